@@ -1,0 +1,37 @@
+/** Why an operation failed. Problems inside the trace are events, never exceptions. */
+export type ItraceErrorCode =
+  /** An option is malformed, or options contradict each other. */
+  | "USAGE"
+  /** The input does not exist or cannot be read. */
+  | "READ_FAILED"
+  /** The input is not in the expected format. */
+  | "NOT_PERF_DATA"
+  /** The input is damaged so that nothing can be recovered. */
+  | "CORRUPT"
+  /** The input, or the system, needs something that itrace does not do. */
+  | "UNSUPPORTED"
+  /** The input exceeds one of the documented limits. */
+  | "LIMIT"
+  | "WRITE_FAILED"
+  | "WORKER_FAILED"
+  | "ABORTED"
+  /** The recording was used after `close()`. */
+  | "CLOSED";
+
+export class ItraceError extends Error {
+  override readonly name = "ItraceError";
+
+  constructor(
+    readonly code: ItraceErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
+/** Words a system error without Node's code prefix and system call: "no such file or directory". */
+export function reasonOf(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
+}
