@@ -1,7 +1,7 @@
 /**
  * A form says what follows an opcode and what the instruction does. It is one small integer, so that the opcode maps
- * are typed arrays: an `Immediate`, the flags below, an `InstructionKind`, and either a `Rule` or a `Prefix`.
- * The last three need no mask: each is read by a shift alone, once the fields above it are known to be empty.
+ * are typed arrays. From the lowest bit: an `Immediate`, three flags, an `InstructionKind`, a `Rule` and a `Prefix`.
+ * Decoding removes the prefixes and then the rules, so a shift alone reads each of the last three fields.
  */
 export const enum Form {
   ImmediateMask = 0xf,

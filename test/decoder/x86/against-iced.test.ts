@@ -6,7 +6,7 @@ import { compareWithIced } from "./oracle.js";
 
 const MODES = [64, 32, 16];
 const SLOT = 16;
-const NODE_TEXT_LIMIT = 2 << 20;
+const NODE_TEXT_LIMIT = 1 << 20;
 
 function executableSections(path) {
   const file = readFileSync(path);
