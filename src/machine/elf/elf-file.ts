@@ -1,0 +1,239 @@
+import { type ByteSource, readBytes } from "../../byte-source.js";
+
+export const enum SegmentType {
+  Load = 1,
+  Note = 4,
+  EhFrameHeader = 0x6474e550,
+}
+
+export const enum SectionType {
+  Symbols = 2,
+  RelocationsWithAddends = 4,
+  Note = 7,
+  NoBits = 8,
+  Relocations = 9,
+  DynamicSymbols = 11,
+}
+
+export interface Segment {
+  readonly type: number;
+  readonly isExecutable: boolean;
+  readonly offset: number;
+  readonly address: bigint;
+  readonly fileSize: number;
+  readonly memorySize: number;
+  readonly alignment: number;
+}
+
+export interface Section {
+  readonly name: string;
+  readonly type: number;
+  readonly isAllocated: boolean;
+  readonly address: bigint;
+  readonly offset: number;
+  readonly size: number;
+  readonly link: number;
+  readonly alignment: number;
+  readonly entrySize: number;
+}
+
+const MAGIC = 0x464c457f;
+const HEADER_SIZE = 64;
+const LITTLE_ENDIAN = 1;
+const CLASS_64 = 2;
+const TYPE_RELOCATABLE = 1;
+const MACHINE_I386 = 3;
+const SEGMENT_EXECUTABLE = 1;
+const SECTION_ALLOCATED = 2;
+/** In a 16-bit field of the header: the true value is in section 0. */
+const ESCAPE = 0xffff;
+const NOTE_BUILD_ID = 3;
+const MAX_NOTE_BYTES = 1 << 16;
+const MAX_NOTE_AREAS = 64;
+const MAX_HEADERS = 1 << 20;
+const MAX_SECTION_NAME = 1024;
+/** A table larger than this is read up to here. */
+const MAX_TABLE_BYTES = 1 << 30;
+
+/**
+ * A little-endian ELF32 or ELF64 file, read by position and on demand. Damage never throws: a table that reaches past
+ * the end of the file is cut there.
+ */
+export class ElfFile {
+  readonly is64: boolean;
+  readonly isI386: boolean;
+  /** An object file or kernel module: it has no addresses yet, and its symbols count from their sections. */
+  readonly isRelocatable: boolean;
+  readonly wordSize: 4 | 8;
+  #segments: readonly Segment[] | undefined;
+  #sections: readonly Section[] | undefined;
+
+  /** Undefined if the source holds something else. */
+  static open(source: ByteSource): ElfFile | undefined {
+    const header = readBytes(source, 0, HEADER_SIZE);
+    const isElf = header.length === HEADER_SIZE && header.readUInt32LE(0) === MAGIC && header[5] === LITTLE_ENDIAN;
+    return isElf ? new ElfFile(source, header) : undefined;
+  }
+
+  private constructor(
+    readonly source: ByteSource,
+    private readonly header: Buffer,
+  ) {
+    this.is64 = header[4] === CLASS_64;
+    this.wordSize = this.is64 ? 8 : 4;
+    this.isRelocatable = header.readUInt16LE(16) === TYPE_RELOCATABLE;
+    this.isI386 = header.readUInt16LE(18) === MACHINE_I386;
+  }
+
+  get segments(): readonly Segment[] {
+    this.#segments ??= this.readSegments();
+    return this.#segments;
+  }
+
+  get sections(): readonly Section[] {
+    this.#sections ??= this.readSections();
+    return this.#sections;
+  }
+
+  sectionNamed(name: string): Section | undefined {
+    return this.sections.find((section) => section.name === name);
+  }
+
+  sectionOfType(type: SectionType): Section | undefined {
+    return this.sections.find((section) => section.type === type);
+  }
+
+  contentsOf(section: Section | undefined): Buffer {
+    return section && section.type !== SectionType.NoBits
+      ? this.bytesAt(section.offset, section.size)
+      : Buffer.alloc(0);
+  }
+
+  bytesAt(offset: number, length: number): Buffer {
+    return readBytes(this.source, offset, Math.min(length, MAX_TABLE_BYTES));
+  }
+
+  /** The file offset that is loaded at a virtual address. For zero-filled memory it lies past the segment's bytes. */
+  offsetOf(address: bigint): number | undefined {
+    for (const segment of this.segments) {
+      if (segment.type !== SegmentType.Load || address < segment.address) continue;
+      const distance = Number(address - segment.address);
+      if (distance < Math.max(segment.memorySize, segment.fileSize)) return segment.offset + distance;
+    }
+    return undefined;
+  }
+
+  /** The loaded segment that holds a file offset. */
+  segmentAt(offset: number): Segment | undefined {
+    return this.segments.find(
+      (segment) =>
+        segment.type === SegmentType.Load && offset >= segment.offset && offset < segment.offset + segment.fileSize,
+    );
+  }
+
+  addressOf(offset: number): bigint | undefined {
+    const segment = this.segmentAt(offset);
+    return segment && segment.address + BigInt(offset - segment.offset);
+  }
+
+  /** The GNU build id, in hex. */
+  buildId(): string | undefined {
+    const segments = this.segments.filter((segment) => segment.type === SegmentType.Note);
+    return (
+      this.buildIdAmong(segments.map((segment) => ({ ...segment, size: segment.fileSize }))) ??
+      this.buildIdAmong(this.sections.filter((section) => section.type === SectionType.Note))
+    );
+  }
+
+  /** A separate debug file has the build id and the section headers of its program, but not the code. */
+  holdsOnlyDebugInformation(): boolean {
+    return this.sectionNamed(".text")?.type === SectionType.NoBits;
+  }
+
+  /** An address-sized field. */
+  wordIn(bytes: Buffer, at: number): bigint {
+    return this.is64 ? bytes.readBigUInt64LE(at) : BigInt(bytes.readUInt32LE(at));
+  }
+
+  private sizeIn(bytes: Buffer, at: number): number {
+    return bytes.readUInt32LE(at) + (this.is64 ? bytes.readUInt32LE(at + 4) * 2 ** 32 : 0);
+  }
+
+  private buildIdAmong(areas: readonly { offset: number; size: number; alignment: number }[]): string | undefined {
+    for (const { offset, size, alignment } of areas.slice(0, MAX_NOTE_AREAS)) {
+      const id = buildIdInNotes(this.bytesAt(offset, Math.min(size, MAX_NOTE_BYTES)), alignment === 8 ? 8 : 4);
+      if (id) return id;
+    }
+    return undefined;
+  }
+
+  private readEntries(offset: number, count: number, size: number): Buffer[] {
+    const table = this.bytesAt(offset, offset === 0 ? 0 : Math.min(count, MAX_HEADERS) * size);
+    return Array.from({ length: Math.floor(table.length / size) }, (_, i) => table.subarray(i * size, (i + 1) * size));
+  }
+
+  private readSegments(): Segment[] {
+    const word = this.wordSize;
+    const offset = this.sizeIn(this.header, 24 + word);
+    const count = this.header.readUInt16LE(32 + 3 * word);
+    return this.readEntries(offset, count, this.is64 ? 56 : 32).map((entry) => ({
+      type: entry.readUInt32LE(0),
+      isExecutable: (entry[this.is64 ? 4 : 24] & SEGMENT_EXECUTABLE) !== 0,
+      offset: this.sizeIn(entry, word),
+      address: this.wordIn(entry, 2 * word),
+      fileSize: this.sizeIn(entry, 4 * word),
+      memorySize: this.sizeIn(entry, 5 * word),
+      alignment: this.sizeIn(entry, this.is64 ? 48 : 28),
+    }));
+  }
+
+  private readSections(): Section[] {
+    const word = this.wordSize;
+    const offset = this.sizeIn(this.header, 24 + 2 * word);
+    const entrySize = this.is64 ? 64 : 40;
+    const [first] = this.readEntries(offset, 1, entrySize).map((entry) => this.parseSection(entry));
+    if (!first) return [];
+    const entries = this.readEntries(offset, this.header.readUInt16LE(36 + 3 * word) || first.size, entrySize);
+    const namesIndex = this.header.readUInt16LE(38 + 3 * word);
+    const namesEntry = entries.at(namesIndex === ESCAPE ? first.link : namesIndex);
+    const names = this.contentsOf(namesEntry && this.parseSection(namesEntry));
+    return entries.map((entry) => this.parseSection(entry, stringAt(names, entry.readUInt32LE(0), MAX_SECTION_NAME)));
+  }
+
+  private parseSection(entry: Buffer, name = ""): Section {
+    const word = this.wordSize;
+    return {
+      name,
+      type: entry.readUInt32LE(4),
+      isAllocated: (entry[8] & SECTION_ALLOCATED) !== 0,
+      address: this.wordIn(entry, 8 + word),
+      offset: this.sizeIn(entry, 8 + 2 * word),
+      size: this.sizeIn(entry, 8 + 3 * word),
+      link: entry.readUInt32LE(8 + 4 * word),
+      alignment: this.sizeIn(entry, 16 + 4 * word),
+      entrySize: this.sizeIn(entry, 16 + 5 * word),
+    };
+  }
+}
+
+/** The NUL-terminated string at a position of a string table, cut at `maxLength` bytes. */
+export function stringAt(strings: Buffer, position: number, maxLength = 1 << 16): string {
+  const text = strings.subarray(position, position + maxLength);
+  const end = text.indexOf(0);
+  return text.toString("utf8", 0, end < 0 ? text.length : end);
+}
+
+function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {
+  const align = (position: number): number => Math.ceil(position / alignment) * alignment;
+  for (let at = 0; at + 12 <= notes.length; ) {
+    const nameEnd = at + 12 + notes.readUInt32LE(at);
+    const start = align(nameEnd);
+    const end = start + notes.readUInt32LE(at + 4);
+    if (end > notes.length) break;
+    if (notes.readUInt32LE(at + 8) === NOTE_BUILD_ID && notes.toString("latin1", at + 12, nameEnd) === "GNU\0") {
+      return notes.toString("hex", start, end);
+    }
+    at = align(end);
+  }
+  return undefined;
+}

@@ -1,0 +1,92 @@
+/** A mapped file as the recording names it. */
+export interface ImageName {
+  /** A path, or a name such as `[vdso]` or `//anon`. */
+  readonly path: string;
+  /** In hex. */
+  readonly buildId?: string;
+}
+
+/** Why an image has no code. It is plain data, so that it can pass between threads. */
+export interface ImageProblem {
+  readonly kind: "missing" | "mismatch" | "unreadable";
+  readonly path: string;
+  readonly buildId?: string;
+  /** For a mismatch: the id of the file that was found, if it has one. */
+  readonly foundBuildId?: string;
+  readonly foundPath?: string;
+  /** Why the file is unreadable. */
+  readonly reason?: string;
+}
+
+export interface ImageSymbol {
+  readonly name: string;
+  readonly start: number;
+  readonly end: number;
+}
+
+export type FunctionRole = "plain" | "plt" | "thunk" | "signal-return";
+
+/** A contiguous piece of one function. */
+export interface ImageFunction {
+  readonly start: number;
+  readonly end: number;
+  /** Where the function that it belongs to starts. For a part whose parent is unknown, its own start. */
+  readonly entry: number;
+  /** For a part, the name of its parent. */
+  readonly name: string | undefined;
+  readonly role: FunctionRole;
+  /** Code split off from a function, such as a `.cold` part: a jump to it is no tail call. */
+  readonly isPart: boolean;
+}
+
+/**
+ * The code and the names of one mapped file. Every position is a file offset: address - mapping start + page offset.
+ * The methods throw an ItraceError only if the file changes or fails while it is in use.
+ */
+export interface Image {
+  readonly problem: ImageProblem | undefined;
+  readonly foundAt: string | undefined;
+  /** Fills `into` as far as the file goes, and returns the count: 0 where there is no code. */
+  read(into: Uint8Array, offset: number): number;
+  /** The symbol to print for an offset: perf's, wherever perf has one outside the PLT. */
+  symbolAt(offset: number): ImageSymbol | undefined;
+  /** The function that holds an offset, also in code without symbols. */
+  functionAt(offset: number): ImageFunction | undefined;
+  /** Where an exception lands that passes through the call that returns to this offset. */
+  landingPadOf(returnOffset: number): number | undefined;
+  /** The symbols with this name, mangled or not, aliases included. */
+  symbolsNamed(name: string): ImageSymbol[];
+}
+
+/** An image with neither code nor names: anonymous memory or, with a problem, a file that cannot be used. */
+export function emptyImage(problem?: ImageProblem): Image {
+  return {
+    problem,
+    foundAt: undefined,
+    read: () => 0,
+    symbolAt: () => undefined,
+    functionAt: () => undefined,
+    landingPadOf: () => undefined,
+    symbolsNamed: () => [],
+  };
+}
+
+/** One line that says what is wrong and how to supply the file. It holds the recorded path as it is, unescaped. */
+export function describeProblem(problem: ImageProblem): string {
+  const { path, buildId } = problem;
+  return `${path}${buildId ? ` (build id ${buildId})` : ""} ${describeFault(problem)}; ${describeRemedy(problem)}`;
+}
+
+function describeFault({ kind, path, foundPath, foundBuildId, reason }: ImageProblem): string {
+  const file = foundPath === undefined || foundPath === path ? "the file at that path" : foundPath;
+  if (kind === "missing") return "was not found";
+  if (kind === "unreadable") return `was not used: ${file} cannot be read (${reason})`;
+  return `was not used: ${file} has ${foundBuildId ? `build id ${foundBuildId}` : "no build id"}`;
+}
+
+function describeRemedy({ path, buildId }: ImageProblem): string {
+  const viaSymfs = `put the recorded file at DIR${path} and pass --symfs DIR`;
+  const viaCache = "pass --buildid-dir with the recording machine's ~/.debug (perf archive packs it)";
+  if (path.startsWith("/")) return buildId ? `${viaSymfs}, or ${viaCache}` : viaSymfs;
+  return buildId ? viaCache : "record with build ids, so that it can be identified";
+}

@@ -1,0 +1,78 @@
+import { homedir } from "node:os";
+import { join, posix } from "node:path";
+import type { ImageName } from "./image.js";
+
+/** perf.data has room for 20 bytes of a build id. */
+const RECORDED_ID_DIGITS = 40;
+const DELETED = " (deleted)";
+const DEBUG_ROOT = "/usr/lib/debug";
+
+/** Whether a file's id is the recorded one, which may be cut to 20 bytes or padded to them with zeros. */
+export function isSameBuildId(recorded: string, found: string | undefined): boolean {
+  if (found === undefined) return false;
+  return recorded === found || recorded === found.slice(0, RECORDED_ID_DIGITS).padEnd(RECORDED_ID_DIGITS, "0");
+}
+
+export function isVdso(path: string): boolean {
+  return /^\[vdso(32|x32)?\]$/.test(path);
+}
+
+/** The places where a recorded file and its debug information may be, best first. */
+export class SearchPaths {
+  private readonly caches: readonly string[];
+
+  constructor(
+    private readonly symfs: string | undefined,
+    buildIdDir: string | undefined,
+  ) {
+    const caches = [buildIdDir, symfs && join(symfs, ".debug"), join(homedir(), ".debug")];
+    this.caches = caches.filter((cache): cache is string => Boolean(cache));
+  }
+
+  /** Entries of the build-id caches. In an old cache the entry is the file itself, not a folder. */
+  cached({ path, buildId }: ImageName): string[] {
+    return this.cacheEntries(buildId).flatMap((entry) => [join(entry, isVdso(path) ? "vdso" : "elf"), entry]);
+  }
+
+  recorded({ path, buildId }: ImageName): string[] {
+    if (!path.startsWith("/")) return [];
+    // What lies where a deleted file was is another file, unless its build id proves otherwise.
+    const paths = buildId && path.endsWith(DELETED) ? [path, path.slice(0, -DELETED.length)] : [path];
+    return paths.map((it) => this.rooted(it));
+  }
+
+  /** Where the file that a `.gnu_debuglink` section names may be. */
+  linked(path: string, link: string): string[] {
+    if (!path.startsWith("/")) return [];
+    const folder = posix.dirname(posix.resolve(path));
+    return [folder, `${folder}/.debug`, DEBUG_ROOT + folder].map((it) => this.rooted(`${it}/${link}`));
+  }
+
+  /** Where files with the symbols of a build may be: the caches, and the layouts of the distributions. */
+  debugFiles(path: string, buildId: string): string[] {
+    const cached = this.cacheEntries(buildId).flatMap((entry) => [join(entry, "elf"), join(entry, "debug")]);
+    const byId = `${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`;
+    const byPath = [
+      `${DEBUG_ROOT}${path}.debug`,
+      DEBUG_ROOT + path,
+      DEBUG_ROOT + path.replace(/^\/usr\//, "/"),
+      `${posix.dirname(path)}/.debug/${posix.basename(path)}`,
+      path,
+    ];
+    return [...cached, ...[byId, ...(path.startsWith("/") ? byPath : [])].map((it) => this.rooted(it))];
+  }
+
+  /** Resolving against "/" first keeps `..` from climbing out of the symfs. */
+  private rooted(path: string): string {
+    return this.symfs ? join(this.symfs, posix.resolve("/", path)) : path;
+  }
+
+  private cacheEntries(buildId: string | undefined): string[] {
+    if (!buildId || !/^[0-9a-f]{4,}$/.test(buildId)) return [];
+    // A 16-byte or 8-byte id is cached with or without its padding, depending on the version of perf.
+    const unpadded = [32, 16].filter((digits) => /^0+$/.test(buildId.slice(digits))).map((it) => buildId.slice(0, it));
+    return this.caches.flatMap((cache) =>
+      [buildId, ...unpadded].map((id) => join(cache, ".build-id", id.slice(0, 2), id.slice(2))),
+    );
+  }
+}

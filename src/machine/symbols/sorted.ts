@@ -1,0 +1,29 @@
+/** The indexes of `keys`, which are whole and not negative, in the order of their values. Equal keys keep their order. */
+export function sortedOrder(keys: Float64Array): Uint32Array {
+  const count = keys.length;
+  const order = new Uint32Array(count);
+  // With the index packed below the key the native sort does the work, many times sooner than with a comparator.
+  const packed = new Float64Array(count);
+  let fits = true;
+  for (let i = 0; i < count; i++) {
+    order[i] = i;
+    packed[i] = keys[i] * count + i;
+    if (packed[i] > Number.MAX_SAFE_INTEGER) fits = false;
+  }
+  if (!fits) return order.sort((a, b) => keys[a] - keys[b] || a - b);
+  packed.sort();
+  for (let i = 0; i < count; i++) order[i] = packed[i] % count;
+  return order;
+}
+
+/** How many of `count` ascending keys are at most `limit`. */
+export function countUpTo(limit: number, count: number, keyAt: (index: number) => number): number {
+  let low = 0;
+  let high = count;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (keyAt(middle) <= limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

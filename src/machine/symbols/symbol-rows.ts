@@ -1,0 +1,42 @@
+/** Ordered by the claim of a name to its address: the highest wins among aliases. */
+export const enum Binding {
+  Weak,
+  Local,
+  Global,
+}
+
+/** One list of symbols in the order of its source, as columns. Names stay encoded until they are asked for. */
+export class SymbolRows {
+  count = 0;
+  readonly starts: Float64Array;
+  /** 0 for a symbol that does not say where it ends. */
+  readonly sizes: Float64Array;
+  readonly bindings: Uint8Array;
+  /** The source file of a local symbol, as a number that tells files apart; 0 if there is none. */
+  readonly units: Uint32Array;
+  private readonly nameKeys: Uint32Array;
+
+  constructor(
+    capacity: number,
+    private readonly decodeName: (key: number) => string,
+  ) {
+    this.starts = new Float64Array(capacity);
+    this.sizes = new Float64Array(capacity);
+    this.bindings = new Uint8Array(capacity);
+    this.units = new Uint32Array(capacity);
+    this.nameKeys = new Uint32Array(capacity);
+  }
+
+  add(start: number, size: number, binding: Binding, nameKey: number, unit = 0): void {
+    const row = this.count++;
+    this.starts[row] = start;
+    this.sizes[row] = size;
+    this.bindings[row] = binding;
+    this.nameKeys[row] = nameKey;
+    this.units[row] = unit;
+  }
+
+  nameOf(row: number): string {
+    return this.decodeName(this.nameKeys[row]);
+  }
+}

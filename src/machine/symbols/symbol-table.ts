@@ -1,0 +1,203 @@
+import { countUpTo, sortedOrder } from "./sorted.js";
+import { Binding, type SymbolRows } from "./symbol-rows.js";
+
+export interface TableSymbol {
+  /** The name as it is shown. */
+  readonly name: string;
+  readonly start: number;
+  readonly end: number;
+  /** The name as the source has it. */
+  readonly rawName: string;
+  /** False where `end` is a guess: the start of the next symbol. */
+  readonly isSized: boolean;
+  /** Its number, counted through all lists of the table. */
+  readonly row: number;
+}
+
+const PAGE_SIZE = 4096;
+/** Bounds the work on a table whose symbols all overlap. */
+const MAX_NESTING = 16;
+
+/**
+ * Symbols by position, from any source. Building it is one sort; names, ends and the choice among aliases are worked
+ * out only for the positions that are asked for.
+ */
+export class SymbolTable {
+  /** By row. */
+  readonly starts: Float64Array;
+  /** The rows, by ascending start. An index into this is a rank. */
+  readonly order: Uint32Array;
+  /** For each list, the row after its last. */
+  readonly listEnds: readonly number[];
+  private readonly sizes: Float64Array;
+  /** For each rank, the nearest lower rank whose symbol reaches past this one's start, or -1. */
+  private readonly enclosing: Int32Array;
+  private readonly chosen = new Map<number, TableSymbol>();
+  private rowsByRawName: Map<string, number[]> | undefined;
+
+  /** An earlier list wins over a later one between names that are equally good. */
+  constructor(
+    private readonly lists: readonly SymbolRows[],
+    private readonly show: (rawName: string) => string = (rawName) => rawName,
+  ) {
+    let count = 0;
+    this.listEnds = lists.map((list) => {
+      count += list.count;
+      return count;
+    });
+    this.starts = new Float64Array(count);
+    this.sizes = new Float64Array(count);
+    lists.forEach((list, index) => {
+      this.starts.set(list.starts.subarray(0, list.count), this.listEnds[index] - list.count);
+      this.sizes.set(list.sizes.subarray(0, list.count), this.listEnds[index] - list.count);
+    });
+    this.order = sortedOrder(this.starts);
+    this.enclosing = this.linkEnclosing();
+  }
+
+  /** The innermost symbol that holds a position. */
+  at(position: number): TableSymbol | undefined {
+    return this.allAt(position)[0];
+  }
+
+  /** The symbols that hold a position, one for each start, innermost first. */
+  allAt(position: number): TableSymbol[] {
+    const found: TableSymbol[] = [];
+    let rank = this.rankAfter(position) - 1;
+    for (let depth = 0; rank >= 0 && depth < MAX_NESTING; depth++) {
+      const start = this.starts[this.order[rank]];
+      const first = this.rankAfter(start - 1);
+      const symbol = this.chosen.get(start) ?? this.choose(first, this.rankAfter(start));
+      if (position < symbol.end) found.push(symbol);
+      rank = this.enclosing[first];
+    }
+    return found;
+  }
+
+  /** The symbols with this name, raw or as shown, aliases included; one for each start. */
+  named(name: string): TableSymbol[] {
+    // A plain identifier stands in its mangled form letter for letter, which spares demangling the rest.
+    const isPlain = /^\w+$/.test(name);
+    const found = new Map<number, TableSymbol>();
+    for (const row of this.order) {
+      const rawName = this.rawNameOf(row);
+      if (isPlain && !rawName.includes(name)) continue;
+      const names = [rawName, this.show(rawName)];
+      if (names.some((it) => it === name || it.startsWith(`${name}@`))) found.set(this.starts[row], this.symbolOf(row));
+    }
+    return [...found.values()];
+  }
+
+  /** The symbol that a raw name means in the source file of another symbol. */
+  resolve(rawName: string, from: TableSymbol): TableSymbol | undefined {
+    this.rowsByRawName ??= this.indexRawNames();
+    const rows = this.rowsByRawName.get(rawName) ?? [];
+    const unit = this.unitOf(from.row);
+    const row = rows.find((it) => this.unitOf(it) === unit) ?? rows.find((it) => this.unitOf(it) === 0) ?? rows.at(-1);
+    return row === undefined ? undefined : this.at(this.starts[row]);
+  }
+
+  /**
+   * Whether the symbol at one rank is a better name than an alias at a lower rank. These are perf's preferences: one
+   * with an extent, then the stronger binding, then fewer leading underscores, then the longer name.
+   */
+  outranks(rank: number, rivalRank: number): boolean {
+    const row = this.order[rank];
+    const rival = this.order[rivalRank];
+    const lead =
+      Number(this.hasExtent(rank)) - Number(this.hasExtent(rivalRank)) || this.bindingOf(row) - this.bindingOf(rival);
+    if (lead !== 0) return lead > 0;
+    const rawName = this.rawNameOf(row);
+    const rawRival = this.rawNameOf(rival);
+    if (rawName === rawRival) return false;
+    const name = this.show(rawName);
+    const rivalName = this.show(rawRival);
+    const nameLead = leadingUnderscores(rivalName) - leadingUnderscores(name) || name.length - rivalName.length;
+    return nameLead === 0 ? /^(compat_)?SyS/.test(rivalName) : nameLead > 0;
+  }
+
+  /** Of the aliases without a size, only the last in its list is taken to run on to the next symbol. */
+  private hasExtent(rank: number): boolean {
+    const row = this.order[rank];
+    if (this.sizes[row] > 0 || rank + 1 === this.order.length) return true;
+    const next = this.order[rank + 1];
+    return this.starts[next] !== this.starts[row] || this.listIndexOf(next) !== this.listIndexOf(row);
+  }
+
+  private choose(firstRank: number, endRank: number): TableSymbol {
+    let best = firstRank;
+    for (let rank = firstRank + 1; rank < endRank; rank++) if (this.outranks(rank, best)) best = rank;
+    const symbol = this.symbolOf(this.order[best]);
+    this.chosen.set(symbol.start, symbol);
+    return symbol;
+  }
+
+  private symbolOf(row: number): TableSymbol {
+    const start = this.starts[row];
+    const isSized = this.sizes[row] > 0;
+    const rawName = this.rawNameOf(row);
+    const end = isSized ? start + this.sizes[row] : this.guessEnd(start);
+    return { name: this.show(rawName), start, end, rawName, isSized, row };
+  }
+
+  private guessEnd(start: number): number {
+    const next = this.rankAfter(start);
+    return next < this.order.length ? this.starts[this.order[next]] : (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
+  }
+
+  private rankAfter(position: number): number {
+    return countUpTo(position, this.order.length, (rank) => this.starts[this.order[rank]]);
+  }
+
+  private linkEnclosing(): Int32Array {
+    const { order, starts, sizes } = this;
+    const enclosing = new Int32Array(order.length);
+    for (let rank = 0; rank < order.length; rank++) {
+      const start = starts[order[rank]];
+      let outer = rank - 1;
+      while (outer >= 0 && starts[order[outer]] + sizes[order[outer]] <= start) outer = enclosing[outer];
+      enclosing[rank] = outer;
+    }
+    return enclosing;
+  }
+
+  private indexRawNames(): Map<string, number[]> {
+    const index = new Map<string, number[]>();
+    for (let row = 0; row < this.starts.length; row++) {
+      const name = this.rawNameOf(row);
+      const rows = index.get(name);
+      if (rows) rows.push(row);
+      else index.set(name, [row]);
+    }
+    return index;
+  }
+
+  private listIndexOf(row: number): number {
+    return this.listEnds.findIndex((end) => row < end);
+  }
+
+  private locate(row: number): { list: SymbolRows; index: number } {
+    const listIndex = this.listIndexOf(row);
+    const list = this.lists[listIndex];
+    return { list, index: row - this.listEnds[listIndex] + list.count };
+  }
+
+  private rawNameOf(row: number): string {
+    const { list, index } = this.locate(row);
+    return list.nameOf(index);
+  }
+
+  private bindingOf(row: number): Binding {
+    const { list, index } = this.locate(row);
+    return list.bindings[index];
+  }
+
+  private unitOf(row: number): number {
+    const { list, index } = this.locate(row);
+    return list.bindings[index] === Binding.Local ? list.units[index] : 0;
+  }
+}
+
+function leadingUnderscores(name: string): number {
+  return name.search(/[^_]|$/);
+}
