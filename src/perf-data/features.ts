@@ -1,0 +1,141 @@
+import { decodeAttr, type EventAttr, MAX_ATTR_SIZE, MIN_ATTR_SIZE } from "./attr.js";
+import { FieldReader } from "./field-reader.js";
+import { asBuffer } from "./layout.js";
+import { Misc, type RecordView } from "./record.js";
+
+/** The optional sections of a recording, by their bit in the header. */
+export const enum Feature {
+  TracingData = 1,
+  BuildId = 2,
+  Hostname = 3,
+  OsRelease = 4,
+  Version = 5,
+  Arch = 6,
+  NrCpus = 7,
+  CpuDesc = 8,
+  Cpuid = 9,
+  TotalMem = 10,
+  Cmdline = 11,
+  EventDesc = 12,
+  CpuTopology = 13,
+  NumaTopology = 14,
+  BranchStack = 15,
+  PmuMappings = 16,
+  GroupDesc = 17,
+  Auxtrace = 18,
+  Stat = 19,
+  Cache = 20,
+  SampleTime = 21,
+  MemTopology = 22,
+  ClockId = 23,
+  DirFormat = 24,
+  BpfProgInfo = 25,
+  BpfBtf = 26,
+  Compressed = 27,
+  CpuPmuCaps = 28,
+  ClockData = 29,
+  HybridTopology = 30,
+  PmuCaps = 31,
+  /** The width of the header's bitmap. */
+  Limit = 256,
+}
+
+export type Features = ReadonlyMap<number, Uint8Array>;
+
+export interface BuildIdEntry {
+  /** -1 for the host. */
+  pid: number;
+  cpuMode: number;
+  /** In hexadecimal. Before Linux 5.10, perf pads a short one with zeros to 20 bytes. */
+  buildId: string;
+  path: string;
+}
+
+export const BUILD_ID_BYTES = 20;
+/** The header, the pid and the field of the id: all that comes before the path. */
+export const BUILD_ID_ENTRY_PREFIX = 36;
+
+// Each of the functions below gives undefined for a feature that is absent or malformed.
+
+export const hostnameOf = (features: Features): string | undefined => stringOf(features, Feature.Hostname);
+export const osReleaseOf = (features: Features): string | undefined => stringOf(features, Feature.OsRelease);
+export const perfVersionOf = (features: Features): string | undefined => stringOf(features, Feature.Version);
+export const archOf = (features: Features): string | undefined => stringOf(features, Feature.Arch);
+export const cpuDescriptionOf = (features: Features): string | undefined => stringOf(features, Feature.CpuDesc);
+/** On x86: vendor, family, model and stepping, as in `GenuineIntel,6,78,3`. */
+export const cpuidOf = (features: Features): string | undefined => stringOf(features, Feature.Cpuid);
+
+export function cmdlineOf(features: Features): string[] | undefined {
+  return parse(features, Feature.Cmdline, (reader) => reader.list(reader.u32(), () => reader.string()));
+}
+
+export function cpuCountOf(features: Features): { available: number; online: number } | undefined {
+  return parse(features, Feature.NrCpus, (reader) => ({ available: reader.u32(), online: reader.u32() }));
+}
+
+/** The name of each PMU, by the `type` of its events. */
+export function pmuMappingsOf(features: Features): Map<number, string> | undefined {
+  return parse(features, Feature.PmuMappings, (reader) => {
+    return new Map(reader.list(reader.u32(), () => [reader.u32(), reader.string()] as const));
+  });
+}
+
+export function eventDescriptionsOf(features: Features): EventAttr[] | undefined {
+  return parse(features, Feature.EventDesc, (reader) => {
+    const count = reader.u32();
+    const attrSize = reader.u32();
+    if (count > 0 && (attrSize < MIN_ATTR_SIZE || attrSize > MAX_ATTR_SIZE)) return undefined;
+    return reader.list(count, () => {
+      const raw = reader.copy(attrSize);
+      const idCount = reader.u32();
+      const name = reader.string();
+      return Object.assign(decodeAttr(raw, [...reader.words(idCount)]), { name });
+    });
+  });
+}
+
+/** The entries up to the first that is malformed. In pipe mode they include every HEADER_BUILD_ID record. */
+export function buildIdsOf(features: Features): BuildIdEntry[] {
+  return splitBuildIds(features.get(Feature.BuildId) ?? new Uint8Array()).map(decodeBuildId);
+}
+
+export function parseBuildIdRecord(record: RecordView): BuildIdEntry | undefined {
+  if (record.size < BUILD_ID_ENTRY_PREFIX) return undefined;
+  return decodeBuildId(record.bytes.subarray(record.at, record.at + record.size));
+}
+
+/** The entries of the BUILD_ID feature, each of which is laid out as a HEADER_BUILD_ID record. */
+export function splitBuildIds(feature: Uint8Array): Buffer[] {
+  const bytes = asBuffer(feature);
+  const entries: Buffer[] = [];
+  for (let at = 0; at + BUILD_ID_ENTRY_PREFIX <= bytes.length; ) {
+    const size = bytes.readUInt16LE(at + 6);
+    if (size < BUILD_ID_ENTRY_PREFIX || at + size > bytes.length) break;
+    entries.push(bytes.subarray(at, at + size));
+    at += size;
+  }
+  return entries;
+}
+
+function decodeBuildId(entry: Buffer): BuildIdEntry {
+  const misc = entry.readUInt16LE(4);
+  const size = misc & Misc.BuildIdSize ? Math.min(entry.readUInt8(32), BUILD_ID_BYTES) : BUILD_ID_BYTES;
+  return {
+    pid: entry.readInt32LE(8),
+    cpuMode: misc & Misc.CpuModeMask,
+    buildId: entry.toString("hex", 12, 12 + size),
+    path: new FieldReader(entry, BUILD_ID_ENTRY_PREFIX).text(entry.length - BUILD_ID_ENTRY_PREFIX),
+  };
+}
+
+function stringOf(features: Features, feature: Feature): string | undefined {
+  return parse(features, feature, (reader) => reader.string());
+}
+
+function parse<T>(features: Features, feature: Feature, read: (reader: FieldReader) => T): T | undefined {
+  const bytes = features.get(feature);
+  if (bytes === undefined) return undefined;
+  const reader = new FieldReader(asBuffer(bytes));
+  const value = read(reader);
+  return reader.failed ? undefined : value;
+}

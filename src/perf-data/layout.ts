@@ -1,0 +1,61 @@
+import * as layouts from "buffer-layout";
+
+/** A C struct. Unlike the package's own class, its type follows from its fields. */
+export interface Struct<T> {
+  readonly span: number;
+  decode(bytes: Buffer, offset?: number): T;
+  /** Writes the fields that are given and leaves the bytes of the others alone. */
+  encode(value: Partial<T>, bytes: Buffer, offset?: number): number;
+}
+
+type Fields<T> = { [Name in keyof T]: Field<T[Name]> };
+
+interface Field<T> {
+  decode(bytes: Buffer, offset?: number): T;
+}
+
+class BigUint64 extends layouts.Layout<bigint> {
+  override decode(bytes: Buffer, offset = 0): bigint {
+    return bytes.readBigUInt64LE(offset);
+  }
+
+  override encode(value: bigint, bytes: Buffer, offset = 0): number {
+    bytes.writeBigUInt64LE(BigInt.asUintN(64, value), offset);
+    return this.span;
+  }
+}
+
+export const u16: Field<number> = layouts.u16();
+export const u32: Field<number> = layouts.u32();
+export const s32: Field<number> = layouts.s32();
+/** A 64-bit size, count or file offset, which a double holds exactly in any sound file. */
+export const size64: Field<number> = layouts.nu64();
+export const u64: Field<bigint> = new BigUint64(8);
+
+export function struct<T>(fields: Fields<T>): Struct<T> {
+  const named = Object.entries(fields).map(([name, field]) => (field as layouts.Layout<unknown>).replicate(name));
+  return layouts.struct<T>(named);
+}
+
+/** The same memory as a Buffer, which a structured clone turns into a bare Uint8Array. */
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** The text from `start` to the first NUL, or to `end` if there is none. */
+export function cString(bytes: Buffer, start: number, end: number): string {
+  let stop = start;
+  while (stop < end && bytes[stop] !== 0) stop++;
+  return bytes.toString("utf8", start, stop);
+}
+
+/** Reads a 64-bit size or offset without making a BigInt. */
+export function readSize64(view: DataView, at: number, littleEndian = true): number {
+  const first = view.getUint32(at, littleEndian);
+  const second = view.getUint32(at + 4, littleEndian);
+  return littleEndian ? first + second * 2 ** 32 : second + first * 2 ** 32;
+}
+
+export function alignUp(size: number, alignment: number): number {
+  return Math.ceil(size / alignment) * alignment;
+}

@@ -1,0 +1,23 @@
+import { setImmediate } from "node:timers/promises";
+import { ItraceError } from "../../errors.js";
+
+function abortError(signal: AbortSignal): ItraceError {
+  return new ItraceError("ABORTED", "the operation was aborted", { cause: signal.reason });
+}
+
+/** Lets the event loop run in the midst of long synchronous work, since only then can a signal fire. */
+export async function checkpoint(signal: AbortSignal | undefined): Promise<void> {
+  await setImmediate();
+  if (signal?.aborted) throw abortError(signal);
+}
+
+/** Settles as `promise` does, or as soon as the signal fires: a stream may stay silent for ever. */
+export function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (signal === undefined) return promise;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(abortError(signal));
+    if (signal.aborted) abort();
+    signal.addEventListener("abort", abort, { once: true });
+    void promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
