@@ -1,0 +1,94 @@
+import { type AssemblerOptions, assemble } from "../assembler.js";
+
+/**
+ * A statement of a model program. To add a kind: give it a member here, its text in `Compiler.statement`, an arbitrary
+ * in arbitraries.ts and, if it needs a new hint, a rule in the interpreter.
+ *
+ * A `callee` counts among the functions after the caller, modulo their number, so that only `recurse` makes cycles and
+ * any shrunk program is still valid.
+ */
+export type Statement =
+  | { kind: "work"; size: number }
+  | { kind: "if"; chance: number; body: Statement[]; otherwise: Statement[] }
+  | { kind: "loop"; times: number; body: Statement[] }
+  | { kind: "switch"; cases: Statement[][] }
+  | { kind: "call"; callee: number }
+  | { kind: "indirect-call"; callees: number[] }
+  | { kind: "recurse"; depth: number }
+  | { kind: "zero-length-call" }
+  | { kind: "syscall" };
+
+export interface Program {
+  functions: Statement[][];
+}
+
+class Compiler {
+  private labels = 0;
+  private current = 0;
+  private readonly helpers: string[] = [];
+
+  constructor(
+    private readonly program: Program,
+    private readonly nameOf: (index: number) => string,
+  ) {}
+
+  functions() {
+    return this.program.functions.map((body, index) => {
+      this.current = index;
+      return [`${this.nameOf(index)}: ${this.block(body)}; ret`, ...this.helpers.splice(0)].join("\n");
+    });
+  }
+
+  /** The nop keeps a branch over a block from landing on the next instruction, which would hide whether it is taken. */
+  private block(statements: Statement[]) {
+    return ["nop", ...statements.map((statement) => this.statement(statement))].join("; ");
+  }
+
+  private statement(statement: Statement): string {
+    const label = `.L${this.labels++}`;
+    switch (statement.kind) {
+      case "work":
+        return `nop ${statement.size}`;
+      case "if": {
+        const test = `jz ${label} chance=${1 - statement.chance}; ${this.block(statement.body)}`;
+        if (!statement.otherwise.length) return `${test}; ${label}:`;
+        return `${test}; jmp ${label}.end; ${label}: ${this.block(statement.otherwise)}; ${label}.end:`;
+      }
+      case "loop":
+        return `${label}: ${this.block(statement.body)}; jnz ${label} times=${statement.times - 1}`;
+      case "switch": {
+        const cases = statement.cases.map((body, i) => `${label}.${i}: ${this.block(body)}; jmp ${label}`);
+        return `jmp * ${cases.map((_, i) => `${label}.${i}`).join(" ")}; ${cases.join("; ")}; nop; ${label}:`;
+      }
+      case "call":
+        return `call ${this.callee(statement.callee)}`;
+      case "indirect-call":
+        return `call * ${statement.callees.map((callee) => this.callee(callee)).join(" ")}`;
+      case "recurse": {
+        const name = `recurse${this.labels}`;
+        this.helpers.push(`${name}: jz.s ${label} depth=${statement.depth}; call ${name}; ${label}: ret`);
+        return `call ${name}`;
+      }
+      case "zero-length-call":
+        return `call ${label}; ${label}: pop`;
+      case "syscall":
+        return "syscall";
+    }
+  }
+
+  private callee(choice: number) {
+    const later = this.program.functions.length - this.current - 1;
+    return later ? this.nameOf(this.current + 1 + (choice % later)) : "leaf";
+  }
+}
+
+/** The assembler text of each function of a program, and then of the `leaf` that the last one calls. */
+export function functionSources(program: Program, nameOf = (index: number) => `f${index}`) {
+  return [...new Compiler(program, nameOf).functions(), "leaf: ret"];
+}
+
+/** Assembles a program, with a `main` that calls each function in turn and exits. */
+export function compile(program: Program, options: AssemblerOptions = {}) {
+  const calls = program.functions.map((_, index) => `call f${index}; `).join("");
+  return assemble([`main: ${calls}syscall exit`, ...functionSources(program)].join("\n"), options);
+}
