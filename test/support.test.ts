@@ -1,5 +1,7 @@
+import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { generateRecording } from "./bench/generate.js";
 import { assemble } from "./support/assembler.js";
 import { scenarios } from "./support/model/arbitraries.js";
 import { callStack, run } from "./support/model/interpreter.js";
@@ -7,6 +9,7 @@ import { recordScenario } from "./support/model/scenario.js";
 import { hasPerf, perf, perfBranches } from "./support/perf.js";
 import { SAMPLE } from "./support/perf-attrs.js";
 import { type Flow, recordFlow } from "./support/record-flow.js";
+import { temporaryFolder } from "./support/temporary-folder.js";
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 12);
 const code = "main: call f; jz done; nop; done: syscall   f: ret";
@@ -55,6 +58,15 @@ describe.skipIf(!hasPerf)("stock perf", () => {
       "int back→trap",
       "iret trap→end",
     ]);
+  });
+
+  test("decodes a transaction that aborts, past instructions of every size", () => {
+    const nops = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((size) => `nop ${size}`).join("; ");
+    const branches = perfFlow({
+      code: `main: ${nops}; bytes 48 89 e5; ptwrite; start: xbegin undo; fail: xabort; xend   undo: jz.s end; nop; end: int3`,
+      packets: (p) => p.psb("main").tsx("begin").fup("start").tsx("abort").fup("fail").tip("undo").tnt("T").pgd(),
+    });
+    expect(branches).toEqual(["tx abrt fail→undo", "jcc undo→end", "int end→0"]);
   });
 
   test("reads every packet as it is meant", () => {
@@ -123,8 +135,9 @@ describe.skipIf(!hasPerf)("stock perf", () => {
       code: program,
       cpus: 1,
       attrs: [{ name: "cycles", sampleType: ip | tid | time | cpu | identifier | period | callchain }],
-      records: (file, { packets: start }) => {
+      records: (file, { packets: start, image }) => {
         const stack = [-512n, program.address("f"), program.address("main+5")];
+        file.mmap2({ ...image, path: "/lib/other", start: 0x7000n }, { withBuildId: true });
         file.sample("cycles", { ip: stack[1], time: 500, period: 7, callchain: stack });
         file.trace(packets(start()).bytes, { time: 2000, truncated: true });
       },
@@ -132,6 +145,9 @@ describe.skipIf(!hasPerf)("stock perf", () => {
     const text = perf(["script", "-i", path, "--symfs", symfs, "--itrace=e", "-F", "comm,period,event,ip,sym,symoff"]);
     expect(text.replace(/\s+/g, " ")).toMatch(/demo 7 cycles: \w+ f\+0x0 \w+ main\+0x5 .* code 8: Lost trace data/);
     expect(perf(["buildid-list", "-i", path])).toContain(`${image.buildId} /bin/demo`);
+    expect(perf(["script", "-i", path, "--no-itrace", "--show-mmap-events"])).toContain(
+      `<${image.buildId}>]: r-xp /lib/other`,
+    );
   });
 
   const spell = ({ kind, from, to }) => `${kind} ${from.toString(16)} ${to.toString(16)}`;
@@ -169,5 +185,29 @@ describe.skipIf(!hasPerf)("stock perf", () => {
       }
     });
     fc.assert(property, { numRuns });
+  });
+
+  test("decodes a benchmark recording whose threads migrate, and every return there matches its call", () => {
+    const recording = generateRecording(temporaryFolder(), { bytes: 40_000, cpus: 3, threads: 7, switches: 400 });
+    const { branches, errors } = perfBranches({ ...recording, timed: true });
+    expect(errors).toEqual([]);
+    const stacks = new Map<number, bigint[]>(branches.map(({ tid }) => [tid, []]));
+    const callSizes = new Set<bigint>();
+    for (const { tid, kind, from, to } of branches) {
+      if (kind === "call") stacks.get(tid)?.push(from);
+      const callSite = kind === "return" ? stacks.get(tid)?.pop() : undefined;
+      if (callSite) callSizes.add(to - callSite);
+    }
+    expect(stacks.size).toBe(7);
+    expect(callSizes).toEqual(new Set([2n, 5n]));
+  });
+
+  test("decodes the sample with its binary", () => {
+    const [path, symfs] = ["perf.data", "symfs"].map((name) =>
+      fileURLToPath(new URL(`../samples/${name}`, import.meta.url)),
+    );
+    const text = perf(["script", "-i", path, "--symfs", symfs, "--itrace=ce", "-F", "flags,ip,sym,addr"]);
+    expect(text).not.toContain("error");
+    expect(text.match(/call .* => +\w+ handle_request$/gm)).toHaveLength(24);
   });
 });

@@ -78,7 +78,8 @@ export type PtTerms = Partial<Record<keyof typeof PT_TERM_BITS, number | boolean
 
 export function ptConfig(terms: PtTerms) {
   let config = 0n;
-  for (const [term, bit] of Object.entries(PT_TERM_BITS)) config |= BigInt(terms[term] ?? 0) << BigInt(bit);
+  for (const term of Object.keys(terms) as (keyof PtTerms)[])
+    config |= BigInt(terms[term] ?? 0) << BigInt(PT_TERM_BITS[term]);
   return config;
 }
 
