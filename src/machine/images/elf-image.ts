@@ -1,14 +1,19 @@
-import type { ElfFile } from "../elf/elf-file.js";
+import { EhFrame, type Frame } from "../elf/eh-frame.js";
+import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
+import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
-import { SymbolTable } from "../symbols/symbol-table.js";
+import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
+import { namedFunction } from "./named-function.js";
 
 /** An ELF file as an image. Each of its tables is read when a question first needs it. */
 export class ElfImage implements Image {
   readonly problem = undefined;
   #symbols: SymbolTable | undefined;
   #plt: Plt | undefined;
+  #overlaps: OverlapOrder | undefined;
+  #ehFrame: EhFrame | undefined;
 
   constructor(
     private readonly elf: ElfFile,
@@ -22,16 +27,28 @@ export class ElfImage implements Image {
   }
 
   symbolAt(offset: number): ImageSymbol | undefined {
-    return this.symbols.at(offset) ?? this.symbolOfStub(this.plt.entryAt(offset));
+    const candidates = this.symbols.allAt(offset);
+    const stub = this.plt.entryAt(offset);
+    if (candidates.length === 0) return this.symbolOfStub(stub);
+    if (candidates.length === 1 && !(stub && pltOfPerf(this.elf).count > 0)) return candidates[0];
+    this.#overlaps ??= new OverlapOrder(this.symbols, pltOfPerf(this.elf));
+    return this.#overlaps.pick(offset, candidates) ?? this.symbolOfStub(stub) ?? candidates[0];
   }
 
   functionAt(offset: number): ImageFunction | undefined {
-    const symbol = this.symbolAt(offset);
-    return symbol && { ...symbol, entry: symbol.start, role: "plain", isPart: false };
+    const stub = this.plt.entryAt(offset);
+    if (stub) {
+      const { start, end } = stub;
+      return { start, end, entry: start, name: this.symbolOfStub(stub)?.name, role: "plt", isPart: false };
+    }
+    const frame = this.ehFrame.frameAt(offset);
+    const symbol = this.functionSymbolAt(offset, frame);
+    const found = symbol ? namedFunction(symbol, this.symbols) : frame && unnamedFunction(frame);
+    return found && frame?.isSignalFrame ? { ...found, role: "signal-return", isPart: false } : found;
   }
 
-  landingPadOf(_returnOffset: number): number | undefined {
-    return undefined;
+  landingPadOf(returnOffset: number): number | undefined {
+    return this.ehFrame.landingPadOf(returnOffset);
   }
 
   symbolsNamed(name: string): ImageSymbol[] {
@@ -46,14 +63,56 @@ export class ElfImage implements Image {
   }
 
   private get plt(): Plt {
-    this.#plt ??= new Plt(this.elf, (offset) => {
-      const symbol = this.symbols.at(offset);
-      return symbol?.start === offset ? symbol.rawName : undefined;
-    });
+    this.#plt ??= new Plt(this.elf, (offset) => this.symbolStartingAt(offset)?.rawName);
     return this.#plt;
+  }
+
+  private get ehFrame(): EhFrame {
+    this.#ehFrame ??= new EhFrame(this.elf);
+    return this.#ehFrame;
+  }
+
+  /** A symbol with a size is believed. One without is a mere label, so the unwind table or the section bounds it. */
+  private functionSymbolAt(offset: number, frame: Frame | undefined): TableSymbol | undefined {
+    const candidates = this.symbols.allAt(offset);
+    const sized = candidates.find((symbol) => symbol.isSized);
+    if (sized) return sized;
+    const head = frame && this.symbolStartingAt(frame.start);
+    if (frame && head) return { ...head, end: frame.end };
+    const label = candidates.at(0);
+    if (!label || (frame && label.start < frame.start)) return undefined;
+    const end = Math.min(label.end, frame?.end ?? this.endOfSectionAt(label.start));
+    return offset < end ? { ...label, end } : undefined;
+  }
+
+  private symbolStartingAt(offset: number): TableSymbol | undefined {
+    const symbol = this.symbols.at(offset);
+    return symbol?.start === offset ? symbol : undefined;
+  }
+
+  private endOfSectionAt(offset: number): number {
+    const section = this.elf.sections.find(
+      (it) => it.type !== SectionType.NoBits && offset >= it.offset && offset < it.offset + it.size,
+    );
+    return section ? section.offset + section.size : offset;
   }
 
   private symbolOfStub(entry: PltEntry | undefined): ImageSymbol | undefined {
     return entry?.target ? { name: `${this.show(entry.target)}@plt`, start: entry.start, end: entry.end } : undefined;
   }
+}
+
+function unnamedFunction({ start, end, startsLikeFunction }: Frame): ImageFunction {
+  return { start, end, entry: start, name: undefined, role: "plain", isPart: !startsLikeFunction };
+}
+
+/** Where perf 6.1 has PLT symbols: in dynamic files only, one for each relocation, from the second entry of `.plt` on. */
+function pltOfPerf(elf: ElfFile): EntryRun {
+  const plt = elf.sectionNamed(".plt");
+  const relocations = elf.sectionNamed(".rela.plt") ?? elf.sectionNamed(".rel.plt");
+  if (!plt || !relocations || elf.sections[relocations.link]?.type !== SectionType.DynamicSymbols) {
+    return { start: 0, count: 0, entrySize: 0 };
+  }
+  const count = Math.floor(Math.min(relocations.size, elf.source.size) / Math.max(relocations.entrySize, 8));
+  return { start: plt.offset + plt.entrySize, count, entrySize: plt.entrySize };
 }

@@ -48,7 +48,7 @@ export interface Image {
   readonly foundAt: string | undefined;
   /** Fills `into` as far as the file goes, and returns the count: 0 where there is no code. */
   read(into: Uint8Array, offset: number): number;
-  /** The symbol to print for an offset: perf's, wherever perf has one outside the PLT. */
+  /** The symbol to print: the one that perf prints if it prints any, even `_init` for a PLT entry. */
   symbolAt(offset: number): ImageSymbol | undefined;
   /** The function that holds an offset, also in code without symbols. */
   functionAt(offset: number): ImageFunction | undefined;

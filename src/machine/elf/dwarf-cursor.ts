@@ -1,0 +1,131 @@
+/** The DW_EH_PE encodings of a pointer: a format in the low four bits, and what it counts from in the next three. */
+export const enum Encoding {
+  Word = 0x00,
+  Unsigned = 0x01,
+  Unsigned16 = 0x02,
+  Unsigned32 = 0x03,
+  Unsigned64 = 0x04,
+  Signed = 0x09,
+  Signed16 = 0x0a,
+  Signed32 = 0x0b,
+  Signed64 = 0x0c,
+  FromHere = 0x10,
+  FromData = 0x30,
+  Omitted = 0xff,
+}
+
+const FORMAT_MASK = 0x0f;
+const BASE_MASK = 0x70;
+const MAX_LEB_BYTES = 10;
+
+/**
+ * Reads the values of unwind tables. Past the end, or at an unknown encoding, it turns `failed` and gives zeros, so a
+ * parser checks once, at its end. Addresses are numbers that count from `origin`, which keeps high ones exact.
+ */
+export class DwarfCursor {
+  position = 0;
+  failed = false;
+
+  /** `address` is that of the first byte. */
+  constructor(
+    private readonly bytes: Buffer,
+    readonly address: number,
+    private readonly wordSize: number,
+    private readonly origin: bigint,
+  ) {}
+
+  get hasMore(): boolean {
+    return !this.failed && this.position < this.bytes.length;
+  }
+
+  /** The address of the next byte. */
+  get here(): number {
+    return this.address + this.position;
+  }
+
+  skip(count: number): void {
+    this.take(count);
+  }
+
+  /** A cursor over the next `count` bytes, which this one passes. */
+  split(count: number): DwarfCursor {
+    const { here, position } = this;
+    this.take(count);
+    return new DwarfCursor(this.bytes.subarray(position, this.position), here, this.wordSize, this.origin);
+  }
+
+  byte(): number {
+    return this.take(1) ? this.bytes[this.position - 1] : 0;
+  }
+
+  string(): string {
+    const { position } = this;
+    const end = this.bytes.indexOf(0, position);
+    return this.take(end < 0 ? Number.POSITIVE_INFINITY : end + 1 - position)
+      ? this.bytes.toString("latin1", position, end)
+      : "";
+  }
+
+  /** A LEB128 number. */
+  unsigned(): number {
+    let value = 0;
+    for (let i = 0; i < MAX_LEB_BYTES; i++) {
+      const byte = this.byte();
+      value += (byte & 0x7f) * 128 ** i;
+      if (byte < 0x80) return value;
+    }
+    return this.fail();
+  }
+
+  signed(): number {
+    const start = this.position;
+    const value = this.unsigned();
+    return this.bytes[this.position - 1] & 0x40 ? value - 128 ** (this.position - start) : value;
+  }
+
+  /** A number in the format of an encoding, whatever it counts from. */
+  value(encoding: number): number {
+    switch (encoding & FORMAT_MASK) {
+      case Encoding.Word:
+        return this.value(this.wordSize === 8 ? Encoding.Signed64 : Encoding.Unsigned32);
+      case Encoding.Unsigned:
+        return this.unsigned();
+      case Encoding.Signed:
+        return this.signed();
+      case Encoding.Unsigned16:
+        return this.take(2) ? this.bytes.readUInt16LE(this.position - 2) : 0;
+      case Encoding.Signed16:
+        return this.take(2) ? this.bytes.readInt16LE(this.position - 2) : 0;
+      case Encoding.Unsigned32:
+        return this.take(4) ? this.bytes.readUInt32LE(this.position - 4) : 0;
+      case Encoding.Signed32:
+        return this.take(4) ? this.bytes.readInt32LE(this.position - 4) : 0;
+      case Encoding.Unsigned64:
+      case Encoding.Signed64:
+        return this.take(8) ? Number(this.bytes.readBigInt64LE(this.position - 8)) : 0;
+      default:
+        return this.fail();
+    }
+  }
+
+  /** An address; undefined for a null pointer. */
+  pointer(encoding: number): number | undefined {
+    if (encoding === Encoding.Omitted) return undefined;
+    const { here } = this;
+    const value = this.value(encoding);
+    if (value === 0) return undefined;
+    if ((encoding & BASE_MASK) === Encoding.FromHere) return here + value;
+    return (encoding & BASE_MASK) === 0 ? Number(BigInt(value) - this.origin) : this.fail();
+  }
+
+  private take(count: number): boolean {
+    if (this.failed || count > this.bytes.length - this.position) this.fail();
+    else this.position += count;
+    return !this.failed;
+  }
+
+  private fail(): 0 {
+    this.failed = true;
+    return 0;
+  }
+}

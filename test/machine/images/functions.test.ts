@@ -1,0 +1,144 @@
+import fc from "fast-check";
+import { beforeAll, describe, expect, test } from "vitest";
+import { memorySource } from "../../../src/byte-source.js";
+import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
+import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
+import { ElfImage } from "../../../src/machine/images/elf-image.js";
+import { demangle } from "../../../src/machine/symbols/demangle.js";
+import { fuzzRuns, lacks, mutationsOf, workshop } from "../elf/toolchain.js";
+
+const shop = workshop();
+
+const assembly = (name, body, directives = "") =>
+  `.type ${name},@function\n${name}: .cfi_startproc\n${directives}\n${body}\n.cfi_endproc\n.size ${name},.-${name}\n`;
+const withColdPart = assembly("work", "nop; ret") + assembly("work.cold", "nop; ud2", ".cfi_def_cfa_offset 32");
+const FIRST = [
+  ".globl _start\n",
+  assembly("_start", "nop\ninner: nop; ret"),
+  withColdPart,
+  assembly("trampoline", "nop; ud2", ".cfi_signal_frame\n.cfi_def_cfa_offset 64"),
+  assembly("__x86_indirect_thunk_rax", "ret"),
+  "sizeless: .cfi_startproc\nnop; ret\n.cfi_endproc\n",
+  ".cfi_startproc\nnop; ret\n.cfi_endproc\n",
+].join("");
+
+const THROWER = `
+  void risky(), handle(), safe();
+  namespace app { int guarded(int n) { safe(); try { risky(); } catch (int) { handle(); } return n; } }`;
+
+describe.skipIf(lacks("gcc", "g++"))("functions", () => {
+  describe.each([
+    ["with a search table", "--64", "--eh-frame-hdr"],
+    ["without a search table", "--64", ""],
+    ["on i386", "--32", "-m elf_i386 --eh-frame-hdr"],
+  ])("%s", (_, asFlags, ldFlags) => {
+    let image;
+    let stripped;
+    const at = (symbol) => shop.offset("p", symbol);
+    beforeAll(() => {
+      shop.write("a.s", FIRST);
+      shop.write("b.s", withColdPart);
+      shop.run(`as ${asFlags} a.s -o a.o && as ${asFlags} b.s -o b.o && ld ${ldFlags} a.o b.o -o p && strip p -o bare`);
+      image = shop.image("p");
+      stripped = shop.image("bare");
+    });
+
+    test("a label does not split its function", () => {
+      const start = at("_start");
+      const whole = { start, end: start + 3, entry: start, role: "plain", isPart: false };
+      expect(image.functionAt(at("inner"))).toEqual({ ...whole, name: "_start" });
+      expect(stripped.functionAt(at("inner"))).toEqual({ ...whole, name: undefined });
+    });
+
+    test("a cold part belongs to the function of its own source file", () => {
+      const parts = image.symbolsNamed("work.cold");
+      expect(parts).toHaveLength(2);
+      for (const { start } of parts) {
+        expect(image.functionAt(start + 1)).toMatchObject({ start, entry: start - 2, name: "work", isPart: true });
+        expect(stripped.functionAt(start + 1)).toMatchObject({ start, entry: start, isPart: true });
+      }
+    });
+
+    test("signal trampolines and thunks have their roles", () => {
+      for (const it of [image, stripped]) {
+        expect(it.functionAt(at("trampoline"))).toMatchObject({ role: "signal-return", isPart: false });
+      }
+      expect(image.functionAt(at("__x86_indirect_thunk_rax")).role).toBe("thunk");
+    });
+
+    test("a symbol without a size ends with its unwind information", () => {
+      const start = at("sizeless");
+      expect(image.functionAt(start)).toMatchObject({ name: "sizeless", end: start + 2 });
+      expect(image.functionAt(start + 2)).toMatchObject({ name: undefined, start: start + 2 });
+      expect(image.functionAt(0)).toBeUndefined();
+    });
+  });
+
+  describe("C++", () => {
+    beforeAll(() => {
+      shop.write("t.cc", THROWER);
+      // -L keeps the compiler's labels, which tell where the call sites and the landing pad are.
+      shop.run("g++ -O2 -fPIC -S t.cc && g++ -shared -nostdlib -Wa,-L -Wl,--discard-none t.s -o t.so");
+      shop.run("strip t.so -o bare.so");
+    });
+
+    test("only the call inside the try block has a landing pad", () => {
+      const sites = [
+        ...shop
+          .bytes("t.s")
+          .toString()
+          .matchAll(/\.uleb128 (\.LEHE\d+)-\S+\s+\.uleb128 (0|\.L\d+)/g),
+      ];
+      const wanted = sites.map(([, , pad]) => (pad === "0" ? undefined : shop.offset("t.so", pad)));
+      expect(wanted.slice(0, 2)).toEqual([undefined, expect.any(Number)]);
+      const image = shop.image("bare.so");
+      expect(sites.map(([, end]) => image.landingPadOf(shop.offset("t.so", end)))).toEqual(wanted);
+    });
+
+    test("names are demangled unless that is turned off", () => {
+      const entry = shop.offset("t.so", "_ZN3app7guardedEi");
+      const cold = shop.offset("t.so", "_ZN3app7guardedEi.cold");
+      expect(shop.image("t.so").functionAt(cold)).toMatchObject({ name: "app::guarded", entry, isPart: true });
+      expect(shop.image("bare.so").symbolsNamed("app::guarded")).toMatchObject([{ start: entry }]);
+      expect(shop.image("bare.so", { demangle: false }).symbolAt(entry).name).toBe("_ZN3app7guardedEi");
+    });
+
+    test.each([
+      [
+        "headers",
+        (elf) => [
+          [0, 600],
+          [elf.source.size - 64 * elf.sections.length, 64 * elf.sections.length],
+        ],
+      ],
+      ["symbols and the PLT", (elf) => rangesOf(elf, /sym|str|plt/)],
+      ["unwind and exception tables", (elf) => rangesOf(elf, /eh_frame|except/)],
+    ])("damaged %s never throw, and what is found holds the offset", (_, ranges) => {
+      const intact = shop.elf("t.so");
+      const offsets = rangesOf(intact, /^\.(text|plt)/).flatMap(([start, size]) =>
+        Array.from({ length: size >> 2 }, (_, i) => start + 4 * i),
+      );
+      const check = (bytes) => {
+        const elf = ElfFile.open(memorySource(bytes));
+        if (!elf) return;
+        elf.buildId();
+        const tables = elf.sections.filter(({ type }) =>
+          [SectionType.Symbols, SectionType.DynamicSymbols].includes(type),
+        );
+        const image = new ElfImage(elf, "", () => tables.map((table) => readSymbols(elf, table)), demangle);
+        image.symbolsNamed("risky@plt");
+        for (const offset of offsets) {
+          image.landingPadOf(offset);
+          for (const found of [image.symbolAt(offset), image.functionAt(offset)]) {
+            if (found) expect(found.start <= offset && offset < found.end).toBe(true);
+          }
+        }
+      };
+      fc.assert(fc.property(mutationsOf(shop.bytes("t.so"), ranges(intact)), check), fuzzRuns(100));
+    });
+  });
+});
+
+function rangesOf(elf, pattern) {
+  return elf.sections.filter(({ name, size }) => pattern.test(name) && size > 0).map((it) => [it.offset, it.size]);
+}

@@ -1,0 +1,54 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
+import { Binding, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
+import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
+
+function tableOf(...symbols) {
+  const rows = new SymbolRows(symbols.length, (index) => symbols[index][0]);
+  for (const [, start, size, binding = Binding.Global] of symbols) rows.add(start, size, binding, rows.count);
+  return new SymbolTable([rows]);
+}
+
+test.each([
+  ["a size", ["loser", 8, 0], ["_w", 8, 4, Binding.Weak]],
+  ["not being weak", ["loser", 8, 4, Binding.Weak], ["_w", 8, 4, Binding.Local]],
+  ["being global", ["loser", 8, 4, Binding.Local], ["_w", 8, 4]],
+  ["fewer underscores", ["__loser", 8, 4], ["_w", 8, 4]],
+  ["a longer name", ["_", 8, 4], ["_w", 8, 4]],
+])("an alias wins by %s, and the loser can still be found", (_, loser, winner) => {
+  const table = tableOf(loser, winner);
+  expect(table.at(9).name).toBe("_w");
+  expect(table.named(loser[0])).toMatchObject([{ start: 8 }]);
+});
+
+test("a symbol without a size runs to the next, or for a page or two", () => {
+  const table = tableOf(["last", 0x1010, 0], ["first", 0x10, 0]);
+  expect([table.at(0xf), table.at(0x100f).end, table.at(0x1010).end]).toEqual([undefined, 0x1010, 0x3000]);
+});
+
+test("the innermost symbol that holds a position is found", () => {
+  const spans = fc.uniqueArray(fc.tuple(fc.nat(60), fc.integer({ min: 1, max: 30 })), { selector: ([start]) => start });
+  fc.assert(
+    fc.property(spans, fc.nat(90), fc.constantFrom(0, 2 ** 52), (list, position, base) => {
+      const holders = list.filter(([start, size]) => start <= position && position < start + size);
+      const table = tableOf(...list.map(([start, size]) => ["s", base + start, size]));
+      const wanted = holders.map(([start]) => base + start).sort((a, b) => b - a);
+      expect(table.allAt(base + position).map(({ start }) => start)).toEqual(wanted);
+    }),
+  );
+});
+
+test("a red-black tree finds what remains, by short paths", () => {
+  const items = fc.uniqueArray(fc.tuple(fc.nat(), fc.boolean()), { selector: ([key]) => key, size: "large" });
+  fc.assert(
+    fc.property(items, (list) => {
+      const tree = new RedBlackTree(Float64Array.from(list, ([key]) => key));
+      for (const item of list.keys()) tree.insert(item);
+      for (const [item, [, stays]] of list.entries()) if (!stays) tree.remove(item);
+      const limit = 2 * Math.log2(list.filter(([, stays]) => stays).length + 1);
+      expect(list.map(([key], item) => tree.pathTo(key).includes(item))).toEqual(list.map(([, stays]) => stays));
+      expect(list.every(([key]) => tree.pathTo(key).length <= limit)).toBe(true);
+    }),
+  );
+});
