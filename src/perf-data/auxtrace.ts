@@ -77,7 +77,12 @@ const ERROR = struct({ type: u32, code: u32, cpu: s32, pid: s32, tid: s32, versi
 const ERROR_GUEST = struct({ machinePid: s32, vcpu: s32 });
 export const ERROR_MESSAGE_BYTES = 64;
 const PT_OLDEST_WORDS = 10;
-const PT_FILTER_LENGTH_WORD = 16;
+export const PT_FILTER_LENGTH_WORD = 16;
+
+/** The count of words that hold a filter's text, with its NUL. */
+export function ptFilterWords(length: number): number {
+  return length === 0 ? 0 : Math.ceil((length + 1) / 8);
+}
 
 export function parseAuxtrace(record: RecordView): Auxtrace | undefined {
   return decodeBody(AUXTRACE, record);
@@ -95,9 +100,8 @@ export function parseIntelPtInfo({ type, words, bytes }: AuxtraceInfo): IntelPtI
   if (type !== AuxtraceType.IntelPt || words.length < PT_OLDEST_WORDS) return undefined;
   const word = (index: number): bigint => words[index] ?? 0n;
   const small = (index: number): number => Number(BigInt.asUintN(32, word(index)));
-  const filterLength = small(PT_FILTER_LENGTH_WORD);
   const filterWord = PT_FILTER_LENGTH_WORD + 1;
-  const afterFilter = filterWord + (filterLength === 0 ? 0 : Math.ceil((filterLength + 1) / 8));
+  const afterFilter = filterWord + ptFilterWords(small(PT_FILTER_LENGTH_WORD));
   return {
     pmuType: small(0),
     timeShift: small(1),

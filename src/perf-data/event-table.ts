@@ -1,4 +1,5 @@
 import { type EventAttr, SampleType } from "./attr.js";
+import { FieldReader } from "./field-reader.js";
 import { readSize64 } from "./layout.js";
 import { RecordSize, RecordType, type RecordView } from "./record.js";
 import { decodeSample, type Sample } from "./sample.js";
@@ -34,7 +35,7 @@ const SAMPLE_WORDS = [
   SampleType.StreamId, SampleType.Cpu,
 ];
 // biome-ignore format: a table
-const TRAILER_WORDS = [
+export const TRAILER_WORDS = [
   SampleType.Tid, SampleType.Time, SampleType.Id, SampleType.StreamId, SampleType.Cpu, SampleType.Identifier,
 ];
 
@@ -127,6 +128,8 @@ export class EventTable {
   /** Undefined if the record is not a sample, belongs to no known event, or is too short for its event's fields. */
   parseSample(record: RecordView): Sample | undefined {
     const index = record.type === RecordType.Sample ? this.indexOf(record) : -1;
-    return index < 0 ? undefined : decodeSample(record, this.attrs[index], index);
+    if (index < 0) return undefined;
+    const body = new FieldReader(record.bytes, record.at + RecordSize.Header, record.at + record.size);
+    return decodeSample(record, body, this.attrs[index], index);
   }
 }

@@ -128,6 +128,31 @@ function decodeBuildId(entry: Buffer): BuildIdEntry {
   };
 }
 
+const CHECKED_FEATURES: [bit: Feature, name: string, parser: (features: Features) => unknown][] = [
+  [Feature.Hostname, "host name", hostnameOf],
+  [Feature.OsRelease, "kernel release", osReleaseOf],
+  [Feature.Version, "version of perf", perfVersionOf],
+  [Feature.Arch, "architecture", archOf],
+  [Feature.NrCpus, "count of CPUs", cpuCountOf],
+  [Feature.CpuDesc, "name of the processor", cpuDescriptionOf],
+  [Feature.Cpuid, "CPUID", cpuidOf],
+  [Feature.Cmdline, "command line", cmdlineOf],
+  [Feature.EventDesc, "event names", eventDescriptionsOf],
+  [Feature.PmuMappings, "PMU names", pmuMappingsOf],
+];
+
+/** The features that do not parse, each with as much of its start as is still of use. */
+export function malformedFeatures(features: Features): { bit: Feature; name: string; soundPart: Uint8Array }[] {
+  // perf leaves a feature empty when it has nothing to say, as for the processor's name on some machines.
+  const malformed = CHECKED_FEATURES.filter(
+    ([bit, , parser]) => features.get(bit)?.length && parser(features) === undefined,
+  ).map(([bit, name]) => ({ bit, name, soundPart: new Uint8Array() as Uint8Array }));
+  const buildIds = features.get(Feature.BuildId) ?? new Uint8Array();
+  const soundSize = splitBuildIds(buildIds).reduce((sum, entry) => sum + entry.length, 0);
+  if (soundSize === buildIds.length) return malformed;
+  return [{ bit: Feature.BuildId, name: "build ids", soundPart: buildIds.subarray(0, soundSize) }, ...malformed];
+}
+
 function stringOf(features: Features, feature: Feature): string | undefined {
   return parse(features, feature, (reader) => reader.string());
 }

@@ -8,7 +8,7 @@ export class FieldReader {
   failed = false;
 
   constructor(
-    private readonly bytes: Buffer,
+    protected readonly bytes: Buffer,
     public at = 0,
     private readonly end = bytes.length,
   ) {}

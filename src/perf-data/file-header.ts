@@ -12,7 +12,7 @@ import {
 import { Feature } from "./features.js";
 import { FieldReader } from "./field-reader.js";
 import { size64, struct, u64 } from "./layout.js";
-import { type Damage, RecordType } from "./record.js";
+import { type Damage, isCompressed } from "./record.js";
 import { RecordCursor } from "./record-cursor.js";
 
 /** The bitmap of features follows. */
@@ -27,7 +27,7 @@ export const FILE_HEADER = struct({
   eventTypesOffset: size64,
   eventTypesSize: size64,
 });
-export const SECTION = struct({ offset: size64, size: size64 });
+const SECTION = struct({ offset: size64, size: size64 });
 
 type FileHeader = ReturnType<typeof FILE_HEADER.decode>;
 
@@ -158,7 +158,7 @@ class FileHeaderReader {
   private walkToFeatureTable(dataStart: number): number | undefined {
     const cursor = new RecordCursor(this.source, dataStart, this.source.size, this.order.littleEndian);
     while (cursor.next()) {
-      this.compressed ||= cursor.type === RecordType.Compressed || cursor.type === RecordType.Compressed2;
+      this.compressed ||= isCompressed(cursor.type);
     }
     return cursor.damage.find(({ offset }) => this.isFeatureTable(offset))?.offset;
   }

@@ -1,51 +1,181 @@
-import { closeSync, createReadStream, fstatSync, openSync, statSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { FileSource, readBytes } from "../byte-source.js";
 import { ItraceError, reasonOf } from "../errors.js";
-import { type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
+import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
-import { eventDescriptionsOf } from "./features.js";
+import { eventDescriptionsOf, malformedFeatures } from "./features.js";
 import { readFileHeader } from "./file-header.js";
 import { readPipeHeader } from "./pipe-header.js";
-import { signatureOf } from "./signature.js";
+import type { Damage } from "./record.js";
+import type { RecordRange } from "./rewrite/copy-records.js";
+import { SIGNATURE_BYTES, signatureOf } from "./signature.js";
 
 /** An open recording. Whatever the input was, `source` has plain little-endian records from `dataStart` to `dataEnd`. */
 export interface PerfData extends Contents {
   source: FileSource;
+  /** The descriptor of the input itself, even when `source` is a rewritten copy. An output must not replace it. */
+  inputFd: number;
   wasPipe: boolean;
   /** The input, if it was a directory such as `perf record --kcore` writes. */
   directory: string | undefined;
   close(): void;
 }
 
-/** Opens a path or a stream. It throws only if nothing can be had, and lists what was lost in `damage`. */
+/**
+ * Opens a path or a stream. It throws only if nothing can be had, and lists what was lost in `damage`. An input that
+ * is not a plain little-endian file is first rewritten to a temporary one, by code that is loaded only then.
+ */
 export async function openPerfData(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<PerfData> {
-  const directory = typeof input === "string" && statSync(input).isDirectory() ? input : undefined;
-  const path = directory === undefined ? input : join(directory, "data");
-  const source = await openSource(path, signal);
-  const head = readBytes(source, 0, PIPE_HEADER_SIZE);
-  const plain = signatureOf(head, source.name) === "little-endian";
-  const wasPipe = head.length === PIPE_HEADER_SIZE && head.readUInt32LE(8) === PIPE_HEADER_SIZE;
-  const contents = wasPipe
-    ? readPipeHeader(source, PIPE_HEADER_SIZE, source.size)
-    : readFileHeader(source, LITTLE_ENDIAN);
-  if (!plain || contents === undefined) throw new ItraceError("UNSUPPORTED", `${source.name} is compressed`);
-  const described = eventDescriptionsOf(contents.features) ?? [];
-  contents.attrs.forEach((attr, index) => {
-    attr.name ||= described[index]?.name || defaultEventName(attr);
-  });
-  return { ...contents, source, wasPipe, directory, close: () => closeSync(source.fd) };
+  if (signal?.aborted) throw new ItraceError("ABORTED", "the operation was aborted", { cause: signal.reason });
+  const directory = typeof input === "string" && statInput(input).isDirectory() ? input : undefined;
+  const opener = new Opener(await openSource(directory === undefined ? input : dataFileIn(directory), signal), signal);
+  try {
+    return { ...(await opener.open()), directory };
+  } catch (error) {
+    opener.close();
+    throw error;
+  }
+}
+
+function reading<T>(path: string, action: () => T): T {
+  try {
+    return action();
+  } catch (cause) {
+    throw new ItraceError("READ_FAILED", `cannot read ${path}: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+function statInput(path: string): Stats {
+  return reading(path, () => statSync(path));
+}
+
+function dataFileIn(directory: string): string {
+  const path = join(directory, "data");
+  if (!existsSync(path) || !statInput(path).isFile()) {
+    throw new ItraceError("NOT_PERF_DATA", `${directory} is a directory, and has no recording named data in it`);
+  }
+  if (existsSync(`${path}.0`)) {
+    const advice = `join its parts with: perf inject -i ${directory} -o FILE`;
+    throw new ItraceError("UNSUPPORTED", `${directory} was recorded with --threads; ${advice}`);
+  }
+  return path;
 }
 
 async function openSource(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<FileSource> {
-  try {
-    if (typeof input === "string" && statSync(input).isFile()) {
-      const fd = openSync(input, "r");
-      return new FileSource(fd, fstatSync(fd).size, input);
-    }
-  } catch (cause) {
-    throw new ItraceError("READ_FAILED", `cannot read ${input}: ${reasonOf(cause)}`, { cause });
+  if (typeof input === "string" && statInput(input).isFile()) {
+    const fd = reading(input, () => openSync(input, "r"));
+    return new FileSource(fd, fstatSync(fd).size, input);
   }
-  const { spool } = await import("./rewrite/spool.js");
-  return typeof input === "string" ? spool(createReadStream(input), input, signal) : spool(input, "the input", signal);
+  const { spool, spoolPath } = await import("./rewrite/spool.js");
+  return typeof input === "string" ? spoolPath(input, signal) : spool(input, "the input", signal);
+}
+
+/** Takes an input through whichever rewritings it needs. It owns the descriptors of the input and of the last copy. */
+class Opener {
+  private source: FileSource;
+  private order = LITTLE_ENDIAN;
+  private readonly damage: Damage[] = [];
+  private closed = false;
+
+  constructor(
+    private readonly input: FileSource,
+    private readonly signal: AbortSignal | undefined,
+  ) {
+    this.source = input;
+  }
+
+  async open(): Promise<Omit<PerfData, "directory">> {
+    this.order = await this.unwrap();
+    const head = readBytes(this.source, 0, PIPE_HEADER_SIZE);
+    const wasPipe = head.length === PIPE_HEADER_SIZE && this.order.words(head).readUInt32LE(8) === PIPE_HEADER_SIZE;
+    const contents = wasPipe ? await this.readPipe() : await this.readFile();
+    const damage = [...this.damage, ...contents.damage, ...dropMalformedFeatures(contents)];
+    nameEvents(contents);
+    if (contents.attrs.length === 0) {
+      const cause = damage.length > 0 ? `: ${damage[0].message} (at offset ${damage[0].offset})` : "";
+      throw new ItraceError("CORRUPT", `${this.input.name} describes no events, so it cannot be read${cause}`);
+    }
+    return { ...contents, damage, source: this.source, inputFd: this.input.fd, wasPipe, close: () => this.close() };
+  }
+
+  close(): void {
+    if (this.closed) return;
+    this.closed = true;
+    this.replaceSource(this.input);
+    closeSync(this.input.fd);
+  }
+
+  private replaceSource(source: FileSource): void {
+    if (this.source !== this.input) closeSync(this.source.fd);
+    this.source = source;
+  }
+
+  /** Takes off gzip, zstd or xz, and tells the byte order of what is inside. */
+  private async unwrap(): Promise<ByteOrder> {
+    const { name } = this.input;
+    const signature = signatureOf(readBytes(this.source, 0, SIGNATURE_BYTES), name);
+    if (signature === "little-endian") return LITTLE_ENDIAN;
+    if (signature === "big-endian") return (await import("./rewrite/big-endian-header.js")).BIG_ENDIAN;
+    if (this.source !== this.input) throw new ItraceError("UNSUPPORTED", `${name} is compressed twice over`);
+    const { unwrap } = await import("./rewrite/unwrap.js");
+    this.replaceSource(await unwrap(this.source, signature, this.damage, this.signal));
+    return this.unwrap();
+  }
+
+  private async readFile(): Promise<Contents> {
+    const { compressed, ...contents } = readFileHeader(this.source, this.order);
+    if (contents.attrs.length === 0) contents.attrs = eventDescriptionsOf(contents.features) ?? [];
+    if (compressed) contents.dataEnd = await this.expand(contents.dataStart, contents.dataEnd);
+    if (!this.order.littleEndian)
+      contents.dataEnd = await this.swap(contents.dataStart, contents.dataEnd, contents.attrs);
+    return contents;
+  }
+
+  private async readPipe(): Promise<Contents> {
+    const read = (): Contents | undefined => readPipeHeader(this.source, PIPE_HEADER_SIZE, this.source.size);
+    const plain = this.order.littleEndian ? read() : undefined;
+    if (plain !== undefined) return plain;
+    const end = await this.expand(PIPE_HEADER_SIZE, this.source.size);
+    if (!this.order.littleEndian) await this.swap(PIPE_HEADER_SIZE, end, []);
+    const rewritten = read();
+    if (rewritten !== undefined) return rewritten;
+    throw new ItraceError("CORRUPT", `${this.input.name} has compressed records inside compressed records`);
+  }
+
+  /** This and `swap` give the new end of the records. */
+  private async expand(start: number, end: number): Promise<number> {
+    const { expandRecords } = await import("./rewrite/expand-records.js");
+    this.replaceSource(await expandRecords(this.range(start, end)));
+    return this.source.size;
+  }
+
+  private async swap(start: number, end: number, attrs: Contents["attrs"]): Promise<number> {
+    const { swapRecords } = await import("./rewrite/big-endian-records.js");
+    this.replaceSource(await swapRecords(this.range(start, end), attrs));
+    return this.source.size;
+  }
+
+  private range(start: number, end: number): RecordRange {
+    const { source, damage, signal } = this;
+    return { source, start, end, littleEndian: this.order.littleEndian, damage, signal };
+  }
+}
+
+/** perf refuses a file that has a malformed feature, so none may be passed on. */
+function dropMalformedFeatures({ features, dataEnd }: Contents): Damage[] {
+  return malformedFeatures(features).map(({ bit, name, soundPart }) => {
+    if (soundPart.length > 0) features.set(bit, soundPart);
+    else features.delete(bit);
+    return { offset: dataEnd, message: `the feature that holds the ${name} is corrupt` };
+  });
+}
+
+function nameEvents({ attrs, features }: Contents): void {
+  const described = eventDescriptionsOf(features) ?? [];
+  const byId = new Map(described.map((event) => [event.ids[0], event.name]));
+  attrs.forEach((attr, index) => {
+    const name = attr.ids.length > 0 ? byId.get(attr.ids[0]) : undefined;
+    attr.name ||= name || (described.length === attrs.length && described[index].name) || defaultEventName(attr);
+  });
 }

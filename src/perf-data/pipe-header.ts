@@ -4,7 +4,7 @@ import { decodeAttr, MIN_ATTR_SIZE } from "./attr.js";
 import { type Contents, MAX_EVENTS } from "./contents.js";
 import { BUILD_ID_ENTRY_PREFIX, Feature } from "./features.js";
 import { FieldReader } from "./field-reader.js";
-import { RecordSize, RecordType, type RecordView } from "./record.js";
+import { isCompressed, RecordSize, RecordType, type RecordView } from "./record.js";
 import { RecordCursor } from "./record-cursor.js";
 
 export const enum EventUpdate {
@@ -33,7 +33,7 @@ export function readPipeHeader(source: FileSource, dataStart: number, end: numbe
   const cursor = new RecordCursor(source, dataStart, end);
   while (cursor.next()) {
     contents.dataEnd = cursor.position + cursor.size + cursor.payloadSize;
-    if (cursor.type === RecordType.Compressed || cursor.type === RecordType.Compressed2) return undefined;
+    if (isCompressed(cursor.type)) return undefined;
     if (!isHeaderRecord(cursor)) continue;
     const reader = new FieldReader(cursor.bytes, cursor.at + RecordSize.Header, cursor.at + cursor.size);
     if (cursor.type === RecordType.HeaderAttr) addAttr(reader, cursor, contents);

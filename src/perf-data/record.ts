@@ -93,6 +93,10 @@ export interface Damage {
   message: string;
 }
 
+export function isCompressed(type: number): boolean {
+  return type === RecordType.Compressed || type === RecordType.Compressed2;
+}
+
 /** The fields that follow the record's header, or undefined if the record is too short for them. */
 export function decodeBody<T>(layout: Struct<T>, record: RecordView): T | undefined {
   if (record.size < RecordSize.Header + layout.span) return undefined;

@@ -1,6 +1,6 @@
 import { BranchSampleType, type EventAttr, ReadFormat, SampleType } from "./attr.js";
-import { FieldReader } from "./field-reader.js";
-import { Misc, RecordSize, type RecordView } from "./record.js";
+import type { FieldReader } from "./field-reader.js";
+import { Misc, type RecordView } from "./record.js";
 
 export interface CounterValues {
   timeEnabled?: bigint;
@@ -58,8 +58,13 @@ export interface Sample {
   aux?: { offset: number; size: number };
 }
 
-export function decodeSample(record: RecordView, attr: EventAttr, index: number): Sample | undefined {
-  const reader = new FieldReader(record.bytes, record.at + RecordSize.Header, record.at + record.size);
+/** `reader` covers the record's body. */
+export function decodeSample(
+  record: RecordView,
+  reader: FieldReader,
+  attr: EventAttr,
+  index: number,
+): Sample | undefined {
   const sample: Sample = { attr: index, cpuMode: record.misc & Misc.CpuModeMask };
   readLeadingWords(reader, attr.sampleType, sample);
   readLists(reader, attr, sample);
@@ -141,6 +146,6 @@ function readRegisters(reader: FieldReader, mask: bigint): Registers {
   return { abi, values: reader.words(abi === 0 ? 0 : registerCount(mask)) };
 }
 
-export function registerCount(mask: bigint): number {
+function registerCount(mask: bigint): number {
   return mask.toString(2).replaceAll("0", "").length;
 }

@@ -1,3 +1,4 @@
+import { createReadStream } from "node:fs";
 import type { FileSource } from "../../byte-source.js";
 import { ItraceError, reasonOf } from "../../errors.js";
 import { SIGNATURE_BYTES, signatureOf } from "../signature.js";
@@ -27,4 +28,14 @@ export function spool(stream: AsyncIterable<Uint8Array>, name: string, signal?: 
       throw new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
     }
   });
+}
+
+/** For a FIFO, a terminal or a device. */
+export async function spoolPath(path: string, signal?: AbortSignal): Promise<FileSource> {
+  const stream = createReadStream(path);
+  try {
+    return await spool(stream, path, signal);
+  } finally {
+    stream.destroy();
+  }
 }
