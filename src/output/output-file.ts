@@ -40,7 +40,9 @@ export class OutputFile {
     return attempt(path, () => {
       const existing = statSync(path, { bigint: true, throwIfNoEntry: false });
       if (existing !== undefined) refuseInputs(path, existing, inputs);
-      if (existing !== undefined && !existing.isFile()) return new OutputFile(path, openSync(path, "w"));
+      // A name that ends in a slash goes this way too, for the system to refuse.
+      if (existing === undefined ? path.endsWith("/") : !existing.isFile())
+        return new OutputFile(path, openSync(path, "w"));
       const target = existing === undefined ? followDanglingLinks(path) : realpathSync(path);
       const unique = `${process.pid}-${Math.random().toString(36).slice(2, 10)}`;
       const temporary = join(dirname(target), `.${basename(target).slice(0, 48)}.${unique}.tmp`);
