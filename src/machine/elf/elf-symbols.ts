@@ -18,6 +18,8 @@ const enum Visibility {
 const FIRST_RESERVED_SECTION = 0xff00;
 const BINDING_GLOBAL = 1;
 const BINDING_WEAK = 2;
+/** Keeps offsets exact in a number. */
+const MAX_HIGH_DISTANCE = 1 << 16;
 
 /** Where a section's symbols lie in the file that was mapped. Addresses are two halves, to spare a BigInt for each. */
 interface Placement {
@@ -35,31 +37,35 @@ export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf)
   const bytes = elf.contentsOf(table);
   const strings = elf.contentsOf(elf.sections[table.link]);
   const { is64 } = elf;
-  const entrySize = symbolSize(elf);
-  const infoAt = is64 ? 4 : 12;
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const count = Math.floor(bytes.length / symbolSize(elf));
+  // A table is read once, before any compiler has seen this loop, and there a typed array far outruns a DataView.
+  const stride = symbolSize(elf) / 4;
+  const words = new Int32Array(bytes.buffer, bytes.byteOffset, count * stride);
+  const [infoAt, valueAt, sizeAt] = is64 ? [1, 2, 4] : [3, 1, 2];
   const placements = elf.sections.slice(0, FIRST_RESERVED_SECTION).map((section) => place(section, mapped));
-  const rows = new SymbolRows(Math.floor(bytes.length / entrySize), (key) => stringAt(strings, key));
+  const rows = new SymbolRows(count, (key) => stringAt(strings, key));
   let unit = 0;
-  for (let at = 0; at + entrySize <= bytes.length; at += entrySize) {
-    const info = bytes[at + infoAt];
+  for (let at = 0, end = count * stride; at < end; at += stride) {
+    // From the lowest bit: 4 of type, 4 of binding, 8 that begin with the visibility, and 16 of section index.
+    const info = words[at + infoAt];
     const type = info & 15;
     if (type === SymbolType.File) unit++;
-    const placement = placements[bytes[at + infoAt + 2] | (bytes[at + infoAt + 3] << 8)];
-    const name = view.getUint32(at, true);
+    const placement = placements[info >>> 16];
+    const name = words[at];
     if (placement === undefined || name === 0) continue;
     if (type === SymbolType.Label) {
-      const visibility = bytes[at + infoAt + 1] & 3;
+      const visibility = (info >> 8) & 3;
       if (!placement.takesLabels || visibility === Visibility.Hidden || visibility === Visibility.Internal) continue;
     } else if (type !== SymbolType.Function && type !== SymbolType.Object && type !== SymbolType.IndirectFunction) {
       continue;
     }
-    let start = placement.offset + view.getUint32(at + (is64 ? 8 : 4), true) - placement.addressLow;
-    if (is64) start += (view.getUint32(at + 12, true) - placement.addressHigh) * 2 ** 32;
-    if (start < 0 || start > Number.MAX_SAFE_INTEGER) continue;
-    const bind = info >> 4;
+    let start = placement.offset + (words[at + valueAt] >>> 0) - placement.addressLow;
+    const high = is64 ? (words[at + valueAt + 1] - placement.addressHigh) | 0 : 0;
+    if (high !== 0) start += high * 2 ** 32;
+    if (start < 0 || high >= MAX_HIGH_DISTANCE) continue;
+    const bind = (info >> 4) & 15;
     const binding = bind === BINDING_GLOBAL ? Binding.Global : bind === BINDING_WEAK ? Binding.Weak : Binding.Local;
-    rows.add(start, view.getUint32(at + (is64 ? 16 : 8), true), binding, name, unit);
+    rows.add(start, words[at + sizeAt] >>> 0, binding, name, unit);
   }
   return rows;
 }
@@ -82,7 +88,7 @@ function place(section: Section, mapped: ElfFile): Placement | undefined {
   if (!section.isAllocated) return undefined;
   const twin = (): Section | undefined => mapped.sectionNamed(section.name);
   const offset = mapped.isRelocatable ? twin()?.offset : (mapped.offsetOf(section.address) ?? twin()?.offset);
-  if (offset === undefined) return undefined;
+  if (offset === undefined || offset >= MAX_HIGH_DISTANCE * 2 ** 32) return undefined;
   // Zero-filled data has no bytes in the file, so the offsets that it would have may be those of code.
   const isZeroFilled = section.type === SectionType.NoBits && section.name.includes("bss");
   if (isZeroFilled && isFollowedByCode(offset, section.size, mapped)) return undefined;
