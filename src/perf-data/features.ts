@@ -40,6 +40,11 @@ export const enum Feature {
   Limit = 256,
 }
 
+/** These say all that they have to by being present. Any other feature that is empty says nothing. */
+export function isFlagFeature(bit: number): boolean {
+  return bit === Feature.BranchStack || bit === Feature.Stat;
+}
+
 export type Features = ReadonlyMap<number, Uint8Array>;
 
 export interface BuildIdEntry {

@@ -2,7 +2,7 @@ import { type FileSource, readBytes } from "../byte-source.js";
 import { ItraceError } from "../errors.js";
 import { decodeAttr, MIN_ATTR_SIZE } from "./attr.js";
 import { type Contents, MAX_EVENTS } from "./contents.js";
-import { BUILD_ID_ENTRY_PREFIX, Feature } from "./features.js";
+import { BUILD_ID_ENTRY_PREFIX, Feature, isFlagFeature } from "./features.js";
 import { FieldReader } from "./field-reader.js";
 import { isCompressed, RecordSize, RecordType, type RecordView } from "./record.js";
 import { RecordCursor } from "./record-cursor.js";
@@ -65,7 +65,7 @@ function addAttr(reader: FieldReader, record: RecordView, { attrs }: Contents): 
 function addFeature(reader: FieldReader, { features }: Contents): void {
   const bit = reader.size64();
   // The list ends with an empty feature whose number is one past the last that the writer knew.
-  const isEndMark = reader.left === 0 && bit !== Feature.BranchStack && bit !== Feature.Stat;
+  const isEndMark = reader.left === 0 && !isFlagFeature(bit);
   if (bit > 0 && bit < Feature.Limit && !isEndMark) features.set(bit, reader.copy(reader.left));
 }
 

@@ -3,7 +3,7 @@
 import { ItraceError } from "../errors.js";
 import { type EventAttr, encodeAttr, MIN_ATTR_SIZE, resizeAttr } from "./attr.js";
 import { FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE, SECTION_SIZE } from "./contents.js";
-import { eventDescriptionsOf, Feature, type Features, splitBuildIds } from "./features.js";
+import { eventDescriptionsOf, Feature, type Features, isFlagFeature, splitBuildIds } from "./features.js";
 import { FILE_HEADER } from "./file-header.js";
 import { alignUp } from "./layout.js";
 import { EventUpdate } from "./pipe-header.js";
@@ -118,8 +118,8 @@ function featureRecords(bit: number, bytes: Uint8Array): Uint8Array[] {
     return [encodeRecord(RecordType.HeaderTracingData, 0, u32s(payload.length)), payload];
   }
   const size = FEATURE_RECORD_PREFIX + bytes.length;
-  // The format has no way to carry a larger feature in a pipe.
-  if (size > RecordSize.Max) return [];
+  // A pipe has no way to carry a larger feature, and perf gives up on an empty one there, though not in a file.
+  if (size > RecordSize.Max || (bytes.length === 0 && !isFlagFeature(bit))) return [];
   // It is not padded, because perf tells the versions of some features apart by their size.
   return [u32s(RecordType.HeaderFeature, size * 0x10000), u64s([bit]), bytes];
 }

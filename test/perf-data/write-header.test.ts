@@ -59,7 +59,8 @@ describe.each(["file", "pipe"])("writing in %s mode", (mode) => {
 
   it.skipIf(lacks("perf"))("is read by perf, with names and errors", () => {
     const error = { type: 1, code: 5, cpu: 3, pid: 100, tid: 101, ip: KERNEL_IP, time: TIME, message: "No code" };
-    const bytes = write(mode, attrs, features, [...samples, encodeAuxtraceError(error)]);
+    const withEmptyCpuName = new Map(features).set(8, new Uint8Array());
+    const bytes = write(mode, attrs, withEmptyCpuName, [...samples, encodeAuxtraceError(error)]);
     const script = perf(bytes, "script", "--itrace=e", "-F", "event,ip");
     expect(script).toMatch(/first: +ffffffff81000123\n *return: +ffffffff81000123\n/);
     expect(script).toContain("time 8152436061.464415727 cpu 3 pid 100 tid 101 ip 0xffffffff81000123 code 5: No code\n");
