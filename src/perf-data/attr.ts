@@ -60,7 +60,9 @@ const FLAG_BITS = {
   mmap2: 23, commExec: 24, useClockid: 25, contextSwitch: 26, writeBackward: 27, namespaces: 28, ksymbol: 29,
   bpfEvent: 30, auxOutput: 31, cgroup: 32, textPoke: 33, buildId: 34, inheritThread: 35, removeOnExec: 36, sigtrap: 37,
 };
+const FLAG_NAMES = Object.keys(FLAG_BITS) as (keyof AttrFlags)[];
 const PRECISE_IP_SHIFT = 15n;
+export const ATTR_FLAGS_OFFSET = 40;
 
 type AttrFlags = Record<keyof typeof FLAG_BITS, boolean>;
 
@@ -137,12 +139,16 @@ export function resizeAttr(raw: Uint8Array, size: number): Buffer {
 
 /** Reads an attr of any size. Fields that it is too old to have are zero. The name is left empty. */
 export function decodeAttr(raw: Uint8Array, ids: bigint[]): EventAttr {
-  const decoded = ATTR.decode(resizeAttr(raw, ATTR.span));
+  const bytes = resizeAttr(raw, ATTR.span);
   const { size, flags, wakeupEvents, reserved, sampleTypeHigh, readFormatHigh, branchSampleTypeHigh, ...fields } =
-    decoded;
-  const named = Object.entries(FLAG_BITS).map(([name, bit]) => [name, ((flags >> BigInt(bit)) & 1n) === 1n]);
+    ATTR.decode(bytes);
   const preciseIp = Number((flags >> PRECISE_IP_SHIFT) & 3n);
-  return { ...fields, ...(Object.fromEntries(named) as AttrFlags), preciseIp, name: "", ids, raw: new Uint8Array(raw) };
+  // Spreading an object of this many fields would be most of the time that it takes to open a recording.
+  const attr = Object.assign(fields, { preciseIp, name: "", ids, raw: new Uint8Array(raw) }) as EventAttr;
+  for (const name of FLAG_NAMES) {
+    attr[name] = (bytes[ATTR_FLAGS_OFFSET + (FLAG_BITS[name] >> 3)] & (1 << (FLAG_BITS[name] & 7))) !== 0;
+  }
+  return attr;
 }
 
 /** The bytes of `base` with `changes`, at the smallest size that holds them, so that an older perf can read them. */
@@ -168,7 +174,7 @@ function encodeFlags(before: bigint, fields: Partial<AttrFields>): bigint {
   const put = (shift: bigint, mask: bigint, value: boolean | number | undefined): void => {
     if (value !== undefined) flags = (flags & ~(mask << shift)) | ((BigInt(value) & mask) << shift);
   };
-  for (const [name, bit] of Object.entries(FLAG_BITS)) put(BigInt(bit), 1n, fields[name as keyof AttrFlags]);
+  for (const name of FLAG_NAMES) put(BigInt(FLAG_BITS[name]), 1n, fields[name]);
   put(PRECISE_IP_SHIFT, 3n, fields.preciseIp);
   return flags;
 }

@@ -1,9 +1,9 @@
+import { ATTR_FLAGS_OFFSET } from "../attr.js";
 import type { ByteOrder } from "../contents.js";
 import { BUILD_ID_ENTRY_PREFIX, Feature } from "../features.js";
 import { convertBitFields, SwappingReader } from "./swapping-reader.js";
 
 const ATTR_SHAPE = "448888844888844842244*";
-const ATTR_FLAGS_OFFSET = 40;
 /** Only `precise_ip` has two bits. */
 const ATTR_FLAG_WIDTHS = [...Array<number>(15).fill(1), 2];
 

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
 import { type FileSource, readBytes } from "../../byte-source.js";
@@ -18,10 +19,11 @@ export function unwrap(
   damage: Damage[],
   signal?: AbortSignal,
 ): Promise<FileSource> {
+  const chunks = DECOMPRESSORS[wrapper](source);
   async function* salvage(): AsyncGenerator<Uint8Array> {
     let size = 0;
     try {
-      for await (const chunk of DECOMPRESSORS[wrapper](source)) {
+      for await (const chunk of chunks) {
         size += chunk.length;
         checkExpansion(source, size);
         await checkpoint(signal);
@@ -55,8 +57,9 @@ const DECOMPRESSORS: Record<Wrapper, (source: FileSource) => AsyncIterable<Uint8
     for (const chunk of chunksOf(source)) yield* stream.push(chunk);
   },
 
-  async *xz(source) {
-    const { XzReadableStream } = (await import("xz-decompress")).default;
-    yield* new XzReadableStream(Readable.toWeb(Readable.from(chunksOf(source))) as ReadableStream<Uint8Array>);
+  xz(source) {
+    // The package calls `require` itself, which works only if it stays out of the bundle.
+    const { XzReadableStream }: typeof import("xz-decompress") = createRequire(import.meta.url)("xz-decompress");
+    return new XzReadableStream(Readable.toWeb(Readable.from(chunksOf(source))) as ReadableStream<Uint8Array>);
   },
 };
