@@ -95,19 +95,28 @@ it("nests an interrupt that is printed at the depth of the call it interrupts", 
   expect((await parse(text)).slice(2)).toEqual(["-1@0 1000 exit tick 1000", "-1@0 3000 exit schedule 3000"]);
 });
 
-it("corrects an entry that bears the task of another CPU", async () => {
-  const text = ` 0)  a-1  | 1.000 us  |  first();
- 1)  b-2  |           |  tick() {
+it("corrects an entry that bears the task and time of another CPU's event", async () => {
+  const text = ` 0.000001 | 1)  b-2  |           |  tick() {
  0)  a-1  =>  b-2
- 0)  b-2  |           |  softirq() {
- 1)  b-2  | 2.000 us  |  }
+ 0.000003 | 0)  b-2  |           |  softirq() {
+ 0.000003 | 1)  b-2  | 2.000 us  |  }
  0)  b-2  =>  a-1
- 0)  a-1  | 3.000 us  |  }`;
-  expect((await parse(text)).slice(3)).toEqual([
-    "1@0 1000 enter softirq",
-    "2@1 2000 exit tick 2000",
-    "1@0 4000 exit softirq 3000",
+ 0.000005 | 0)  a-1  | 3.000 us  |  }`;
+  expect((await parse(text)).slice(1)).toEqual([
+    "1@0 0 enter softirq",
+    "2@1 3000 exit tick 2000",
+    "1@0 3000 exit softirq 3000",
   ]);
+});
+
+it("corrects an entry that bears the task that runs after it", async () => {
+  const text = ` 0)  a-1  =>  b-2
+ 0)           |  schedule() {
+ 0) 1.000 us  |  tick();
+ 0)  b-2  =>  a-1
+ 0)           |    last() {`;
+  const events = ["1@0 0 enter schedule", "2@0 0 enter tick", "2@0 1000 exit tick 1000", "1@0 0 enter last"];
+  expect(await parse(text)).toEqual(events);
 });
 
 it("reports a gap where a damaged line hides an exit", async () => {

@@ -33,7 +33,7 @@ export type CallEvent =
 
 interface Thread {
   readonly identity: { tid: number; comm: string };
-  readonly stack: { readonly name: string; readonly indent: number; readonly cpu: number; readonly start: bigint }[];
+  readonly stack: { readonly name: string; readonly indent: number; readonly start: bigint }[];
   clock: bigint;
 }
 
@@ -44,7 +44,6 @@ const later = (a: bigint, b: bigint | undefined): bigint => (b !== undefined && 
 export class CallTracker {
   private readonly byTask = new Map<number, Thread>();
   private readonly byCpu = new Map<number, Thread>();
-  private readonly previousByCpu = new Map<number, Thread>();
   private events: CallEvent[] = [];
 
   add(line: TraceLine): void {
@@ -65,7 +64,7 @@ export class CallTracker {
         this.exit(this.threadOfExit(line), line);
         return;
       default:
-        this.enter(this.threadOfEntry(line), line);
+        this.enter(this.threadOf(line), line);
     }
   }
 
@@ -78,10 +77,10 @@ export class CallTracker {
 
   private enter(thread: Thread, line: GraphLine): void {
     const { cpu, indent, name = UNKNOWN } = line;
-    // An interrupt that comes while a call is being recorded is printed at the depth of that call, not below it.
+    // An interrupt that comes while a return is being recorded can be printed at the depth of that call, not below it.
     if (indent < indentAt(thread, -1) || indent === indentAt(thread, -2)) this.gap(thread, cpu);
     thread.clock = later(thread.clock, line.time);
-    thread.stack.push({ name, indent, cpu, start: thread.clock });
+    thread.stack.push({ name, indent, start: thread.clock });
     this.events.push({ kind: "enter", thread: thread.identity, cpu, time: thread.clock, name });
     if (line.kind === "leaf") this.exit(thread, line);
   }
@@ -128,24 +127,8 @@ export class CallTracker {
       if (task) this.byTask.set(keyOf(task, cpu), thread);
     }
     if (task && task.comm !== "<...>") thread.identity.comm = task.comm;
-    const current = this.byCpu.get(cpu);
-    if (current && current !== thread) this.previousByCpu.set(cpu, current);
     this.byCpu.set(cpu, thread);
     return thread;
-  }
-
-  /**
-   * trace_pipe sometimes labels an entry with the task of another CPU's next event, task switch and all. It shows when
-   * that task would have left a call on the other CPU without returning from it.
-   */
-  private threadOfEntry(line: GraphLine): Thread {
-    const thread = this.threadOf(line);
-    const call = thread.stack.at(-1);
-    if (!call || call.cpu === line.cpu || line.indent > call.indent) return thread;
-    const previous = this.previousByCpu.get(line.cpu);
-    if (!previous || this.byCpu.get(call.cpu) !== thread) return thread;
-    this.byCpu.set(line.cpu, previous);
-    return previous;
   }
 
   /** The only traced task changes its CPU without any task switch being printed: follow it by its open call. */

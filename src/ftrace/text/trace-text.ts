@@ -1,6 +1,7 @@
 import { TextDecoder } from "node:util";
 import { ItraceError } from "../../errors.js";
 import { type CallEvent, CallTracker } from "./call-events.js";
+import { EntryCorrector } from "./mislabelled-entries.js";
 import { parseTraceLine } from "./trace-line.js";
 
 /** The kernel prints at most a page or two for an event. */
@@ -12,6 +13,7 @@ export class TraceTextParser {
   /** The lines that were not understood, and the number of the first. */
   readonly skipped = { count: 0, firstLine: 0 };
   private readonly tracker = new CallTracker();
+  private readonly corrector = new EntryCorrector((line) => this.tracker.add(line));
   private decoder: TextDecoder | undefined;
   private head = Buffer.alloc(0);
   private unfinished = "";
@@ -22,10 +24,13 @@ export class TraceTextParser {
   /** The events of all the input, a batch for each chunk that has any. */
   async *read(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncGenerator<CallEvent[]> {
     for await (const chunk of chunks) {
-      const events = this.addText(this.decode(chunk));
+      this.addText(this.decode(chunk));
+      const events = this.tracker.take();
       if (events.length > 0) yield events;
     }
-    const events = this.addText(`${this.decoder?.decode() ?? this.head.toString()}\n`);
+    this.addText(`${this.decoder?.decode() ?? this.head.toString()}\n`);
+    this.corrector.flush();
+    const events = this.tracker.take();
     if (this.skipped.count > 0 && !this.sawTrace) throw this.notTraceText();
     if (events.length > 0) yield events;
   }
@@ -39,13 +44,12 @@ export class TraceTextParser {
     return this.decode(this.head);
   }
 
-  private addText(text: string): CallEvent[] {
+  private addText(text: string): void {
     // A CR at the very end waits for the next chunk, which may start with its LF.
     const lines = (this.unfinished + text).split(/\r?\n|\r(?!$)/);
     this.unfinished = lines.pop() ?? "";
     for (const line of lines) this.addLine(line);
     if (this.unfinished.length > MAX_LINE) this.addLine(this.unfinished);
-    return this.tracker.take();
   }
 
   private addLine(raw: string): void {
@@ -59,7 +63,7 @@ export class TraceTextParser {
     if (line) {
       this.inComment = line.kind === "remark" && line.open;
       this.sawTrace ||= line.kind !== "remark";
-      this.tracker.add(line);
+      this.corrector.add(line);
     } else if (this.inComment) {
       this.inComment = !text.endsWith("*/");
     } else {
