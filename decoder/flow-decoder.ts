@@ -1,0 +1,467 @@
+import type { BlockTable } from "./blocks.js";
+import { Clock, type ClockSettings } from "./clock.js";
+import { BranchFlag, type FlowBatch, type PacketEvent, RowKind, TraceErrorCode } from "./flow.js";
+import { InstructionCounter, type SamplingPeriod } from "./instruction-counter.js";
+import { LastIp } from "./last-ip.js";
+import { Packet, PacketType, PSB_SIZE } from "./packet.js";
+import { PsbPreview, PsbStatus } from "./psb.js";
+import { type DecodeRange, Reporter } from "./reporter.js";
+import { NO_SITE } from "./sites.js";
+import type { TraceBuffer } from "./trace-buffer.js";
+import { Walk, Walker } from "./walker.js";
+
+export interface DecoderSettings {
+  readonly clock: ClockSettings;
+  /** False if the trace was recorded without branch packets. */
+  readonly hasBranches: boolean;
+  readonly period: SamplingPeriod | undefined;
+}
+
+const enum State {
+  /** The walker is at a known instruction. */
+  Following,
+  /** Following, and TNT bits wait for the TIP of an indirect branch among them. */
+  AwaitingDeferredTip,
+  /** A FUP has given the source of an asynchronous branch, whose target comes next. */
+  Interrupted,
+  /** Nothing is being traced. */
+  Disabled,
+  /** Code runs at an unknown address. The next packet with an address ends this. */
+  Lost,
+  /** Not even the start of the next packet is known. Only a PSB ends this. */
+  Unsynchronized,
+}
+
+const BEGIN = BranchFlag.Branch | BranchFlag.TraceBegin;
+const INTERRUPT = BranchFlag.Branch | BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt;
+/** The most bits that the walker takes at once. */
+const BITS_AT_ONCE = 24;
+
+/** Decodes a range of one queue into rows, from where `trace` stands: at a PSB, or at the start of the trace. */
+export class FlowDecoder {
+  private state = State.Unsynchronized;
+  private readonly packet = new Packet();
+  private readonly psb = new PsbPreview();
+  private readonly ip = new LastIp();
+  private readonly clock: Clock;
+  private readonly counter: InstructionCounter;
+  private readonly out: Reporter;
+  private readonly walker: Walker;
+
+  /** The TNT bits that remain, as an integer of `pendingBitCount` bits. */
+  private pendingBits = 0;
+  private pendingBitCount = 0;
+  /** Whether this processor has been seen to defer TIPs since the last PSB. */
+  private defersTips = false;
+  /** The last packet besides padding, and the last that was neither padding nor a TIP. */
+  private previous = PacketType.Pad;
+  private beforeTips = PacketType.Pad;
+  /** Events that the next FUP gives the address of. Such a FUP starts no branch. */
+  private readonly boundEvents: PacketEvent[] = [];
+  /** The payload of a MODE.TSX that waits for its FUP, or -1. */
+  private transactionChange = -1;
+  private isAborting = false;
+  /** The FUP after an overflow says where tracing resumes, and starts no branch. */
+  private followsOverflow = false;
+  /** Damage before the first whole PSB has no time or thread, so its error waits for that PSB. */
+  private start: "searching" | "damaged" | "done" = "searching";
+
+  constructor(
+    private readonly trace: TraceBuffer,
+    private readonly rows: FlowBatch,
+    blocks: BlockTable,
+    private readonly settings: DecoderSettings,
+    range: DecodeRange,
+  ) {
+    this.clock = new Clock(settings.clock);
+    this.counter = new InstructionCounter(this.clock, settings.period);
+    this.out = new Reporter(rows, this.counter, range);
+    this.walker = new Walker(blocks, rows, this.clock, this.counter, this.out);
+  }
+
+  /** Once the range is done: the queue has no further row before this time. */
+  get quietUntil(): number {
+    return this.out.quietUntil;
+  }
+
+  /** Replaces the batch by the next `rowCount` rows or so. Returns false when none are left. */
+  fill(rowCount: number): boolean {
+    const { rows, out } = this;
+    rows.clear();
+    // A sampled branch and its deferred target stay in one batch.
+    while (!out.hasEnded && (rows.length < rowCount || this.state === State.AwaitingDeferredTip)) {
+      if (this.isPlainSailing()) this.decodeCommonPackets(rowCount);
+      if (!out.hasEnded) this.decodeAnyPacket();
+      out.trim();
+    }
+    return rows.length > 0;
+  }
+
+  private isPlainSailing(): boolean {
+    const expectsFup = this.boundEvents.length > 0 || this.transactionChange >= 0;
+    return this.state === State.Following && !expectsFup && this.packet.itemSize === 0;
+  }
+
+  /**
+   * The hot loop. Nearly every packet is a short TNT, an MTC, a TIP, a short CYC or padding, and is handled here
+   * without the general parser. It returns at the first packet of any other kind.
+   */
+  private decodeCommonPackets(rowCount: number): void {
+    const { trace, rows, walker, clock, out, ip } = this;
+    const { bytes, view } = trace;
+    const end = Math.min(trace.refillAt, trace.end - 8);
+    let { at } = trace;
+    let { previous } = this;
+    let outcome: number = Walk.Done;
+    while (at < end && outcome === Walk.Done && rows.length < rowCount && !out.hasEnded) {
+      const opcode = bytes[at];
+      if ((opcode & 1) === 0) {
+        if (opcode === 2) break;
+        at++;
+        if (opcode === 0) continue;
+        previous = PacketType.Tnt;
+        outcome = walker.followBits(opcode >> 1, 30 - Math.clz32(opcode));
+        if (outcome === Walk.NeedsTip) this.pendingBits = opcode >> 1;
+      } else if (opcode === 0x59 && previous !== PacketType.Cyc) {
+        clock.advanceToMtc(bytes[at + 1]);
+        this.noteClock();
+        at += 2;
+      } else if ((opcode & 0x1f) === 0x0d && opcode >= 0x20 && opcode < 0x80) {
+        ip.update(opcode >> 5, view.getInt32(at + 1, true), view.getUint16(at + 5, true));
+        at += 1 + 2 * (opcode >> 5);
+        previous = PacketType.Tip;
+        outcome = walker.followTip(ip, 0, false);
+      } else if ((opcode & 7) === 3) {
+        clock.addCycles(opcode >> 3);
+        this.noteClock();
+        at++;
+        previous = PacketType.Cyc;
+      } else break;
+    }
+    trace.at = at;
+    this.previous = previous;
+    if (previous === PacketType.Tnt) this.beforeTips = previous;
+    if (outcome === Walk.NeedsTip) this.deferBits(walker.bitsLeft);
+    else this.check(outcome);
+  }
+
+  private decodeAnyPacket(): void {
+    const { trace, packet } = this;
+    const hasData = this.state === State.Unsynchronized ? trace.skipToPsb() : trace.refill();
+    const type = hasData ? packet.parse(trace.bytes, trace.at, trace.end) : PacketType.Incomplete;
+    if (type === PacketType.Incomplete) this.onEndOfStretch();
+    else if (type === PacketType.Psb) this.onPsb();
+    else {
+      trace.at += packet.size;
+      if (type === PacketType.Pad) return;
+      if (!this.applyStatus(type)) this.onFlowPacket(type);
+      if (type !== PacketType.Tip) this.beforeTips = type;
+    }
+    this.previous = type;
+  }
+
+  /** Handles the packets that mean the same inside and outside a PSB+. */
+  private applyStatus(type: PacketType): boolean {
+    const { packet, clock } = this;
+    if (type === PacketType.Tma) clock.alignCrystal(packet.low, packet.high);
+    else if (type === PacketType.ModeExec) this.walker.mode = packet.low & 3;
+    else if (type === PacketType.Tsc) clock.setTsc(packet.low, packet.high);
+    else if (type === PacketType.Cyc) clock.addCycles((packet.high >>> 0) * 2 ** 32 + (packet.low >>> 0));
+    else if (type === PacketType.Mtc) {
+      clock.advanceToMtc(packet.low);
+      if (this.previous === PacketType.Cyc) clock.calibrateCycles(this.trace);
+    } else return false;
+    if (type !== PacketType.Tma && type !== PacketType.ModeExec) this.noteClock();
+    return true;
+  }
+
+  private noteClock(): void {
+    const { counter } = this;
+    counter.noteClock();
+    if (counter.goesByTime && this.state <= State.Interrupted) counter.reschedule();
+  }
+
+  private onFlowPacket(type: PacketType): void {
+    const { packet } = this;
+    switch (type) {
+      case PacketType.Tnt:
+        return this.onTnt();
+      case PacketType.Tip:
+        return this.onTip(this.readIp());
+      case PacketType.TipEnable:
+        return this.onEnable(this.readIp());
+      case PacketType.TipDisable:
+        return this.onDisable(this.readIp());
+      case PacketType.Fup:
+        return this.onFup(this.readIp());
+      case PacketType.ModeTsx:
+        if (this.state === State.Following) this.transactionChange = packet.low & 3;
+        else this.setInTransaction(packet.low);
+        return;
+      case PacketType.Cbr:
+        return this.onRatio();
+      case PacketType.Overflow:
+        return this.onOverflow();
+      case PacketType.TraceStop:
+        this.clock.loseCrystal();
+        return this.stop(State.Disabled);
+      case PacketType.Invalid:
+        return this.desynchronize(TraceErrorCode.BadPacket);
+      case PacketType.Ptwrite:
+      case PacketType.ExecutionStop:
+      case PacketType.Mwait:
+      case PacketType.PowerEntry:
+      case PacketType.PowerExit:
+      case PacketType.BlockEnd:
+      case PacketType.ControlFlowEvent:
+        return this.onEvent(type);
+    }
+  }
+
+  private readIp(): LastIp | undefined {
+    const { packet, ip } = this;
+    return ip.update(packet.variant, packet.low, packet.high) ? ip : undefined;
+  }
+
+  private onTnt(): void {
+    const { packet } = this;
+    if (this.state === State.Lost || packet.variant === 0) return;
+    if (this.state !== State.Following) return this.check(TraceErrorCode.Mismatch);
+    this.pendingBits = packet.high * 2 ** 32 + (packet.low >>> 0);
+    this.followPendingBits(packet.variant);
+  }
+
+  private followPendingBits(total: number): void {
+    this.state = State.Following;
+    for (let left = total; left > 0; left -= BITS_AT_ONCE) {
+      const count = Math.min(left, BITS_AT_ONCE);
+      const outcome = this.walker.followBits(Math.floor(this.pendingBits / 2 ** (left - count)) | 0, count);
+      if (outcome === Walk.NeedsTip) return this.deferBits(left - count + this.walker.bitsLeft);
+      if (outcome !== Walk.Done) return this.check(outcome);
+    }
+  }
+
+  private deferBits(count: number): void {
+    this.pendingBitCount = count;
+    this.state = State.AwaitingDeferredTip;
+  }
+
+  private onTip(ip: LastIp | undefined): void {
+    const { state, walker } = this;
+    if (!ip) {
+      if (state < State.Disabled) this.check(TraceErrorCode.Mismatch);
+    } else if (state === State.Following) {
+      const outcome = walker.followTip(ip, 0, false);
+      this.check(outcome);
+      if (outcome !== Walk.Done) this.resumeAtTip(ip);
+    } else if (state === State.AwaitingDeferredTip) {
+      this.defersTips = true;
+      walker.followTip(ip, 0, true);
+      this.followPendingBits(this.pendingBitCount);
+    } else if (state === State.Interrupted) {
+      this.state = State.Following;
+      this.finishInterrupt(INTERRUPT, ip);
+    } else this.resumeAtTip(ip);
+  }
+
+  private resumeAtTip(ip: LastIp): void {
+    // A deferred TIP comes after bits that belong behind it, and those are gone.
+    if (!this.defersTips || this.beforeTips !== PacketType.Tnt) this.resume(ip);
+  }
+
+  /** Picks up the flow after it was lost. Within unreadable code it stays lost, so that one entry gives one error. */
+  private resume(ip: LastIp): void {
+    const { walker } = this;
+    this.out.advance(this.clock.now);
+    if (walker.isReadable(walker.siteAt(ip.low, ip.high))) this.onEnable(ip);
+  }
+
+  private onEnable(ip: LastIp | undefined): void {
+    if (!ip) return this.stop(State.Lost);
+    this.follow();
+    this.walker.jump(BEGIN, NO_SITE, ip);
+  }
+
+  private onDisable(ip: LastIp | undefined): void {
+    const { state } = this;
+    if (state === State.Following) this.check(this.walker.followTip(ip, BranchFlag.TraceEnd, false));
+    else if (state === State.AwaitingDeferredTip) this.check(TraceErrorCode.Mismatch);
+    else if (state === State.Interrupted) {
+      this.finishInterrupt(BranchFlag.TraceEnd | (ip ? INTERRUPT : BranchFlag.Branch | BranchFlag.Async), ip);
+    }
+    this.state = State.Disabled;
+    this.counter.pause();
+  }
+
+  private finishInterrupt(flags: number, ip: LastIp | undefined): void {
+    const { walker, out } = this;
+    const abort = BranchFlag.Branch | BranchFlag.Abort | (flags & BranchFlag.TraceEnd);
+    const { stateFlags } = out;
+    out.stateFlags &= ~BranchFlag.InTransaction;
+    if (this.isAborting) {
+      out.advance(this.clock.now);
+      out.add(RowKind.Transaction, abort, walker.site, ip ? walker.siteAt(ip.low, ip.high) : NO_SITE);
+    }
+    walker.jump(this.isAborting ? abort : flags, walker.site, ip);
+    if (!this.isAborting) out.stateFlags = stateFlags;
+    this.isAborting = false;
+  }
+
+  private onFup(ip: LastIp | undefined): void {
+    const { walker, boundEvents, transactionChange } = this;
+    const startsBranch = this.fupStartsBranch();
+    this.transactionChange = -1;
+    if (!ip) return this.reportBoundEvents();
+    if (this.state === State.Following) this.check(walker.followTo(ip));
+    else if (this.state < State.Disabled) this.check(TraceErrorCode.Mismatch);
+    if (this.state === State.Lost) this.resume(ip);
+    if (this.state !== State.Following) {
+      this.out.advance(this.clock.now);
+      walker.site = walker.siteAt(ip.low, ip.high);
+    } else if (startsBranch) {
+      this.state = State.Interrupted;
+      this.isAborting = transactionChange === 2;
+    } else if (transactionChange >= 0) {
+      this.out.advance(this.clock.now);
+      this.setInTransaction(transactionChange);
+      this.out.add(RowKind.Transaction, 0, walker.site, NO_SITE);
+    }
+    if (boundEvents.length > 0) this.reportBoundEvents();
+  }
+
+  /** A FUP that belongs to no packet before it is the source of an asynchronous branch, as is that of an abort. */
+  private fupStartsBranch(): boolean {
+    if (this.transactionChange >= 0) return this.transactionChange === 2;
+    return this.boundEvents.length === 0 && this.previous !== PacketType.ModeExec && !this.followsOverflow;
+  }
+
+  private onEvent(type: PacketType): void {
+    const { packet, boundEvents } = this;
+    // An MWAIT, and the PWRE after it, share the FUP of the EXSTOP that follows them.
+    const followsMwait = type === PacketType.PowerEntry && boundEvents.at(-1)?.type === PacketType.Mwait;
+    const isExact = packet.bindsFup || type === PacketType.Mwait || followsMwait;
+    // No valid trace binds more than a handful of events to one FUP.
+    if (boundEvents.length > 8) this.reportBoundEvents();
+    boundEvents.push({ type, payload: packet.payload, isExact });
+    if (!isExact) this.reportBoundEvents();
+  }
+
+  private reportBoundEvents(): void {
+    this.out.advance(this.clock.now);
+    for (const event of this.boundEvents) this.out.addEvent(this.walker.site, event);
+    this.boundEvents.length = 0;
+  }
+
+  private onRatio(): void {
+    const { packet, clock, out } = this;
+    if ((packet.low & 0xff) === clock.ratio) return;
+    clock.setRatio(packet.low & 0xff);
+    out.advance(clock.now);
+    out.addEvent(this.walker.site, { type: PacketType.Cbr, payload: packet.payload, isExact: false });
+  }
+
+  private onPsb(): void {
+    const { trace, psb, walker, out } = this;
+    const { position } = trace;
+    const status = psb.read(trace);
+    if (status === PsbStatus.Cut) return this.onEndOfStretch();
+    trace.at += PSB_SIZE;
+    if (status === PsbStatus.Broken) {
+      if (this.start === "searching") this.start = "damaged";
+      if (this.state !== State.Unsynchronized) this.desynchronize(TraceErrorCode.Mismatch);
+      return;
+    }
+    if (this.state === State.Following && psb.hasIp) this.check(walker.followTo(psb.ip));
+    else if (this.state === State.AwaitingDeferredTip) this.check(TraceErrorCode.Mismatch);
+    const wasLost = this.state === State.Lost;
+    out.reachPsb(position);
+    const ratio = this.restateProcessor();
+    out.advance(this.clock.now);
+    if (this.start === "damaged") this.check(TraceErrorCode.Mismatch);
+    this.start = "done";
+    walker.site = psb.hasIp ? walker.siteAt(psb.ip.low, psb.ip.high) : NO_SITE;
+    if (!psb.hasIp || !this.settings.hasBranches) this.stop(State.Disabled);
+    else if (wasLost && !walker.isReadable(walker.site)) this.stop(State.Lost);
+    else this.follow();
+    out.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: psb.hasIp });
+    if (ratio !== undefined) out.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
+  }
+
+  /** Forgets all that came before a PSB and applies its packets. Returns the payload of its CBR. */
+  private restateProcessor(): bigint | undefined {
+    const { trace, packet, psb } = this;
+    let ratio: bigint | undefined;
+    this.ip.clear();
+    this.forgetFlow();
+    this.defersTips = false;
+    this.setInTransaction(0);
+    while (trace.at < psb.end) {
+      const type = packet.parse(trace.bytes, trace.at, trace.end);
+      trace.at += packet.size;
+      if (type === PacketType.Fup) this.readIp();
+      else if (type === PacketType.ModeTsx) this.setInTransaction(packet.low);
+      else if (type === PacketType.Cbr) {
+        this.clock.setRatio(packet.low & 0xff);
+        ratio = packet.payload;
+      } else this.applyStatus(type);
+      if (type !== PacketType.Pad) this.previous = type;
+    }
+    return ratio;
+  }
+
+  private onOverflow(): void {
+    this.counter.noteClock();
+    this.check(TraceErrorCode.Overflow);
+    this.setInTransaction(0);
+    this.followsOverflow = true;
+  }
+
+  private onEndOfStretch(): void {
+    if (!this.trace.nextStretch()) return this.out.reachEndOfTrace();
+    this.out.add(RowKind.Gap, 0, NO_SITE, NO_SITE);
+    this.ip.forget();
+    this.clock.loseCrystal();
+    this.forgetFlow();
+    // Tracing restarts with a whole packet, so unlike a damaged packet a gap need not wait for a PSB.
+    if (this.state !== State.Unsynchronized) this.stop(State.Lost);
+  }
+
+  private follow(): void {
+    this.state = State.Following;
+    this.followsOverflow = false;
+    if (this.counter.goesByTime) this.counter.reschedule();
+  }
+
+  private stop(state: State): void {
+    this.state = state;
+    this.counter.pause();
+  }
+
+  /** Reports the outcome of a walk if it is an error. */
+  private check(outcome: number): void {
+    if (outcome === Walk.Done) return;
+    this.out.advance(this.clock.now + this.clock.estimate(this.counter.sinceClock));
+    this.out.add(RowKind.Error, 0, this.walker.site, outcome);
+    this.forgetFlow();
+    this.stop(this.settings.hasBranches ? State.Lost : State.Disabled);
+  }
+
+  private desynchronize(code: TraceErrorCode): void {
+    this.check(code);
+    this.state = State.Unsynchronized;
+  }
+
+  /** Calls may go unseen from here on, so a compressed return could otherwise be sent to the wrong caller. */
+  private forgetFlow(): void {
+    this.walker.returns.depth = 0;
+    this.boundEvents.length = 0;
+    this.transactionChange = -1;
+    this.isAborting = false;
+    this.followsOverflow = false;
+  }
+
+  private setInTransaction(modePayload: number): void {
+    const others = this.out.stateFlags & ~BranchFlag.InTransaction;
+    this.out.stateFlags = others | (modePayload & 1 ? BranchFlag.InTransaction : 0);
+  }
+}

@@ -1,0 +1,101 @@
+import { grown } from "./columns.js";
+import type { PacketType } from "./packet.js";
+import type { Site } from "./sites.js";
+
+/** The bits are those of perf's sample flags. */
+export const enum BranchFlag {
+  Branch = 1 << 0,
+  Call = 1 << 1,
+  Return = 1 << 2,
+  Conditional = 1 << 3,
+  System = 1 << 4,
+  Async = 1 << 5,
+  Interrupt = 1 << 6,
+  Abort = 1 << 7,
+  TraceBegin = 1 << 8,
+  TraceEnd = 1 << 9,
+  InTransaction = 1 << 10,
+  VmEntry = 1 << 11,
+  VmExit = 1 << 12,
+  InterruptsOff = 1 << 13,
+  InterruptsToggled = 1 << 14,
+}
+
+/** perf's numbers for the faults of a trace. */
+export const enum TraceErrorCode {
+  BadPacket = 3,
+  NoInstruction = 5,
+  Mismatch = 6,
+  Overflow = 7,
+  LostData = 8,
+  EndlessLoop = 10,
+}
+
+export const enum RowKind {
+  /** A taken branch from `from` to `to`. */
+  Branch,
+  /** The instruction at `from` ends a sampling period. Its `instructions` include it. */
+  Instruction,
+  /** A transaction begins or commits at `from`, or is about to abort there. */
+  Transaction,
+  /** `events[to]` happened at `from`. */
+  Event,
+  /** The trace cannot be followed from `from` on. `to` is a `TraceErrorCode`. */
+  Error,
+  /** Trace is missing here: a new stretch starts. */
+  Gap,
+  /** The following rows ran in the context whose token is `to`. It is always the first row. */
+  Context,
+  /** The last row, which gives the instruction count. */
+  End,
+}
+
+/** A packet that reports something besides control flow. For a PSB the payload is its position in the trace. */
+export interface PacketEvent {
+  readonly type: PacketType;
+  readonly payload: bigint;
+  /** Whether the row's `from` is the exact address, and not just the last one known. */
+  readonly isExact: boolean;
+}
+
+/** What happened in one queue, in order, as columns that are reused from batch to batch. */
+export class FlowBatch {
+  length = 0;
+  kind = new Uint8Array(128);
+  /** `BranchFlag`s. */
+  flags = new Int32Array(128);
+  from = new Int32Array(128);
+  to = new Int32Array(128);
+  /** In ticks. It never decreases. */
+  time = new Float64Array(128);
+  /** How many instructions have run since the decoder's range began. */
+  instructions = new Float64Array(128);
+  readonly events: PacketEvent[] = [];
+
+  add(kind: RowKind, flags: number, from: Site, to: number, time: number, instructions: number): void {
+    const row = this.length++;
+    // One packet can stand for any number of branches, so a batch has no fixed capacity.
+    if (row === this.kind.length) this.grow();
+    this.kind[row] = kind;
+    this.flags[row] = flags;
+    this.from[row] = from;
+    this.to[row] = to;
+    this.time[row] = time;
+    this.instructions[row] = instructions;
+  }
+
+  clear(): void {
+    this.length = 0;
+    this.events.length = 0;
+  }
+
+  private grow(): void {
+    const capacity = this.kind.length * 2;
+    this.kind = grown(this.kind, capacity);
+    this.flags = grown(this.flags, capacity);
+    this.from = grown(this.from, capacity);
+    this.to = grown(this.to, capacity);
+    this.time = grown(this.time, capacity);
+    this.instructions = grown(this.instructions, capacity);
+  }
+}

@@ -1,0 +1,34 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { ItraceError, reasonOf } from "../errors.js";
+import { systemCodeOf } from "../output/destination.js";
+import { ExitStatus, say, writeStderr } from "./messages.js";
+import { defineSamplesCommand } from "./samples-command.js";
+
+function statusOf(error: unknown): ExitStatus {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Usage;
+  if (!(error instanceof ItraceError)) {
+    say(`internal error: ${reasonOf(error)}`);
+    if (process.env.ITRACE_DEBUG && error instanceof Error) writeStderr(`${error.stack}\n`);
+    return ExitStatus.Failed;
+  }
+  // The reader has all that it wants, as with `| head`.
+  if (systemCodeOf(error.cause) === "EPIPE") return ExitStatus.Done;
+  say(error.message);
+  return error.code === "USAGE" ? ExitStatus.Usage : ExitStatus.Failed;
+}
+
+const program = new Command("itrace")
+  .description("Decodes the Intel Processor Trace in a perf.data.")
+  .version(manifest.version)
+  .enablePositionalOptions()
+  .exitOverride()
+  .configureOutput({ outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")) });
+defineSamplesCommand(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.exitCode = statusOf(error);
+}

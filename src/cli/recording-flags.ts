@@ -1,0 +1,104 @@
+// What every command that reads a recording shares: its flags, and what goes on around the run.
+
+import { createReadStream } from "node:fs";
+import { isatty } from "node:tty";
+import type { Command } from "commander";
+import { ItraceError } from "../errors.js";
+import { openRecording } from "../library/open-recording.js";
+import type { RunOptions } from "../library/options.js";
+import type { Recording } from "../library/recording.js";
+import type { Summary } from "../library/summary.js";
+import type { Destination } from "../output/destination.js";
+import { ExitStatus, say } from "./messages.js";
+import { ProgressLine } from "./progress.js";
+import { count, numbers, shard } from "./values.js";
+
+export interface RecordingFlags {
+  input?: string;
+  output?: string;
+  symfs?: string;
+  buildidDir?: string;
+  demangle: boolean;
+  time?: string;
+  cpu?: number[];
+  pid?: number[];
+  tid?: number[];
+  shard?: { index: number; count: number };
+  jobs?: number;
+  quiet?: boolean;
+}
+
+const STDOUT = 1;
+const MAX_DAMAGE_LINES = 10;
+const SIGNAL_STATUSES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+export function addRecordingFlags(command: Command): Command {
+  return command
+    .argument("[file]", "the recording (default: perf.data)")
+    .option("-i, --input <file>", "the recording; - reads standard input")
+    .option("--symfs <dir>", "look for binaries under this folder")
+    .option("--buildid-dir <dir>", "a build-id cache to search before ~/.debug")
+    .option("--no-demangle", "keep C++ and Rust names as they are")
+    .option("--time <range>", "only START,END in seconds, or percentages: 10%/2, 0%-10%")
+    .option("-C, --cpu <list>", "only these processors, such as 0,2-5", numbers)
+    .option("--pid <list>", "only these processes", numbers)
+    .option("--tid <list>", "only these threads", numbers)
+    .option("--shard <k/n>", "do only the K-th of N parts", shard)
+    .option("-j, --jobs <n>", "decode on this many threads (default: all cores)", count)
+    .option("-q, --quiet", "show no progress and no summary");
+}
+
+/** Opens the recording that the flags name, runs `action` on it, and reports on standard error. */
+export async function withRecording(
+  file: string | undefined,
+  flags: RecordingFlags,
+  action: (recording: Recording, destination: Destination, options: RunOptions) => Promise<Summary>,
+): Promise<void> {
+  if (file !== undefined && flags.input !== undefined) {
+    throw new ItraceError("USAGE", `two recordings were given: '${flags.input}' and '${file}'`);
+  }
+  const path = file ?? flags.input ?? "perf.data";
+  const { symfs, buildidDir: buildIdDir, demangle, time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
+  const destination = flags.output === undefined || flags.output === "-" ? STDOUT : flags.output;
+  const recording = await openRecording(path === "-" ? createReadStream("", { fd: 0 }) : path, {
+    symfs,
+    buildIdDir,
+    demangle,
+  });
+  // Text that scrolls by on the same terminal shows progress by itself.
+  const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;
+  if (destination !== STDOUT) exitOnSignals(progress);
+  try {
+    if (!quiet) for (const notice of recording.notices) say(notice);
+    const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
+    const summary = await action(recording, destination, options).finally(() => progress?.erase());
+    if (!quiet) report(summary);
+    reportDamage(path, recording.damage);
+  } finally {
+    await recording.close();
+  }
+}
+
+/** An orderly exit removes the unfinished output. Without one to remove, the default, sudden death is the prompter. */
+function exitOnSignals(progress: ProgressLine | undefined): void {
+  for (const [signal, status] of Object.entries(SIGNAL_STATUSES)) {
+    process.once(signal, () => {
+      progress?.erase();
+      process.exit(status);
+    });
+  }
+}
+
+function report({ errors, missing }: Summary): void {
+  const total = errors.reduce((sum, error) => sum + error.count, 0);
+  const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);
+  if (total > 0) say(`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`);
+  for (const { message } of missing) say(message);
+}
+
+function reportDamage(path: string, damage: Recording["damage"]): void {
+  for (const { offset, message } of damage.slice(0, MAX_DAMAGE_LINES))
+    say(`${path} is damaged at offset ${offset}: ${message}`);
+  if (damage.length > MAX_DAMAGE_LINES) say(`${path} is damaged in ${damage.length - MAX_DAMAGE_LINES} more places`);
+  if (damage.length > 0) process.exitCode = ExitStatus.Damaged;
+}

@@ -1,0 +1,98 @@
+import { Item } from "../../synth/sample-batch.js";
+import type { Moment } from "../machine/history.js";
+import type { Machine } from "../machine/machine.js";
+import type { Chunk } from "../output/chunk-writer.js";
+import { type ColumnNote, type Columns, columnsAt } from "../output/columns/column-layout.js";
+import type { EventAttr } from "../perf-data/attr.js";
+import { isSynthesized } from "../session/synthesized-attrs.js";
+import type { EventBatch, Location, TraceEvent } from "./events.js";
+
+const NONE: readonly never[] = Object.freeze([]);
+
+/** Reads the chunks of a `ColumnEncoder` as the library's batches. */
+export class BatchReader {
+  readonly names: readonly string[];
+  readonly ids: readonly bigint[];
+  contexts: ColumnNote["contexts"][number][] = [];
+
+  constructor(
+    events: readonly EventAttr[],
+    readonly machine: () => Machine,
+  ) {
+    this.names = [...events.map((attr) => (isSynthesized(attr) ? attr.name.replace(/:.*/, "") : attr.name)), "error"];
+    this.ids = [...events.map((attr) => attr.ids[0] ?? 0n), 0n];
+  }
+
+  *batchesOf(chunk: Chunk): Generator<EventBatch> {
+    for (const note of chunk.notes as readonly ColumnNote[]) {
+      this.contexts.length = note.firstContext;
+      for (const context of note.contexts) this.contexts.push(context);
+      const columns = columnsAt(chunk.bytes, note);
+      for (const item of note.details.keys())
+        if (columns.event[item] === Item.Error) columns.event[item] = this.names.length - 1;
+      const { event, pid, tid, cpu, time, ip, addr, period, flags } = columns;
+      const at = (index: number): TraceEvent => {
+        if (!(index >= 0 && index < note.length)) throw new RangeError(`the batch has no row ${index}`);
+        return new Row(this, columns, note, index);
+      };
+      yield { length: note.length, eventNames: this.names, event, pid, tid, cpu, time, ip, addr, period, flags, at };
+    }
+  }
+}
+
+class Row implements TraceEvent {
+  readonly event: string;
+  readonly id: bigint;
+  readonly pid: number;
+  readonly tid: number;
+  readonly cpu: number;
+  readonly comm: string;
+  readonly time: bigint;
+  readonly ip: bigint;
+  readonly addr: bigint;
+  readonly period: number;
+  readonly flags: number;
+  readonly callchain: TraceEvent["callchain"];
+  readonly branchStack: TraceEvent["branchStack"];
+  readonly error: TraceEvent["error"];
+  readonly #machine: () => Machine;
+  readonly #moment: Moment;
+
+  constructor(reader: BatchReader, columns: Columns, note: ColumnNote, row: number) {
+    const { comm, moment } = reader.contexts[columns.context[row]];
+    const stacksStart = row === 0 ? 0 : columns.branchesEnd[row - 1];
+    const chainEnd = columns.callchainEnd[row];
+    const error = note.details.size > 0 ? note.details.get(row)?.error : undefined;
+    this.event = reader.names[columns.event[row]];
+    this.id = reader.ids[columns.event[row]];
+    this.pid = columns.pid[row];
+    this.tid = columns.tid[row];
+    this.cpu = columns.cpu[row];
+    this.comm = comm;
+    this.time = columns.time[row];
+    this.ip = columns.ip[row];
+    this.addr = columns.addr[row];
+    this.period = columns.period[row];
+    this.flags = columns.flags[row];
+    this.callchain = chainEnd > stacksStart ? [...columns.stacks.subarray(stacksStart, chainEnd)] : NONE;
+    this.branchStack =
+      columns.branchesEnd[row] > chainEnd
+        ? entriesOf(columns.stacks.subarray(chainEnd, columns.branchesEnd[row]))
+        : NONE;
+    this.error = error && { type: error.type, code: error.code, message: error.message };
+    this.#machine = reader.machine;
+    this.#moment = moment;
+  }
+
+  locate(address = this.ip): Location | undefined {
+    const mapping = this.#machine().threadAt(this.pid, this.tid, this.#moment).space.regionAt(address);
+    if (!mapping) return undefined;
+    const offset = Number(address - mapping.start);
+    const symbol = mapping.symbolAt(offset);
+    return { file: mapping.file.name, symbol: symbol?.name, offset: symbol?.offset ?? mapping.imageOffset + offset };
+  }
+}
+
+function entriesOf(words: BigUint64Array): TraceEvent["branchStack"] {
+  return Array.from({ length: words.length / 3 }, (_, entry) => ({ from: words[3 * entry], to: words[3 * entry + 1] }));
+}

@@ -1,0 +1,168 @@
+import { hostname, release } from "node:os";
+import { setImmediate } from "node:timers/promises";
+import { ItraceError } from "../errors.js";
+import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import type { Machine } from "../machine/machine.js";
+import type { Chunk } from "../output/chunk-writer.js";
+import { type Destination, type Sink, withSink } from "../output/destination.js";
+import type { OutputSpec } from "../output/formats.js";
+import { writeContainer } from "../output/perf-data/container.js";
+import { parseFieldChoice } from "../output/text/fields.js";
+import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
+import { openPerfData, type PerfData } from "../perf-data/open.js";
+import { execute, type Findings, throwIfAborted } from "../session/execution.js";
+import type { Job } from "../session/job.js";
+import { type Survey, surveyRecording } from "../session/survey.js";
+import { openMachine } from "../session/workshop.js";
+import { BatchReader } from "./batch-reader.js";
+import type { EventBatch, TraceEvent } from "./events.js";
+import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
+import { noticesOf } from "./notices.js";
+import type { OpenOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { Recording } from "./recording.js";
+import { type Summary, summarize } from "./summary.js";
+
+/** Opens a perf.data, given as a path or as a stream of bytes, and reads its sideband. */
+export async function openRecording(
+  input: string | AsyncIterable<Uint8Array>,
+  options: OpenOptions = {},
+): Promise<Recording> {
+  const { signal } = options;
+  const data = await openPerfData(input, signal);
+  try {
+    const survey = await surveyRecording(data, async () => {
+      await setImmediate();
+      throwIfAborted(signal);
+    });
+    return new OpenRecording(data, survey, options);
+  } catch (error) {
+    data.close();
+    throw error;
+  }
+}
+
+class OpenRecording implements Recording {
+  readonly hasTrace: boolean;
+  readonly damage: Recording["damage"];
+  readonly notices: readonly string[];
+  readonly #data: PerfData;
+  readonly #survey: Survey;
+  readonly #images: ImageStoreOptions;
+  readonly #closing = new AbortController();
+  readonly #signal: AbortSignal | undefined;
+  #lookups: ReturnType<typeof openMachine> | undefined;
+
+  constructor(data: PerfData, survey: Survey, { symfs, buildIdDir, demangle, signal }: OpenOptions) {
+    const isRunningKernel = osReleaseOf(data.features) === release() && hostnameOf(data.features) === hostname();
+    this.hasTrace = survey.trace !== undefined;
+    this.damage = survey.damage;
+    this.notices = noticesOf(survey);
+    this.#data = data;
+    this.#survey = survey;
+    this.#images = { symfs, buildIdDir, demangle, isRunningKernel };
+    this.#signal = signal;
+  }
+
+  async *events(options: SampleOptions = {}): AsyncGenerator<TraceEvent, Summary> {
+    const batches = this.batches(options);
+    const signal = this.#signalFor(options);
+    try {
+      for (let step = await batches.next(); ; step = await batches.next()) {
+        if (step.done) return step.value;
+        for (let row = 0; row < step.value.length; row++) {
+          throwIfAborted(signal);
+          yield step.value.at(row);
+        }
+      }
+    } finally {
+      await batches.return(summarize(noFindings()));
+    }
+  }
+
+  async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
+    const job = this.#jobOf(options, { format: "columns" });
+    const reader = new BatchReader(job.events, () => this.#machine());
+    const findings = noFindings();
+    for await (const chunk of this.#run(job, options, findings)) yield* reader.batchesOf(chunk);
+    return summarize(findings);
+  }
+
+  async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
+    const fields = [options.fields ?? []].flat().map(parseFieldChoice);
+    const text = {
+      fields,
+      nanoseconds: options.nanoseconds ?? false,
+      hidesCallchains: options.hideCallchains ?? false,
+    };
+    const job = this.#jobOf(options, { format: "text", text });
+    return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
+  }
+
+  async inject(destination: Destination, options: SampleOptions = {}): Promise<Summary> {
+    const job = this.#jobOf(options, { format: "perf-data" });
+    // A recording shows all that its programs did, so only its owner may read it, as with perf.
+    return this.#withSink(destination, options, 0o600, (sink) =>
+      writeContainer(sink, job.events, this.#survey.features, (write) => this.#pump(job, options, write)),
+    );
+  }
+
+  async close(): Promise<void> {
+    if (this.#closing.signal.aborted) return;
+    this.#closing.abort(new ItraceError("CLOSED", "the recording is closed"));
+    this.#lookups?.close();
+    this.#data.close();
+  }
+
+  #jobOf(options: SampleOptions, output: OutputSpec): Job {
+    throwIfAborted(this.#signalFor(options));
+    return jobOf(this.#survey, this.#images, options, output);
+  }
+
+  #run(job: Job, options: RunOptions, findings: Findings): AsyncGenerator<Chunk> {
+    const windows = windowsOf(job, options);
+    const workerCount = workerCountOf(job, windows, options);
+    return execute({
+      job,
+      windows,
+      workerCount,
+      findings,
+      signal: this.#signalFor(options),
+      onProgress: options.onProgress,
+    });
+  }
+
+  async #pump(job: Job, options: RunOptions, write: Sink["write"]): Promise<Summary> {
+    const findings = noFindings();
+    for await (const chunk of this.#run(job, options, findings)) await write(chunk.bytes);
+    return summarize(findings);
+  }
+
+  #withSink<T>(
+    destination: Destination,
+    options: RunOptions,
+    mode: number | undefined,
+    produce: (sink: Sink) => Promise<T>,
+  ): Promise<T> {
+    const signal = this.#signalFor(options);
+    return withSink(destination, { inputs: [this.#data.inputFd], mode, signal }, async (sink) => {
+      const result = await produce(sink);
+      throwIfAborted(signal);
+      return result;
+    });
+  }
+
+  #signalFor({ signal }: RunOptions): AbortSignal {
+    const others = [this.#signal, signal].filter((other) => other !== undefined);
+    return others.length === 0 ? this.#closing.signal : AbortSignal.any([this.#closing.signal, ...others]);
+  }
+
+  #machine(): Machine {
+    throwIfAborted(this.#closing.signal);
+    this.#lookups ??= openMachine(this.#survey, this.#images);
+    return this.#lookups.machine;
+  }
+}
+
+function noFindings(): Findings {
+  return { errorCounts: new Map(), problems: new Map() };
+}

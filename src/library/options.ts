@@ -1,0 +1,50 @@
+/** Where a recording's binaries are. */
+export interface OpenOptions {
+  /** A folder that stands for the root of the recorded machine. */
+  readonly symfs?: string;
+  /** A build-id cache to search before `SYMFS/.debug` and `~/.debug`. */
+  readonly buildIdDir?: string;
+  /** Whether C++ and Rust names are demangled. True by default. */
+  readonly demangle?: boolean;
+  readonly signal?: AbortSignal;
+}
+
+export interface Progress {
+  /** Of the input that this run has to get through. */
+  readonly doneBytes: number;
+  readonly totalBytes: number;
+}
+
+/** What part of a recording to read, and how. */
+export interface RunOptions {
+  /** perf's `--time`: `"START,END"` in seconds, or percentages such as `"10%/2"` and `"0%-10%"`. */
+  readonly time?: string;
+  readonly cpus?: readonly number[];
+  readonly pids?: readonly number[];
+  readonly tids?: readonly number[];
+  /** Does only part `index`, from 1, of `count`. */
+  readonly shard?: { readonly index: number; readonly count: number };
+  /** The most threads that decode at once. By default, the available cores. The output does not depend on it. */
+  readonly jobs?: number;
+  readonly signal?: AbortSignal;
+  readonly onProgress?: (progress: Progress) => void;
+  /** @internal Cuts the work this finely, and uses workers however little there is. */
+  readonly windowBytes?: number;
+}
+
+export interface SampleOptions extends RunOptions {
+  /** What to synthesize, in the syntax of perf's `--itrace`. The default is `"cre"`. False leaves the trace alone. */
+  readonly itrace?: string | false;
+  /** Whether returns are samples of their own event, `return`. By default they are if `itrace` has `r`. */
+  readonly returnEvent?: boolean;
+  /** Keeps only the samples whose `ip` is in one of these functions. */
+  readonly symbols?: readonly string[];
+}
+
+export interface PrintOptions extends SampleOptions {
+  /** One or more values of `perf script -F`, such as `"tid,ip,sym"` or `"+flags"`. */
+  readonly fields?: string | readonly string[];
+  /** Prints times to the nanosecond. */
+  readonly nanoseconds?: boolean;
+  readonly hideCallchains?: boolean;
+}

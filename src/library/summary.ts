@@ -1,0 +1,29 @@
+import { faultOf } from "../../synth/trace-errors.js";
+import { describeProblem } from "../machine/images/image.js";
+import type { Findings } from "../session/execution.js";
+
+/** What a finished run could not decode. */
+export interface Summary {
+  /** The trace errors of each kind, by perf's code, whether or not they were asked for as events. */
+  readonly errors: readonly { readonly code: number; readonly message: string; readonly count: number }[];
+  /** Binaries that were needed but not found, or found with another build id. */
+  readonly missing: readonly {
+    readonly path: string;
+    readonly buildId: string | undefined;
+    /** Says what is wrong, and how to supply the file. */
+    readonly message: string;
+  }[];
+}
+
+export function summarize({ errorCounts, problems }: Findings): Summary {
+  const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
+  const missing = [...problems.values()].map((problem) => ({
+    path: problem.path,
+    buildId: problem.buildId,
+    message: describeProblem(problem),
+  }));
+  return {
+    errors: errors.sort((a, b) => a.code - b.code),
+    missing: missing.sort((a, b) => (a.path < b.path ? -1 : 1)),
+  };
+}

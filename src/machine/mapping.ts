@@ -1,0 +1,41 @@
+import type { CodeRegion } from "../../decoder/code.js";
+import type { Image } from "./images/image.js";
+
+/** Something that can be mapped. Its image is only looked for when an address in it is met. */
+export interface MappedFile {
+  /** As it is printed. */
+  readonly name: string;
+  readonly isKernel: boolean;
+  readonly image: Image;
+}
+
+/** Where an address lies within a symbol. */
+export interface SymbolOffset {
+  readonly name: string;
+  readonly offset: number;
+}
+
+/** A range of addresses that shows part of a file. Processes that map the same share one, and so share its blocks. */
+export class Mapping implements CodeRegion {
+  readonly size: number;
+
+  constructor(
+    readonly file: MappedFile,
+    readonly start: bigint,
+    readonly end: bigint,
+    /** The offset in the image of the first byte. */
+    readonly imageOffset: number,
+  ) {
+    this.size = Number(end - start);
+  }
+
+  read(into: Uint8Array, offset: number): number {
+    return this.file.image.read(into, this.imageOffset + offset);
+  }
+
+  /** `offset` counts from the start of the mapping. */
+  symbolAt(offset: number): SymbolOffset | undefined {
+    const symbol = this.file.image.symbolAt(this.imageOffset + offset);
+    return symbol && { name: symbol.name, offset: this.imageOffset + offset - symbol.start };
+  }
+}

@@ -1,0 +1,70 @@
+export interface Range {
+  readonly start: bigint;
+  readonly end: bigint;
+}
+
+/**
+ * Ranges that do not overlap, as a treap that is never changed. An update copies only one path, so every state of an
+ * address space can be kept, and a fork costs nothing.
+ */
+export type RangeTree<T extends Range> = Node<T> | undefined;
+
+interface Node<T extends Range> {
+  readonly range: T;
+  readonly priority: number;
+  readonly left: RangeTree<T>;
+  readonly right: RangeTree<T>;
+}
+
+/** Any range that overlaps `[start, end)`. */
+export function findRange<T extends Range>(tree: RangeTree<T>, start: bigint, end: bigint): T | undefined {
+  let node = tree;
+  while (node && (end <= node.range.start || start >= node.range.end)) {
+    node = end <= node.range.start ? node.left : node.right;
+  }
+  return node?.range;
+}
+
+/** Adds a range. What it covers only in part is cut down with `slice`. */
+export function overlay<T extends Range>(
+  tree: RangeTree<T>,
+  range: T,
+  slice: (old: T, start: bigint, end: bigint) => T,
+): RangeTree<T> {
+  let result = tree;
+  for (let old = findRange(result, range.start, range.end); old; old = findRange(result, range.start, range.end)) {
+    result = remove(result, old.start);
+    if (old.start < range.start) result = insert(result, slice(old, old.start, range.start), Math.random());
+    if (old.end > range.end) result = insert(result, slice(old, range.end, old.end), Math.random());
+  }
+  return insert(result, range, Math.random());
+}
+
+function insert<T extends Range>(node: RangeTree<T>, range: T, priority: number): RangeTree<T> {
+  if (!node || priority > node.priority) {
+    const [left, right] = split(node, range.start);
+    return { range, priority, left, right };
+  }
+  if (range.start < node.range.start) return { ...node, left: insert(node.left, range, priority) };
+  return { ...node, right: insert(node.right, range, priority) };
+}
+
+function remove<T extends Range>(node: RangeTree<T>, start: bigint): RangeTree<T> {
+  if (!node) return undefined;
+  if (start === node.range.start) return join(node.left, node.right);
+  if (start < node.range.start) return { ...node, left: remove(node.left, start) };
+  return { ...node, right: remove(node.right, start) };
+}
+
+function split<T extends Range>(node: RangeTree<T>, at: bigint): [RangeTree<T>, RangeTree<T>] {
+  if (!node) return [undefined, undefined];
+  const isBelow = node.range.start < at;
+  const [left, right] = split(isBelow ? node.right : node.left, at);
+  return isBelow ? [{ ...node, right: left }, right] : [left, { ...node, left: right }];
+}
+
+function join<T extends Range>(low: RangeTree<T>, high: RangeTree<T>): RangeTree<T> {
+  if (!low || !high) return low ?? high;
+  if (low.priority > high.priority) return { ...low, right: join(low.right, high) };
+  return { ...high, left: join(low, high.left) };
+}

@@ -1,0 +1,104 @@
+import { writeSync } from "node:fs";
+import type { Writable } from "node:stream";
+import { setTimeout } from "node:timers/promises";
+import { ItraceError, reasonOf } from "../errors.js";
+import { OutputFile } from "./output-file.js";
+
+/**
+ * Where output goes: the path of a file, which appears only when it is complete; an open file descriptor; or a stream.
+ * The last two are left open.
+ */
+export type Destination = string | number | Writable;
+
+export interface Sink {
+  /** The bytes may be reused as soon as this returns or settles. */
+  write(bytes: Uint8Array): void | Promise<void>;
+  /** Present if what has been written can be overwritten. */
+  readonly overwrite: ((bytes: Uint8Array, position: number) => void) | undefined;
+  commit(): void;
+  /** It does nothing after `commit`. */
+  discard(): void;
+}
+
+export interface SinkOptions {
+  /** Files that must not be replaced. */
+  readonly inputs: readonly number[];
+  readonly mode?: number;
+  readonly signal: AbortSignal | undefined;
+}
+
+/** Runs `produce` with a sink that is committed if it succeeds, and discarded if not. */
+export async function withSink<T>(
+  destination: Destination,
+  options: SinkOptions,
+  produce: (sink: Sink) => Promise<T>,
+): Promise<T> {
+  const sink = openSink(destination, options);
+  try {
+    const result = await produce(sink);
+    sink.commit();
+    return result;
+  } finally {
+    sink.discard();
+  }
+}
+
+function openSink(destination: Destination, { inputs, mode, signal }: SinkOptions): Sink {
+  if (typeof destination === "object") return streamSink(destination, signal);
+  if (typeof destination === "number") {
+    return { write: (bytes) => writeAll(destination, bytes, signal), overwrite: undefined, commit() {}, discard() {} };
+  }
+  const file = OutputFile.create(destination, inputs, { mode });
+  return {
+    write: (bytes) => file.write(bytes),
+    overwrite: file.seekable ? (bytes, position) => file.writeAt(bytes, position) : undefined,
+    commit: () => file.commit(),
+    discard: () => file.discard(),
+  };
+}
+
+async function writeAll(fd: number, bytes: Uint8Array, signal: AbortSignal | undefined): Promise<void> {
+  for (let done = 0; done < bytes.length && !signal?.aborted; ) {
+    try {
+      done += writeSync(fd, bytes, done);
+    } catch (cause) {
+      // Another program may have made a pipe that it shares with us non-blocking.
+      if (systemCodeOf(cause) !== "EAGAIN") throw writeFailure(cause);
+      await setTimeout(1);
+    }
+  }
+}
+
+function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
+  let settle: (error?: unknown) => void = () => {};
+  const onError = (error: unknown): void => settle(error);
+  const onClose = (): void => settle(new Error("the stream was closed"));
+  const onAbort = (): void => settle();
+  stream.on("error", onError).on("close", onClose);
+  signal?.addEventListener("abort", onAbort);
+  return {
+    write: (bytes) =>
+      new Promise((resolve, reject) => {
+        settle = (error) => (error ? reject(writeFailure(error)) : resolve());
+        // A stream may keep what it is given.
+        if (signal?.aborted) resolve();
+        else stream.write(Buffer.from(bytes), settle);
+      }),
+    overwrite: undefined,
+    commit() {},
+    discard() {
+      // A failed stream emits its error a moment later, which must not go unhandled.
+      if (!stream.errored) stream.off("error", onError);
+      stream.off("close", onClose);
+      signal?.removeEventListener("abort", onAbort);
+    },
+  };
+}
+
+export function systemCodeOf(error: unknown): string | undefined {
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+function writeFailure(cause: unknown): ItraceError {
+  return new ItraceError("WRITE_FAILED", `cannot write the output: ${reasonOf(cause)}`, { cause });
+}

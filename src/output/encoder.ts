@@ -1,0 +1,21 @@
+import type { BlockTable } from "../../decoder/blocks.js";
+import type { SiteTable } from "../../decoder/sites.js";
+import type { SampleBatch } from "../../synth/sample-batch.js";
+import type { Mapping } from "../machine/mapping.js";
+import type { EventAttr } from "../perf-data/attr.js";
+import type { TimeOrigin } from "../session/time-origin.js";
+import type { ChunkWriter } from "./chunk-writer.js";
+
+/** What the numbers in a batch stand for. */
+export interface Legend {
+  readonly events: readonly EventAttr[];
+  readonly sites: SiteTable<Mapping>;
+  readonly blocks: BlockTable;
+  readonly origin: TimeOrigin;
+}
+
+/** Turns batches into bytes. What it writes for a window must not depend on the windows that it has seen before. */
+export interface Encoder {
+  encode(batch: SampleBatch, out: ChunkWriter): void;
+  endWindow(out: ChunkWriter): void;
+}

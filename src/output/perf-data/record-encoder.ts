@@ -1,0 +1,120 @@
+import { NO_SITE, type Site } from "../../../decoder/sites.js";
+import { Item, type Lists, type SampleBatch } from "../../../synth/sample-batch.js";
+import { SampleType } from "../../perf-data/attr.js";
+import { encodeAuxtraceError } from "../../perf-data/auxtrace.js";
+import { CpuMode, encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";
+import type { ChunkWriter } from "../chunk-writer.js";
+import type { Encoder, Legend } from "../encoder.js";
+
+/** A reader sorts one round at a time, so this bounds its memory. */
+const RECORDS_PER_ROUND = 8192;
+export const FINISHED_ROUND = encodeRecord(RecordType.FinishedRound, 0);
+
+/** The low halves of the call chain entries that say whose addresses follow. */
+const enum ContextMarker {
+  Kernel = -128,
+  User = -512,
+}
+
+/** Writes samples as the records of a perf.data, in the layout that `withSynthesizedEvents` declares. */
+export class RecordEncoder implements Encoder {
+  private readonly idLow: Int32Array;
+  private readonly idHigh: Int32Array;
+  private readonly sampleTypes: Int32Array;
+  private inRound = 0;
+
+  constructor(private readonly legend: Legend) {
+    const ids = legend.events.map((attr) => attr.ids[0] ?? 0n);
+    this.idLow = Int32Array.from(ids, (id) => Number(BigInt.asIntN(32, id)));
+    this.idHigh = Int32Array.from(ids, (id) => Number(id >> 32n));
+    this.sampleTypes = Int32Array.from(legend.events, (attr) => attr.sampleType);
+  }
+
+  encode(batch: SampleBatch, out: ChunkWriter): void {
+    for (let item = 0; item < batch.length; item++) {
+      if (batch.event[item] >= 0) this.writeSample(batch, item, out);
+      else this.writeOtherItem(batch, item, out);
+      if (++this.inRound === RECORDS_PER_ROUND) this.endWindow(out);
+    }
+  }
+
+  endWindow(out: ChunkWriter): void {
+    if (this.inRound > 0) out.write(FINISHED_ROUND);
+    this.inRound = 0;
+  }
+
+  /** The hot path: 32-bit stores straight into the chunk, since a BigInt for each word would cost ten times as much. */
+  private writeSample(batch: SampleBatch, sample: number, out: ChunkWriter): void {
+    out.reserve(RecordSize.Max);
+    const { view, at: start } = out;
+    const { sites, origin } = this.legend;
+    const event = batch.event[sample];
+    const type = this.sampleTypes[event];
+    const { pid, tid, cpu } = batch.contexts[batch.context[sample]];
+    const ip = batch.ip[sample];
+    const addr = batch.addr[sample];
+    const period = batch.period[sample];
+    let at = putWord(view, start + RecordSize.Header, this.idLow[event], this.idHigh[event]);
+    at = this.putAddress(view, at, ip);
+    at = putWord(view, at, pid, tid);
+    if (type & SampleType.Time) {
+      origin.write(view, at, batch.time[sample]);
+      at += 8;
+    }
+    at = this.putAddress(view, at, addr);
+    at = putWord(view, at, batch.flags[sample], 0);
+    if (type & SampleType.Cpu) at = putWord(view, at, cpu, 0);
+    at = putWord(view, at, period, period * 2 ** -32);
+    if (type & SampleType.Callchain) at = this.putCallchain(view, at, batch.callchains, sample);
+    if (type & SampleType.BranchStack) at = this.putBranchStack(view, at, batch.lastBranches, sample);
+    const cpuMode = sites.isKernel(ip === NO_SITE ? addr : ip) ? CpuMode.Kernel : CpuMode.User;
+    putWord(view, start, RecordType.Sample, cpuMode | ((at - start) << 16));
+    out.at = at;
+  }
+
+  private putAddress(view: DataView, at: number, site: Site): number {
+    const { sites } = this.legend;
+    return putWord(view, at, sites.low[site], sites.high[site]);
+  }
+
+  private putCallchain(view: DataView, start: number, chains: Lists, sample: number): number {
+    let at = start + 8;
+    let marker = 0;
+    for (let entry = chains.start[sample]; entry < chains.end[sample]; entry++) {
+      const site = chains.words[entry];
+      const needed = this.legend.sites.isKernel(site) ? ContextMarker.Kernel : ContextMarker.User;
+      if (needed !== marker) at = putWord(view, at, needed, -1);
+      marker = needed;
+      at = this.putAddress(view, at, site);
+    }
+    putWord(view, start, (at - start) / 8 - 1, 0);
+    return at;
+  }
+
+  private putBranchStack(view: DataView, start: number, { words, start: from, end }: Lists, sample: number): number {
+    let at = putWord(view, start, (end[sample] - from[sample]) / 3, 0);
+    for (let entry = from[sample]; entry < end[sample]; entry += 3) {
+      at = this.putAddress(view, at, words[entry]);
+      at = this.putAddress(view, at, words[entry + 1]);
+      at = putWord(view, at, words[entry + 2], 0);
+    }
+    return at;
+  }
+
+  private writeOtherItem(batch: SampleBatch, item: number, out: ChunkWriter): void {
+    const { record, error } = batch.details.get(item) ?? {};
+    if (record) out.write(record);
+    else if (error && batch.event[item] === Item.Error) {
+      const { pid, tid, cpu } = batch.contexts[batch.context[item]];
+      const { sites, origin } = this.legend;
+      const place = { pid, tid, cpu, ip: sites.address(batch.ip[item]), time: origin.absolute(batch.time[item]) };
+      out.write(encodeAuxtraceError({ ...error, ...place }));
+    }
+  }
+}
+
+function putWord(view: DataView, at: number, low: number, high: number): number {
+  view.setInt32(at, low, true);
+  view.setInt32(at + 4, high, true);
+  return at + 8;
+}

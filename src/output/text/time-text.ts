@@ -1,0 +1,56 @@
+import type { Piece, PiecePool } from "./pieces.js";
+
+const SECOND = 1e9;
+const ZERO = 0x30;
+
+/** The time column. Times come nearly in order, so its piece is changed in place, mostly in just its last digits. */
+export class TimeText {
+  private piece: Piece = 0;
+  private time = Number.NaN;
+  private secondStart = Number.NaN;
+  private fraction = 0;
+  private lastDigit = 0;
+  private readonly digits: number;
+  private readonly nanosecondsPerUnit: number;
+
+  constructor(
+    private readonly pool: PiecePool,
+    private readonly originSeconds: number,
+    showsNanoseconds: boolean,
+  ) {
+    this.digits = showsNanoseconds ? 9 : 6;
+    this.nanosecondsPerUnit = showsNanoseconds ? 1 : 1000;
+  }
+
+  /** The piece is valid until the next call. */
+  of(time: number): Piece {
+    if (time !== this.time) this.moveTo(time);
+    return this.piece;
+  }
+
+  private moveTo(time: number): void {
+    this.time = time;
+    const sinceOrigin = Number.isFinite(time) ? time : -this.originSeconds * SECOND;
+    if (!(sinceOrigin >= this.secondStart && sinceOrigin < this.secondStart + SECOND))
+      this.startSecond(Math.floor(sinceOrigin / SECOND));
+    const { bytes } = this.pool;
+    let fraction = (Math.min(Math.max(sinceOrigin - this.secondStart, 0), SECOND - 1) / this.nanosecondsPerUnit) | 0;
+    let shown = this.fraction;
+    this.fraction = fraction;
+    for (let at = this.lastDigit; fraction !== shown; at--) {
+      bytes[at] = ZERO + (fraction % 10);
+      fraction = (fraction / 10) | 0;
+      shown = (shown / 10) | 0;
+    }
+  }
+
+  private startSecond(second: number): void {
+    const text = `${String(this.originSeconds + second).padStart(5)}.${"0".repeat(this.digits)}: `;
+    const { pool } = this;
+    if (this.piece !== 0 && pool.lengthOf(this.piece) === text.length) pool.bytes.set(Buffer.from(text), this.piece);
+    else this.piece = pool.add(text);
+    this.lastDigit = this.piece + text.length - 3;
+    this.secondStart = second * SECOND;
+    this.fraction = 0;
+  }
+}

@@ -1,0 +1,76 @@
+import type { Context } from "../../decoder/reporter.js";
+import type { ThreadContext } from "../../synth/sample-batch.js";
+import type { Timebase } from "../../synth/timebase.js";
+import type { Moment } from "../machine/history.js";
+import type { Machine } from "../machine/machine.js";
+import type { Stay } from "../machine/schedule.js";
+import type { Selection } from "./job.js";
+import type { Queue } from "./queue.js";
+import { selectsThread } from "./selection.js";
+
+interface Entry extends ThreadContext {
+  readonly token: number;
+  readonly statedPid: number;
+  readonly until: Moment;
+}
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+/** The thread contexts of one window. Samples name theirs by its token, an index into `list`. */
+export class Contexts {
+  readonly list: Entry[] = [];
+  private readonly latest = new Map<number, Entry>();
+
+  constructor(
+    private readonly machine: Machine,
+    private readonly selection: Selection,
+    /** Whether the recording says which thread runs on each processor. */
+    private readonly hasSwitches: boolean,
+  ) {}
+
+  tokenOf(pid: number, tid: number, cpu: number, moment: Moment): number {
+    return this.entryOf(pid, tid, cpu, moment).token;
+  }
+
+  /** For the decoder of a queue with time stamps. */
+  ofTimedQueue(queue: Queue, ticks: number, timebase: Timebase): Context {
+    const moment = Number.isFinite(ticks) ? timebase.nanoseconds(ticks) : ticks;
+    const stay = this.stayOf(queue, moment);
+    const { token, space, until } = this.entryOf(stay.pid, stay.tid, queue.cpu, moment);
+    return { token, space, until: timebase.firstTickAt(Math.min(until, stay.until)) };
+  }
+
+  ofTimelessQueue(queue: Queue, moment: Moment): Context {
+    const { token, space } = this.entryOf(-1, queue.tid, queue.cpu, moment);
+    return { token, space, until: NEVER };
+  }
+
+  /** Whether a selected thread runs in a queue at some moment of `[start, end)`. */
+  selectsAny(queue: Queue, start: Moment, end: Moment): boolean {
+    for (let moment = start; moment < end; ) {
+      const { pid, tid, until } = this.stayOf(queue, moment);
+      const thread = this.machine.threadAt(pid, tid, moment);
+      if (selectsThread(this.selection, thread.pid, tid, queue.cpu)) return true;
+      moment = Math.min(until, thread.until);
+    }
+    return false;
+  }
+
+  private stayOf({ cpu, tid }: Queue, moment: Moment): Stay {
+    const followsThread = cpu < 0 || (tid !== -1 && !this.hasSwitches);
+    return followsThread ? { pid: -1, tid, until: NEVER } : this.machine.stayAt(cpu, moment);
+  }
+
+  private entryOf(statedPid: number, tid: number, cpu: number, moment: Moment): Entry {
+    const key = (tid << 8) ^ cpu;
+    const known = this.latest.get(key);
+    const isSameThread = known?.tid === tid && known.cpu === cpu && known.statedPid === statedPid;
+    if (isSameThread && moment >= known.moment && moment < known.until) return known;
+    const { pid, comm, space, until } = this.machine.threadAt(statedPid, tid, moment);
+    const isSelected = selectsThread(this.selection, pid, tid, cpu);
+    const entry = { pid, tid, cpu, comm, space, moment, isSelected, token: this.list.length, statedPid, until };
+    this.list.push(entry);
+    this.latest.set(key, entry);
+    return entry;
+  }
+}

@@ -1,0 +1,130 @@
+import { setImmediate } from "node:timers/promises";
+import { ItraceError } from "../errors.js";
+import type { ImageProblem } from "../machine/images/image.js";
+import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import type { Job, Window, WindowReport } from "./job.js";
+import { WindowRunner } from "./window-runner.js";
+
+/** What went wrong in a run that finished. */
+export interface Findings {
+  readonly errorCounts: Map<number, number>;
+  readonly problems: Map<string, ImageProblem>;
+}
+
+export interface Execution {
+  readonly job: Job;
+  readonly windows: readonly Window[];
+  /** 0 runs the job in this thread. */
+  readonly workerCount: number;
+  /** Filled in as the windows are done. */
+  readonly findings: Findings;
+  readonly signal: AbortSignal;
+  readonly onProgress: ((progress: { doneBytes: number; totalBytes: number }) => void) | undefined;
+}
+
+interface WindowSource {
+  read(window: number): AsyncGenerator<Chunk, WindowReport>;
+  fail(error: unknown): void;
+  close(): Promise<void>;
+}
+
+/** Milliseconds for which work may keep the event loop, and with it signals and timers, waiting. */
+const TURN = 25;
+
+/** Yields a job's output in order. Each chunk is valid until the next is asked for. */
+export async function* execute({
+  job,
+  windows,
+  workerCount,
+  findings,
+  signal,
+  onProgress,
+}: Execution): AsyncGenerator<Chunk> {
+  throwIfAborted(signal);
+  const source: WindowSource =
+    workerCount > 0
+      ? new (await import("./worker-pool.js")).WorkerPool(job, windows, workerCount)
+      : new OwnThread(job, windows);
+  // Closing here too stops the workers of an iterator that nobody will resume.
+  const abort = (): void => {
+    source.fail(abortError(signal));
+    source.close().catch(() => undefined);
+  };
+  signal.addEventListener("abort", abort);
+  const totalBytes = windows.reduce((sum, window) => sum + window.bytes, 0);
+  let doneBytes = 0;
+  try {
+    for (const [index, window] of windows.entries()) {
+      throwIfAborted(signal);
+      addReport(findings, yield* source.read(index));
+      doneBytes += window.bytes;
+      onProgress?.({ doneBytes, totalBytes });
+    }
+  } finally {
+    signal.removeEventListener("abort", abort);
+    await source.close();
+  }
+}
+
+export function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw abortError(signal);
+}
+
+function abortError({ reason }: AbortSignal): ItraceError {
+  return reason instanceof ItraceError
+    ? reason
+    : new ItraceError("ABORTED", "the operation was aborted", { cause: reason });
+}
+
+function addReport({ errorCounts, problems }: Findings, report: WindowReport): void {
+  for (const [code, count] of report.errorCounts) errorCounts.set(code, (errorCounts.get(code) ?? 0) + count);
+  for (const problem of report.problems) problems.set(`${problem.path}:${problem.buildId}`, problem);
+}
+
+class OwnThread implements WindowSource, ChunkSupply {
+  private readonly runner: WindowRunner;
+  private readonly ready: Chunk[] = [];
+  private readonly spare: ArrayBufferLike[] = [];
+  private failure: unknown;
+  private turnEnds = performance.now() + TURN;
+
+  constructor(
+    job: Job,
+    private readonly windows: readonly Window[],
+  ) {
+    this.runner = new WindowRunner(job, new ChunkWriter(this));
+  }
+
+  async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
+    const steps = this.runner.run(this.windows[window]);
+    for (;;) {
+      const step = steps.next();
+      for (const chunk of this.ready.splice(0)) {
+        yield chunk;
+        this.spare.push(chunk.bytes.buffer);
+      }
+      if (performance.now() > this.turnEnds) {
+        await setImmediate();
+        this.turnEnds = performance.now() + TURN;
+      }
+      if (this.failure) throw this.failure;
+      if (step.done) return step.value;
+    }
+  }
+
+  take(): Uint8Array {
+    return new Uint8Array(this.spare.pop() ?? new ArrayBuffer(CHUNK_BYTES));
+  }
+
+  send(bytes: Uint8Array, notes: unknown[]): void {
+    this.ready.push({ bytes, notes });
+  }
+
+  fail(error: unknown): void {
+    this.failure ??= error;
+  }
+
+  async close(): Promise<void> {
+    this.runner.close();
+  }
+}

@@ -1,0 +1,58 @@
+import type { EventIndexes } from "../../synth/events.js";
+import type { ItraceOptions } from "../../synth/itrace-options.js";
+import type { Moment } from "../machine/history.js";
+import type { ImageProblem } from "../machine/images/image.js";
+import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import type { OutputSpec } from "../output/formats.js";
+import type { EventAttr } from "../perf-data/attr.js";
+import type { Survey } from "./survey.js";
+
+/** Which samples are wanted. An absent set keeps all. */
+export interface Selection {
+  readonly cpus?: ReadonlySet<number>;
+  readonly pids?: ReadonlySet<number>;
+  readonly tids?: ReadonlySet<number>;
+  readonly symbols?: ReadonlySet<string>;
+}
+
+/** One run over a recording, as plain data that is sent to every worker. */
+export interface Job {
+  readonly survey: Survey;
+  readonly images: ImageStoreOptions;
+  readonly options: ItraceOptions;
+  /** Whether the trace is decoded, and if so whether its queues are merged by time or taken one after another. */
+  readonly decoding: "none" | "timed" | "timeless";
+  /** The recorded events, followed by the synthesized ones. */
+  readonly events: readonly EventAttr[];
+  readonly indexes: EventIndexes;
+  readonly selection: Selection;
+  /** The `RecordClass`es that the run needs to see. */
+  readonly recordClasses: number;
+  readonly output: OutputSpec;
+}
+
+/** Part of one queue of a timeless trace, from a PSB to a PSB. */
+export interface Slice {
+  readonly queue: number;
+  readonly from: number;
+  readonly to: number;
+  /** Whose mappings and names apply. */
+  readonly moment: Moment;
+}
+
+/** The unit of work: the records, and the timed trace, of the moments in `[start, end)`, or else a slice. */
+export interface Window {
+  readonly start: Moment;
+  readonly end: Moment;
+  readonly slice?: Slice;
+  /** The window is not wanted, but a perf.data needs its mappings and names for those that are. */
+  readonly isStateOnly?: boolean;
+  /** Roughly how much input it has. */
+  readonly bytes: number;
+}
+
+/** What went wrong in a window. */
+export interface WindowReport {
+  readonly errorCounts: ReadonlyMap<number, number>;
+  readonly problems: readonly ImageProblem[];
+}

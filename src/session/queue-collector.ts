@@ -1,0 +1,118 @@
+import { countUpTo } from "../../decoder/columns.js";
+import type { ByteSource } from "../byte-source.js";
+import { parseAuxtrace } from "../perf-data/auxtrace.js";
+import type { Identity } from "../perf-data/event-table.js";
+import { RecordType } from "../perf-data/record.js";
+import type { RecordCursor } from "../perf-data/record-cursor.js";
+import { AuxFlag, parseAux } from "../perf-data/sideband.js";
+import { MAX_PADDING, OverlapFinder, type Span } from "./overlap.js";
+import type { Queue } from "./queue.js";
+
+interface Piece extends Span {
+  /** Of its first byte, in all that was written to the ring buffer. */
+  readonly ringOffset: number;
+}
+
+interface Ring {
+  readonly cpu: number;
+  readonly tid: number;
+  readonly pieces: Piece[];
+}
+
+/** Gathers the pieces of trace of each ring buffer, and joins them into queues. */
+export class QueueCollector {
+  private readonly rings = new Map<number, Ring>();
+  /** The ring offsets at which a buffer ran full. */
+  private readonly losses: { cpu: number; tid: number; ringOffset: number }[] = [];
+
+  add(record: RecordCursor, { cpu, tid }: Identity): void {
+    if (record.type === RecordType.Aux) {
+      const aux = parseAux(record);
+      if (aux && aux.flags & AuxFlag.Truncated) this.losses.push({ cpu, tid, ringOffset: aux.offset + aux.size });
+    } else if (record.type === RecordType.Auxtrace) {
+      const header = parseAuxtrace(record);
+      if (!header || record.payloadSize === 0) return;
+      const ring = this.rings.get(header.idx) ?? { cpu: header.cpu, tid: header.tid, pieces: [] };
+      ring.pieces.push({ offset: record.position + record.size, size: record.payloadSize, ringOffset: header.offset });
+      this.rings.set(header.idx, ring);
+    }
+  }
+
+  finish(file: ByteSource, mayOverlap: boolean): Queue[] {
+    const lossesByRing = new Map<string, number[]>();
+    for (const { cpu, tid, ringOffset } of this.losses) {
+      for (const key of [`cpu ${cpu}`, `thread ${tid}`]) {
+        const offsets = lossesByRing.get(key) ?? [];
+        lossesByRing.set(key, offsets);
+        offsets.push(ringOffset);
+      }
+    }
+    const rings = [...this.rings].sort(([a], [b]) => a - b).map(([, ring]) => ring);
+    return rings.map((ring) => {
+      if (mayOverlap) return joinSnapshots(ring, new OverlapFinder(file));
+      return joinPieces(ring, lossesByRing.get(ring.cpu >= 0 ? `cpu ${ring.cpu}` : `thread ${ring.tid}`) ?? []);
+    });
+  }
+}
+
+class QueueBuilder {
+  size = 0;
+  readonly positions: number[] = [];
+  private readonly offsets: number[] = [];
+  private readonly gaps = new Set<number>();
+
+  append(offset: number, size: number): void {
+    if (size <= 0) return;
+    this.positions.push(this.size);
+    this.offsets.push(offset);
+    this.size += size;
+  }
+
+  dropPadding(count: number): void {
+    this.size = Math.max(this.size - count, this.positions.at(-1) ?? 0);
+  }
+
+  addGap(position: number): void {
+    this.gaps.add(position);
+  }
+
+  build({ cpu, tid }: Ring): Queue {
+    const { size, positions, offsets } = this;
+    const gaps = [...this.gaps].filter((gap) => gap > 0 && gap < size).sort((a, b) => a - b);
+    return { cpu, tid, size, positions, offsets, gaps };
+  }
+}
+
+function joinPieces(ring: Ring, losses: readonly number[]): Queue {
+  const builder = new QueueBuilder();
+  const { pieces } = ring;
+  pieces.forEach((piece, index) => {
+    const previous = pieces[index - 1];
+    const excess = previous ? previous.ringOffset + previous.size - piece.ringOffset : 0;
+    // A packet may be split between two pieces, and must not have padding in its middle.
+    if (excess > 0 && excess <= MAX_PADDING) builder.dropPadding(excess);
+    else if (excess < 0) builder.addGap(builder.size);
+    builder.append(piece.offset, piece.size);
+  });
+  const ringOffsets = pieces.map((piece) => piece.ringOffset);
+  for (const loss of losses) {
+    const index = countUpTo(ringOffsets, loss) - 1;
+    if (index >= 0 && loss - ringOffsets[index] <= pieces[index].size)
+      builder.addGap(builder.positions[index] + loss - ringOffsets[index]);
+  }
+  return builder.build(ring);
+}
+
+function joinSnapshots(ring: Ring, overlaps: OverlapFinder): Queue {
+  const builder = new QueueBuilder();
+  let previous: Piece | undefined;
+  for (const piece of ring.pieces) {
+    const { start, continues, unused } = overlaps.newPart(previous, piece);
+    if (start >= piece.size) continue;
+    if (continues) builder.dropPadding(unused);
+    else builder.addGap(builder.size);
+    builder.append(piece.offset + start, piece.size - start);
+    previous = piece;
+  }
+  return builder.build(ring);
+}

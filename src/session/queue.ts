@@ -1,0 +1,41 @@
+import { countUpTo } from "../../decoder/columns.js";
+import type { TraceSource } from "../../decoder/trace-buffer.js";
+import type { ByteSource } from "../byte-source.js";
+
+/** Where in the file the trace of one ring buffer is. Positions count the queue's own bytes. */
+export interface Queue {
+  /** -1 for a queue that follows a thread. */
+  readonly cpu: number;
+  readonly tid: number;
+  readonly size: number;
+  /** The position and the file offset of each piece. */
+  readonly positions: readonly number[];
+  readonly offsets: readonly number[];
+  /** The positions before which trace is missing, ascending. */
+  readonly gaps: readonly number[];
+}
+
+export class QueueSource implements TraceSource {
+  readonly size: number;
+
+  constructor(
+    private readonly file: ByteSource,
+    private readonly queue: Queue,
+  ) {
+    this.size = queue.size;
+  }
+
+  read(into: Uint8Array, position: number): void {
+    const { positions, offsets } = this.queue;
+    for (let done = 0, piece = countUpTo(positions, position) - 1; done < into.length; piece++) {
+      const length = Math.min(into.length - done, (positions[piece + 1] ?? this.size) - position - done);
+      this.file.read(into.subarray(done, done + length), offsets[piece] + position + done - positions[piece]);
+      done += length;
+    }
+  }
+
+  stretchEnd(position: number): number {
+    const { gaps } = this.queue;
+    return gaps[countUpTo(gaps, position)] ?? this.size;
+  }
+}

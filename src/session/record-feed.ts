@@ -1,0 +1,78 @@
+import { TraceErrorCode } from "../../decoder/flow.js";
+import { NO_SITE } from "../../decoder/sites.js";
+import { Item, NO_TIME, type SampleBatch } from "../../synth/sample-batch.js";
+import type { Synthesizer } from "../../synth/synthesizer.js";
+import { recordWithIdentifier } from "../output/perf-data/identifiers.js";
+import { parseAuxtraceError } from "../perf-data/auxtrace.js";
+import { createIdentity } from "../perf-data/event-table.js";
+import { RecordType } from "../perf-data/record.js";
+import { parseComm, parseTask } from "../perf-data/sideband.js";
+import type { Contexts } from "./contexts.js";
+import type { WindowRecords } from "./window-records.js";
+import type { Workshop } from "./workshop.js";
+
+/** Puts the records of the input in their place among the synthesized samples. */
+export class RecordFeed {
+  private readonly identity = createIdentity();
+  private readonly passesOn: boolean;
+
+  constructor(
+    private readonly shop: Workshop,
+    private readonly contexts: Contexts,
+    private readonly synthesizer: Synthesizer,
+  ) {
+    this.passesOn = shop.job.output.format === "perf-data";
+  }
+
+  deliver(record: WindowRecords, batch: SampleBatch): void {
+    const { identity, shop } = this;
+    if (record.type === RecordType.AuxtraceError) return this.deliverError(record, batch);
+    shop.events.readIdentity(record, identity);
+    const context = this.contexts.tokenOf(identity.pid, identity.tid, identity.cpu, record.moment);
+    const time = shop.origin.timeOf(identity);
+    if (record.type === RecordType.Sample) {
+      if (!batch.contexts[context].isSelected) return;
+      if (!this.passesOn && identity.attr >= 0) shop.code.samples.add(record, identity.attr, context, time, batch);
+    } else if (record.type === RecordType.Aux) {
+      if (shop.job.decoding !== "none")
+        this.synthesizer.addError(batch, context, time, NO_SITE, TraceErrorCode.LostData);
+      return;
+    } else this.noteLifeEvent(record);
+    if (this.passesOn)
+      batch.details.set(batch.add(Item.Record, context, time, 0, NO_SITE, NO_SITE, 0), {
+        record: this.bytesOf(record),
+      });
+  }
+
+  private bytesOf(record: WindowRecords): Uint8Array {
+    const { job } = this.shop;
+    const { attr } = this.identity;
+    const gainsIdentifier = attr >= 0 && job.events[attr].sampleType !== job.survey.attrs[attr].sampleType;
+    return gainsIdentifier ? recordWithIdentifier(record, job.events[attr]) : record.record;
+  }
+
+  private noteLifeEvent(record: WindowRecords): void {
+    const { threads } = this.synthesizer;
+    if (record.type === RecordType.Comm) {
+      const comm = parseComm(record);
+      // A timeless trace is decoded after all its thread's records, so an exec has no place in it.
+      if (comm?.exec && this.shop.job.decoding === "timed") threads.forget(comm.tid);
+    } else if (record.type === RecordType.Fork || record.type === RecordType.Exit) {
+      const task = parseTask(record);
+      if (task && record.type === RecordType.Exit) threads.forget(task.tid);
+      else if (task) threads.fork(task.parentTid, task.tid, task.pid !== task.parentPid);
+    }
+  }
+
+  private deliverError(record: WindowRecords, batch: SampleBatch): void {
+    const error = parseAuxtraceError(record);
+    if (!error) return;
+    const context = this.contexts.tokenOf(error.pid, error.tid, error.cpu, record.moment);
+    const { space, isSelected } = batch.contexts[context];
+    if (!isSelected) return;
+    const time = error.time === 0n ? NO_TIME : this.shop.origin.relative(error.time);
+    const ip = this.shop.code.blocks.sites.findAddress(space, error.ip);
+    this.synthesizer.countError(error.code);
+    batch.details.set(batch.add(Item.Error, context, time, 0, ip, NO_SITE, 0), { error, record: record.record });
+  }
+}

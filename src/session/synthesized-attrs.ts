@@ -1,0 +1,90 @@
+import type { EventIndexes, SynthesizedKind } from "../../synth/events.js";
+import type { ItraceOptions } from "../../synth/itrace-options.js";
+import {
+  type AttrFields,
+  BranchSampleType,
+  deriveAttr,
+  type EventAttr,
+  EventType,
+  SampleType,
+} from "../perf-data/attr.js";
+import { defaultEventName } from "../perf-data/event-name.js";
+import type { TraceSetup } from "./trace-setup.js";
+
+/** The bytes "itrace", in the `config2` of each synthesized event. The two bytes above them hold the format's version. */
+const MARK = 0x6563_6172_7469n;
+const MARK_BITS = 48;
+const FORMAT_VERSION = 1n;
+
+/** Where perf starts the ids of its own synthesized events. */
+const ID_OFFSET = 1_000_000_000n;
+
+const enum HardwareEvent {
+  Instructions = 1,
+  Branches = 4,
+}
+
+/** A sample has no field for branch flags, so they go in its stream id, which means nothing for a synthesized event. */
+const COMMON_FIELDS =
+  SampleType.Identifier | SampleType.Ip | SampleType.Tid | SampleType.Addr | SampleType.StreamId | SampleType.Period;
+
+export function isSynthesized(attr: AttrFields): boolean {
+  return BigInt.asUintN(MARK_BITS, attr.config2) === MARK;
+}
+
+/** Whether perf prints the event's samples as `source => target`. */
+export function isBranchEvent(attr: AttrFields): boolean {
+  return (
+    attr.type === EventType.Hardware &&
+    attr.config === BigInt(HardwareEvent.Branches) &&
+    attr.samplePeriod === 1n &&
+    !attr.freq
+  );
+}
+
+/** The recorded events, followed by one for each kind. */
+export function withSynthesizedEvents(
+  recorded: readonly EventAttr[],
+  kinds: readonly SynthesizedKind[],
+  trace: TraceSetup,
+  options: ItraceOptions,
+  isTimeless: boolean,
+): { events: EventAttr[]; indexes: EventIndexes } {
+  const { excludeUser, excludeKernel, excludeHv, excludeHost, excludeGuest, sampleIdAll, readFormat } = trace.attr;
+  const inherited = { excludeUser, excludeKernel, excludeHv, excludeHost, excludeGuest, sampleIdAll, readFormat };
+  const sampleType = COMMON_FIELDS | (isTimeless ? 0 : SampleType.Time) | (trace.info.perCpuMmaps ? SampleType.Cpu : 0);
+  const taken = new Set(recorded.flatMap((attr) => attr.ids));
+  let id = (trace.attr.ids[0] ?? 0n) + ID_OFFSET;
+  const events = [...recorded];
+  const indexes: EventIndexes = {};
+  for (const kind of kinds) {
+    while (taken.has(id)) id++;
+    const config2 = MARK | (FORMAT_VERSION << BigInt(MARK_BITS));
+    const attr = deriveAttr(undefined, {
+      ...inherited,
+      ...fieldsOf(kind, sampleType, options),
+      config2,
+      name: kind,
+      ids: [id++],
+    });
+    // These two have the modifiers of the trace in their names, as in perf.
+    if (kind === "branches" || kind === "instructions") attr.name = defaultEventName(attr);
+    indexes[kind] = events.push(attr) - 1;
+  }
+  return { events, indexes };
+}
+
+function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOptions): Partial<AttrFields> {
+  if (kind === "branches" || kind === "return") {
+    return { type: EventType.Hardware, config: BigInt(HardwareEvent.Branches), samplePeriod: 1n, sampleType };
+  }
+  const hasBranches = options.lastBranchDepth > 0;
+  return {
+    type: EventType.Hardware,
+    config: BigInt(HardwareEvent.Instructions),
+    samplePeriod: kind === "instructions" ? BigInt(options.period.length) : 1n,
+    sampleType:
+      sampleType | (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0),
+    branchSampleType: hasBranches ? BranchSampleType.Any : 0,
+  };
+}

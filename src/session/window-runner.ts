@@ -1,0 +1,107 @@
+import type { Changes } from "../../synth/carry.js";
+import { SampleBatch } from "../../synth/sample-batch.js";
+import type { ChunkWriter } from "../output/chunk-writer.js";
+import type { Encoder } from "../output/encoder.js";
+import { createEncoder } from "../output/formats.js";
+import type { Job, Window, WindowReport } from "./job.js";
+import { Pass } from "./pass.js";
+import { type CodeCache, Workshop } from "./workshop.js";
+
+/** How workers hand the carried state on from window to window. */
+export interface Relay {
+  /** Blocks until the windows before this one are done, and returns their changes that this worker has not seen. */
+  awaitTurn(): Iterable<Changes>;
+  passOn(changes: Changes): void;
+}
+
+/** Enough for an ordinary window. The rest of a larger one is decoded during its turn. */
+const ROWS_AHEAD = 1 << 19;
+const MAX_HELD_BATCHES = 96;
+
+/** Turns windows into output. The main thread has one, or else each worker. */
+export class WindowRunner {
+  private readonly shop: Workshop;
+  private readonly batches = [new SampleBatch()];
+  private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
+
+  constructor(
+    job: Job,
+    private readonly out: ChunkWriter,
+  ) {
+    this.shop = new Workshop(job);
+  }
+
+  /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
+  *run(window: Window): Generator<void, WindowReport> {
+    const pass = yield* this.stream(window);
+    this.shop.carry.apply(pass.synthesizer.changes());
+    return this.finish(pass);
+  }
+
+  /**
+   * For a window whose predecessors other workers have. Only the synthesis has to wait for them: the decoding comes
+   * before the turn, and the formatting after it. Samples that are too many to hold until then are made a second time.
+   */
+  runInRelay(window: Window, relay: Relay): WindowReport {
+    const { shop } = this;
+    const { instructions, period } = shop.job.options;
+    // Where a period counts instructions, not even the decoder can place its samples before the turn.
+    const samplesInstructions = !(instructions && period.unit === "instructions");
+    let pass = new Pass(shop, window, { rowsAhead: ROWS_AHEAD, samplesInstructions });
+    for (const changes of relay.awaitTurn()) shop.carry.apply(changes);
+    const held = this.hold(pass, samplesInstructions ? MAX_HELD_BATCHES : 0);
+    const changes = pass.synthesizer.changes();
+    relay.passOn(changes);
+    if (held) for (const batch of held) this.encoder.encode(batch, this.out);
+    else pass = runToEnd(this.stream(window));
+    shop.carry.apply(changes);
+    return this.finish(pass);
+  }
+
+  close(): void {
+    this.shop.close();
+  }
+
+  private *stream(window: Window): Generator<void, Pass> {
+    const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true });
+    const [batch] = this.batches;
+    for (let hasMore = true; hasMore; ) {
+      hasMore = pass.fill(batch);
+      this.encoder.encode(batch, this.out);
+      yield;
+    }
+    return pass;
+  }
+
+  /** Runs the pass to its end. Returns its batches, unless there are more than `limit`. */
+  private hold(pass: Pass, limit: number): SampleBatch[] | undefined {
+    const { batches } = this;
+    for (let count = 0; count < limit; count++) {
+      batches[count] ??= new SampleBatch();
+      if (!pass.fill(batches[count])) return batches.slice(0, count + 1);
+    }
+    pass.synthesizer.mute();
+    while (pass.fill(batches[0]));
+    return undefined;
+  }
+
+  private finish(pass: Pass): WindowReport {
+    this.encoder.endWindow(this.out);
+    this.out.flush();
+    this.shop.tidy();
+    return { errorCounts: pass.synthesizer.errorCounts, problems: this.shop.machine.files.problems.splice(0) };
+  }
+
+  private get encoder(): Encoder {
+    const { job, code, origin } = this.shop;
+    if (this.encoding?.code !== code) {
+      const encoder = createEncoder(job.output, { events: job.events, sites: code.sites, blocks: code.blocks, origin });
+      this.encoding = { code, encoder };
+    }
+    return this.encoding.encoder;
+  }
+}
+
+export function runToEnd<T>(steps: Generator<void, T>): T {
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}

@@ -1,0 +1,81 @@
+// The entry point of a worker thread. It takes windows until none are left, and blocks whenever it has to wait.
+
+import { parentPort, receiveMessageOnPort } from "node:worker_threads";
+import type { Changes } from "../../synth/carry.js";
+import { ItraceError } from "../errors.js";
+import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
+import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
+
+class WindowWorker implements ChunkSupply, Relay {
+  private window = 0;
+  private slot = 0;
+
+  constructor(
+    private readonly assignment: Assignment,
+    private readonly post: (message: WorkerMessage) => void,
+  ) {}
+
+  work(): void {
+    const { job, windows, shared, peers } = this.assignment;
+    const runner = new WindowRunner(job, new ChunkWriter(this));
+    for (
+      this.window = Atomics.add(shared, Shared.NextWindow, 1);
+      this.window < windows.length;
+      this.window = Atomics.add(shared, Shared.NextWindow, 1)
+    ) {
+      const window = windows[this.window];
+      const report = peers.length > 0 ? runner.runInRelay(window, this) : runToEnd(runner.run(window));
+      this.post({ kind: "done", window: this.window, report });
+    }
+    runner.close();
+  }
+
+  /** The first free slot, so that few are ever touched while the reader keeps up. */
+  take(): Uint8Array {
+    const { slots, memory } = this.assignment;
+    for (;;) {
+      const releases = Atomics.load(slots, Slots.Releases);
+      for (this.slot = 0; this.slot < Slots.Count; this.slot++) {
+        if (Atomics.compareExchange(slots, this.slot, 0, 1) === 0)
+          return new Uint8Array(memory, this.slot * CHUNK_BYTES, CHUNK_BYTES);
+      }
+      Atomics.wait(slots, Slots.Releases, releases);
+    }
+  }
+
+  send(bytes: Uint8Array, notes: unknown[]): void {
+    this.post({ kind: "chunk", window: this.window, slot: this.slot, length: bytes.length, notes });
+  }
+
+  awaitTurn(): Changes[] {
+    const { shared, peers } = this.assignment;
+    for (let turn = Atomics.load(shared, Shared.Turn); turn < this.window; turn = Atomics.load(shared, Shared.Turn)) {
+      Atomics.wait(shared, Shared.Turn, turn);
+    }
+    // Each turn posts before it ends, so the ports now hold just what is missing.
+    const missing: { window: number; changes: Changes }[] = [];
+    for (const port of peers) {
+      for (let next = receiveMessageOnPort(port); next; next = receiveMessageOnPort(port)) missing.push(next.message);
+    }
+    return missing.sort((a, b) => a.window - b.window).map(({ changes }) => changes);
+  }
+
+  passOn(changes: Changes): void {
+    const { shared, peers } = this.assignment;
+    for (const port of peers) port.postMessage({ window: this.window, changes });
+    Atomics.store(shared, Shared.Turn, this.window + 1);
+    Atomics.notify(shared, Shared.Turn);
+  }
+}
+
+// The listener stays, and so does the thread: the main thread takes any exit for a failure.
+parentPort?.on("message", (assignment: Assignment) => {
+  const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
+  try {
+    new WindowWorker(assignment, post).work();
+  } catch (error) {
+    if (!(error instanceof ItraceError)) throw error;
+    post({ kind: "failed", code: error.code, message: error.message });
+  }
+});

@@ -1,0 +1,80 @@
+import { BlockTable } from "../../decoder/blocks.js";
+import { type Site, SiteTable } from "../../decoder/sites.js";
+import { Carry } from "../../synth/carry.js";
+import { neededBranches } from "../../synth/synthesizer.js";
+import { Timebase } from "../../synth/timebase.js";
+import { FileSource } from "../byte-source.js";
+import { ImageStore, type ImageStoreOptions } from "../machine/images/image-store.js";
+import { Machine } from "../machine/machine.js";
+import { MappedFiles } from "../machine/mapped-files.js";
+import type { Mapping } from "../machine/mapping.js";
+import { EventTable } from "../perf-data/event-table.js";
+import type { Job } from "./job.js";
+import { LaneFactory } from "./lanes.js";
+import { Moments } from "./moments.js";
+import { RecordedSamples } from "./recorded-samples.js";
+import { addressFilter } from "./selection.js";
+import type { Survey } from "./survey.js";
+import { TimeOrigin } from "./time-origin.js";
+import { WindowRecords } from "./window-records.js";
+
+/** All that is keyed by site. It is started afresh when it has grown too large, which keeps memory flat. */
+export interface CodeCache {
+  readonly sites: SiteTable<Mapping>;
+  readonly blocks: BlockTable;
+  readonly keeps: ((ip: Site) => boolean) | undefined;
+  readonly samples: RecordedSamples;
+}
+
+const MAX_SITES = 500_000;
+
+export function openMachine(survey: Survey, options: ImageStoreOptions): { machine: Machine; close(): void } {
+  const images = new ImageStore(options);
+  return {
+    machine: new Machine(survey.sideband, new MappedFiles(images, survey.buildIds)),
+    close: () => images.close(),
+  };
+}
+
+/** What one thread keeps from window to window of a job. */
+export class Workshop {
+  readonly machine: Machine;
+  readonly close: () => void;
+  readonly origin: TimeOrigin;
+  readonly events: EventTable;
+  readonly timebase: Timebase | undefined;
+  readonly records: WindowRecords;
+  readonly lanes: LaneFactory | undefined;
+  readonly carry = new Carry();
+  code: CodeCache;
+
+  constructor(readonly job: Job) {
+    const { survey } = job;
+    const { trace } = survey;
+    const file = new FileSource(survey.file.fd, survey.file.size, survey.file.name);
+    ({ machine: this.machine, close: this.close } = openMachine(survey, job.images));
+    this.origin = new TimeOrigin(survey.originSeconds);
+    this.events = new EventTable(survey.attrs);
+    this.timebase = trace?.conversion && new Timebase(trace.conversion);
+    this.records = new WindowRecords(job, file, new Moments(this.events, this.origin, survey.isTimed));
+    this.lanes = trace && job.decoding !== "none" ? new LaneFactory(job, trace, file, this.timebase) : undefined;
+    this.code = this.newCodeCache();
+  }
+
+  /** Call between windows, when nothing holds a site. */
+  tidy(): void {
+    if (this.code.sites.count > MAX_SITES) this.code = this.newCodeCache();
+  }
+
+  private newCodeCache(): CodeCache {
+    const { options, selection, survey } = this.job;
+    const sites = new SiteTable<Mapping>();
+    const needed = neededBranches(options);
+    const keeps = addressFilter(selection, sites);
+    const blocks = new BlockTable(sites, {
+      returnCompression: survey.trace?.returnCompression ?? true,
+      reports: (flags) => (flags & needed) !== 0,
+    });
+    return { sites, blocks, keeps, samples: new RecordedSamples(this.events, sites, keeps) };
+  }
+}

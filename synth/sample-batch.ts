@@ -1,0 +1,131 @@
+import type { AddressSpace } from "../decoder/code.js";
+import { grown } from "../decoder/columns.js";
+import type { Site } from "../decoder/sites.js";
+
+/** A thread on a processor, with its name and its mappings as they were at the time. Unknown ids are -1. */
+export interface ThreadContext {
+  readonly pid: number;
+  readonly tid: number;
+  readonly cpu: number;
+  readonly comm: string;
+  readonly space: AddressSpace;
+  /** A moment at which all this held. */
+  readonly moment: number;
+  /** False if a filter excludes it. */
+  readonly isSelected: boolean;
+}
+
+/** What stands in a batch's `event` column for an item that is no sample. */
+export const enum Item {
+  /** A trace error: see `SampleDetail.error`. */
+  Error = -1,
+  /** A record of the input that is passed on as it is: see `SampleDetail.record`. */
+  Record = -2,
+}
+
+export interface TraceFault {
+  readonly type: number;
+  readonly code: number;
+  readonly message: string;
+}
+
+/** What only few items have. */
+export interface SampleDetail {
+  readonly error?: TraceFault;
+  /** The PERF_SAMPLE_RAW payload. */
+  readonly raw?: Uint8Array;
+  /** The record of the input that the item came from. */
+  readonly record?: Uint8Array;
+}
+
+/** The time of an item that has none. */
+export const NO_TIME = Number.NEGATIVE_INFINITY;
+
+const enum Capacity {
+  Samples = 2048,
+  /** One row of the decoder gives at most this many samples, so that fullness need only be checked between rows. */
+  Spare = 16,
+  /** Deep stacks fill a batch early, which bounds the text that one batch can become. */
+  StackWords = 16384,
+}
+
+export const MAX_BATCH_LENGTH = Capacity.Samples + Capacity.Spare;
+
+/** Samples in time order, as reused columns. */
+export class SampleBatch {
+  length = 0;
+  /** An index into the run's events, or an `Item`. */
+  readonly event = new Int32Array(MAX_BATCH_LENGTH);
+  /** An index into `contexts`. */
+  readonly context = new Int32Array(MAX_BATCH_LENGTH);
+  /** Nanoseconds since the recording's origin. */
+  readonly time = new Float64Array(MAX_BATCH_LENGTH);
+  readonly flags = new Int32Array(MAX_BATCH_LENGTH);
+  readonly ip = new Int32Array(MAX_BATCH_LENGTH);
+  readonly addr = new Int32Array(MAX_BATCH_LENGTH);
+  readonly period = new Float64Array(MAX_BATCH_LENGTH);
+  /** Each sample's call chain, innermost first, as sites. */
+  readonly callchains = new Lists();
+  /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
+  readonly lastBranches = new Lists();
+  readonly details = new Map<number, SampleDetail>();
+  contexts: readonly ThreadContext[] = [];
+
+  get isFull(): boolean {
+    return this.length >= Capacity.Samples || this.callchains.size + this.lastBranches.size >= Capacity.StackWords;
+  }
+
+  /** How many more rows may surely be turned into one plain sample each. */
+  get room(): number {
+    return Capacity.Samples - this.length;
+  }
+
+  /** Returns the new sample's index. */
+  add(event: number, context: number, time: number, flags: number, ip: Site, addr: Site, period: number): number {
+    const index = this.length++;
+    this.event[index] = event;
+    this.context[index] = context;
+    this.time[index] = time;
+    this.flags[index] = flags;
+    this.ip[index] = ip;
+    this.addr[index] = addr;
+    this.period[index] = period;
+    return index;
+  }
+
+  clear(contexts: readonly ThreadContext[]): void {
+    this.callchains.clear(this.length);
+    this.lastBranches.clear(this.length);
+    this.length = 0;
+    if (this.details.size > 0) this.details.clear();
+    this.contexts = contexts;
+  }
+}
+
+/** A list of words for each sample, empty unless it is begun. */
+export class Lists {
+  words = new Int32Array(256);
+  size = 0;
+  readonly start = new Int32Array(MAX_BATCH_LENGTH);
+  readonly end = new Int32Array(MAX_BATCH_LENGTH);
+  private current = 0;
+
+  begin(sample: number): void {
+    this.current = sample;
+    this.start[sample] = this.size;
+    this.end[sample] = this.size;
+  }
+
+  push(word: number): void {
+    if (this.size === this.words.length) this.words = grown(this.words, this.size * 2);
+    this.words[this.size++] = word;
+    this.end[this.current] = this.size;
+  }
+
+  clear(samples: number): void {
+    if (this.size === 0) return;
+    this.size = 0;
+    this.start.fill(0, 0, samples);
+    this.end.fill(0, 0, samples);
+  }
+}
