@@ -37,6 +37,8 @@ export interface ItraceOptions {
   quick: number;
   approximateIpc: boolean;
   timeless: boolean;
+  /** No letter sets this: it keeps stacks for the depth of each branch sample. */
+  depths: boolean;
 }
 
 export class ItraceSyntaxError extends Error {}
@@ -177,5 +179,6 @@ function noOptions(): ItraceOptions {
     quick: 0,
     approximateIpc: false,
     timeless: false,
+    depths: false,
   };
 }

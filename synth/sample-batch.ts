@@ -64,6 +64,8 @@ export class SampleBatch {
   readonly ip = new Int32Array(MAX_BATCH_LENGTH);
   readonly addr = new Int32Array(MAX_BATCH_LENGTH);
   readonly period = new Float64Array(MAX_BATCH_LENGTH);
+  /** With `ItraceOptions.depths`, for a branch: the frames on the stack, with the one that it calls or returns from. */
+  readonly depth = new Int32Array(MAX_BATCH_LENGTH);
   /** Each sample's call chain, innermost first, as sites. */
   readonly callchains = new Lists();
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */

@@ -4,6 +4,7 @@ import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
+import type { PacketSamples } from "./packet-samples.js";
 import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./sample-batch.js";
 import { Threads } from "./threads.js";
 import type { Timebase } from "./timebase.js";
@@ -26,6 +27,7 @@ export interface SynthesisSettings {
   /** Undefined for a timeless trace. */
   readonly timebase: Timebase | undefined;
   readonly blocks: BlockTable;
+  readonly packetSamples: PacketSamples | undefined;
   /** Whether samples at an address are wanted. Undefined keeps all. */
   readonly keeps: ((ip: Site) => boolean) | undefined;
 }
@@ -154,6 +156,8 @@ export class Synthesizer {
         return this.addInstruction(run, row, batch);
       case RowKind.Transaction:
         return this.addSample(this.settings.events.transactions, run, row, rows.flags[row], rows.to[row], 1, batch);
+      case RowKind.Event:
+        return this.addPacketSample(run, row, batch);
       case RowKind.Error:
         return this.addError(batch, run.context, this.timeOf(rows.time[row]), rows.from[row], rows.to[row]);
       case RowKind.Gap:
@@ -161,6 +165,15 @@ export class Synthesizer {
       case RowKind.End:
         this.queues.get(run.queue).beforeWindow += rows.instructions[row];
     }
+  }
+
+  private addPacketSample(run: Run, row: number, batch: SampleBatch): void {
+    const { rows } = run;
+    const made = this.settings.packetSamples?.of(rows.events[rows.to[row]], run.queue);
+    if (!made) return;
+    const sample = batch.length;
+    this.addSample(this.settings.events[made.kind], run, row, rows.flags[row], NO_SITE, 1, batch);
+    if (batch.length > sample) batch.details.set(sample, { raw: made.raw });
   }
 
   private addInstruction(run: Run, row: number, batch: SampleBatch): void {

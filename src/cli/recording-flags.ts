@@ -4,7 +4,7 @@ import { createReadStream } from "node:fs";
 import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
-import { openRecording } from "../library/open-recording.js";
+import { openRecording } from "../library/open.js";
 import type { RunOptions } from "../library/options.js";
 import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";

@@ -1,65 +1,44 @@
-import { hostname, release } from "node:os";
-import { setImmediate } from "node:timers/promises";
 import { ItraceError } from "../errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { Machine } from "../machine/machine.js";
+import { type OpenMachine, openMachine } from "../machine/open-machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import { type Destination, type Sink, withSink } from "../output/destination.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
-import { parseFieldChoice } from "../output/text/fields.js";
-import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
-import { openPerfData, type PerfData } from "../perf-data/open.js";
+import type { PerfData } from "../perf-data/open.js";
 import { execute, type Findings, throwIfAborted } from "../session/execution.js";
 import type { Job } from "../session/job.js";
-import { type Survey, surveyRecording } from "../session/survey.js";
-import { openMachine } from "../session/workshop.js";
+import type { Survey } from "../session/survey.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
-import type { OpenOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { PrintOptions, RunOptions, SampleOptions } from "./options.js";
 import type { Recording } from "./recording.js";
 import { type Summary, summarize } from "./summary.js";
+import { textOptionsOf } from "./text-options.js";
 
-/** Opens a perf.data, given as a path or as a stream of bytes, and reads its sideband. */
-export async function openRecording(
-  input: string | AsyncIterable<Uint8Array>,
-  options: OpenOptions = {},
-): Promise<Recording> {
-  const { signal } = options;
-  const data = await openPerfData(input, signal);
-  try {
-    const survey = await surveyRecording(data, async () => {
-      await setImmediate();
-      throwIfAborted(signal);
-    });
-    return new OpenRecording(data, survey, options);
-  } catch (error) {
-    data.close();
-    throw error;
-  }
-}
+type Input = Pick<PerfData, "inputFd" | "close">;
 
-class OpenRecording implements Recording {
+export class OpenRecording implements Recording {
   readonly hasTrace: boolean;
   readonly damage: Recording["damage"];
   readonly notices: readonly string[];
-  readonly #data: PerfData;
+  readonly #data: Input;
   readonly #survey: Survey;
   readonly #images: ImageStoreOptions;
   readonly #closing = new AbortController();
   readonly #signal: AbortSignal | undefined;
-  #lookups: ReturnType<typeof openMachine> | undefined;
+  #lookups: OpenMachine | undefined;
 
-  constructor(data: PerfData, survey: Survey, { symfs, buildIdDir, demangle, signal }: OpenOptions) {
-    const isRunningKernel = osReleaseOf(data.features) === release() && hostnameOf(data.features) === hostname();
+  constructor(data: Input, survey: Survey, images: ImageStoreOptions, signal: AbortSignal | undefined) {
     this.hasTrace = survey.trace !== undefined;
     this.damage = survey.damage;
     this.notices = noticesOf(survey);
     this.#data = data;
     this.#survey = survey;
-    this.#images = { symfs, buildIdDir, demangle, isRunningKernel };
+    this.#images = images;
     this.#signal = signal;
   }
 
@@ -88,13 +67,7 @@ class OpenRecording implements Recording {
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
-    const fields = [options.fields ?? []].flat().map(parseFieldChoice);
-    const text = {
-      fields,
-      nanoseconds: options.nanoseconds ?? false,
-      hidesCallchains: options.hideCallchains ?? false,
-    };
-    const job = this.#jobOf(options, { format: "text", text });
+    const job = this.#jobOf(options, { format: "text", text: textOptionsOf(options) });
     return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
   }
 

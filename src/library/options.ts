@@ -1,14 +1,3 @@
-/** Where a recording's binaries are. */
-export interface OpenOptions {
-  /** A folder that stands for the root of the recorded machine. */
-  readonly symfs?: string;
-  /** A build-id cache to search before `SYMFS/.debug` and `~/.debug`. */
-  readonly buildIdDir?: string;
-  /** Whether C++ and Rust names are demangled. True by default. */
-  readonly demangle?: boolean;
-  readonly signal?: AbortSignal;
-}
-
 export interface Progress {
   /** Of the input that this run has to get through. */
   readonly doneBytes: number;

@@ -5,6 +5,7 @@ import { Contexts } from "./contexts.js";
 import type { Window } from "./job.js";
 import { type Lane, Merge } from "./merge.js";
 import { RecordFeed } from "./record-feed.js";
+import { packetSamplesFor } from "./synthesized-attrs.js";
 import type { Workshop } from "./workshop.js";
 
 /** Rows are decoded this many at a time, shared among the lanes, so that they are still in the cache when they are used. */
@@ -72,7 +73,14 @@ export class Pass {
     if (!this.stages) {
       const { job, code, carry } = this.shop;
       const timebase = job.decoding === "timed" ? this.shop.timebase : undefined;
-      const settings = { options: job.options, events: job.indexes, timebase, blocks: code.blocks, keeps: code.keeps };
+      const settings = {
+        options: job.options,
+        events: job.indexes,
+        timebase,
+        blocks: code.blocks,
+        keeps: code.keeps,
+        packetSamples: packetSamplesFor(job, carry),
+      };
       const synthesizer = new Synthesizer(settings, this.contexts.list, carry);
       this.stages = { synthesizer, feed: new RecordFeed(this.shop, this.contexts, synthesizer) };
     }

@@ -6,8 +6,8 @@ import { recordWithIdentifier } from "../output/perf-data/identifiers.js";
 import { parseAuxtraceError } from "../perf-data/auxtrace.js";
 import { createIdentity } from "../perf-data/event-table.js";
 import { RecordType } from "../perf-data/record.js";
-import { parseComm, parseTask } from "../perf-data/sideband.js";
 import type { Contexts } from "./contexts.js";
+import { noteLifeEvent } from "./life-events.js";
 import type { WindowRecords } from "./window-records.js";
 import type { Workshop } from "./workshop.js";
 
@@ -37,7 +37,7 @@ export class RecordFeed {
       if (shop.job.decoding !== "none")
         this.synthesizer.addError(batch, context, time, NO_SITE, TraceErrorCode.LostData);
       return;
-    } else this.noteLifeEvent(record);
+    } else noteLifeEvent(record, this.synthesizer.threads, shop.job);
     if (this.passesOn)
       batch.details.set(batch.add(Item.Record, context, time, 0, NO_SITE, NO_SITE, 0), {
         record: this.bytesOf(record),
@@ -49,19 +49,6 @@ export class RecordFeed {
     const { attr } = this.identity;
     const gainsIdentifier = attr >= 0 && job.events[attr].sampleType !== job.survey.attrs[attr].sampleType;
     return gainsIdentifier ? recordWithIdentifier(record, job.events[attr]) : record.record;
-  }
-
-  private noteLifeEvent(record: WindowRecords): void {
-    const { threads } = this.synthesizer;
-    if (record.type === RecordType.Comm) {
-      const comm = parseComm(record);
-      // A timeless trace is decoded after all its thread's records, so an exec has no place in it.
-      if (comm?.exec && this.shop.job.decoding === "timed") threads.forget(comm.tid);
-    } else if (record.type === RecordType.Fork || record.type === RecordType.Exit) {
-      const task = parseTask(record);
-      if (task && record.type === RecordType.Exit) threads.forget(task.tid);
-      else if (task) threads.fork(task.parentTid, task.tid, task.pid !== task.parentPid);
-    }
   }
 
   private deliverError(record: WindowRecords, batch: SampleBatch): void {

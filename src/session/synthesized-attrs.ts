@@ -1,5 +1,7 @@
+import type { Carry } from "../../synth/carry.js";
 import type { EventIndexes, SynthesizedKind } from "../../synth/events.js";
 import type { ItraceOptions } from "../../synth/itrace-options.js";
+import { PacketSamples } from "../../synth/packet-samples.js";
 import {
   type AttrFields,
   BranchSampleType,
@@ -9,6 +11,7 @@ import {
   SampleType,
 } from "../perf-data/attr.js";
 import { defaultEventName } from "../perf-data/event-name.js";
+import type { Job } from "./job.js";
 import type { TraceSetup } from "./trace-setup.js";
 
 /** The bytes "itrace", in the `config2` of each synthesized event. The two bytes above them hold the format's version. */
@@ -87,4 +90,8 @@ function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOpti
       sampleType | (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0),
     branchSampleType: hasBranches ? BranchSampleType.Any : 0,
   };
+}
+
+export function packetSamplesFor({ options }: Job, _carry: Carry): PacketSamples | undefined {
+  return options.ptwrites || options.power || options.interrupts ? new PacketSamples() : undefined;
 }

@@ -4,17 +4,15 @@ import { Carry } from "../../synth/carry.js";
 import { neededBranches } from "../../synth/synthesizer.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../byte-source.js";
-import { ImageStore, type ImageStoreOptions } from "../machine/images/image-store.js";
-import { Machine } from "../machine/machine.js";
-import { MappedFiles } from "../machine/mapped-files.js";
+import type { Machine } from "../machine/machine.js";
 import type { Mapping } from "../machine/mapping.js";
+import { openMachine } from "../machine/open-machine.js";
 import { EventTable } from "../perf-data/event-table.js";
 import type { Job } from "./job.js";
 import { LaneFactory } from "./lanes.js";
 import { Moments } from "./moments.js";
 import { RecordedSamples } from "./recorded-samples.js";
 import { addressFilter } from "./selection.js";
-import type { Survey } from "./survey.js";
 import { TimeOrigin } from "./time-origin.js";
 import { WindowRecords } from "./window-records.js";
 
@@ -27,14 +25,6 @@ export interface CodeCache {
 }
 
 const MAX_SITES = 500_000;
-
-export function openMachine(survey: Survey, options: ImageStoreOptions): { machine: Machine; close(): void } {
-  const images = new ImageStore(options);
-  return {
-    machine: new Machine(survey.sideband, new MappedFiles(images, survey.buildIds)),
-    close: () => images.close(),
-  };
-}
 
 /** What one thread keeps from window to window of a job. */
 export class Workshop {

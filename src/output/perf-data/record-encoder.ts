@@ -66,6 +66,7 @@ export class RecordEncoder implements Encoder {
     if (type & SampleType.Cpu) at = putWord(view, at, cpu, 0);
     at = putWord(view, at, period, period * 2 ** -32);
     if (type & SampleType.Callchain) at = this.putCallchain(view, at, batch.callchains, sample);
+    if (type & SampleType.Raw) at = putRaw(out, at, batch.details.get(sample)?.raw ?? new Uint8Array());
     if (type & SampleType.BranchStack) at = this.putBranchStack(view, at, batch.lastBranches, sample);
     const cpuMode = sites.isKernel(ip === NO_SITE ? addr : ip) ? CpuMode.Kernel : CpuMode.User;
     putWord(view, start, RecordType.Sample, cpuMode | ((at - start) << 16));
@@ -117,4 +118,12 @@ function putWord(view: DataView, at: number, low: number, high: number): number 
   view.setInt32(at, low, true);
   view.setInt32(at + 4, high, true);
   return at + 8;
+}
+
+/** The payload is padded so that, with its size, it fills whole words. */
+function putRaw({ bytes, view }: ChunkWriter, at: number, raw: Uint8Array): number {
+  const end = at + ((4 + raw.length + 7) & ~7);
+  view.setUint32(at, end - at - 4, true);
+  bytes.fill(0, at + 4, end).set(raw, at + 4);
+  return end;
 }

@@ -1,11 +1,10 @@
-import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
+import type { SampleBatch } from "../../../synth/sample-batch.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
-import { escapeText } from "./escape.js";
 import type { TextOptions } from "./fields.js";
 import { LineLayout } from "./line-layout.js";
-import { copyPiece, type Piece, PiecePool, writeText } from "./pieces.js";
-import { hexOf } from "./places.js";
+import { OtherLines } from "./other-lines.js";
+import { copyPiece, type Piece, PiecePool } from "./pieces.js";
 import { TimeText } from "./time-text.js";
 
 /** Room for any plain line, whose three variable pieces are each limited in length. */
@@ -22,6 +21,7 @@ export class LineEncoder implements Encoder {
   private readonly pool = new PiecePool();
   private readonly lines: (EventLines | undefined)[];
   private readonly times: TimeText;
+  private readonly others: OtherLines;
   private readonly nothing: Piece;
 
   constructor(
@@ -30,6 +30,7 @@ export class LineEncoder implements Encoder {
   ) {
     this.lines = legend.events.map(() => undefined);
     this.times = new TimeText(this.pool, legend.origin.seconds, options.nanoseconds);
+    this.others = new OtherLines(options, legend);
     this.nothing = this.pool.add("");
   }
 
@@ -39,7 +40,7 @@ export class LineEncoder implements Encoder {
     const { event, context, time, flags, ip, addr, period, length } = batch;
     for (let sample = 0; sample < length; sample++) {
       if (event[sample] < 0) {
-        this.writeOtherItem(batch, sample, out);
+        this.others.write(batch, sample, out);
         continue;
       }
       const lines = this.lines[event[sample]] ?? this.addLines(event[sample]);
@@ -78,24 +79,5 @@ export class LineEncoder implements Encoder {
   private addHead({ layout, heads }: EventLines, context: number, batch: SampleBatch): Piece {
     heads[context] = this.pool.share(layout.threadText(batch.contexts[context]));
     return heads[context];
-  }
-
-  private writeOtherItem(batch: SampleBatch, item: number, out: ChunkWriter): void {
-    const error = batch.event[item] === Item.Error ? batch.details.get(item)?.error : undefined;
-    if (!error) return;
-    const ip = hexOf(this.legend.sites, batch.ip[item]);
-    writeText(this.errorText(error, batch.contexts[batch.context[item]], batch.time[item], ip), out);
-  }
-
-  private errorText(
-    { type, code, message }: TraceFault,
-    { cpu, pid, tid }: ThreadContext,
-    time: number,
-    ip: string,
-  ): string {
-    const digits = String(this.legend.origin.absolute(time)).padStart(10, "0");
-    const seconds = time === NO_TIME ? "0" : `${digits.slice(0, -9)}.${digits.slice(-9)}`;
-    const where = `cpu ${cpu} pid ${pid} tid ${tid} ip ${ip === "0" ? "0" : `0x${ip}`}`;
-    return ` ${type === 1 ? "instruction trace" : "unknown AUX"} error type ${type} time ${seconds} ${where} code ${code}: ${escapeText(message)}\n`;
   }
 }
