@@ -1,53 +1,11 @@
+import { Arena } from "./arena.js";
+import { Block, Exit, Head } from "./block-layout.js";
 import { CodeMode } from "./code.js";
 import { grown } from "./columns.js";
+import { FastPath } from "./fast-path/fast-path.js";
 import { BranchFlag } from "./flow.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
 import { Instruction, InstructionKind } from "./x86/instruction.js";
-
-/** How a block ends, by what the trace must say for the walk to go on. */
-export const enum Exit {
-  /** One TNT bit. */
-  Conditional,
-  /** One TNT bit if it is compressed, else a TIP. */
-  Return,
-  /** Nothing. This is also the exit of a block that just runs into the next. */
-  Jump,
-  Call,
-  /** A TIP. */
-  Indirect,
-  IndirectCall,
-}
-
-/** A block is four words, so that following a TNT bit touches one cache line. */
-export const enum Block {
-  /** See `Head`. */
-  Head = 0,
-  /** A link to the instruction after the block. A negative link is `~site`, and must be looked up again. */
-  Next = 1,
-  /** A link to the target of a direct branch. It follows `Next`, so that a TNT bit selects between the two. */
-  Taken = 2,
-  /** The site of the last instruction. */
-  Last = 3,
-}
-
-/** The first word of a site's block is at `site << Stride.Block`. */
-export const enum Stride {
-  Block = 2,
-}
-
-export const enum Head {
-  ExitMask = 7,
-  ReportedShift = 3,
-  Reported = 1 << ReportedShift,
-  FlagsShift = 4,
-  FlagsMask = 0xfff,
-  /** The length in instructions. */
-  LengthShift = 16,
-  /** A length beyond any budget, so that the one test in the hot loop also catches blocks that it cannot run. */
-  NeedsCare = 0x7fff << LengthShift,
-  Unbuilt = NeedsCare,
-  Unreadable = NeedsCare | ExitMask,
-}
 
 export interface BlockSettings {
   readonly returnCompression: boolean;
@@ -84,10 +42,25 @@ const BRANCHES = new Map<InstructionKind, readonly [Exit, flags: number]>([
   [InstructionKind.VmEntry, [Exit.Indirect, CALL | BranchFlag.VmEntry]],
 ]);
 
+export function exitOf(head: number): Exit {
+  return head & Head.ExitMask;
+}
+
+export function flagsOf(head: number): number {
+  return (head >> Head.FlagsShift) & Head.FlagsMask;
+}
+
+export function lengthOf(head: number): number {
+  return head >>> Head.LengthShift;
+}
+
 /** The straight runs of code that start at each site, decoded once and linked to each other by index. */
 export class BlockTable {
+  /** Holds all that the fast path reads and writes. */
+  readonly arena = new Arena();
+  readonly fastPath = FastPath.create(this.arena);
   /** Covers every site that `cover` has been called for. */
-  words = new Int32Array(0);
+  words: Int32Array = new Int32Array(0);
   /** The size of the instruction at a site, or 0 until it is decoded. */
   private sizes = new Uint8Array(0);
   private successors = new Int32Array(0);
@@ -98,6 +71,7 @@ export class BlockTable {
     readonly sites: SiteTable,
     private readonly settings: BlockSettings,
   ) {
+    sites.cache = this.arena.grown(sites.cache, sites.cache.length);
     this.cover(NO_SITE);
   }
 
@@ -109,8 +83,13 @@ export class BlockTable {
 
   /** The head of the block at `site`, which is built if need be. */
   head(site: Site): number {
-    if (this.words[site << Stride.Block] === Head.Unbuilt) this.build(site);
-    return this.words[site << Stride.Block];
+    if (this.words[site * Block.Words] === Head.Unbuilt) this.buildChain(site);
+    return this.words[site * Block.Words];
+  }
+
+  /** From now on the block's branch gets rows. */
+  report(site: Site): void {
+    this.words[site * Block.Words] |= Head.Reported;
   }
 
   /** The size of the instruction at `site`, or 0 if it cannot be read. */
@@ -132,18 +111,20 @@ export class BlockTable {
     return this.successors[site];
   }
 
-  /** Whether direct branches lead from `site` round in a circle, so that no packet could ever be used up. */
-  isEndless(site: Site): boolean {
-    // Brent's cycle detection: the mark is moved up at each power of two.
-    let mark = -1;
-    for (let steps = 1, at = site; at >= 0; steps++) {
-      const exit = this.head(at) & Head.ExitMask;
-      if (exit !== Exit.Jump && exit !== Exit.Call) break;
-      if (at === mark) return true;
-      if ((steps & (steps - 1)) === 0) mark = at;
-      at = this.words[(at << Stride.Block) + Block.Taken];
+  /** Builds all the blocks that direct branches lead through, to learn at once whether they go round in a circle. */
+  private buildChain(first: Site): void {
+    const chain: Site[] = [];
+    let site = first;
+    while (site >= 0 && this.words[site * Block.Words] === Head.Unbuilt) {
+      this.build(site);
+      const exit = exitOf(this.words[site * Block.Words]);
+      if (exit !== Exit.Jump && exit !== Exit.Call) return;
+      chain.push(site);
+      site = this.words[site * Block.Words + Block.Taken];
     }
-    return false;
+    const { words } = this;
+    if (site < 0 || !(exitOf(words[site * Block.Words]) === Exit.Endless || chain.includes(site))) return;
+    for (const link of chain) words[link * Block.Words] = (words[link * Block.Words] & ~Head.ExitMask) | Exit.Endless;
   }
 
   private build(site: Site): void {
@@ -165,7 +146,7 @@ export class BlockTable {
       size += lastSize;
       if (instruction.kind !== InstructionKind.Plain) branch = BRANCHES.get(instruction.kind);
     }
-    if (length === 0) this.words[site << Stride.Block] = Head.Unreadable;
+    if (length === 0) this.words[site * Block.Words] = Head.Unreadable;
     else this.link(site, length, size, lastSize, branch);
   }
 
@@ -179,9 +160,9 @@ export class BlockTable {
     const taken = !branch ? next : isDirect ? this.target(site, size) : NO_SITE;
     const reported = branch && this.settings.reports(flags, last, Math.max(taken, NO_SITE)) ? Head.Reported : 0;
     this.cover(sites.count - 1);
-    const row = site << Stride.Block;
+    const row = site * Block.Words;
     this.words[row + Block.Head] = (length << Head.LengthShift) | (flags << Head.FlagsShift) | reported | exit;
-    this.words[row + Block.Next] = next;
+    this.words[row + Block.Next] = exit === Exit.Jump ? taken : next;
     this.words[row + Block.Taken] = taken;
     this.words[row + Block.Last] = last;
     this.sizes[last] = lastSize;
@@ -213,7 +194,7 @@ export class BlockTable {
     const capacity = this.sites.low.length;
     this.sizes = grown(this.sizes, capacity);
     this.successors = grown(this.successors, capacity);
-    this.words = grown(this.words, capacity << Stride.Block);
-    this.words.fill(Head.Unbuilt, covered << Stride.Block);
+    this.words = this.arena.grown(this.words, capacity * Block.Words);
+    this.words.fill(Head.Unbuilt, covered * Block.Words);
   }
 }

@@ -1,3 +1,4 @@
+import { Real, Word } from "./fast-path/registers.js";
 import { Packet, PacketType } from "./packet.js";
 import { LOOKAHEAD, type TraceBuffer } from "./trace-buffer.js";
 
@@ -129,6 +130,28 @@ export class Clock {
     const { nominalRatio } = this.settings;
     if (this.ratio === 0 || nominalRatio === 0) return 2 * instructions;
     return Math.floor((2 * instructions * nominalRatio) / this.ratio);
+  }
+
+  /** Puts its state in the registers of the fast path. */
+  lend(words: Int32Array, reals: Float64Array): void {
+    words[Word.LastMtc] = this.lastMtc;
+    words[Word.MtcMask] = this.mtcMask;
+    reals[Real.Now] = this.now;
+    reals[Real.MtcOrigin] = this.mtcOrigin;
+    reals[Real.MtcPeriods] = this.mtcPeriods;
+    reals[Real.MtcNumerator] = this.periodNumerator;
+    reals[Real.MtcDenominator] = this.denominator;
+    reals[Real.CycleOrigin] = this.cycleOrigin;
+    reals[Real.Cycles] = this.cycles;
+    reals[Real.TicksPerCycle] = this.ticksPerCycle;
+  }
+
+  takeBack(words: Int32Array, reals: Float64Array): void {
+    this.lastMtc = words[Word.LastMtc];
+    this.mtcMask = words[Word.MtcMask];
+    this.now = reals[Real.Now];
+    this.mtcPeriods = reals[Real.MtcPeriods];
+    this.cycles = reals[Real.Cycles];
   }
 
   private timeAfter(periods: number): number {

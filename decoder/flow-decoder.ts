@@ -1,11 +1,15 @@
 import type { BlockTable } from "./blocks.js";
 import { Clock, type ClockSettings } from "./clock.js";
+import type { DecoderMemory } from "./decoder-memory.js";
+import type { DecoderParts, FastPath } from "./fast-path/fast-path.js";
+import { Seen } from "./fast-path/registers.js";
 import { BranchFlag, type FlowBatch, type PacketEvent, RowKind, TraceErrorCode } from "./flow.js";
 import { InstructionCounter, type SamplingPeriod } from "./instruction-counter.js";
 import { LastIp } from "./last-ip.js";
 import { Packet, PacketType, PSB_SIZE } from "./packet.js";
 import { PsbPreview, PsbStatus } from "./psb.js";
 import { type DecodeRange, Reporter } from "./reporter.js";
+import { ReturnStack } from "./return-stack.js";
 import { NO_SITE } from "./sites.js";
 import type { TraceBuffer } from "./trace-buffer.js";
 import { Walk, Walker } from "./walker.js";
@@ -34,8 +38,6 @@ const enum State {
 
 const BEGIN = BranchFlag.Branch | BranchFlag.TraceBegin;
 const INTERRUPT = BranchFlag.Branch | BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt;
-/** The most bits that the walker takes at once. */
-const BITS_AT_ONCE = 24;
 
 /** Decodes a range of one queue into rows, from where `trace` stands: at a PSB, or at the start of the trace. */
 export class FlowDecoder {
@@ -47,10 +49,13 @@ export class FlowDecoder {
   private readonly counter: InstructionCounter;
   private readonly out: Reporter;
   private readonly walker: Walker;
+  private readonly trace: TraceBuffer;
+  private readonly rows: FlowBatch;
+  private readonly fastPath: FastPath | undefined;
+  private readonly parts: DecoderParts;
 
-  /** The TNT bits that remain, as an integer of `pendingBitCount` bits. */
+  /** The TNT bits that wait for a deferred TIP. The walker knows how many they are. */
   private pendingBits = 0;
-  private pendingBitCount = 0;
   /** Whether this processor has been seen to defer TIPs since the last PSB. */
   private defersTips = false;
   /** The last packet besides padding, and the last that was neither padding nor a TIP. */
@@ -67,8 +72,7 @@ export class FlowDecoder {
   private start: "searching" | "damaged" | "done" = "searching";
 
   constructor(
-    private readonly trace: TraceBuffer,
-    private readonly rows: FlowBatch,
+    { trace, rows, returns }: DecoderMemory,
     blocks: BlockTable,
     private readonly settings: DecoderSettings,
     range: DecodeRange,
@@ -76,7 +80,19 @@ export class FlowDecoder {
     this.clock = new Clock(settings.clock);
     this.counter = new InstructionCounter(this.clock, settings.period);
     this.out = new Reporter(rows, this.counter, range);
-    this.walker = new Walker(blocks, rows, this.clock, this.counter, this.out);
+    this.walker = new Walker(blocks, new ReturnStack(returns), this.clock, this.counter, this.out);
+    this.trace = trace;
+    this.rows = rows;
+    this.fastPath = blocks.fastPath;
+    this.parts = {
+      trace,
+      rows,
+      ip: this.ip,
+      clock: this.clock,
+      counter: this.counter,
+      out: this.out,
+      walker: this.walker,
+    };
   }
 
   /** Once the range is done: the queue has no further row before this time. */
@@ -90,59 +106,23 @@ export class FlowDecoder {
     rows.clear();
     // A sampled branch and its deferred target stay in one batch.
     while (!out.hasEnded && (rows.length < rowCount || this.state === State.AwaitingDeferredTip)) {
-      if (this.isPlainSailing()) this.decodeCommonPackets(rowCount);
+      if (this.fastPath) this.runFastPath(this.fastPath, rowCount);
       if (!out.hasEnded) this.decodeAnyPacket();
       out.trim();
     }
     return rows.length > 0;
   }
 
-  private isPlainSailing(): boolean {
+  private runFastPath(fastPath: FastPath, rowCount: number): void {
     const expectsFup = this.boundEvents.length > 0 || this.transactionChange >= 0;
-    return this.state === State.Following && !expectsFup && this.packet.itemSize === 0;
-  }
-
-  /**
-   * The hot loop. Nearly every packet is a short TNT, an MTC, a TIP, a short CYC or padding, and is handled here
-   * without the general parser. It returns at the first packet of any other kind.
-   */
-  private decodeCommonPackets(rowCount: number): void {
-    const { trace, rows, walker, clock, out, ip } = this;
-    const { bytes, view } = trace;
-    const end = Math.min(trace.refillAt, trace.end - 8);
-    let { at } = trace;
-    let { previous } = this;
-    let outcome: number = Walk.Done;
-    while (at < end && outcome === Walk.Done && rows.length < rowCount && !out.hasEnded) {
-      const opcode = bytes[at];
-      if ((opcode & 1) === 0) {
-        if (opcode === 2) break;
-        at++;
-        if (opcode === 0) continue;
-        previous = PacketType.Tnt;
-        outcome = walker.followBits(opcode >> 1, 30 - Math.clz32(opcode));
-        if (outcome === Walk.NeedsTip) this.pendingBits = opcode >> 1;
-      } else if (opcode === 0x59 && previous !== PacketType.Cyc) {
-        clock.advanceToMtc(bytes[at + 1]);
-        this.noteClock();
-        at += 2;
-      } else if ((opcode & 0x1f) === 0x0d && opcode >= 0x20 && opcode < 0x80) {
-        ip.update(opcode >> 5, view.getInt32(at + 1, true), view.getUint16(at + 5, true));
-        at += 1 + 2 * (opcode >> 5);
-        previous = PacketType.Tip;
-        outcome = walker.followTip(ip, 0, false);
-      } else if ((opcode & 7) === 3) {
-        clock.addCycles(opcode >> 3);
-        this.noteClock();
-        at++;
-        previous = PacketType.Cyc;
-      } else break;
-    }
-    trace.at = at;
-    this.previous = previous;
-    if (previous === PacketType.Tnt) this.beforeTips = previous;
-    if (outcome === Walk.NeedsTip) this.deferBits(walker.bitsLeft);
-    else this.check(outcome);
+    if (this.state !== State.Following || expectsFup || this.packet.itemSize !== 0) return;
+    if (this.clock.now >= Math.min(this.out.horizon, this.counter.sampleTime - 1)) return;
+    const { at } = this.trace;
+    const seen = fastPath.run(this.parts, rowCount, this.previous === PacketType.Cyc ? Seen.Cyc : Seen.Other);
+    if (this.trace.at === at) return;
+    this.previous = seen === Seen.Tnt ? PacketType.Tnt : seen === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;
+    this.beforeTips = this.previous;
+    if (fastPath.bitsLeft > 0) this.followBits(fastPath.bits, fastPath.bitsLeft);
   }
 
   private decodeAnyPacket(): void {
@@ -171,14 +151,8 @@ export class FlowDecoder {
       clock.advanceToMtc(packet.low);
       if (this.previous === PacketType.Cyc) clock.calibrateCycles(this.trace);
     } else return false;
-    if (type !== PacketType.Tma && type !== PacketType.ModeExec) this.noteClock();
+    if (type !== PacketType.Tma && type !== PacketType.ModeExec) this.counter.noteClock(this.state < State.Disabled);
     return true;
-  }
-
-  private noteClock(): void {
-    const { counter } = this;
-    counter.noteClock();
-    if (counter.goesByTime && this.state <= State.Interrupted) counter.reschedule();
   }
 
   private onFlowPacket(type: PacketType): void {
@@ -227,23 +201,14 @@ export class FlowDecoder {
     const { packet } = this;
     if (this.state === State.Lost || packet.variant === 0) return;
     if (this.state !== State.Following) return this.check(TraceErrorCode.Mismatch);
-    this.pendingBits = packet.high * 2 ** 32 + (packet.low >>> 0);
-    this.followPendingBits(packet.variant);
+    this.followBits(packet.high * 2 ** 32 + (packet.low >>> 0), packet.variant);
   }
 
-  private followPendingBits(total: number): void {
-    this.state = State.Following;
-    for (let left = total; left > 0; left -= BITS_AT_ONCE) {
-      const count = Math.min(left, BITS_AT_ONCE);
-      const outcome = this.walker.followBits(Math.floor(this.pendingBits / 2 ** (left - count)) | 0, count);
-      if (outcome === Walk.NeedsTip) return this.deferBits(left - count + this.walker.bitsLeft);
-      if (outcome !== Walk.Done) return this.check(outcome);
-    }
-  }
-
-  private deferBits(count: number): void {
-    this.pendingBitCount = count;
-    this.state = State.AwaitingDeferredTip;
+  private followBits(bits: number, count: number): void {
+    const outcome = this.walker.followBits(bits, count);
+    this.pendingBits = bits;
+    this.state = outcome === Walk.NeedsTip ? State.AwaitingDeferredTip : State.Following;
+    if (outcome !== Walk.NeedsTip) this.check(outcome);
   }
 
   private onTip(ip: LastIp | undefined): void {
@@ -257,7 +222,7 @@ export class FlowDecoder {
     } else if (state === State.AwaitingDeferredTip) {
       this.defersTips = true;
       walker.followTip(ip, 0, true);
-      this.followPendingBits(this.pendingBitCount);
+      this.followBits(this.pendingBits, walker.bitsLeft);
     } else if (state === State.Interrupted) {
       this.state = State.Following;
       this.finishInterrupt(INTERRUPT, ip);
@@ -410,7 +375,7 @@ export class FlowDecoder {
   }
 
   private onOverflow(): void {
-    this.counter.noteClock();
+    this.counter.noteClock(false);
     this.check(TraceErrorCode.Overflow);
     this.setInTransaction(0);
     this.followsOverflow = true;
@@ -429,7 +394,7 @@ export class FlowDecoder {
   private follow(): void {
     this.state = State.Following;
     this.followsOverflow = false;
-    if (this.counter.goesByTime) this.counter.reschedule();
+    this.counter.reschedule();
   }
 
   private stop(state: State): void {

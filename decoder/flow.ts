@@ -1,4 +1,4 @@
-import { grown } from "./columns.js";
+import type { Arena } from "./arena.js";
 import type { PacketType } from "./packet.js";
 import type { Site } from "./sites.js";
 
@@ -32,7 +32,7 @@ export const enum TraceErrorCode {
 }
 
 export const enum RowKind {
-  /** A taken branch from `from` to `to`. */
+  /** A taken branch from `from` to `to`. The fast path relies on its being 0. */
   Branch,
   /** The instruction at `from` ends a sampling period. Its `instructions` include it. */
   Instruction,
@@ -61,16 +61,18 @@ export interface PacketEvent {
 /** What happened in one queue, in order, as columns that are reused from batch to batch. */
 export class FlowBatch {
   length = 0;
-  kind = new Uint8Array(128);
+  kind: Uint8Array = new Uint8Array(0);
   /** `BranchFlag`s. */
-  flags = new Int32Array(128);
-  from = new Int32Array(128);
-  to = new Int32Array(128);
+  flags: Int32Array = new Int32Array(0);
+  from: Int32Array = new Int32Array(0);
+  to: Int32Array = new Int32Array(0);
   /** In ticks. It never decreases. */
-  time = new Float64Array(128);
+  time: Float64Array = new Float64Array(0);
   /** How many instructions have run since the decoder's range began. */
-  instructions = new Float64Array(128);
+  instructions: Float64Array = new Float64Array(0);
   readonly events: PacketEvent[] = [];
+
+  constructor(private readonly arena: Arena) {}
 
   add(kind: RowKind, flags: number, from: Site, to: number, time: number, instructions: number): void {
     const row = this.length++;
@@ -89,13 +91,13 @@ export class FlowBatch {
     this.events.length = 0;
   }
 
-  private grow(): void {
-    const capacity = this.kind.length * 2;
-    this.kind = grown(this.kind, capacity);
-    this.flags = grown(this.flags, capacity);
-    this.from = grown(this.from, capacity);
-    this.to = grown(this.to, capacity);
-    this.time = grown(this.time, capacity);
-    this.instructions = grown(this.instructions, capacity);
+  grow(): void {
+    const capacity = Math.max(128, this.kind.length * 2);
+    this.kind = this.arena.grown(this.kind, capacity);
+    this.flags = this.arena.grown(this.flags, capacity);
+    this.from = this.arena.grown(this.from, capacity);
+    this.to = this.arena.grown(this.to, capacity);
+    this.time = this.arena.grown(this.time, capacity);
+    this.instructions = this.arena.grown(this.instructions, capacity);
   }
 }

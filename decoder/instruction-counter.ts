@@ -5,18 +5,9 @@ export interface SamplingPeriod {
   readonly length: number;
 }
 
-/** Below the length that marks a block as needing care. */
-const MAX_BUDGET = 0x7000;
-
-/**
- * Counts instructions, and knows which one is sampled next.
- *
- * The hot loop only subtracts each block's length from `budget`, a small integer, and asks for help when that runs out.
- */
+/** Counts instructions, and knows which one is sampled next. */
 export class InstructionCounter {
-  budget = MAX_BUDGET;
-  /** The count at which the budget is used up. */
-  budgetEnd = MAX_BUDGET;
+  count = 0;
   /** The count of the next instruction to sample. */
   due = Number.POSITIVE_INFINITY;
 
@@ -35,17 +26,13 @@ export class InstructionCounter {
     this.periodTicks = period?.unit === "ticks" ? 2 ** Math.floor(Math.log2(period.length)) : 0;
   }
 
-  get count(): number {
-    return this.budgetEnd - this.budget;
-  }
-
-  set count(count: number) {
-    this.budget = Math.min(this.due - count, MAX_BUDGET) | 0;
-    this.budgetEnd = count + this.budget;
-  }
-
   get sinceClock(): number {
     return this.count - this.countAtClock;
+  }
+
+  /** The time of the next sample, or infinity if samples do not go by time. */
+  get sampleTime(): number {
+    return this.periodTicks === 0 ? Number.POSITIVE_INFINITY : this.sampledPeriod + this.periodTicks;
   }
 
   /** Counts from 0 again. `before` instructions of this queue ran earlier, which matters to a period in instructions. */
@@ -57,28 +44,24 @@ export class InstructionCounter {
   }
 
   /** Call after each timing packet. */
-  noteClock(): void {
+  noteClock(isTracing: boolean): void {
     this.countAtClock = this.count;
+    if (isTracing) this.reschedule();
   }
 
   pause(): void {
     this.wasPaused = true;
   }
 
-  get goesByTime(): boolean {
-    return this.periodTicks !== 0;
-  }
-
-  /** Call before running code under a new time, if `goesByTime`. Between timing packets an instruction counts as a tick. */
+  /** Call before running code under a new time. Between timing packets, an instruction counts as a tick. */
   reschedule(): void {
-    const { count } = this;
-    const time = this.timeAt(count);
+    if (this.periodTicks === 0) return;
+    const time = this.timeAt(this.count);
     if (this.wasPaused && this.periodAt(time + 1) > this.sampledPeriod) {
       this.sampledPeriod = this.periodAt(time + 1);
       this.wasPaused = false;
     }
-    this.due = count + Math.max(1, this.sampledPeriod + this.periodTicks - time);
-    this.count = count;
+    this.due = this.count + Math.max(1, this.sampleTime - time);
   }
 
   /** Call when the instruction that was due has been sampled. */
@@ -89,7 +72,7 @@ export class InstructionCounter {
     }
     const time = this.timeAt(this.due);
     this.sampledPeriod = this.periodAt(time);
-    this.due += this.sampledPeriod + this.periodTicks - time;
+    this.due += this.sampleTime - time;
   }
 
   private timeAt(count: number): number {

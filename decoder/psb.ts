@@ -77,7 +77,7 @@ export class SyncPointFinder {
   /** The first one in `[from, limit)`. */
   next(source: TraceSource, from: number, limit: number): SyncPoint | undefined {
     // Half the usual distance between PSBs: a probe should read little more than it needs.
-    this.buffer ??= new TraceBuffer(source, 8192 + LOOKAHEAD);
+    this.buffer ??= new TraceBuffer(source, new Uint8Array(8192 + LOOKAHEAD));
     const { buffer, preview } = this;
     buffer.seek(from, source);
     while (buffer.position < limit) {

@@ -10,6 +10,9 @@ export interface Context {
   readonly space: AddressSpace;
   /** The first tick at which it no longer holds. */
   readonly until: number;
+  /** In a trace of the kernel: `next()` takes over right after a branch to this address, or at `until` at the latest. */
+  readonly switchAddress?: bigint;
+  next?(): Context;
 }
 
 /**

@@ -1,9 +1,5 @@
+import { Returns } from "./block-layout.js";
 import type { Site } from "./sites.js";
-
-const enum Size {
-  Entries = 64,
-  Mask = Entries - 1,
-}
 
 /**
  * The processor's own record of the last near calls, against which it compresses returns. Every near return pops it.
@@ -11,19 +7,21 @@ const enum Size {
  */
 export class ReturnStack {
   depth = 0;
-  private top = 0;
-  private readonly links = new Int32Array(Size.Entries);
+  top = 0;
+
+  /** `links` has room for `Returns.Entries`. */
+  constructor(readonly links: Int32Array) {}
 
   push(link: Site): void {
-    this.top = (this.top + 1) & Size.Mask;
+    this.top = (this.top + 1) % Returns.Entries;
     this.links[this.top] = link;
-    if (this.depth < Size.Entries) this.depth++;
+    if (this.depth < Returns.Entries) this.depth++;
   }
 
   /** Needs `depth > 0`. */
   pop(): Site {
     const link = this.links[this.top];
-    this.top = (this.top - 1) & Size.Mask;
+    this.top = (this.top + Returns.Entries - 1) % Returns.Entries;
     this.depth--;
     return link;
   }
@@ -31,7 +29,7 @@ export class ReturnStack {
   /** Makes every entry a link that is looked up again, as other code may be mapped there now. */
   unlink(): void {
     for (let i = 0; i < this.depth; i++) {
-      const slot = (this.top - i) & Size.Mask;
+      const slot = (this.top + Returns.Entries - i) % Returns.Entries;
       if (this.links[slot] >= 0) this.links[slot] = ~this.links[slot];
     }
   }

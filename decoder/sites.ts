@@ -1,3 +1,4 @@
+import { Cached } from "./block-layout.js";
 import { type AddressSpace, CodeMode, type CodeRegion, highHalf, joinAddress, lowHalf } from "./code.js";
 import { grown } from "./columns.js";
 
@@ -19,12 +20,8 @@ interface RegionSites<Region> {
   readonly byOffset: Map<number, Site>;
 }
 
-const enum Cache {
-  Bits = 14,
-  Key = 0,
-  Low = 1,
-  High = 2,
-  Site = 3,
+export function spaceKey(space: AddressSpace, mode: CodeMode): number {
+  return (space.id << 2) | mode;
 }
 
 export class SiteTable<Region extends CodeRegion = CodeRegion> {
@@ -35,8 +32,8 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   private readonly owners: RegionSites<Region>[] = [];
   /** Keyed by region. Unmapped addresses are grouped by their high half. */
   private readonly regions = new Map<Region | number, RegionSites<Region>[]>();
-  /** Direct-mapped, so that the look-up for a TIP packet is one hash and one cache line, and never grows. */
-  private readonly cache = new Int32Array(4 << Cache.Bits);
+  /** Of fixed size, so that the look-up for a TIP packet is one hash and one cache line. The fast path reads it too. */
+  cache: Int32Array = new Int32Array(Cached.Words << Cached.IndexBits);
 
   constructor() {
     this.unmapped(0, 0);
@@ -44,15 +41,17 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
 
   find(space: AddressSpace<Region>, low: number, high: number, mode = CodeMode.Bits64): Site {
     const { cache } = this;
-    const key = (space.id << 2) | mode;
-    const slot = (Math.imul(low ^ (key << 20), 0x9e3779b1) >>> (32 - Cache.Bits)) << 2;
-    if (cache[slot + Cache.Low] !== low || cache[slot + Cache.Key] !== key || cache[slot + Cache.High] !== high) {
-      cache[slot + Cache.Site] = this.search(space, low, high, mode);
-      cache[slot + Cache.Key] = key;
-      cache[slot + Cache.Low] = low;
-      cache[slot + Cache.High] = high;
-    }
-    return cache[slot + Cache.Site];
+    const key = spaceKey(space, mode);
+    const entry = (Math.imul(low ^ (key << 20), Cached.Multiplier) >>> (32 - Cached.IndexBits)) * Cached.Words;
+    if (this.isCached(entry, key, low, high)) return cache[entry + Cached.Site];
+    const twin = entry ^ Cached.Words;
+    if (this.isCached(twin, key, low, high)) return cache[twin + Cached.Site];
+    for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];
+    cache[entry + Cached.Site] = this.search(space, low, high, mode);
+    cache[entry + Cached.Key] = key;
+    cache[entry + Cached.Low] = low;
+    cache[entry + Cached.High] = high;
+    return cache[entry + Cached.Site];
   }
 
   findAddress(space: AddressSpace<Region>, address: bigint): Site {
@@ -99,6 +98,13 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     return this.high[site] < 0;
   }
 
+  private isCached(entry: number, key: number, low: number, high: number): boolean {
+    const { cache } = this;
+    return (
+      cache[entry + Cached.Low] === low && cache[entry + Cached.Key] === key && cache[entry + Cached.High] === high
+    );
+  }
+
   private search(space: AddressSpace<Region>, low: number, high: number, mode: CodeMode): Site {
     const region = low === 0 && high === 0 ? undefined : space.regionAt(joinAddress(low, high));
     if (!region) return this.unmapped(low, high);
@@ -134,7 +140,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
       this.offsets = grown(this.offsets, site * 2);
     }
     const sum = owner.startLow + offset;
-    this.low[site] = sum % 2 ** 32;
+    this.low[site] = sum;
     this.high[site] = owner.startHigh + Math.floor(sum / 2 ** 32);
     this.offsets[site] = offset;
     this.owners.push(owner);

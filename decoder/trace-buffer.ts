@@ -14,8 +14,6 @@ export const LOOKAHEAD = 2048;
 
 /** A sliding view of a trace. */
 export class TraceBuffer {
-  readonly bytes: Uint8Array;
-  readonly view: DataView;
   /** The next packet. */
   at = 0;
   end = 0;
@@ -26,12 +24,8 @@ export class TraceBuffer {
 
   constructor(
     private source: TraceSource,
-    private readonly capacity: number,
-  ) {
-    // The spare bytes let the hot loop load a whole word for the last packet.
-    this.bytes = new Uint8Array(capacity + 16);
-    this.view = new DataView(this.bytes.buffer);
-  }
+    readonly bytes: Uint8Array,
+  ) {}
 
   get position(): number {
     return this.start + this.at;
@@ -73,7 +67,7 @@ export class TraceBuffer {
   private load(position: number): void {
     this.start = position;
     this.at = 0;
-    this.end = Math.min(this.capacity, this.stretchEnd - position) | 0;
+    this.end = Math.min(this.bytes.length, this.stretchEnd - position) | 0;
     this.refillAt = position + this.end < this.stretchEnd ? this.end - LOOKAHEAD : this.end;
     if (this.end > 0) this.source.read(this.bytes.subarray(0, this.end), position);
   }

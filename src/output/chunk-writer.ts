@@ -1,8 +1,7 @@
+import type { Arena } from "../../decoder/arena.js";
+
 /** Large enough that handing chunks over costs the main thread little. */
 export const CHUNK_BYTES = 2 * 1024 * 1024;
-
-/** Bytes past a reservation that may be scribbled on, so that copies can go in whole words. */
-const OVERRUN = 64;
 
 /** A piece of output. */
 export interface Chunk {
@@ -12,7 +11,8 @@ export interface Chunk {
 }
 
 export interface ChunkSupply {
-  /** Empty memory of `CHUNK_BYTES`. */
+  readonly arena: Arena;
+  /** `CHUNK_BYTES` of empty memory in the arena. */
   take(): Uint8Array;
   /** Hands over the filled part of the memory last taken. */
   send(bytes: Uint8Array, notes: unknown[]): void;
@@ -22,6 +22,8 @@ export interface ChunkSupply {
 export class ChunkWriter {
   bytes: Uint8Array = new Uint8Array(0);
   view = new DataView(this.bytes.buffer);
+  /** The address of `bytes` in the arena. */
+  base = 0;
   at = 0;
   /** No reservation may end after this. */
   limit = 0;
@@ -29,13 +31,18 @@ export class ChunkWriter {
 
   constructor(private readonly supply: ChunkSupply) {}
 
+  get arena(): Arena {
+    return this.supply.arena;
+  }
+
   /** `size` is at least 1, and well below `CHUNK_BYTES`. */
   reserve(size: number): void {
     if (this.at + size <= this.limit) return;
     this.flush();
     this.bytes = this.supply.take();
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
-    this.limit = this.bytes.length - OVERRUN;
+    this.limit = this.bytes.length;
+    this.base = this.bytes.byteOffset;
   }
 
   write(bytes: Uint8Array): void {

@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { Arena } from "../../decoder/arena.js";
 import { ItraceError } from "../errors.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
@@ -82,9 +83,10 @@ function addReport({ errorCounts, problems }: Findings, report: WindowReport): v
 }
 
 class OwnThread implements WindowSource, ChunkSupply {
+  readonly arena = new Arena();
   private readonly runner: WindowRunner;
   private readonly ready: Chunk[] = [];
-  private readonly spare: ArrayBufferLike[] = [];
+  private readonly spare: Uint8Array[] = [];
   private failure: unknown;
   private turnEnds = performance.now() + TURN;
 
@@ -101,7 +103,7 @@ class OwnThread implements WindowSource, ChunkSupply {
       const step = steps.next();
       for (const chunk of this.ready.splice(0)) {
         yield chunk;
-        this.spare.push(chunk.bytes.buffer);
+        this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
       }
       if (performance.now() > this.turnEnds) {
         await setImmediate();
@@ -113,7 +115,7 @@ class OwnThread implements WindowSource, ChunkSupply {
   }
 
   take(): Uint8Array {
-    return new Uint8Array(this.spare.pop() ?? new ArrayBuffer(CHUNK_BYTES));
+    return this.spare.pop() ?? this.arena.allocate<Uint8Array>(Uint8Array, CHUNK_BYTES);
   }
 
   send(bytes: Uint8Array, notes: unknown[]): void {

@@ -1,9 +1,8 @@
 import type { BlockTable } from "../../decoder/blocks.js";
-import { FlowBatch } from "../../decoder/flow.js";
+import { DecoderMemory } from "../../decoder/decoder-memory.js";
 import { type DecoderSettings, FlowDecoder } from "../../decoder/flow-decoder.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import type { DecodeRange } from "../../decoder/reporter.js";
-import { TraceBuffer } from "../../decoder/trace-buffer.js";
 import type { Timebase } from "../../synth/timebase.js";
 import type { ByteSource } from "../byte-source.js";
 import type { Contexts } from "./contexts.js";
@@ -32,7 +31,7 @@ export class LaneFactory {
   /** Each queue is known to have no row in `[quietFrom, quietUntil)`, which spares decoding an idle one again and again. */
   private readonly quietFrom: Float64Array;
   private readonly quietUntil: Float64Array;
-  private readonly spares: { trace: TraceBuffer; rows: FlowBatch }[] = [];
+  private readonly spares = new WeakMap<BlockTable, DecoderMemory[]>();
 
   constructor(
     private readonly job: Job,
@@ -98,15 +97,14 @@ export class LaneFactory {
 
   private lane(rank: number, queue: number, bounds: Bounds, settings: LaneSettings): Lane {
     const { source } = this.indexes[queue];
-    this.spares[rank] ??= {
-      trace: new TraceBuffer(source, rank < ROOMY_LANES ? 64 * 1024 : 6 * 1024),
-      rows: new FlowBatch(),
-    };
-    const { trace, rows } = this.spares[rank];
+    const spares = this.spares.get(settings.blocks) ?? [];
+    this.spares.set(settings.blocks, spares);
+    spares[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_LANES ? 64 * 1024 : 6 * 1024);
+    const memory = spares[rank];
     const { clock, hasBranches } = this.setup;
     const decoderSettings: DecoderSettings = { clock, hasBranches, period: settings.period };
     const range = { ...bounds, instructionsBefore: () => settings.instructionsBefore(queue) };
-    trace.seek(bounds.startPosition, source);
-    return new Lane(queue, rows, new FlowDecoder(trace, rows, settings.blocks, decoderSettings, range));
+    memory.trace.seek(bounds.startPosition, source);
+    return new Lane(queue, memory.rows, new FlowDecoder(memory, settings.blocks, decoderSettings, range));
   }
 }

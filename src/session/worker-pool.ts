@@ -6,8 +6,8 @@ import type { Job, Window, WindowReport } from "./job.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
 interface Delivery {
-  readonly message: Exclude<WorkerMessage, { kind: "failed" }>;
-  readonly from: Assignment;
+  readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" }>;
+  readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
 /** Workers that run the windows of one job in any order, while their output is read in order. */
@@ -21,13 +21,11 @@ export class WorkerPool {
     const shared = sharedWords(Shared.Count);
     const ports = connectAll(needsCarry(job.options) ? count : 0);
     this.workers = Array.from({ length: count }, (_, index) => {
-      const memory = new SharedArrayBuffer(Slots.Count * CHUNK_BYTES);
       return this.start({
         job,
         windows,
         shared,
         slots: sharedWords(Slots.Count + 1),
-        memory,
         peers: ports[index] ?? [],
       });
     });
@@ -41,7 +39,8 @@ export class WorkerPool {
         this.deliveries.delete(window);
         return message.report;
       }
-      yield { bytes: new Uint8Array(from.memory, message.slot * CHUNK_BYTES, message.length), notes: message.notes };
+      const start = message.slot * CHUNK_BYTES;
+      yield { bytes: from.memory.subarray(start, start + message.length), notes: message.notes };
       Atomics.store(from.slots, message.slot, 0);
       Atomics.add(from.slots, Slots.Releases, 1);
       Atomics.notify(from.slots, Slots.Releases);
@@ -79,10 +78,15 @@ export class WorkerPool {
       this.fail(new ItraceError("WORKER_FAILED", `a worker thread died: ${reason}`, { cause }));
     worker.on("error", (error) => die(reasonOf(error), error));
     worker.on("exit", (status) => die(`it ended with status ${status}`));
+    const from: Delivery["from"] = { slots: assignment.slots, memory: new Uint8Array() };
     worker.on("message", (message: WorkerMessage) => {
       if (message.kind === "failed") return this.fail(new ItraceError(message.code, message.message));
+      if (message.kind === "memory") {
+        from.memory = message.memory;
+        return;
+      }
       const waiting = this.deliveries.get(message.window) ?? [];
-      waiting.push({ message, from: assignment });
+      waiting.push({ message, from });
       this.deliveries.set(message.window, waiting);
       this.wake?.();
     });

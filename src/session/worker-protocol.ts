@@ -23,12 +23,12 @@ export interface Assignment {
   readonly windows: readonly Window[];
   readonly shared: Int32Array;
   readonly slots: Int32Array;
-  readonly memory: SharedArrayBuffer;
   /** Ports to the other workers, if the job carries state from window to window. */
   readonly peers: readonly MessagePort[];
 }
 
 export type WorkerMessage =
+  | { readonly kind: "memory"; readonly memory: Uint8Array }
   | {
       readonly kind: "chunk";
       readonly window: number;

@@ -1,6 +1,7 @@
 // The entry point of a worker thread. It takes windows until none are left, and blocks whenever it has to wait.
 
 import { parentPort, receiveMessageOnPort } from "node:worker_threads";
+import { Arena } from "../../decoder/arena.js";
 import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
@@ -8,6 +9,8 @@ import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
 class WindowWorker implements ChunkSupply, Relay {
+  readonly arena = new Arena();
+  private readonly memory = this.arena.allocate<Uint8Array>(Uint8Array, Slots.Count * CHUNK_BYTES);
   private window = 0;
   private slot = 0;
 
@@ -18,6 +21,7 @@ class WindowWorker implements ChunkSupply, Relay {
 
   work(): void {
     const { job, windows, shared, peers } = this.assignment;
+    this.post({ kind: "memory", memory: this.memory });
     const runner = new WindowRunner(job, new ChunkWriter(this));
     for (
       this.window = Atomics.add(shared, Shared.NextWindow, 1);
@@ -33,12 +37,12 @@ class WindowWorker implements ChunkSupply, Relay {
 
   /** The first free slot, so that few are ever touched while the reader keeps up. */
   take(): Uint8Array {
-    const { slots, memory } = this.assignment;
+    const { slots } = this.assignment;
     for (;;) {
       const releases = Atomics.load(slots, Slots.Releases);
       for (this.slot = 0; this.slot < Slots.Count; this.slot++) {
         if (Atomics.compareExchange(slots, this.slot, 0, 1) === 0)
-          return new Uint8Array(memory, this.slot * CHUNK_BYTES, CHUNK_BYTES);
+          return this.memory.subarray(this.slot * CHUNK_BYTES, (this.slot + 1) * CHUNK_BYTES);
       }
       Atomics.wait(slots, Slots.Releases, releases);
     }

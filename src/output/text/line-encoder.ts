@@ -4,11 +4,8 @@ import type { Encoder, Legend } from "../encoder.js";
 import type { TextOptions } from "./fields.js";
 import { LineLayout } from "./line-layout.js";
 import { OtherLines } from "./other-lines.js";
-import { copyPiece, type Piece, PiecePool } from "./pieces.js";
+import { type Piece, PiecePool } from "./pieces.js";
 import { TimeText } from "./time-text.js";
-
-/** Room for any plain line, whose three variable pieces are each limited in length. */
-const LONGEST_PLAIN_LINE = 160 * 1024;
 
 interface EventLines {
   readonly layout: LineLayout;
@@ -22,7 +19,6 @@ export class LineEncoder implements Encoder {
   private readonly lines: (EventLines | undefined)[];
   private readonly times: TimeText;
   private readonly others: OtherLines;
-  private readonly nothing: Piece;
 
   constructor(
     private readonly options: TextOptions,
@@ -31,40 +27,56 @@ export class LineEncoder implements Encoder {
     this.lines = legend.events.map(() => undefined);
     this.times = new TimeText(this.pool, legend.origin.seconds, options.nanoseconds);
     this.others = new OtherLines(options, legend);
-    this.nothing = this.pool.add("");
   }
 
-  /** The hot loop. A plain line is four copies of text that is ready. */
   encode(batch: SampleBatch, out: ChunkWriter): void {
-    const { pool, times } = this;
-    const { event, context, time, flags, ip, addr, period, length } = batch;
-    for (let sample = 0; sample < length; sample++) {
-      if (event[sample] < 0) {
-        this.others.write(batch, sample, out);
-        continue;
-      }
-      const lines = this.lines[event[sample]] ?? this.addLines(event[sample]);
-      const { layout } = lines;
-      const head = lines.heads[context[sample]] ?? this.addHead(lines, context[sample], batch);
-      const stamp = layout.showsTime ? times.of(time[sample]) : this.nothing;
-      if (layout.isPlain && period[sample] === 1) {
-        const opening = layout.opening(ip[sample], flags[sample]);
-        const closing = layout.closings.of(addr[sample]);
-        out.reserve(LONGEST_PLAIN_LINE);
-        const from = pool.view;
-        const to = out.view;
-        const afterTime = copyPiece(from, stamp, to, copyPiece(from, head, to, out.at));
-        out.at = copyPiece(from, closing, to, copyPiece(from, opening, to, afterTime));
-      } else if (!layout.isHidden) {
-        pool.write(head, out);
-        pool.write(stamp, out);
-        for (const part of layout.parts) part(batch, sample, out);
-      }
+    const { pool } = this;
+    pool.attach(out);
+    for (let item = 0; item < batch.length; ) {
+      const end = this.queuePlainLines(batch, item);
+      pool.writeQueue(out);
+      if (end === item) this.writeItem(batch, item++, out);
+      else item = end;
     }
   }
 
   endWindow(): void {
     for (const lines of this.lines) if (lines) lines.heads = [];
+  }
+
+  /** The hot loop. A plain line is three pieces that are ready, and the first changes only with the thread or the time. */
+  private queuePlainLines(batch: SampleBatch, first: number): number {
+    const { pool } = this;
+    const { event, context, time, flags, ip, addr, period, length } = batch;
+    let start: Piece = 0;
+    let startHead: Piece = 0;
+    let startTime = Number.NaN;
+    let sample = first;
+    for (; sample < length && event[sample] >= 0 && period[sample] === 1 && pool.hasRoom; sample++) {
+      const lines = this.lines[event[sample]] ?? this.addLines(event[sample]);
+      const { layout } = lines;
+      if (!layout.isPlain) break;
+      const head = lines.heads[context[sample]] ?? this.addHead(lines, context[sample], batch);
+      if (layout.showsTime && (time[sample] !== startTime || head !== startHead)) {
+        startHead = head;
+        startTime = time[sample];
+        start = pool.join(head, this.times.of(startTime));
+      }
+      const opening = layout.opening(ip[sample], flags[sample]);
+      pool.queueLine(layout.showsTime ? start : head, opening, layout.closings.of(addr[sample]));
+    }
+    return sample;
+  }
+
+  private writeItem(batch: SampleBatch, item: number, out: ChunkWriter): void {
+    const event = batch.event[item];
+    if (event < 0) return this.others.write(batch, item, out);
+    const lines = this.lines[event] ?? this.addLines(event);
+    const { layout } = lines;
+    if (layout.isHidden) return;
+    this.pool.write(lines.heads[batch.context[item]] ?? this.addHead(lines, batch.context[item], batch), out);
+    if (layout.showsTime) this.pool.write(this.times.of(batch.time[item]), out);
+    for (const part of layout.parts) part(batch, item, out);
   }
 
   private addLines(event: number): EventLines {

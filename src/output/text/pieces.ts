@@ -1,34 +1,64 @@
+import type { Arena } from "../../../decoder/arena.js";
 import { grown } from "../../../decoder/columns.js";
 import type { Site } from "../../../decoder/sites.js";
 import type { ChunkWriter } from "../chunk-writer.js";
+import { bytes as copierModule } from "./copy.wasm.js";
 
 /** Text that is encoded once and copied many times: its offset in a `PiecePool`. It is never 0. */
 export type Piece = number;
 
-/** Longer text is cut, so that any line's pieces fit a chunk. */
-const MAX_PIECE_LENGTH = 16384;
-const MAX_BYTES_PER_UNIT = 3;
-/** A copy may read this far past a piece. */
-const OVERRUN = 32;
-const GAP = 7;
+/** See copy.as.ts. */
+interface Copier {
+  copy(piece: number, to: number): number;
+  copyAll(pool: number, list: number, count: number, to: number, limit: number): number;
+}
+
+const enum Size {
+  /** Longer text is cut. */
+  Text = 16384,
+  BytesPerUnit = 3,
+  /** No piece is longer, with all that a copy may touch beyond it. */
+  Piece = Text * BytesPerUnit + 256,
+  /** The start of the pool is for joined pieces, which last only until the queue is written. */
+  Scratch = 4 * Piece,
+  Queue = 8192,
+}
 
 const encoder = new TextEncoder();
+/** An arena frees nothing, so a new pool takes over the memory of the last one. */
+const memories = new WeakMap<Arena, Uint8Array>();
 
-/** Holds each piece after its length, so that both come from one cache line. */
+/**
+ * Holds each piece after its length, in the arena of the chunks that it is copied to. Pieces can be written one by one,
+ * or, which is faster, be queued and written all at once.
+ */
 export class PiecePool {
-  bytes = new Uint8Array(1 << 18);
-  view = new DataView(this.bytes.buffer);
-  size = 0;
+  bytes: Uint8Array = new Uint8Array(Size.Scratch + Size.Piece);
+  private view = new DataView(this.bytes.buffer);
+  private size: number = Size.Scratch;
+  private scratchSize = 0;
+  private queue: Int32Array = new Int32Array(0);
+  private queued = 0;
+  private arena: Arena | undefined;
+  private copier: Copier | undefined;
+  private base = 0;
   private readonly shared = new Map<string, Piece>();
 
+  /** Call before anything is written. */
+  attach({ arena }: ChunkWriter): void {
+    if (arena === this.arena) return;
+    this.arena = arena;
+    this.copier = arena.instantiate(copierModule);
+    this.queue = arena.allocate<Int32Array>(Int32Array, Size.Queue);
+    const inherited = memories.get(arena);
+    if (inherited && inherited.length >= this.bytes.length) this.moveTo(inherited);
+    else this.grow();
+  }
+
   add(whole: string): Piece {
-    const text = whole.length > MAX_PIECE_LENGTH ? `${whole.slice(0, MAX_PIECE_LENGTH)}...${whole.slice(-1)}` : whole;
-    const piece = this.size + GAP + 4;
-    const needed = piece + MAX_BYTES_PER_UNIT * text.length + OVERRUN;
-    if (needed > this.bytes.length) {
-      this.bytes = grown(this.bytes, 2 * needed);
-      this.view = new DataView(this.bytes.buffer);
-    }
+    const text = whole.length > Size.Text ? `${whole.slice(0, Size.Text - 4)}...${whole.slice(-1)}` : whole;
+    const piece = this.size + 4;
+    if (piece + Size.Piece > this.bytes.length) this.grow();
     const { written } = encoder.encodeInto(text, this.bytes.subarray(piece));
     this.view.setInt32(piece - 4, written, true);
     this.size = piece + written;
@@ -46,26 +76,68 @@ export class PiecePool {
     return this.view.getInt32(piece - 4, true);
   }
 
+  /** The queue must be empty. */
   write(piece: Piece, out: ChunkWriter): void {
-    out.reserve(this.lengthOf(piece) + 1);
-    out.at = copyPiece(this.view, piece, out.view, out.at);
+    out.reserve(Size.Piece);
+    out.at = this.copy(piece, out.bytes, out.base, out.at);
   }
-}
 
-/**
- * Returns the offset after the copy, and may scribble a little beyond it. Moving doubles is the widest copy that stays
- * in compiled code, and is several times as fast as a native call for so few bytes. Only a NaN could change on the way.
- * That needs a top byte of 0x7f or 0xff, which escaped UTF-8 lacks, and which the gap after each piece keeps away.
- */
-export function copyPiece(pool: DataView, piece: Piece, out: DataView, at: number): number {
-  const length = pool.getInt32(piece - 4, true);
-  for (let done = 0; done < length; done += 32) {
-    out.setFloat64(at + done, pool.getFloat64(piece + done, true), true);
-    out.setFloat64(at + done + 8, pool.getFloat64(piece + done + 8, true), true);
-    out.setFloat64(at + done + 16, pool.getFloat64(piece + done + 16, true), true);
-    out.setFloat64(at + done + 24, pool.getFloat64(piece + done + 24, true), true);
+  /** Whether another `join` and another line fit. */
+  get hasRoom(): boolean {
+    return this.queued <= Size.Queue - 3 && this.scratchSize <= Size.Scratch - Size.Piece;
   }
-  return at + length;
+
+  /** A piece for the queue, with the text that a long and a short piece have now. */
+  join(first: Piece, second: Piece): Piece {
+    const { bytes, base } = this;
+    const piece = this.scratchSize + 4;
+    this.scratchSize = this.copy(second, bytes, base, this.copy(first, bytes, base, piece));
+    this.view.setInt32(piece - 4, this.scratchSize - piece, true);
+    return piece;
+  }
+
+  queueLine(first: Piece, second: Piece, third: Piece): void {
+    const { queue, queued } = this;
+    queue[queued] = first;
+    queue[queued + 1] = second;
+    queue[queued + 2] = third;
+    this.queued = queued + 3;
+  }
+
+  writeQueue(out: ChunkWriter): void {
+    const { copier, queue, queued } = this;
+    for (let done = 0; done < queued; ) {
+      if (copier) {
+        out.reserve(Size.Piece);
+        const list = queue.byteOffset + 4 * done;
+        const limit = out.base + out.limit - Size.Piece;
+        out.at = copier.copyAll(this.base, list, queued - done, out.base + out.at, limit) - out.base;
+        done += queue[done];
+      } else this.write(queue[done++], out);
+    }
+    this.queued = 0;
+    this.scratchSize = 0;
+  }
+
+  private copy(piece: Piece, to: Uint8Array, toBase: number, at: number): number {
+    if (this.copier) return this.copier.copy(this.base + piece, toBase + at) - toBase;
+    const length = this.lengthOf(piece);
+    to.set(this.bytes.subarray(piece, piece + length), at);
+    return at + length;
+  }
+
+  private grow(): void {
+    const length = 4 * this.bytes.length;
+    this.moveTo(this.arena?.allocate<Uint8Array>(Uint8Array, length) ?? new Uint8Array(length));
+  }
+
+  private moveTo(bytes: Uint8Array): void {
+    bytes.set(this.bytes.subarray(0, this.size));
+    if (this.arena) memories.set(this.arena, bytes);
+    this.bytes = bytes;
+    this.base = bytes.byteOffset;
+    this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  }
 }
 
 /** For text that does not come again. */

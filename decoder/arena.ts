@@ -1,0 +1,62 @@
+/** The little of the WebAssembly API that is needed. TypeScript has its types only with those of the browser. */
+interface Memory {
+  readonly buffer: SharedArrayBuffer;
+  grow(pages: number): number;
+}
+
+declare const WebAssembly: {
+  Memory: new (limits: { initial: number; maximum: number; shared: true }) => Memory;
+  Module: new (bytes: Uint8Array) => object;
+  Instance: new (module: object, imports: object) => { exports: unknown };
+};
+
+type ArrayKind<T> = { new (buffer: ArrayBufferLike, at: number, length: number): T; BYTES_PER_ELEMENT: number };
+
+const PAGE = 65536;
+const MAX_PAGES = 32768;
+const ALIGNMENT = 64;
+const modules = new Map<Uint8Array, object>();
+
+/**
+ * Arrays that WebAssembly can reach, at their `byteOffset`. Nothing is freed until the whole arena is. The memory is of
+ * the shared kind because growing that leaves the arrays valid.
+ */
+export class Arena {
+  private readonly memory: Memory | undefined;
+  private used = 0;
+
+  /** Without WebAssembly, or where its large reservation of addresses is refused, the arrays are ordinary ones. */
+  constructor() {
+    try {
+      this.memory = new WebAssembly.Memory({ initial: 1, maximum: MAX_PAGES, shared: true });
+    } catch {
+      this.memory = undefined;
+    }
+  }
+
+  /** The exports of a module that works on this arena, or undefined if the caller must do without. */
+  instantiate<Exports>(bytes: Uint8Array): Exports | undefined {
+    if (!this.memory) return undefined;
+    const module = modules.get(bytes) ?? new WebAssembly.Module(bytes);
+    modules.set(bytes, module);
+    return new WebAssembly.Instance(module, { env: { memory: this.memory } }).exports as Exports;
+  }
+
+  allocate<T>(Kind: ArrayKind<T>, length: number): T {
+    const { memory, used } = this;
+    const size = length * Kind.BYTES_PER_ELEMENT;
+    if (!memory) return new Kind(new SharedArrayBuffer(size), 0, length);
+    this.used += Math.ceil(size / ALIGNMENT) * ALIGNMENT;
+    const missing = this.used - memory.buffer.byteLength;
+    if (missing > 0)
+      memory.grow(Math.min(Math.ceil((missing + used / 2) / PAGE), MAX_PAGES - memory.buffer.byteLength / PAGE));
+    return new Kind(memory.buffer, used, length);
+  }
+
+  /** A copy of `column` with room for `length` values. */
+  grown<T extends Uint8Array | Int32Array | Float64Array>(column: T, length: number): T {
+    const larger = this.allocate(column.constructor as unknown as ArrayKind<T>, length);
+    larger.set(column);
+    return larger;
+  }
+}

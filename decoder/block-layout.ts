@@ -1,0 +1,60 @@
+// Shared with the WebAssembly fast path, whose compiler reads this file too. So it holds nothing but enums.
+
+/** How a block ends, by what the trace must say for the walk to go on. */
+export const enum Exit {
+  /** Nothing. This is also the exit of a block that just runs into the next. */
+  Jump,
+  /** One TNT bit. */
+  Conditional,
+  /** One TNT bit if it is compressed, else a TIP. */
+  Return,
+  /** Nothing. */
+  Call,
+  /** A TIP. */
+  Indirect,
+  IndirectCall,
+  /** A direct branch from which direct branches lead round in a circle. Only an interrupt gets out of that. */
+  Endless,
+  /** There is no block. */
+  None,
+}
+
+/** A block is four words, so that following a TNT bit touches one cache line. */
+export const enum Block {
+  /** See `Head`. */
+  Head,
+  /** A link to the instruction after the block, or to a jump's target. A negative link is `~site`, to be looked up. */
+  Next,
+  /** A link to the target of a direct branch. It follows `Next`, so that a TNT bit selects between the two. */
+  Taken,
+  /** The site of the last instruction. */
+  Last,
+  Words,
+}
+
+export const enum Head {
+  ExitMask = 7,
+  /** The branch gets a row when it is taken. */
+  Reported = 8,
+  FlagsShift = 4,
+  FlagsMask = 0xfff,
+  /** The length in instructions. */
+  LengthShift = 16,
+  Unbuilt = 0x17,
+  Unreadable = 0x27,
+}
+
+/** An entry of the cache from addresses to sites. An address may be in the entry that it hashes to, or in its twin. */
+export const enum Cached {
+  Key,
+  Low,
+  High,
+  Site,
+  Words,
+  IndexBits = 15,
+  Multiplier = 0x61c88647,
+}
+
+export const enum Returns {
+  Entries = 64,
+}

@@ -1,0 +1,74 @@
+// Where the fast path's state lies in its memory. Its compiler reads this file too, so it holds nothing but enums.
+
+/** 32-bit words. An address is an offset in the memory. */
+export const enum Word {
+  /** The addresses of the next packet, and of the first that must be left alone. */
+  At,
+  End,
+  BlocksAddress,
+  CacheAddress,
+  ReturnsAddress,
+  KindsAddress,
+  FlagsAddress,
+  FromAddress,
+  ToAddress,
+  TimesAddress,
+  InstructionsAddress,
+  Rows,
+  RowLimit,
+  StateFlags,
+  SpaceKey,
+  Site,
+  ReturnsTop,
+  ReturnsDepth,
+  IpLow,
+  IpHigh,
+  /** Instructions since the call. No block is run that would take them to `Stop`. */
+  Executed,
+  Stop,
+  /** `Executed` at the last timing packet, or -1. */
+  ExecutedAtClock,
+  LastMtc,
+  MtcMask,
+  /** A `Seen`. */
+  Previous,
+  /** How many bits of the last TNT packet are still to be followed. */
+  BitsLeft,
+  Count,
+}
+
+/** Doubles, which come first. */
+export const enum Real {
+  Now,
+  /** The time of the last branch that used up a packet. */
+  Decided,
+  /** No row is earlier. */
+  Floor,
+  /** No timing packet is taken that would reach this time. */
+  TimeLimit,
+  /** The time at which an instruction is sampled, or infinity. */
+  SampleTime,
+  InstructionsBefore,
+  MtcOrigin,
+  MtcPeriods,
+  MtcNumerator,
+  MtcDenominator,
+  CycleOrigin,
+  Cycles,
+  TicksPerCycle,
+  /** The bits of which `Word.BitsLeft` are left. */
+  Bits,
+  Count,
+}
+
+/** The last packet besides padding. */
+export const enum Seen {
+  Other,
+  Tnt,
+  Cyc,
+}
+
+export const enum Limit {
+  /** For one run, so that the count fits a word. */
+  Instructions = 0x40000000,
+}
