@@ -1,18 +1,7 @@
-import type { Command } from "commander";
+import type { Command, Option } from "commander";
 import { ItraceError } from "../errors.js";
-import { itraceOptionsOf } from "../library/jobs.js";
-import { parseFieldChoice } from "../output/text/fields.js";
-import { addRecordingFlags, type RecordingFlags, withRecording } from "./recording-flags.js";
-import { names, repeated } from "./values.js";
-
-interface SampleFlags extends RecordingFlags {
-  itrace?: string | false;
-  returnEvent?: boolean;
-  symbols?: string[];
-  fields?: string[];
-  ns?: boolean;
-  hideCallGraph?: boolean;
-}
+import { addRecordingFlags, withRecording } from "./recording-flags.js";
+import { addSampleFlags, addTextFlags, printOptionsOf, sampleOptionsOf, type TextFlags } from "./sample-flags.js";
 
 const EXAMPLES = `
 Examples:
@@ -28,25 +17,26 @@ export function defineSamplesCommand(command: Command): void {
     .option("--no-itrace", "leave the trace undecoded")
     .option("--return-event", "make returns samples of the event 'return' (the default with r)")
     .option("--no-return-event", "keep returns in the event 'branches', as perf does")
-    .option("-F, --fields <list>", "the fields to print, or +field and -field to change the default", repeated)
-    .option("--ns", "print times to the nanosecond")
-    .option("-G, --hide-call-graph", "print no call chains")
-    .option("-S, --symbols <list>", "only samples in these functions", names)
-    .addHelpText("after", EXAMPLES)
-    .action(run);
+    .option("--strip", "with -o, leave out the recorded samples and context switches");
+  // A perf.data has its times in nanoseconds as it is.
+  const forText = addTextFlags(addSampleFlags(command)).filter((option) => option.long !== "--ns");
+  command.addHelpText("after", EXAMPLES).action((file: string | undefined, flags: TextFlags) => {
+    if (flags.output === undefined) return print(file, flags);
+    const misplaced = forText.findLast((option) => command.getOptionValue(option.attributeName()) !== undefined);
+    return inject(file, flags, misplaced);
+  });
 }
 
-async function run(file: string | undefined, flags: SampleFlags): Promise<void> {
-  const { itrace, returnEvent, symbols, fields, ns: nanoseconds, hideCallGraph: hideCallchains } = flags;
-  // Wrong usage is reported before a large file is read.
-  itraceOptionsOf(itrace);
-  fields?.forEach(parseFieldChoice);
-  if (flags.output !== undefined && (fields || hideCallchains)) {
-    throw new ItraceError("USAGE", `${fields ? "-F" : "-G"} is for text, but -o writes a perf.data`);
+async function print(file: string | undefined, flags: TextFlags): Promise<void> {
+  if (flags.strip) throw new ItraceError("USAGE", "--strip is for a perf.data, and needs -o");
+  const options = printOptionsOf(flags);
+  await withRecording(file, flags, (recording, output, run) => recording.print(output, { ...run, ...options }));
+}
+
+async function inject(file: string | undefined, flags: TextFlags, misplaced: Option | undefined): Promise<void> {
+  if (misplaced) {
+    throw new ItraceError("USAGE", `${misplaced.short ?? misplaced.long} is for text, but -o writes a perf.data`);
   }
-  await withRecording(file, flags, (recording, destination, run) => {
-    const options = { ...run, itrace, returnEvent, symbols };
-    if (flags.output !== undefined) return recording.inject(destination, options);
-    return recording.print(destination, { ...options, fields, nanoseconds, hideCallchains });
-  });
+  const options = { ...sampleOptionsOf(flags), strip: flags.strip };
+  await withRecording(file, flags, (recording, output, run) => recording.inject(output, { ...run, ...options }));
 }

@@ -1,10 +1,14 @@
+import { type PacketKind, readPayload } from "../../synth/packet-payloads.js";
 import { Item } from "../../synth/sample-batch.js";
+import { traceEventTypesOf } from "../ftrace/recorded-events.js";
+import type { TraceEventType } from "../ftrace/tracing-data.js";
 import type { Moment } from "../machine/history.js";
 import type { Machine } from "../machine/machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import { type ColumnNote, type Columns, columnsAt } from "../output/columns/column-layout.js";
 import type { EventAttr } from "../perf-data/attr.js";
-import { isSynthesized } from "../session/synthesized-attrs.js";
+import { Feature, type Features } from "../perf-data/features.js";
+import { packetKindOf, plainNameOf } from "../session/synthesized-attrs.js";
 import type { EventBatch, Location, TraceEvent } from "./events.js";
 
 const NONE: readonly never[] = Object.freeze([]);
@@ -13,14 +17,19 @@ const NONE: readonly never[] = Object.freeze([]);
 export class BatchReader {
   readonly names: readonly string[];
   readonly ids: readonly bigint[];
+  readonly packetKinds: readonly (PacketKind | undefined)[];
+  readonly types: readonly (TraceEventType | undefined)[];
   contexts: ColumnNote["contexts"][number][] = [];
 
   constructor(
     events: readonly EventAttr[],
     readonly machine: () => Machine,
+    features?: Features,
   ) {
-    this.names = [...events.map((attr) => (isSynthesized(attr) ? attr.name.replace(/:.*/, "") : attr.name)), "error"];
+    this.names = [...events.map(plainNameOf), "error"];
     this.ids = [...events.map((attr) => attr.ids[0] ?? 0n), 0n];
+    this.packetKinds = events.map(packetKindOf);
+    this.types = traceEventTypesOf(events, features?.get(Feature.TracingData));
   }
 
   *batchesOf(chunk: Chunk): Generator<EventBatch> {
@@ -55,6 +64,8 @@ class Row implements TraceEvent {
   readonly callchain: TraceEvent["callchain"];
   readonly branchStack: TraceEvent["branchStack"];
   readonly error: TraceEvent["error"];
+  readonly payload: TraceEvent["payload"];
+  readonly fields: TraceEvent["fields"];
   readonly #machine: () => Machine;
   readonly #moment: Moment;
 
@@ -62,7 +73,10 @@ class Row implements TraceEvent {
     const { comm, moment } = reader.contexts[columns.context[row]];
     const stacksStart = row === 0 ? 0 : columns.branchesEnd[row - 1];
     const chainEnd = columns.callchainEnd[row];
-    const error = note.details.size > 0 ? note.details.get(row)?.error : undefined;
+    const detail = note.details.size > 0 ? note.details.get(row) : undefined;
+    const error = detail?.error;
+    const raw = detail?.raw;
+    const kind = raw && reader.packetKinds[columns.event[row]];
     this.event = reader.names[columns.event[row]];
     this.id = reader.ids[columns.event[row]];
     this.pid = columns.pid[row];
@@ -80,6 +94,8 @@ class Row implements TraceEvent {
         ? entriesOf(columns.stacks.subarray(chainEnd, columns.branchesEnd[row]))
         : NONE;
     this.error = error && { type: error.type, code: error.code, message: error.message };
+    this.payload = kind && readPayload(kind, raw);
+    this.fields = raw && reader.types[columns.event[row]]?.decode(raw);
     this.#machine = reader.machine;
     this.#moment = moment;
   }

@@ -1,3 +1,6 @@
+import type { PacketPayload } from "../../synth/packet-payloads.js";
+import type { FieldValue } from "../ftrace/payload.js";
+
 /** Where an address lies. */
 export interface Location {
   /** The path of the mapped file. */
@@ -31,6 +34,10 @@ export interface TraceEvent {
   readonly branchStack: readonly { readonly from: bigint; readonly to: bigint }[];
   /** Present if this is a trace error. The type and the code are those of perf's AUXTRACE_ERROR record. */
   readonly error: { readonly type: number; readonly code: number; readonly message: string } | undefined;
+  /** Present for `ptwrite`, `cbr`, `psb` and the other events that are made from a packet. */
+  readonly payload: PacketPayload | undefined;
+  /** Present for a tracepoint: its fields by name. Integers of 8 bytes are bigints. */
+  readonly fields: Readonly<Record<string, FieldValue>> | undefined;
   /** Looks up an address, by default `ip`, in what this thread had mapped at the time. */
   locate(address?: bigint): Location | undefined;
 }

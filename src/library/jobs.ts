@@ -8,34 +8,49 @@ import { ItraceError } from "../errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { OutputSpec } from "../output/formats.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
+import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
+import { asksFor, type ShownRecords } from "../output/text/fields.js";
+import { Feature } from "../perf-data/features.js";
 import { RecordClass } from "../session/extents.js";
 import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
 import type { Survey } from "../session/survey.js";
-import { withSynthesizedEvents } from "../session/synthesized-attrs.js";
+import { traceContentsOf, withSynthesizedEvents } from "../session/synthesized-attrs.js";
 import { TimeOrigin } from "../session/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
-import type { RunOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, RunOptions, SampleOptions } from "./options.js";
 
 const DEFAULT_ITRACE = "cre";
 const MAX_JOBS = 256;
 /** A worker takes as long to start and warm up as a few windows take to decode. */
 const WINDOWS_PER_WORKER = 3;
 
+const SHOWN_CLASSES: Record<ShownRecords, number> = {
+  mmap: RecordClass.State,
+  task: RecordClass.State | RecordClass.Life,
+  switch: RecordClass.Other,
+};
+/** Letters that are parsed, but that nothing acts on. */
+const PENDING = /[qdAyGL]/;
+
 export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): ItraceOptions {
   try {
-    return parseItrace(itrace || "");
+    const options = parseItrace(itrace || "");
+    const [letter] = PENDING.exec(itrace || "") ?? [];
+    if (letter) throw new ItraceSyntaxError(`'${letter}' is not supported`);
+    return options;
   } catch (error) {
     if (!(error instanceof ItraceSyntaxError)) throw error;
     throw new ItraceError("USAGE", `bad --itrace '${itrace}': ${error.message}`);
   }
 }
 
-export function jobOf(survey: Survey, images: ImageStoreOptions, given: SampleOptions, output: OutputSpec): Job {
+export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
   const options = itraceOptionsOf(given.itrace);
+  options.depths ||= output.format === "text" && asksFor("callindent", output.text);
   const trace = given.itrace === false ? undefined : survey.trace;
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
-  const kinds = synthesizedKinds(options, given.returnEvent ?? options.returns);
+  const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];
   const isInjecting = output.format === "perf-data";
   const recorded =
     trace && isInjecting ? survey.attrs.map((attr, index) => withIdentifier(attr, BigInt(index + 1))) : survey.attrs;
@@ -50,11 +65,22 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: SampleOp
     events,
     indexes,
     selection: selectionOf(given),
-    recordClasses: isInjecting
-      ? RecordClass.All
-      : RecordClass.Sample | RecordClass.Error | (remembersThreads(options) ? RecordClass.Life : 0),
-    output,
+    recordClasses: recordClassesOf(options, output),
+    strips: given.strip ?? false,
+    output: withTracingData(output, survey),
   };
+}
+
+function recordClassesOf(options: ItraceOptions, output: OutputSpec): number {
+  if (output.format === "perf-data") return RecordClass.All;
+  const shown = output.format === "text" ? (output.text.shown ?? []) : [];
+  const needed = RecordClass.Sample | RecordClass.Error | (remembersThreads(options) ? RecordClass.Life : 0);
+  return shown.reduce((classes, name) => classes | SHOWN_CLASSES[name], needed);
+}
+
+function withTracingData(output: OutputSpec, { features }: Survey): OutputSpec {
+  if (output.format !== "text") return output;
+  return { ...output, text: { ...output.text, tracingData: features.get(Feature.TracingData) } };
 }
 
 export function windowsOf(job: Job, { time, shard, windowBytes }: RunOptions): Window[] {
@@ -75,6 +101,7 @@ export function workerCountOf(
   if (!isCount(jobs)) throw new ItraceError("USAGE", `bad number of jobs ${jobs}: expected a whole number from 1`);
   // Which samples are skipped is only known once all before them are made.
   if (job.options.skip > 0) return 0;
+  if (job.output.format === "text" && dependsOnEarlierLines(job.output.text)) return 0;
   const substantial = windows.filter((window) => window.bytes >= 16 * 1024).length;
   const worthwhile = windowBytes === undefined ? Math.floor(substantial / WINDOWS_PER_WORKER) : windows.length;
   const count = Math.min(jobs, worthwhile, MAX_JOBS);
@@ -87,12 +114,14 @@ function rangesOf({ survey, decoding }: Job, time: string): MomentRange[] {
   throw new ItraceError("USAGE", "--time needs time stamps, and this trace is decoded without them");
 }
 
-function selectionOf({ cpus, pids, tids, symbols }: SampleOptions): Selection {
+function selectionOf({ cpus, pids, tids, symbols, comms, dsos }: SampleOptions): Selection {
   return {
     cpus: cpus && new Set(cpus),
     pids: pids && new Set(pids),
     tids: tids && new Set(tids),
     symbols: symbols && new Set(symbols),
+    comms: comms && new Set(comms),
+    dsos: dsos && new Set(dsos),
   };
 }
 

@@ -28,6 +28,15 @@ export interface SampleOptions extends RunOptions {
   readonly returnEvent?: boolean;
   /** Keeps only the samples whose `ip` is in one of these functions. */
   readonly symbols?: readonly string[];
+  /** Keeps only the samples whose `ip` is in one of these files, given by path or just by name. */
+  readonly dsos?: readonly string[];
+  /** Keeps only the samples of threads with one of these names. */
+  readonly comms?: readonly string[];
+}
+
+export interface InjectOptions extends SampleOptions {
+  /** Leaves out the samples that were recorded, and the records of context switches. */
+  readonly strip?: boolean;
 }
 
 export interface PrintOptions extends SampleOptions {
@@ -36,4 +45,14 @@ export interface PrintOptions extends SampleOptions {
   /** Prints times to the nanosecond. */
   readonly nanoseconds?: boolean;
   readonly hideCallchains?: boolean;
+  /** The most frames to print of a call chain. */
+  readonly maxStack?: number;
+  /** Prints each time as its distance from the first line, or from the previous one. */
+  readonly timeSince?: "first" | "previous";
+  /** The other records to print among the samples. */
+  readonly show?: readonly ("mmap" | "task" | "switch")[];
+  /** Pads or cuts file names to one width, as `perf script --call-trace` does. */
+  readonly alignFiles?: boolean;
+  /** Prints JSON Lines. */
+  readonly json?: boolean;
 }

@@ -13,6 +13,9 @@ export interface Selection {
   readonly pids?: ReadonlySet<number>;
   readonly tids?: ReadonlySet<number>;
   readonly symbols?: ReadonlySet<string>;
+  readonly comms?: ReadonlySet<string>;
+  /** Paths, or just the names of files. */
+  readonly dsos?: ReadonlySet<string>;
 }
 
 /** One run over a recording, as plain data that is sent to every worker. */
@@ -28,6 +31,8 @@ export interface Job {
   readonly selection: Selection;
   /** The `RecordClass`es that the run needs to see. */
   readonly recordClasses: number;
+  /** Whether an injected file goes without the recorded samples and the switch records. */
+  readonly strips: boolean;
   readonly output: OutputSpec;
 }
 

@@ -3,6 +3,7 @@ import { NO_SITE } from "../../decoder/sites.js";
 import { Item, NO_TIME, type SampleBatch } from "../../synth/sample-batch.js";
 import type { Synthesizer } from "../../synth/synthesizer.js";
 import { recordWithIdentifier } from "../output/perf-data/identifiers.js";
+import { SHOWN_TYPES, subjectOf } from "../output/text/record-text.js";
 import { parseAuxtraceError } from "../perf-data/auxtrace.js";
 import { createIdentity } from "../perf-data/event-table.js";
 import { RecordType } from "../perf-data/record.js";
@@ -15,13 +16,17 @@ import type { Workshop } from "./workshop.js";
 export class RecordFeed {
   private readonly identity = createIdentity();
   private readonly passesOn: boolean;
+  /** The types of record that are printed. */
+  private readonly shown: ReadonlySet<number>;
 
   constructor(
     private readonly shop: Workshop,
     private readonly contexts: Contexts,
     private readonly synthesizer: Synthesizer,
   ) {
-    this.passesOn = shop.job.output.format === "perf-data";
+    const { output } = shop.job;
+    this.passesOn = output.format === "perf-data";
+    this.shown = new Set(output.format === "text" ? output.text.shown?.flatMap((name) => SHOWN_TYPES[name]) : []);
   }
 
   deliver(record: WindowRecords, batch: SampleBatch): void {
@@ -38,10 +43,21 @@ export class RecordFeed {
         this.synthesizer.addError(batch, context, time, NO_SITE, TraceErrorCode.LostData);
       return;
     } else noteLifeEvent(record, this.synthesizer.threads, shop.job);
-    if (this.passesOn)
-      batch.details.set(batch.add(Item.Record, context, time, 0, NO_SITE, NO_SITE, 0), {
-        record: this.bytesOf(record),
-      });
+    if (this.shown.has(record.type)) this.show(record, context, time, batch);
+    else if (this.passesOn && !this.isStripped(record)) addRecord(batch, context, time, this.bytesOf(record));
+  }
+
+  /** As in perf, the only filter that applies to these lines is that of processors. */
+  private show(record: WindowRecords, writer: number, time: number, batch: SampleBatch): void {
+    const { cpu } = this.identity;
+    if (this.shop.job.selection.cpus?.has(cpu) === false) return;
+    const subject = subjectOf(record);
+    const context = subject ? this.contexts.tokenOf(subject.pid, subject.tid, cpu, record.moment) : writer;
+    addRecord(batch, context, time, record.record);
+  }
+
+  private isStripped({ type }: WindowRecords): boolean {
+    return this.shop.job.strips && (type === RecordType.Sample || SHOWN_TYPES.switch.includes(type));
   }
 
   private bytesOf(record: WindowRecords): Uint8Array {
@@ -62,4 +78,8 @@ export class RecordFeed {
     this.synthesizer.countError(error.code);
     batch.details.set(batch.add(Item.Error, context, time, 0, ip, NO_SITE, 0), { error, record: record.record });
   }
+}
+
+function addRecord(batch: SampleBatch, context: number, time: number, record: Uint8Array): void {
+  batch.details.set(batch.add(Item.Record, context, time, 0, NO_SITE, NO_SITE, 0), { record });
 }

@@ -4,8 +4,10 @@ import type { Selection } from "./job.js";
 import type { Queue } from "./queue.js";
 
 /** A processor that is not known, as in a per-thread recording, matches no list of processors. */
-export function selectsThread({ cpus, pids, tids }: Selection, pid: number, tid: number, cpu: number): boolean {
-  return (cpus?.has(cpu) ?? true) && (pids?.has(pid) ?? true) && (tids?.has(tid) ?? true);
+export function selectsThread(selection: Selection, pid: number, tid: number, cpu: number, comm?: string): boolean {
+  const { cpus, pids, tids, comms } = selection;
+  const hasName = comm === undefined || (comms?.has(comm) ?? true);
+  return hasName && (cpus?.has(cpu) ?? true) && (pids?.has(pid) ?? true) && (tids?.has(tid) ?? true);
 }
 
 export function mayHoldSelected({ cpus, tids }: Selection, queue: Queue): boolean {
@@ -13,16 +15,24 @@ export function mayHoldSelected({ cpus, tids }: Selection, queue: Queue): boolea
 }
 
 /** Tells whether samples at an address are wanted, or is undefined if all are. */
-export function addressFilter({ symbols }: Selection, sites: SiteTable<Mapping>): ((ip: Site) => boolean) | undefined {
-  if (!symbols) return undefined;
+export function addressFilter(selection: Selection, sites: SiteTable<Mapping>): ((ip: Site) => boolean) | undefined {
+  if (!selection.symbols && !selection.dsos) return undefined;
   const verdicts = new Map<Site, boolean>();
   return (ip) => {
     let verdict = verdicts.get(ip);
     if (verdict === undefined) {
-      const name = sites.region(ip)?.symbolAt(sites.offset(ip))?.name;
-      verdict = name !== undefined && symbols.has(name);
+      const mapping = sites.region(ip);
+      verdict = mapping !== undefined && selectsPlace(selection, mapping, sites.offset(ip));
       verdicts.set(ip, verdict);
     }
     return verdict;
   };
+}
+
+function selectsPlace({ symbols, dsos }: Selection, mapping: Mapping, offset: number): boolean {
+  const path = mapping.file.name;
+  if (dsos && !dsos.has(path) && !dsos.has(path.slice(path.lastIndexOf("/") + 1))) return false;
+  if (!symbols) return true;
+  const symbol = mapping.symbolAt(offset);
+  return symbol !== undefined && symbols.has(symbol.name);
 }

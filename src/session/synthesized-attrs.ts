@@ -1,7 +1,8 @@
 import type { Carry } from "../../synth/carry.js";
-import type { EventIndexes, SynthesizedKind } from "../../synth/events.js";
+import type { EventIndexes, SynthesizedKind, TraceContents } from "../../synth/events.js";
 import type { ItraceOptions } from "../../synth/itrace-options.js";
-import { PacketSamples } from "../../synth/packet-samples.js";
+import { PACKET_KINDS, type PacketKind } from "../../synth/packet-payloads.js";
+import { type BusClock, PacketSamples } from "../../synth/packet-samples.js";
 import {
   type AttrFields,
   BranchSampleType,
@@ -21,6 +22,13 @@ const FORMAT_VERSION = 1n;
 
 /** Where perf starts the ids of its own synthesized events. */
 const ID_OFFSET = 1_000_000_000n;
+
+/** perf's type of event for samples that are made from packets. */
+export const PACKET_EVENT_TYPE = 2 ** 31;
+
+/** Bits of the trace's config. */
+const POWER_EVENTS = 1n << 4n;
+const EVENT_TRACE = 1n << 31n;
 
 const enum HardwareEvent {
   Instructions = 1,
@@ -43,6 +51,23 @@ export function isBranchEvent(attr: AttrFields): boolean {
     attr.samplePeriod === 1n &&
     !attr.freq
   );
+}
+
+export function packetKindOf(attr: AttrFields): PacketKind | undefined {
+  return attr.type === PACKET_EVENT_TYPE ? PACKET_KINDS[Number(attr.config)] : undefined;
+}
+
+/** A synthesized event's name without the trace's modifiers, so that programs can compare it. */
+export function plainNameOf(attr: EventAttr): string {
+  return isSynthesized(attr) ? attr.name.replace(/:.*/, "") : attr.name;
+}
+
+export function traceContentsOf({ attr, info }: TraceSetup): TraceContents {
+  return {
+    powerEvents: (attr.config & POWER_EVENTS) !== 0n,
+    eventTrace: (attr.config & EVENT_TRACE) !== 0n,
+    interruptFlag: info.capEventTrace,
+  };
 }
 
 /** The recorded events, followed by one for each kind. */
@@ -82,16 +107,25 @@ function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOpti
     return { type: EventType.Hardware, config: BigInt(HardwareEvent.Branches), samplePeriod: 1n, sampleType };
   }
   const hasBranches = options.lastBranchDepth > 0;
+  const stacks = (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0);
+  const isPacket = kind !== "instructions" && kind !== "transactions";
   return {
-    type: EventType.Hardware,
-    config: BigInt(HardwareEvent.Instructions),
+    type: isPacket ? PACKET_EVENT_TYPE : EventType.Hardware,
+    config: BigInt(isPacket ? PACKET_KINDS.indexOf(kind) : HardwareEvent.Instructions),
     samplePeriod: kind === "instructions" ? BigInt(options.period.length) : 1n,
-    sampleType:
-      sampleType | (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0),
+    sampleType: sampleType | stacks | (isPacket ? SampleType.Raw : 0),
     branchSampleType: hasBranches ? BranchSampleType.Any : 0,
   };
 }
 
-export function packetSamplesFor({ options }: Job, _carry: Carry): PacketSamples | undefined {
-  return options.ptwrites || options.power || options.interrupts ? new PacketSamples() : undefined;
+export function packetSamplesFor({ options, survey }: Job, carry: Carry): PacketSamples | undefined {
+  const isWanted = options.ptwrites || options.power || options.interrupts;
+  return isWanted && survey.trace ? new PacketSamples(busClockOf(survey.trace), carry) : undefined;
+}
+
+/** The time stamp counter runs at the nominal ratio. Where that is not recorded, the bus is taken to run at 100 MHz. */
+function busClockOf({ info: { timeMult, timeShift, maxNonTurboRatio } }: TraceSetup): BusClock {
+  const ticksPerSecond = timeMult > 0 ? Math.floor((1e9 * 2 ** timeShift) / timeMult) : 0;
+  const nominalRatio = (maxNonTurboRatio || Math.round(ticksPerSecond / 1e8)) & 0xff;
+  return { nominalRatio, kilohertz: nominalRatio > 0 ? Math.floor(ticksPerSecond / nominalRatio / 1000) : 0 };
 }

@@ -1,30 +1,28 @@
 import { grown } from "../../../decoder/columns.js";
 import type { Site } from "../../../decoder/sites.js";
-import { EntryFlag } from "../../../synth/last-branches.js";
 import type { SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
+import { traceEventTypesOf } from "../../ftrace/recorded-events.js";
 import { type EventAttr, EventType } from "../../perf-data/attr.js";
-import { isBranchEvent } from "../../session/synthesized-attrs.js";
+import { isBranchEvent, packetKindOf } from "../../session/synthesized-attrs.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
+import { EarlierLines } from "./earlier-lines.js";
 import { escapeText } from "./escape.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { flagsText } from "./flag-names.js";
+import { bytesText, disassemble, instructionAt } from "./instructions.js";
+import { whenText, whoText } from "./line-start.js";
+import { type Part, remembering, sitePart, writeAscii } from "./parts.js";
+import { packetPart, traceEventPart } from "./payload-parts.js";
 import { type Piece, type PiecePool, SitePieces } from "./pieces.js";
 import { Places } from "./places.js";
-
-/** Writes one stretch of a sample's line. */
-type Part = (batch: SampleBatch, sample: number, out: ChunkWriter) => void;
+import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js";
 
 const PERIOD_WIDTH = 10;
 const SPACE = 0x20;
 const FLAG_VALUES = 1 << 16;
 /** The software events whose `addr` is that of a page fault. */
 const FAULT_EVENTS = [2n, 5n, 6n];
-// biome-ignore format: a table
-const BRANCH_TYPES = [
-  "", "COND", "UNCOND", "IND", "CALL", "IND_CALL", "RET", "SYSCALL", "SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",
-  "SERROR", "NO_TX", "",
-];
 
 /**
  * How the samples of one event are printed: the thread, the time, and then `parts`. A line that depends on nothing but
@@ -33,7 +31,7 @@ const BRANCH_TYPES = [
 export class LineLayout {
   readonly isHidden: boolean;
   readonly showsTime: boolean;
-  readonly parts: Part[] = [];
+  readonly parts: readonly Part[];
   /** Whether a sample with a period of 1 is all in its opening and closing. */
   readonly isPlain: boolean;
   readonly closings: SitePieces;
@@ -48,36 +46,40 @@ export class LineLayout {
 
   constructor(
     private readonly attr: EventAttr,
-    options: TextOptions,
-    legend: Legend,
+    private readonly options: TextOptions,
+    private readonly legend: Legend,
     private readonly pool: PiecePool,
   ) {
     const fields = fieldsFor(attr, options);
     const nameWidth = legend.events.reduce((width, event) => Math.max(width, event.name.length), 0);
     const isBranch = isBranchEvent(attr);
     this.fields = fields;
-    this.places = new Places(legend.sites, fields);
+    this.places = new Places(legend.sites, fields, options.alignsFiles);
     this.isHidden = fields.size === 0;
-    this.showsTime = fields.has("time");
+    this.showsTime = fields.has("time") && !options.timeSince;
     this.hasCallchain = fields.has("ip") && showsCallchain(attr, options);
     this.label = fields.has("event") ? `${escapeText(attr.name).padStart(nameWidth)}: ` : "";
-    this.isPlain = !this.isHidden && !this.hasCallchain && (isBranch || !(fields.has("addr") || fields.has("brstack")));
     this.closings = new SitePieces(pool, (site) => `${isBranch ? this.targetText(site) : ""}\n`);
-    this.addParts(isBranch);
+    const first = fields.has("time") && options.timeSince ? [this.elapsedTimePart()] : [];
+    const beforeSource = isBranch ? this.indentParts() : this.payloadParts();
+    const last = [...(isBranch ? [] : this.branchStackParts()), ...this.instructionParts()];
+    this.isPlain = !this.isHidden && !this.hasCallchain && first.length + beforeSource.length + last.length === 0;
+    const newline = pool.share("\n");
+    this.parts = [
+      ...first,
+      ...(fields.has("period") ? [writePeriod] : []),
+      this.labelPart(),
+      ...beforeSource,
+      this.sourcePart(),
+      ...(isBranch ? [sitePart(pool, "addr", (site) => this.targetText(site))] : []),
+      ...last,
+      (_batch, _sample, out) => pool.write(newline, out),
+    ];
   }
 
   /** All that comes before the time. */
-  threadText({ comm, pid, tid, cpu }: ThreadContext): string {
-    const { fields } = this;
-    const ids = [...(fields.has("pid") ? [pid] : []), ...(fields.has("tid") ? [tid] : [])].map(String);
-    const name = escapeText(comm);
-    // perf pads by bytes.
-    const padding = this.hasCallchain ? "" : " ".repeat(Math.max(0, 16 - Buffer.byteLength(name)));
-    return (
-      (fields.has("comm") ? `${padding}${name} ` : "") +
-      (ids.length > 0 ? `${ids[0].padStart(5)}${ids.length > 1 ? `/${ids[1].padEnd(5)}` : ""} ` : "") +
-      (fields.has("cpu") ? `[${cpu < 0 ? `-${String(-cpu).padStart(2, "0")}` : String(cpu).padStart(3, "0")}] ` : "")
-    );
+  threadText(context: ThreadContext): string {
+    return whoText(context, this.fields, this.hasCallchain);
   }
 
   /** From the period up to and including the source address. An address nearly always has the same flags. */
@@ -98,29 +100,61 @@ export class LineLayout {
     return piece;
   }
 
-  private addParts(isBranch: boolean): void {
-    const { fields, parts, pool } = this;
-    const addr = (batch: SampleBatch, sample: number): Site => batch.addr[sample];
-    if (fields.has("period")) parts.push(writePeriod);
-    parts.push(
-      this.byValue(
-        (batch, sample) => batch.flags[sample],
-        (flags) => this.labelText(flags),
-      ),
+  private elapsedTimePart(): Part {
+    const earlier = EarlierLines.of(this.options);
+    const { nanoseconds } = this.options;
+    return (batch, sample, out) => writeAscii(whenText(earlier.elapsed(batch.time[sample]), nanoseconds), out);
+  }
+
+  private labelPart(): Part {
+    const labelOf = remembering(this.pool, (flags) => this.labelText(flags));
+    return (batch, sample, out) => this.pool.write(labelOf(batch.flags[sample]), out);
+  }
+
+  private indentParts(): Part[] {
+    const { fields, pool, places } = this;
+    if (!fields.has("callindent")) return [];
+    const indent = callIndentPart(pool, places, EarlierLines.of(this.options));
+    const showsFileAlone = fields.has("dso") && !fields.has("ip") && !fields.has("addr");
+    return showsFileAlone ? [sitePart(pool, "ip", (site) => `${places.file(site)}\t`), indent] : [indent];
+  }
+
+  private payloadParts(): Part[] {
+    const { attr, fields, legend } = this;
+    const parts: Part[] = [];
+    const kind = packetKindOf(attr);
+    if (fields.has("trace")) parts.push(traceEventPart(traceEventTypesOf([attr], this.options.tracingData)[0], legend));
+    if (fields.has("synth") && kind) parts.push(packetPart(kind));
+    if (fields.has("addr")) parts.push(sitePart(this.pool, "addr", (site) => this.dataAddressText(site)));
+    return parts;
+  }
+
+  private sourcePart(): Part {
+    if (this.hasCallchain) return callchainPart(this.pool, this.places, this.options.maxStack);
+    return sitePart(this.pool, "ip", (site) => this.sourceText(site));
+  }
+
+  private branchStackParts(): Part[] {
+    const { fields, pool, places } = this;
+    if (fields.has("brstack")) return [branchStackPart(pool, " ", (site) => places.branchEnd(site))];
+    if (fields.has("brstacksym")) return [branchStackPart(pool, "", (site) => places.namedBranchEnd(site))];
+    return fields.has("brstackoff") ? [branchStackPart(pool, " ", (site) => places.branchEndInFile(site))] : [];
+  }
+
+  private instructionParts(): Part[] {
+    const { fields } = this;
+    if (!fields.has("insnlen") && !fields.has("insn") && !fields.has("disasm")) return [];
+    return [sitePart(this.pool, "ip", (site) => this.instructionText(site))];
+  }
+
+  private instructionText(site: Site): string {
+    const { fields, legend } = this;
+    const bytes = instructionAt(legend, site);
+    return (
+      (fields.has("insnlen") ? ` ilen: ${bytes.length}` : "") +
+      (fields.has("insn") && bytes.length > 0 ? ` insn: ${bytesText(bytes)}` : "") +
+      (fields.has("disasm") && bytes.length > 0 ? `\t\t${disassemble(legend, site, bytes)}` : "")
     );
-    if (!isBranch && fields.has("addr")) parts.push(this.bySite(addr, (site) => this.dataAddressText(site)));
-    if (this.hasCallchain) parts.push(this.callchainPart());
-    else
-      parts.push(
-        this.bySite(
-          (batch, sample) => batch.ip[sample],
-          (site) => this.sourceText(site),
-        ),
-      );
-    if (isBranch) parts.push(this.bySite(addr, (site) => this.targetText(site)));
-    else if (fields.has("brstack")) parts.push(this.branchStackPart());
-    const newline = pool.share("\n");
-    parts.push((_batch, _sample, out) => pool.write(newline, out));
   }
 
   private labelText(flags: number): string {
@@ -139,53 +173,6 @@ export class LineLayout {
     const isFault = this.attr.type === EventType.Software && FAULT_EVENTS.includes(this.attr.config);
     return isFault ? this.places.described(site) : this.places.address(site);
   }
-
-  private bySite(siteOf: (batch: SampleBatch, sample: number) => Site, textOf: (site: Site) => string): Part {
-    const pieces = new SitePieces(this.pool, textOf);
-    return (batch, sample, out) => this.pool.write(pieces.of(siteOf(batch, sample)), out);
-  }
-
-  private byValue(numberOf: (batch: SampleBatch, sample: number) => number, textOf: (value: number) => string): Part {
-    const pieceOf = this.remembering(textOf);
-    return (batch, sample, out) => this.pool.write(pieceOf(numberOf(batch, sample)), out);
-  }
-
-  private remembering(textOf: (value: number) => string): (value: number) => Piece {
-    const pieces = new Map<number, Piece>();
-    return (value) => {
-      let piece = pieces.get(value);
-      if (piece === undefined) {
-        piece = this.pool.add(textOf(value));
-        pieces.set(value, piece);
-      }
-      return piece;
-    };
-  }
-
-  private callchainPart(): Part {
-    const { pool } = this;
-    const newline = pool.share("\n");
-    const frames = new SitePieces(pool, (site) => `\t${this.places.frame(site)}\n`);
-    return ({ callchains }, sample, out) => {
-      pool.write(newline, out);
-      for (let at = callchains.start[sample]; at < callchains.end[sample]; at++)
-        pool.write(frames.of(callchains.words[at]), out);
-    };
-  }
-
-  private branchStackPart(): Part {
-    const { pool, places } = this;
-    const sources = new SitePieces(pool, (site) => ` ${places.branchEnd(site)}`);
-    const targets = new SitePieces(pool, (site) => `/${places.branchEnd(site)}`);
-    const suffixOf = this.remembering(entryFlagsText);
-    return ({ lastBranches: { words, start, end } }, sample, out) => {
-      for (let at = start[sample]; at < end[sample]; at += 3) {
-        pool.write(sources.of(words[at]), out);
-        pool.write(targets.of(words[at + 1]), out);
-        pool.write(suffixOf(words[at + 2]), out);
-      }
-    };
-  }
 }
 
 function writePeriod(batch: SampleBatch, sample: number, out: ChunkWriter): void {
@@ -195,10 +182,4 @@ function writePeriod(batch: SampleBatch, sample: number, out: ChunkWriter): void
   for (let place = 0, digit = digits.length - width; place <= width; place++, digit++) {
     out.bytes[out.at++] = digit >= 0 && digit < digits.length ? digits.charCodeAt(digit) : SPACE;
   }
-}
-
-function entryFlagsText(flags: number): string {
-  const prediction = flags & EntryFlag.Predicted ? "P" : flags & EntryFlag.Mispredicted ? "M" : "-";
-  const transaction = `${flags & EntryFlag.InTransaction ? "X" : "-"}/${flags & EntryFlag.Abort ? "A" : "-"}`;
-  return `/${prediction}/${transaction}/${(flags >> 4) & 0xffff}/${BRANCH_TYPES[(flags >> 20) & 15]} `;
 }

@@ -1,23 +1,46 @@
 import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
+import { EarlierLines } from "./earlier-lines.js";
 import { escapeText } from "./escape.js";
-import type { TextOptions } from "./fields.js";
+import { fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
+import { whenText, whoText } from "./line-start.js";
 import { writeText } from "./pieces.js";
 import { hexOf } from "./places.js";
+import { ShownRecordReader } from "./shown-records.js";
 
 /** Prints the items that are no samples. */
 export class OtherLines {
+  private readonly records: ShownRecordReader;
+
   constructor(
-    readonly options: TextOptions,
+    private readonly options: TextOptions,
     private readonly legend: Legend,
-  ) {}
+  ) {
+    this.records = new ShownRecordReader(legend.events);
+  }
 
   write(batch: SampleBatch, item: number, out: ChunkWriter): void {
-    const error = batch.event[item] === Item.Error ? batch.details.get(item)?.error : undefined;
+    if (batch.event[item] === Item.Record) return writeText(this.recordLine(batch, item), out);
+    const error = batch.details.get(item)?.error;
     if (!error) return;
     const ip = hexOf(this.legend.sites, batch.ip[item]);
     writeText(this.errorText(error, batch.contexts[batch.context[item]], batch.time[item], ip), out);
+  }
+
+  private recordLine(batch: SampleBatch, item: number): string {
+    const shown = this.records.read(batch, item);
+    if (!shown) return "";
+    const fields = fieldsFor(shown.attr, this.options);
+    const who = whoText(shown.who, fields, fields.has("ip") && showsCallchain(shown.attr, this.options));
+    return `${who}${fields.has("time") ? this.timeText(batch.time[item]) : ""}PERF_RECORD_${shown.text}\n`;
+  }
+
+  private timeText(time: number): string {
+    const { options, legend } = this;
+    const absolute = legend.origin.absolute(time);
+    const isElapsed = options.timeSince && absolute > 0n;
+    return whenText(isElapsed ? EarlierLines.of(options).elapsed(time) : absolute, options.nanoseconds);
   }
 
   private errorText(

@@ -1,0 +1,140 @@
+// The members of a sample's JSON object. They have the names of perf's fields.
+
+import { NO_SITE, type Site } from "../../../decoder/sites.js";
+import { readPayload } from "../../../synth/packet-payloads.js";
+import type { Lists, SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
+import type { TraceEventType } from "../../ftrace/tracing-data.js";
+import type { EventAttr } from "../../perf-data/attr.js";
+import { isBranchEvent, packetKindOf, plainNameOf } from "../../session/synthesized-attrs.js";
+import type { Legend } from "../encoder.js";
+import { type Field, showsCallchain, type TextOptions } from "../text/fields.js";
+import { flagsText } from "../text/flag-names.js";
+import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
+import { hexOf } from "../text/places.js";
+
+/** Gives some members, each after a comma. */
+export type Members = (batch: SampleBatch, sample: number) => string;
+
+interface Shape {
+  readonly attr: EventAttr;
+  readonly type: TraceEventType | undefined;
+  readonly fields: ReadonlySet<Field>;
+  readonly options: TextOptions;
+  readonly legend: Legend;
+  readonly time: Members;
+}
+
+/** JSON leaves these as they are, but a terminal acts on some and a reader of lines splits at others. */
+const UNSAFE = /[\u007f-\u009f\u2028\u2029]/g;
+
+/** Undefined values are left out. A 64-bit integer does not fit a JSON reader's numbers, so it becomes a string. */
+export function membersOf(values: object): string {
+  const text = JSON.stringify(values, (_, value) => (typeof value === "bigint" ? String(value) : value));
+  const safe = text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return safe === "{}" ? "" : `,${safe.slice(1, -1)}`;
+}
+
+export function sampleMembers(shape: Shape): Members[] {
+  const { attr, fields, options, legend } = shape;
+  const event = membersOf({ event: plainNameOf(attr) });
+  const who = remembered(new WeakMap<ThreadContext, string>(), (context) => chosen(fields, context));
+  const flags = remembered(new Map<number, string>(), (bits) => flagMembers(bits));
+  const source = bySite((site) => placeMembers(shape, "ip", site));
+  const target = bySite((site) => (site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site)));
+  const code = bySite((site) => instructionMembers(fields, legend, site));
+  const hasBranchStack = fields.has("brstack") || fields.has("brstacksym") || fields.has("brstackoff");
+  const parts: [boolean, Members][] = [
+    [fields.has("event"), () => event],
+    [true, (batch, sample) => who(batch.contexts[batch.context[sample]])],
+    [fields.has("time"), shape.time],
+    [fields.has("period"), (batch, sample) => `,"period":${batch.period[sample]}`],
+    [fields.has("flags"), (batch, sample) => flags(batch.flags[sample])],
+    [fields.has("callindent") && isBranchEvent(attr), (batch, sample) => `,"depth":${batch.depth[sample]}`],
+    [fields.has("ip"), (batch, sample) => source(batch.ip[sample])],
+    [fields.has("addr"), (batch, sample) => target(batch.addr[sample])],
+    [fields.has("synth") || fields.has("trace"), (batch, sample) => payloadMembers(shape, batch, sample)],
+    [fields.has("ip") && showsCallchain(attr, options), callchainMembers(source, options)],
+    [hasBranchStack, branchStackMembers(source)],
+    [true, (batch, sample) => code(batch.ip[sample])],
+  ];
+  return parts.filter(([isWanted]) => isWanted).map(([, part]) => part);
+}
+
+function chosen(fields: ReadonlySet<Field>, values: Partial<Record<Field, unknown>>): string {
+  const names: ReadonlySet<string> = fields;
+  return membersOf(Object.fromEntries(Object.entries(values).filter(([name]) => names.has(name))));
+}
+
+function flagMembers(flags: number): string {
+  return flags === 0 ? "" : membersOf({ flags: flagsText(flags).trim().replace(/ +/g, " ") });
+}
+
+function placeMembers({ fields, legend: { sites } }: Shape, name: "ip" | "addr", site: Site): string {
+  const mapping = sites.region(site);
+  const symbol = fields.has("sym") ? mapping?.symbolAt(sites.offset(site)) : undefined;
+  const prefix = name === "ip" ? "" : "addr_";
+  return membersOf({
+    [name]: `0x${hexOf(sites, site)}`,
+    [`${prefix}sym`]: symbol?.name,
+    [`${prefix}symoff`]: fields.has("symoff") ? symbol?.offset : undefined,
+    [`${prefix}dso`]: fields.has("dso") ? mapping?.file.name : undefined,
+  });
+}
+
+function instructionMembers(fields: ReadonlySet<Field>, legend: Legend, site: Site): string {
+  if (!fields.has("insnlen") && !fields.has("insn") && !fields.has("disasm")) return "";
+  const bytes = instructionAt(legend, site);
+  if (bytes.length === 0) return "";
+  const disasm = fields.has("disasm") ? disassemble(legend, site, bytes) : undefined;
+  return chosen(fields, { insnlen: bytes.length, insn: bytesText(bytes), disasm });
+}
+
+function payloadMembers({ attr, type }: Shape, batch: SampleBatch, sample: number): string {
+  const raw = batch.details.get(sample)?.raw;
+  const kind = packetKindOf(attr);
+  return raw ? membersOf({ synth: kind && readPayload(kind, raw), trace: type?.decode(raw) }) : "";
+}
+
+function callchainMembers(place: (site: Site) => string, { maxStack }: TextOptions): Members {
+  return ({ callchains }, sample) => {
+    const frames = Array.from(wordsOf(callchains, sample).subarray(0, maxStack), (site) => objectOf(place(site)));
+    return `,"callchain":[${frames}]`;
+  };
+}
+
+function branchStackMembers(place: (site: Site) => string): Members {
+  return ({ lastBranches }, sample) => {
+    const words = wordsOf(lastBranches, sample);
+    const entries = Array.from(
+      { length: words.length / 3 },
+      (_, at) => `{"from":${objectOf(place(words[3 * at]))},"to":${objectOf(place(words[3 * at + 1]))}}`,
+    );
+    return `,"brstack":[${entries}]`;
+  };
+}
+
+function wordsOf({ words, start, end }: Lists, sample: number): Int32Array {
+  return words.subarray(start[sample], end[sample]);
+}
+
+function objectOf(members: string): string {
+  return `{${members.slice(1)}}`;
+}
+
+function bySite(textOf: (site: Site) => string): (site: Site) => string {
+  return remembered(new Map<Site, string>(), textOf);
+}
+
+function remembered<Key>(
+  known: { get(key: Key): string | undefined; set(key: Key, text: string): void },
+  textOf: (key: Key) => string,
+): (key: Key) => string {
+  return (key) => {
+    let text = known.get(key);
+    if (text === undefined) {
+      text = textOf(key);
+      known.set(key, text);
+    }
+    return text;
+  };
+}

@@ -1,0 +1,42 @@
+import { asksFor, type TextOptions } from "./fields.js";
+
+/** A job's encoder is replaced now and then, but its options stay the same object. */
+const byJob = new WeakMap<TextOptions, EarlierLines>();
+
+const COLUMN_STEP = 32;
+const COLUMN_MARGIN = 4;
+const MOST_SLACK = 52;
+
+/** Whether a line depends on those before it, so that one thread must print them all. */
+export function dependsOnEarlierLines(options: TextOptions): boolean {
+  return options.timeSince !== undefined || (asksFor("callindent", options) && !options.json);
+}
+
+/** What the lines that are already printed mean for the next. */
+export class EarlierLines {
+  private reference: number | undefined;
+  private column = 0;
+
+  private constructor(private readonly options: TextOptions) {}
+
+  static of(options: TextOptions): EarlierLines {
+    const lines = byJob.get(options) ?? new EarlierLines(options);
+    byJob.set(options, lines);
+    return lines;
+  }
+
+  /** The nanoseconds since the first or the previous line. It is 0 for a line without a time. */
+  elapsed(time: number): number {
+    if (!Number.isFinite(time)) return 0;
+    const reference = this.reference ?? time;
+    this.reference = this.options.timeSince === "first" ? reference : time;
+    return time - reference;
+  }
+
+  /** The spaces that follow an indented name. Its column moves in large steps, and so seldom. */
+  paddingAfter(length: number): number {
+    const isOutOfRange = length > this.column || (length > 0 && this.column - length > MOST_SLACK);
+    if (isOutOfRange) this.column = COLUMN_STEP * Math.ceil((length + COLUMN_MARGIN) / COLUMN_STEP);
+    return this.column - length;
+  }
+}

@@ -1,0 +1,45 @@
+import { createRequire } from "node:module";
+import type * as Iced from "iced-x86";
+import { CodeMode } from "../../../decoder/code.js";
+import type { Site } from "../../../decoder/sites.js";
+import type { Legend } from "../encoder.js";
+
+const BITS = { [CodeMode.Bits16]: 16, [CodeMode.Bits32]: 32, [CodeMode.Bits64]: 64 };
+
+let disassembler: { iced: typeof Iced; formatter: Iced.Formatter } | undefined;
+
+/** The instruction at a site. It is empty if the code cannot be read. */
+export function instructionAt({ sites, blocks }: Legend, site: Site): Uint8Array {
+  const mapping = sites.region(site);
+  const bytes = new Uint8Array(mapping ? blocks.sizeAt(site) : 0);
+  mapping?.read(bytes, sites.offset(site));
+  return bytes;
+}
+
+export function bytesText(bytes: Uint8Array): string {
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
+}
+
+/** In AT&T syntax. An instruction that the disassembler does not know is given as its bytes. */
+export function disassemble({ sites }: Legend, site: Site, bytes: Uint8Array): string {
+  disassembler ??= loadDisassembler();
+  const { iced, formatter } = disassembler;
+  const decoder = new iced.Decoder(BITS[sites.mode(site)], bytes, iced.DecoderOptions.None);
+  decoder.ip = sites.address(site);
+  const instruction = decoder.decode();
+  const text = instruction.isInvalid ? bytesText(bytes) : formatter.format(instruction);
+  instruction.free();
+  decoder.free();
+  return text;
+}
+
+/** It takes as long to load as a small recording takes to decode. */
+function loadDisassembler(): NonNullable<typeof disassembler> {
+  const iced: typeof Iced = createRequire(import.meta.url)("iced-x86");
+  const formatter = new iced.Formatter(iced.FormatterSyntax.Gas);
+  formatter.uppercaseHex = false;
+  formatter.branchLeadingZeros = false;
+  formatter.ripRelativeAddresses = true;
+  formatter.spaceAfterOperandSeparator = true;
+  return { iced, formatter };
+}

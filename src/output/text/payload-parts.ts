@@ -1,0 +1,33 @@
+// The parts of a line that show a sample's raw payload.
+
+import { type PacketKind, readPayload } from "../../../synth/packet-payloads.js";
+import type { AddressSymbol } from "../../ftrace/print/context.js";
+import type { TraceEventType } from "../../ftrace/tracing-data.js";
+import type { Legend } from "../encoder.js";
+import { escapeText } from "./escape.js";
+import { bytesText } from "./instructions.js";
+import { packetText } from "./packet-text.js";
+import { type Part, writeAscii } from "./parts.js";
+import { writeText } from "./pieces.js";
+
+export function packetPart(kind: PacketKind): Part {
+  return (batch, sample, out) => {
+    const raw = batch.details.get(sample)?.raw;
+    const payload = raw && readPayload(kind, raw);
+    if (payload) writeAscii(packetText(payload), out);
+  };
+}
+
+/** Without a format, all that can be shown are the bytes. */
+export function traceEventPart(type: TraceEventType | undefined, { sites }: Legend): Part {
+  return (batch, sample, out) => {
+    const raw = batch.details.get(sample)?.raw;
+    if (!raw) return;
+    const { space } = batch.contexts[batch.context[sample]];
+    const symbolize = (address: bigint): AddressSymbol | undefined => {
+      const site = sites.findAddress(space, address);
+      return sites.region(site)?.symbolAt(sites.offset(site));
+    };
+    writeText(type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`, out);
+  };
+}
