@@ -113,11 +113,12 @@ function applyLetter(options: ItraceOptions, letter: string, rest: string): numb
 
 function applyPeriod(options: ItraceOptions, letter: "i" | "y", rest: string): number {
   options[letter === "i" ? "instructions" : "cycles"] = true;
-  const match = /^[ ,]*(\d+)[ ,]*(i|t|ms|us|ns|$)?/.exec(rest);
+  const match = /^[ ,]*(\d+)[ ,]*(i|t|ms|us|ns)?/.exec(rest);
   if (!match) return 0;
   const [whole, digits, unitName] = match;
-  if (unitName === undefined) throw new ItraceSyntaxError(`the period of '${letter}' needs a unit: i, t, ms, us or ns`);
-  const [unit, scale] = UNITS[unitName || "ns"];
+  if (unitName === undefined && whole !== rest)
+    throw new ItraceSyntaxError(`the period of '${letter}' needs a unit: i, t, ms, us or ns`);
+  const [unit, scale] = UNITS[unitName ?? "ns"];
   const length = Number(digits) * scale;
   if (!Number.isSafeInteger(length)) throw new ItraceSyntaxError(`the period of '${letter}' is too large`);
   options.period = length === 0 ? { unit: "instructions", length: 1 } : { unit, length };

@@ -1,5 +1,6 @@
 // The parts of a line that show a sample's raw payload.
 
+import type { SiteTable } from "../../../decoder/sites.js";
 import { type PacketKind, readPayload } from "../../../synth/packet-payloads.js";
 import type { AddressSymbol } from "../../ftrace/print/context.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
@@ -20,12 +21,14 @@ export function packetPart(kind: PacketKind): Part {
 
 /** Without a format, all that can be shown are the bytes. */
 export function traceEventPart(type: TraceEventType | undefined, { sites }: Legend): Part {
+  // A batch does not say what kind of region its address spaces have.
+  const addresses: SiteTable = sites;
   return (batch, sample, out) => {
     const raw = batch.details.get(sample)?.raw;
     if (!raw) return;
     const { space } = batch.contexts[batch.context[sample]];
     const symbolize = (address: bigint): AddressSymbol | undefined => {
-      const site = sites.findAddress(space, address);
+      const site = addresses.findAddress(space, address);
       return sites.region(site)?.symbolAt(sites.offset(site));
     };
     writeText(type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`, out);
