@@ -18,6 +18,9 @@ export interface RecordingFlags {
   output?: string;
   symfs?: string;
   buildidDir?: string;
+  kallsyms?: string;
+  vmlinux?: string;
+  cpuid?: string;
   demangle: boolean;
   time?: string;
   cpu?: number[];
@@ -38,6 +41,9 @@ export function addRecordingFlags(command: Command): Command {
     .option("-i, --input <file>", "the recording; - reads standard input")
     .option("--symfs <dir>", "look for binaries under this folder")
     .option("--buildid-dir <dir>", "a build-id cache to search before ~/.debug")
+    .option("--kallsyms <file>", "the recorded kernel's symbols")
+    .option("-k, --vmlinux <file>", "the recorded kernel's code and symbols")
+    .option("--cpuid <id>", "the processor whose errata apply, such as GenuineIntel,6,94,3, or none")
     .option("--no-demangle", "keep C++ and Rust names as they are")
     .option("--time <range>", "only START,END in seconds, or percentages: 10%/2, 0%-10%")
     .option("-C, --cpu <list>", "only these processors, such as 0,2-5", numbers)
@@ -64,6 +70,9 @@ export async function withRecording(
     symfs,
     buildIdDir,
     demangle,
+    kallsyms: flags.kallsyms,
+    vmlinux: flags.vmlinux,
+    cpuid: flags.cpuid,
   });
   // Text that scrolls by on the same terminal shows progress by itself.
   const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;

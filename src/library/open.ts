@@ -1,7 +1,9 @@
 import { hostname, release } from "node:os";
 import { setImmediate } from "node:timers/promises";
+import { requireFile } from "../machine/images/text-file.js";
 import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
 import { openPerfData } from "../perf-data/open.js";
+import { checkCpuid } from "../session/cpuid.js";
 import { throwIfAborted } from "../session/execution.js";
 import { surveyRecording } from "../session/survey.js";
 import { OpenRecording } from "./open-recording.js";
@@ -15,6 +17,12 @@ export interface OpenOptions {
   readonly buildIdDir?: string;
   /** Whether C++ and Rust names are demangled. True by default. */
   readonly demangle?: boolean;
+  /** A copy of the recorded machine's `/proc/kallsyms`. A `kcore` beside it supplies the kernel's code. */
+  readonly kallsyms?: string;
+  /** The recorded kernel as an ELF file. */
+  readonly vmlinux?: string;
+  /** The processor whose errata apply, in place of the recorded one: `"GenuineIntel,6,94,3"`, or `"none"`. */
+  readonly cpuid?: string;
   readonly signal?: AbortSignal;
 }
 
@@ -23,15 +31,26 @@ export async function openRecording(
   input: string | AsyncIterable<Uint8Array>,
   options: OpenOptions = {},
 ): Promise<Recording> {
-  const { symfs, buildIdDir, demangle, signal } = options;
+  const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, signal } = options;
+  checkCpuid(cpuid);
+  for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
   const data = await openPerfData(input, signal);
   try {
-    const survey = await surveyRecording(data, async () => {
-      await setImmediate();
-      throwIfAborted(signal);
-    });
+    const survey = await surveyRecording(
+      data,
+      async () => {
+        await setImmediate();
+        throwIfAborted(signal);
+      },
+      cpuid,
+    );
     const isRunningKernel = osReleaseOf(data.features) === release() && hostnameOf(data.features) === hostname();
-    return new OpenRecording(data, survey, { symfs, buildIdDir, demangle, isRunningKernel }, signal);
+    return new OpenRecording(
+      data,
+      survey,
+      { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory: data.directory, isRunningKernel },
+      signal,
+    );
   } catch (error) {
     data.close();
     throw error;

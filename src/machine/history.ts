@@ -6,6 +6,10 @@ import { countUpTo } from "../../decoder/columns.js";
  */
 export type Moment = number;
 
+export function byMoment(a: { readonly moment: Moment }, b: { readonly moment: Moment }): number {
+  return a.moment < b.moment ? -1 : Number(a.moment > b.moment);
+}
+
 /** A value that changes at given moments. */
 export class History<T> {
   private readonly moments: Moment[] = [];

@@ -1,9 +1,12 @@
 import type { AddressSpace } from "../../decoder/code.js";
 import type { Comm, Mmap, Task } from "../perf-data/sideband.js";
-import { History, type Moment } from "./history.js";
-import type { MappedFiles } from "./mapped-files.js";
+import { byMoment, History, type Moment } from "./history.js";
+import type { JitLoad } from "./jit-loads.js";
+import { type KernelMemory, kernelHistoryOf } from "./kernel/kernel-memory.js";
+import { isKernelMmap } from "./kernel/recorded-kernel.js";
+import { holdsCode, type MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
-import { findRange, overlay, type RangeTree } from "./range-tree.js";
+import { afterExec, forked, MemoryEditor, NO_MEMORY, type ProcessMemory, regionIn } from "./process-memory.js";
 import { type Stay, stayAt } from "./schedule.js";
 import type { Sideband } from "./sideband.js";
 
@@ -11,7 +14,7 @@ import type { Sideband } from "./sideband.js";
 export interface ThreadState {
   readonly pid: number;
   readonly comm: string;
-  readonly space: AddressSpace<Mapping>;
+  readonly space: Space;
   /** The moment of the next change to any of it. */
   readonly until: Moment;
 }
@@ -21,30 +24,49 @@ interface ThreadName {
   readonly comm: string | undefined;
 }
 
-type Mappings = RangeTree<Mapping>;
-
 /** Who ran where and what was mapped, at any moment of a recording. It never changes once it is built. */
 export class Machine {
   private readonly threads = new Map<number, History<ThreadName>>();
-  private readonly processes = new Map<number, History<Mappings>>();
-  private readonly kernel = new History<Mappings>();
-  private readonly spaces = new Map<Mappings, Map<Mappings, AddressSpace<Mapping>>>();
+  private readonly processes = new Map<number, History<ProcessMemory>>();
+  private readonly kernel: History<KernelMemory>;
+  private readonly editor: MemoryEditor;
+  private readonly spaces = new Map<KernelMemory | undefined, Map<ProcessMemory, Space>>();
   /** Id 1 is that of the empty space. */
-  private lastSpaceId = 1;
+  private lastSpaceId = 0;
+  private switchFunction: { readonly address: bigint | undefined } | undefined;
 
   constructor(
     private readonly sideband: Sideband,
     readonly files: MappedFiles,
+    jitLoads: readonly JitLoad[],
   ) {
-    for (const change of sideband.changes) {
+    const { changes } = sideband;
+    this.editor = new MemoryEditor(files);
+    this.kernel = kernelHistoryOf(changes, files);
+    for (const change of jitLoads.length > 0 ? [...changes, ...jitLoads].sort(byMoment) : changes) {
       if (change.kind === "mmap") this.map(change.moment, change.mmap);
       else if (change.kind === "comm") this.name(change.moment, change.comm);
       else if (change.kind === "fork") this.fork(change.moment, change.task);
+      else if (change.kind === "jit")
+        this.edit(change.pid, change.moment, (it) => this.editor.generate(it, change.mapping, change.isOrdered));
     }
   }
 
+  /** Where the kernel changes threads, if the recording has what it takes to follow that. */
+  get switchAddress(): bigint | undefined {
+    if (this.sideband.arrivals.size === 0) return undefined;
+    this.switchFunction ??= { address: this.files.kernel.addressOf("__switch_to") };
+    return this.switchFunction.address;
+  }
+
+  /** A stay starts with the first record that announces it. */
   stayAt(cpu: number, moment: Moment): Stay {
     return stayAt(this.sideband.schedules.get(cpu), moment);
+  }
+
+  /** Here a stay starts with the thread's own first record, which comes after the kernel has switched to it. */
+  confirmedStayAt(cpu: number, moment: Moment): Stay {
+    return stayAt(this.sideband.arrivals.get(cpu), moment);
   }
 
   /** `statedPid` is -1 if only the thread is known. */
@@ -57,7 +79,7 @@ export class Machine {
     return {
       pid,
       comm: name?.comm ?? (tid === 0 ? "swapper" : `:${tid}`),
-      space: this.spaceOf(process?.at(moment), this.kernel.at(moment)),
+      space: this.spaceOf(process?.at(moment) ?? NO_MEMORY, this.kernel.at(moment)),
       until: Math.min(
         names?.nextChangeAfter(moment) ?? never,
         process?.nextChangeAfter(moment) ?? never,
@@ -67,20 +89,15 @@ export class Machine {
   }
 
   private map(moment: Moment, mmap: Mmap): void {
-    const mapping = this.files.mappingOf(mmap);
+    const mapping = isKernelMmap(mmap) ? undefined : this.files.mappingOf(mmap);
     if (!mapping) return;
-    const history = mapping.file.isKernel ? this.kernel : historyOf(this.processes, mmap.pid);
-    history.set(
-      moment,
-      overlay(history.latest, mapping, (old, start, end) => this.files.slice(old, start, end)),
-    );
-    if (mapping.file.isKernel || this.threads.has(mmap.tid)) return;
-    historyOf(this.threads, mmap.tid).set(moment, { pid: mmap.pid, comm: undefined });
+    this.edit(mmap.pid, moment, (memory) => this.editor.map(memory, mapping, holdsCode(mmap)));
+    if (!this.threads.has(mmap.tid)) historyOf(this.threads, mmap.tid).set(moment, { pid: mmap.pid, comm: undefined });
   }
 
-  /** An exec leaves the old mappings in place: whatever runs afterwards is mapped anew, and a timeless trace needs both. */
-  private name(moment: Moment, { pid, tid, name }: Comm): void {
+  private name(moment: Moment, { pid, tid, name, exec }: Comm): void {
     historyOf(this.threads, tid).set(moment, { pid, comm: name });
+    if (exec) this.edit(pid, moment, afterExec);
   }
 
   private fork(moment: Moment, task: Task): void {
@@ -90,14 +107,21 @@ export class Machine {
     });
     if (task.pid === task.parentPid || task.pid !== task.tid) return;
     const inherited = task.preexisting ? undefined : this.processes.get(task.parentPid)?.latest;
-    historyOf(this.processes, task.pid).set(moment, inherited);
+    historyOf(this.processes, task.pid).set(moment, forked(inherited ?? NO_MEMORY));
   }
 
-  private spaceOf(user: Mappings, kernel: Mappings): AddressSpace<Mapping> {
-    const byUser = this.spaces.get(kernel) ?? new Map<Mappings, AddressSpace<Mapping>>();
+  private edit(pid: number, moment: Moment, change: (memory: ProcessMemory) => ProcessMemory): void {
+    const history = historyOf(this.processes, pid);
+    history.set(moment, change(history.latest ?? NO_MEMORY));
+  }
+
+  private spaceOf(user: ProcessMemory, kernel: KernelMemory | undefined): Space {
+    const byUser = this.spaces.get(kernel) ?? new Map<ProcessMemory, Space>();
     let space = byUser.get(user);
     if (!space) {
-      space = new Space(++this.lastSpaceId, user, kernel);
+      // The odd ids are those of the timeless twins.
+      this.lastSpaceId += 2;
+      space = new Space(this.lastSpaceId, user, kernel, false);
       this.spaces.set(kernel, byUser.set(user, space));
     }
     return space;
@@ -107,12 +131,18 @@ export class Machine {
 class Space implements AddressSpace<Mapping> {
   constructor(
     readonly id: number,
-    private readonly user: Mappings,
-    private readonly kernel: Mappings,
+    private readonly user: ProcessMemory,
+    private readonly kernel: KernelMemory | undefined,
+    private readonly isTimeless: boolean,
   ) {}
 
   regionAt(address: bigint): Mapping | undefined {
-    return findRange(this.user, address, address + 1n) ?? findRange(this.kernel, address, address + 1n);
+    return regionIn(this.user, address, this.isTimeless) ?? this.kernel?.regionAt(address);
+  }
+
+  /** For code that ran at some unknown moment up to this one: a place that was mapped twice has no code. */
+  timeless(): Space {
+    return new Space(this.id | 1, this.user, this.kernel, true);
   }
 }
 

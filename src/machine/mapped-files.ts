@@ -1,68 +1,125 @@
-import { CpuMode } from "../perf-data/record.js";
-import type { Mmap } from "../perf-data/sideband.js";
-import { emptyImage, type Image, type ImageProblem } from "./images/image.js";
+import type { Ksymbol, Mmap } from "../perf-data/sideband.js";
+import type { Image, ImageProblem } from "./images/image.js";
 import type { ImageStore } from "./images/image-store.js";
+import { KERNEL_NAME, type RecordedKernel } from "./kernel/kernel-files.js";
+import { KernelImages } from "./kernel/kernel-images.js";
+import { moduleNameOf } from "./kernel/module-file.js";
 import { type MappedFile, Mapping } from "./mapping.js";
+import { countStartingBy, type Range } from "./range-tree.js";
 
-const KERNEL = "[kernel.kallsyms]";
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/SYSV|\[stack|\[heap\])/;
 const ADDRESS_LIMIT = 1n << 64n;
+const KERNEL_HALF = 1n << 63n;
+const KERNEL_TEXT = 0xffffffff80000000n;
+/** Old versions of perf map this piece of the kernel's entry code once for each processor. */
+const ENTRY_TRAMPOLINE = "__entry_SYSCALL_64_trampoline";
 
-/** Works out what each MMAP record maps. */
+type FileName = Omit<MappedFile, "image">;
+
+/** Works out what each MMAP and KSYMBOL record maps. */
 export class MappedFiles {
   /** Why files that were needed could not be used. */
   readonly problems: ImageProblem[] = [];
+  readonly kernel: KernelImages;
   private readonly files = new Map<string, MappedFile>();
   private readonly mappings = new Map<MappedFile, Map<string, Mapping>>();
+  private readonly reported = new Set<string>();
 
   constructor(
-    private readonly images: ImageStore,
+    readonly images: ImageStore,
     private readonly buildIds: ReadonlyMap<string, string>,
-  ) {}
+    private readonly recordedKernel: RecordedKernel,
+  ) {
+    this.kernel = new KernelImages(images, recordedKernel, (problem) => this.report(problem));
+  }
 
-  /** Undefined for an empty range. */
+  /** Every file that is mapped at some time. */
+  get all(): MappedFile[] {
+    return [...this.files.values()];
+  }
+
+  /** This and the two below give undefined for an empty range. */
   mappingOf(mmap: Mmap): Mapping | undefined {
-    const sum = mmap.start + mmap.length;
-    const end = sum < ADDRESS_LIMIT ? sum : ADDRESS_LIMIT;
-    if (end === mmap.start) return undefined;
-    if (mmap.cpuMode === CpuMode.Kernel) return this.intern(this.kernelFile(mmap), mmap.start, end, 0);
+    const range = rangeOf(mmap.start, mmap.length);
+    if (!range) return undefined;
     if (mmap.executable && ANONYMOUS.test(mmap.path)) {
       // Compilers that generate code describe it in this file.
-      const file = this.file(`/tmp/perf-${mmap.pid}.map`, undefined, false, emptyImage);
-      return this.intern(file, mmap.start, end, Number(mmap.start));
+      const name = `/tmp/perf-${mmap.pid}.map`;
+      const file = this.file({ name, isKernel: false }, () => this.images.openPerfMap(name));
+      return this.intern(file, range, Number(mmap.start));
     }
     const isVdso = mmap.path === "[vdso]";
-    const path = isVdso && end <= 1n << 32n ? "[vdso32]" : mmap.path;
+    const path = isVdso && range.end <= 1n << 32n ? "[vdso32]" : mmap.path;
     const buildId = mmap.buildId ?? this.buildIds.get(path);
-    const file = this.file(path, buildId, false, () => this.images.open({ path, buildId }));
-    return this.intern(file, mmap.start, end, isVdso ? 0 : Number(mmap.pageOffset));
+    const file = this.file({ name: path, buildId, isKernel: false }, () => this.images.open({ path, buildId }));
+    return this.intern(file, range, isVdso ? 0 : Number(mmap.pageOffset));
+  }
+
+  kernelMappingOf({ path, start, length, pageOffset, buildId }: Mmap): Mapping | undefined {
+    const range = rangeOf(start, length);
+    if (!range) return undefined;
+    if (path === ENTRY_TRAMPOLINE) return this.kernelProper(range, this.kernel.addressOf.bind(this.kernel, path));
+    if (!path.startsWith(KERNEL_NAME)) return this.module(path, buildId ?? this.buildIds.get(path), range);
+    if (start >= KERNEL_HALF || range.end <= KERNEL_TEXT) return this.kernelProper(range);
+    // Old versions of perf let the kernel start near 0, from where offsets would not be exact.
+    return this.kernelProper({ ...range, start: pageOffset >= KERNEL_HALF ? pageOffset : KERNEL_TEXT });
+  }
+
+  generatedKernelCode({ name, address, length }: Ksymbol): Mapping | undefined {
+    const range = rangeOf(address, BigInt(length));
+    return range && this.kernelPart({ name, isKernel: true }, range, () => this.kernel.generated(name, range));
+  }
+
+  /** What the kernel's own files place at an address for which the recording has no record. */
+  unrecordedKernelAt(address: bigint): Mapping | undefined {
+    const { kallsyms, vmlinux } = this.images.options;
+    // A 32-bit kernel lies among what may be user addresses, which is not worth a search of its own.
+    if (address < KERNEL_HALF && kallsyms === undefined && vmlinux === undefined) return undefined;
+    const { ranges } = this.kernel;
+    const range = ranges[countStartingBy(ranges, address) - 1];
+    if (!range || address >= range.end) return undefined;
+    return range.module ? this.module(`[${range.module}]`, undefined, range) : this.kernelProper(range);
   }
 
   slice(mapping: Mapping, start: bigint, end: bigint): Mapping {
-    return this.intern(mapping.file, start, end, mapping.imageOffset + Number(start - mapping.start));
+    return this.intern(mapping.file, { start, end }, mapping.imageOffset + Number(start - mapping.start));
   }
 
-  private kernelFile(mmap: Mmap): MappedFile {
-    const path = mmap.path.startsWith(KERNEL) ? KERNEL : mmap.path;
-    const buildId = mmap.buildId ?? this.buildIds.get(path);
-    return this.file(path, buildId, true, () => emptyImage({ kind: "missing", path, buildId }));
+  report(problem: ImageProblem): void {
+    const key = `${problem.kind}:${problem.buildId}:${problem.path}`;
+    if (!this.reported.has(key)) this.problems.push(problem);
+    this.reported.add(key);
   }
 
-  private file(name: string, buildId: string | undefined, isKernel: boolean, open: () => Image): MappedFile {
-    const key = `${buildId}:${name}`;
+  /** `original` gives the address of the code if the range only mirrors it. */
+  private kernelProper(range: Range, original?: () => bigint | undefined): Mapping {
+    const name = { name: KERNEL_NAME, buildId: this.recordedKernel.buildId, isKernel: true };
+    return this.kernelPart(name, range, () => this.kernel.kernel(original?.() ?? range.start));
+  }
+
+  private module(path: string, buildId: string | undefined, range: Range): Mapping {
+    const name = { name: path, buildId, module: moduleNameOf(path), isKernel: true };
+    return this.kernelPart(name, range, () => this.kernel.module({ path, buildId }, range));
+  }
+
+  private kernelPart(name: FileName, range: Range, open: () => Image): Mapping {
+    return this.intern(this.file(name, open, range.start), range, 0);
+  }
+
+  private file(name: FileName, open: () => Image, place = 0n): MappedFile {
+    const key = `${place}:${name.buildId}:${name.name}`;
     let file = this.files.get(key);
     if (!file) {
       let image: Image | undefined;
-      const { problems } = this;
+      const load = (): Image => {
+        image = open();
+        if (image.problem) this.report(image.problem);
+        return image;
+      };
       file = {
-        name,
-        isKernel,
+        ...name,
         get image() {
-          if (!image) {
-            image = open();
-            if (image.problem) problems.push(image.problem);
-          }
-          return image;
+          return image ?? load();
         },
       };
       this.files.set(key, file);
@@ -70,11 +127,21 @@ export class MappedFiles {
     return file;
   }
 
-  private intern(file: MappedFile, start: bigint, end: bigint, imageOffset: number): Mapping {
+  private intern(file: MappedFile, { start, end }: Range, imageOffset: number): Mapping {
     const known = this.mappings.get(file) ?? new Map<string, Mapping>();
     const key = `${start}:${end}:${imageOffset}`;
     const mapping = known.get(key) ?? new Mapping(file, start, end, imageOffset);
     this.mappings.set(file, known.set(key, mapping));
     return mapping;
   }
+}
+
+/** Whether the record maps code that a file holds. */
+export function holdsCode({ executable, path }: Mmap): boolean {
+  return executable && !ANONYMOUS.test(path) && !path.startsWith("/memfd:");
+}
+
+function rangeOf(start: bigint, length: bigint): Range | undefined {
+  const end = start + length < ADDRESS_LIMIT ? start + length : ADDRESS_LIMIT;
+  return end === start ? undefined : { start, end };
 }

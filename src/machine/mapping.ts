@@ -5,6 +5,9 @@ import type { Image } from "./images/image.js";
 export interface MappedFile {
   /** As it is printed. */
   readonly name: string;
+  readonly buildId?: string;
+  /** For a kernel module, its name as kallsyms has it. */
+  readonly module?: string;
   readonly isKernel: boolean;
   readonly image: Image;
 }
@@ -13,6 +16,8 @@ export interface MappedFile {
 export interface SymbolOffset {
   readonly name: string;
   readonly offset: number;
+  readonly size: number;
+  readonly module: string | undefined;
 }
 
 /** A range of addresses that shows part of a file. Processes that map the same share one, and so share its blocks. */
@@ -36,6 +41,8 @@ export class Mapping implements CodeRegion {
   /** `offset` counts from the start of the mapping. */
   symbolAt(offset: number): SymbolOffset | undefined {
     const symbol = this.file.image.symbolAt(this.imageOffset + offset);
-    return symbol && { name: symbol.name, offset: this.imageOffset + offset - symbol.start };
+    if (!symbol) return undefined;
+    const { name, start, end } = symbol;
+    return { name, offset: this.imageOffset + offset - start, size: end - start, module: this.file.module };
   }
 }

@@ -1,3 +1,5 @@
+import { countUpTo } from "./symbols/sorted.js";
+
 export interface Range {
   readonly start: bigint;
   readonly end: bigint;
@@ -25,10 +27,37 @@ export function findRange<T extends Range>(tree: RangeTree<T>, start: bigint, en
   return node?.range;
 }
 
+/** All ranges that overlap `range`, ascending. */
+export function overlapping<T extends Range>(node: RangeTree<T>, range: Range): T[] {
+  if (!node) return [];
+  if (range.end <= node.range.start) return overlapping(node.left, range);
+  if (range.start >= node.range.end) return overlapping(node.right, range);
+  return [...overlapping(node.left, range), node.range, ...overlapping(node.right, range)];
+}
+
+export function intersection(a: Range, b: Range): Range {
+  const { start } = a.start > b.start ? a : b;
+  const { end } = a.end < b.end ? a : b;
+  return { start, end };
+}
+
+/** How many of an ascending list of ranges start at or before an address. */
+export function countStartingBy(ranges: readonly Range[], address: bigint): number {
+  return countUpTo(0, ranges.length, (index) => Number(ranges[index].start > address));
+}
+
 /** Adds a range. What it covers only in part is cut down with `slice`. */
 export function overlay<T extends Range>(
   tree: RangeTree<T>,
   range: T,
+  slice: (old: T, start: bigint, end: bigint) => T,
+): RangeTree<T> {
+  return insert(without(tree, range, slice), range, Math.random());
+}
+
+export function without<T extends Range>(
+  tree: RangeTree<T>,
+  range: Range,
   slice: (old: T, start: bigint, end: bigint) => T,
 ): RangeTree<T> {
   let result = tree;
@@ -37,7 +66,7 @@ export function overlay<T extends Range>(
     if (old.start < range.start) result = insert(result, slice(old, old.start, range.start), Math.random());
     if (old.end > range.end) result = insert(result, slice(old, range.end, old.end), Math.random());
   }
-  return insert(result, range, Math.random());
+  return result;
 }
 
 function insert<T extends Range>(node: RangeTree<T>, range: T, priority: number): RangeTree<T> {

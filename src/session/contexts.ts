@@ -2,13 +2,14 @@ import type { Context } from "../../decoder/reporter.js";
 import type { ThreadContext } from "../../synth/sample-batch.js";
 import type { Timebase } from "../../synth/timebase.js";
 import type { Moment } from "../machine/history.js";
-import type { Machine } from "../machine/machine.js";
+import type { Machine, ThreadState } from "../machine/machine.js";
 import type { Stay } from "../machine/schedule.js";
 import type { Selection } from "./job.js";
 import type { Queue } from "./queue.js";
 import { selectsThread } from "./selection.js";
 
 interface Entry extends ThreadContext {
+  readonly space: ThreadState["space"];
   readonly token: number;
   readonly statedPid: number;
   readonly until: Moment;
@@ -35,14 +36,12 @@ export class Contexts {
   /** For the decoder of a queue with time stamps. */
   ofTimedQueue(queue: Queue, ticks: number, timebase: Timebase): Context {
     const moment = Number.isFinite(ticks) ? timebase.nanoseconds(ticks) : ticks;
-    const stay = this.stayOf(queue, moment);
-    const { token, space, until } = this.entryOf(stay.pid, stay.tid, queue.cpu, moment);
-    return { token, space, until: timebase.firstTickAt(Math.min(until, stay.until)) };
+    return this.timedContext(queue, moment, timebase);
   }
 
   ofTimelessQueue(queue: Queue, moment: Moment): Context {
     const { token, space } = this.entryOf(-1, queue.tid, queue.cpu, moment);
-    return { token, space, until: NEVER };
+    return { token, space: space.timeless(), until: NEVER };
   }
 
   /** Whether a selected thread runs in a queue at some moment of `[start, end)`. */
@@ -56,7 +55,24 @@ export class Contexts {
     return false;
   }
 
-  private stayOf({ cpu, tid }: Queue, moment: Moment): Stay {
+  private timedContext(queue: Queue, moment: Moment, timebase: Timebase): Context {
+    const stay = this.stayOf(queue, moment);
+    const { token, space, until } = this.entryOf(stay.pid, stay.tid, queue.cpu, moment);
+    const context = { token, space, until: timebase.firstTickAt(Math.min(until, stay.until)) };
+    const switchAddress = stay.until === NEVER ? undefined : this.switchAddressIn(queue);
+    if (switchAddress === undefined) return context;
+    const handover = { switchAddress, next: () => this.timedContext(queue, stay.until, timebase) };
+    return { ...context, ...handover };
+  }
+
+  /** The trace of chosen threads stops before the kernel switches and starts after, so there the records suffice. */
+  private switchAddressIn({ cpu, tid }: Queue): bigint | undefined {
+    return cpu >= 0 && tid === -1 ? this.machine.switchAddress : undefined;
+  }
+
+  private stayOf(queue: Queue, moment: Moment): Stay {
+    const { cpu, tid } = queue;
+    if (this.switchAddressIn(queue) !== undefined) return this.machine.confirmedStayAt(cpu, moment);
     const followsThread = cpu < 0 || (tid !== -1 && !this.hasSwitches);
     return followsThread ? { pid: -1, tid, until: NEVER } : this.machine.stayAt(cpu, moment);
   }

@@ -5,6 +5,7 @@ import type { Identity } from "../perf-data/event-table.js";
 import { RecordType } from "../perf-data/record.js";
 import type { RecordCursor } from "../perf-data/record-cursor.js";
 import { AuxFlag, parseAux } from "../perf-data/sideband.js";
+import type { SampledPiece, SampledRing } from "./aux-samples.js";
 import { MAX_PADDING, OverlapFinder, type Span } from "./overlap.js";
 import type { Queue } from "./queue.js";
 
@@ -55,6 +56,12 @@ export class QueueCollector {
   }
 }
 
+/** The queues of an `aux-sample` recording. Without time stamps, only its sample says whose trace a piece is. */
+export function queuesOfSamples(file: ByteSource, rings: readonly SampledRing[], isTimed: boolean): Queue[] {
+  const overlaps = new OverlapFinder(file);
+  return rings.flatMap((ring) => (isTimed ? [joinSnapshots(ring, overlaps)] : splitBySample(ring, overlaps)));
+}
+
 class QueueBuilder {
   size = 0;
   readonly positions: number[] = [];
@@ -76,7 +83,7 @@ class QueueBuilder {
     this.gaps.add(position);
   }
 
-  build({ cpu, tid }: Ring): Queue {
+  build({ cpu, tid }: Pick<Ring, "cpu" | "tid">): Queue {
     const { size, positions, offsets } = this;
     const gaps = [...this.gaps].filter((gap) => gap > 0 && gap < size).sort((a, b) => a - b);
     return { cpu, tid, size, positions, offsets, gaps };
@@ -103,9 +110,9 @@ function joinPieces(ring: Ring, losses: readonly number[]): Queue {
   return builder.build(ring);
 }
 
-function joinSnapshots(ring: Ring, overlaps: OverlapFinder): Queue {
+function joinSnapshots(ring: Omit<Ring, "pieces"> & { pieces: readonly Span[] }, overlaps: OverlapFinder): Queue {
   const builder = new QueueBuilder();
-  let previous: Piece | undefined;
+  let previous: Span | undefined;
   for (const piece of ring.pieces) {
     const { start, continues, unused } = overlaps.newPart(previous, piece);
     if (start >= piece.size) continue;
@@ -115,4 +122,22 @@ function joinSnapshots(ring: Ring, overlaps: OverlapFinder): Queue {
     previous = piece;
   }
   return builder.build(ring);
+}
+
+/** A queue for each piece, except that one which goes on where the same thread's last one ended joins it. */
+function splitBySample({ cpu, pieces }: SampledRing, overlaps: OverlapFinder): Queue[] {
+  const runs: { builder: QueueBuilder; last: SampledPiece }[] = [];
+  for (const piece of pieces) {
+    let run = runs.at(-1);
+    const { start, continues, unused } = overlaps.newPart(run?.last, piece);
+    if (start >= piece.size) continue;
+    if (run && continues && run.last.tid === piece.tid) run.builder.dropPadding(unused);
+    else {
+      run = { builder: new QueueBuilder(), last: piece };
+      runs.push(run);
+    }
+    run.builder.append(piece.offset + start, piece.size - start);
+    run.last = piece;
+  }
+  return runs.map(({ builder, last }) => ({ ...builder.build({ cpu, tid: last.tid }), moment: last.moment }));
 }

@@ -1,6 +1,7 @@
 import { countUpTo } from "../../decoder/columns.js";
 import type { TraceSource } from "../../decoder/trace-buffer.js";
 import type { ByteSource } from "../byte-source.js";
+import type { Moment } from "../machine/history.js";
 
 /** Where in the file the trace of one ring buffer is. Positions count the queue's own bytes. */
 export interface Queue {
@@ -13,6 +14,8 @@ export interface Queue {
   readonly offsets: readonly number[];
   /** The positions before which trace is missing, ascending. */
   readonly gaps: readonly number[];
+  /** For timeless trace that came inside a sample: that sample's place among the records. */
+  readonly moment?: Moment;
 }
 
 export class QueueSource implements TraceSource {

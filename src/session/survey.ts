@@ -1,19 +1,24 @@
 import { joinAddress } from "../../decoder/code.js";
+import type { Moment } from "../machine/history.js";
 import { type Sideband, SidebandCollector } from "../machine/sideband.js";
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
-import { type AuxtraceInfo, parseAuxtraceInfo, parseIntelPtInfo } from "../perf-data/auxtrace.js";
+import { type IntelPtInfo, parseAuxtraceInfo, parseIntelPtInfo } from "../perf-data/auxtrace.js";
 import { createIdentity, EventTable } from "../perf-data/event-table.js";
-import { buildIdsOf } from "../perf-data/features.js";
+import { buildIdsOf, cpuidOf } from "../perf-data/features.js";
 import type { PerfData } from "../perf-data/open.js";
 import { CpuMode, type Damage, RecordType } from "../perf-data/record.js";
 import { RecordCursor } from "../perf-data/record-cursor.js";
+import { parseTimeConv, type TimeConv } from "../perf-data/sideband.js";
+import { AuxSamples } from "./aux-samples.js";
+import { type Cpu, cpuOf } from "./cpuid.js";
 import { type Extent, ExtentBuilder } from "./extents.js";
 import { Moments } from "./moments.js";
 import type { Queue } from "./queue.js";
-import { QueueCollector } from "./queue-collector.js";
+import { QueueCollector, queuesOfSamples } from "./queue-collector.js";
+import { findSchedSwitch, type SchedSwitch } from "./sched-switch.js";
 import { TimeOrigin } from "./time-origin.js";
 import type { MomentRange } from "./time-ranges.js";
-import { type TraceSetup, traceSetupOf } from "./trace-setup.js";
+import { firstUsableClock, type TraceSetup, type TscClock, traceSetupOf } from "./trace-setup.js";
 
 /** What one pass over a recording's records finds. It is plain data, is never changed, and is all that a worker needs. */
 export interface Survey {
@@ -25,6 +30,7 @@ export interface Survey {
   readonly originSeconds: number;
   /** Whether moments are times, and not offsets. */
   readonly isTimed: boolean;
+  readonly tscClock: TscClock | undefined;
   /** From the first time of any record to the last. */
   readonly span: MomentRange;
   readonly extents: readonly Extent[];
@@ -37,51 +43,124 @@ export interface Survey {
   readonly damage: readonly Damage[];
 }
 
+/** Values of `haveSchedSwitch`. */
+const enum SwitchSource {
+  Tracepoint = 1,
+  CpuWide = 3,
+}
+
 /** How many records are read between two chances for the event loop to run. */
 const RECORDS_PER_TURN = 1 << 20;
 
 /** Reads every record once, and skips the trace data. `pause` is awaited now and then. */
-export async function surveyRecording(data: PerfData, pause: () => Promise<void>): Promise<Survey> {
-  const { source, attrs, features } = data;
-  const events = new EventTable(attrs);
-  const isTimed = attrs.every((attr) => attr.sampleIdAll && attr.sampleType & SampleType.Time);
-  const origin = findOrigin(data, events);
-  const moments = new Moments(events, origin, isTimed);
-  const extents = new ExtentBuilder();
-  const sideband = new SidebandCollector();
-  const queues = new QueueCollector();
-  const cursor = new RecordCursor(source, data.dataStart, data.dataEnd);
-  let auxtrace: AuxtraceInfo | undefined;
-  const readSome = (): boolean => {
+export async function surveyRecording(
+  data: PerfData,
+  pause: () => Promise<void>,
+  cpuid = cpuidOf(data.features),
+): Promise<Survey> {
+  const events = new EventTable(data.attrs);
+  const surveyor = new Surveyor(data, events, await findSchedSwitch(events, data.features));
+  while (surveyor.readSome()) await pause();
+  return surveyor.finish(cpuOf(cpuid));
+}
+
+class Surveyor {
+  private readonly isTimed: boolean;
+  private readonly origin: TimeOrigin;
+  private readonly moments: Moments;
+  private readonly cursor: RecordCursor;
+  private readonly extents = new ExtentBuilder();
+  private readonly sideband = new SidebandCollector();
+  private readonly queues = new QueueCollector();
+  private readonly auxSamples: AuxSamples | undefined;
+  private auxtraceType: number | undefined;
+  private info: IntelPtInfo | undefined;
+  private timeConv: TimeConv | undefined;
+
+  constructor(
+    private readonly data: PerfData,
+    events: EventTable,
+    private readonly schedSwitch: SchedSwitch | undefined,
+  ) {
+    const { attrs } = data;
+    this.isTimed = attrs.every((attr) => attr.sampleIdAll && attr.sampleType & SampleType.Time);
+    this.origin = findOrigin(data, events);
+    this.moments = new Moments(events, this.origin, this.isTimed);
+    this.cursor = new RecordCursor(data.source, data.dataStart, data.dataEnd);
+    this.auxSamples = attrs.some((attr) => attr.sampleType & SampleType.Aux) ? new AuxSamples(events) : undefined;
+  }
+
+  /** Returns false at the end. */
+  readSome(): boolean {
+    const { cursor, moments, extents, sideband, queues } = this;
     for (let count = 0; count < RECORDS_PER_TURN; count++) {
       if (!cursor.next()) return false;
       const moment = moments.place(cursor);
       extents.add(cursor, cursor.position + cursor.size + cursor.payloadSize, moment);
-      sideband.add(cursor, moments.identity, moment);
-      queues.add(cursor, moments.identity);
-      if (cursor.type === RecordType.AuxtraceInfo) auxtrace ??= parseAuxtraceInfo(cursor);
+      if (cursor.type === RecordType.Sample) {
+        if (this.info) this.readSample(moment);
+      } else {
+        sideband.add(cursor, moments.identity, moment);
+        queues.add(cursor, moments.identity);
+        if (cursor.type >= RecordType.FirstUser) this.readDescription();
+      }
     }
     return true;
-  };
-  while (readSome()) await pause();
-  const info = auxtrace && parseIntelPtInfo(auxtrace);
-  const trace = info && traceSetupOf(info, attrs, origin);
-  const hostIds = buildIdsOf(features).filter(({ cpuMode }) => cpuMode < CpuMode.GuestKernel);
-  return {
-    file: { fd: source.fd, size: source.size, name: source.name },
-    attrs,
-    features,
-    buildIds: new Map(hostIds.map(({ path, buildId }) => [path, buildId])),
-    originSeconds: origin.seconds,
-    isTimed,
-    span: extents.span,
-    extents: extents.extents,
-    sideband: sideband.finish(),
-    auxtraceType: auxtrace?.type,
-    trace,
-    queues: trace ? queues.finish(source, trace.info.snapshotMode) : [],
-    damage: [...data.damage, ...cursor.damage].sort((a, b) => a.offset - b.offset),
-  };
+  }
+
+  finish(cpu: Cpu | undefined): Survey {
+    const { data, info, origin, isTimed, extents } = this;
+    const { source, attrs, features } = data;
+    const tscClock = firstUsableClock(info, this.timeConv);
+    const trace = info && traceSetupOf({ ...info, ...tscClock }, attrs, origin, cpu);
+    const hostIds = buildIdsOf(features).filter(({ cpuMode }) => cpuMode < CpuMode.GuestKernel);
+    return {
+      file: { fd: source.fd, size: source.size, name: source.name },
+      attrs,
+      features,
+      buildIds: new Map(hostIds.map(({ path, buildId }) => [path, buildId])),
+      originSeconds: origin.seconds,
+      isTimed,
+      tscClock,
+      span: extents.span,
+      extents: extents.extents,
+      sideband: this.sideband.finish(),
+      auxtraceType: this.auxtraceType,
+      trace,
+      queues: trace ? this.queuesOf(trace) : [],
+      damage: [...data.damage, ...this.cursor.damage].sort((a, b) => a.offset - b.offset),
+    };
+  }
+
+  private queuesOf({ info, conversion }: TraceSetup): Queue[] {
+    const { source } = this.data;
+    const sampled = queuesOfSamples(source, this.auxSamples?.rings ?? [], this.isTimed && conversion !== undefined);
+    return [...this.queues.finish(source, info.snapshotMode), ...sampled];
+  }
+
+  private readSample(moment: Moment): void {
+    const { cursor, schedSwitch } = this;
+    const { attr, cpu } = this.moments.identity;
+    if (attr === schedSwitch?.attr && this.info?.haveSchedSwitch === SwitchSource.Tracepoint) {
+      const tid = schedSwitch.nextTid(cursor);
+      if (tid !== undefined) this.sideband.arrive(cpu, moment, -1, tid);
+    } else this.auxSamples?.addSample(cursor, moment);
+  }
+
+  private readDescription(): void {
+    const { cursor } = this;
+    if (cursor.type === RecordType.IdIndex) this.auxSamples?.addIndex(cursor);
+    else if (cursor.type === RecordType.TimeConv) this.timeConv ??= parseTimeConv(cursor);
+    else if (cursor.type === RecordType.AuxtraceInfo && this.auxtraceType === undefined) {
+      const auxtrace = parseAuxtraceInfo(cursor);
+      const info = auxtrace && parseIntelPtInfo(auxtrace);
+      const tracesKernel = this.data.attrs.some((attr) => attr.type === info?.pmuType && !attr.excludeKernel);
+      this.auxtraceType = auxtrace?.type;
+      this.info = info;
+      // Pieces of trace inside samples leave out most switches.
+      this.sideband.keepsArrivals = tracesKernel && info?.haveSchedSwitch === SwitchSource.CpuWide && !this.auxSamples;
+    }
+  }
 }
 
 /** Takes the middle one of the first few times, so that one damaged record cannot spoil all others. */

@@ -2,6 +2,7 @@ import type { ClockSettings } from "../../decoder/clock.js";
 import type { TimeConversion } from "../../synth/timebase.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { IntelPtInfo } from "../perf-data/auxtrace.js";
+import type { Cpu } from "./cpuid.js";
 import type { TimeOrigin } from "./time-origin.js";
 
 /** How a trace was recorded. */
@@ -14,22 +15,45 @@ export interface TraceSetup {
   readonly conversion: TimeConversion | undefined;
   readonly returnCompression: boolean;
   readonly hasBranches: boolean;
+  /** False if conditional branches and compressed returns leave no trace. */
+  readonly hasTnt: boolean;
+  readonly hasEventTrace: boolean;
+  readonly isCycleAccurate: boolean;
+  /** Undefined unless it is known to be Intel's. */
+  readonly cpu: Cpu | undefined;
 }
 
 /** Without this bit of the config, the kernel turns branch packets on whatever the config says. */
 const PASS_THROUGH = 1n;
 const BRANCH_ENABLE = 1n << 13n;
+const EVENT_TRACE = 1n << 31n;
+const NO_TNT = 1n << 55n;
+
+/** The kernel's conversion from TSC values to the records' times. AUXTRACE_INFO and TIME_CONV both give it. */
+export type TscClock = Pick<IntelPtInfo, "capUserTimeZero" | "timeMult" | "timeShift" | "timeZero">;
+
+export function firstUsableClock(...clocks: (TscClock | undefined)[]): TscClock | undefined {
+  const clock = clocks.find((it) => it && isUsable(it));
+  return (
+    clock && { capUserTimeZero: true, timeMult: clock.timeMult, timeShift: clock.timeShift, timeZero: clock.timeZero }
+  );
+}
+
+function isUsable({ capUserTimeZero, timeMult, timeShift }: TscClock): boolean {
+  return capUserTimeZero && timeMult > 0 && timeMult < 2 ** 32 && timeShift <= 32;
+}
 
 /** Undefined if no event recorded the trace. */
 export function traceSetupOf(
   info: IntelPtInfo,
   attrs: readonly EventAttr[],
   origin: TimeOrigin,
+  cpu: Cpu | undefined,
 ): TraceSetup | undefined {
   const attr = attrs.find(({ type }) => type === info.pmuType);
   if (!attr) return undefined;
   const { config } = attr;
-  const isConvertible = info.capUserTimeZero && info.timeMult > 0 && info.timeShift <= 32;
+  const isConvertible = isUsable(info);
   const tscOrigin = isConvertible ? tscOriginOf(info, origin) : 0n;
   const lowestMtcBit = info.mtcFreqBits & -info.mtcFreqBits;
   return {
@@ -44,6 +68,10 @@ export function traceSetupOf(
     conversion: isConvertible && config & info.tscBit ? conversionOf(info, tscOrigin, origin) : undefined,
     returnCompression: !(config & info.noRetCompBit),
     hasBranches: !(config & PASS_THROUGH) || (config & BRANCH_ENABLE) !== 0n,
+    hasTnt: !(config & NO_TNT),
+    hasEventTrace: (config & EVENT_TRACE) !== 0n,
+    isCycleAccurate: (config & info.cycBit) !== 0n,
+    cpu,
   };
 }
 

@@ -223,7 +223,7 @@ export function stringAt(strings: Buffer, position: number, maxLength = 1 << 16)
   return text.toString("utf8", 0, end < 0 ? text.length : end);
 }
 
-function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {
+export function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {
   const align = (position: number): number => Math.ceil(position / alignment) * alignment;
   for (let at = 0; at + 12 <= notes.length; ) {
     const nameEnd = at + 12 + notes.readUInt32LE(at);

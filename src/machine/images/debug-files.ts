@@ -64,7 +64,7 @@ function unpackEmbedded(elf: ElfFile): ElfFile | undefined {
 }
 
 /** Debug information is optional: a bad piece costs some names, not the run. */
-function unlessDamaged(open: () => ElfFile | undefined): ElfFile | undefined {
+export function unlessDamaged<T>(open: () => T | undefined): T | undefined {
   try {
     return open();
   } catch (error) {

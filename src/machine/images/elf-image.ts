@@ -16,7 +16,7 @@ export class ElfImage implements Image {
   #ehFrame: EhFrame | undefined;
 
   constructor(
-    private readonly elf: ElfFile,
+    readonly elf: ElfFile,
     readonly foundAt: string,
     private readonly readSymbolLists: () => SymbolRows[],
     private readonly show: (rawName: string) => string,

@@ -1,14 +1,18 @@
 import { type ByteSource, memorySource } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { ElfFile } from "../elf/elf-file.js";
+import { unpackModule } from "../kernel/module-file.js";
 import { demangle } from "../symbols/demangle.js";
-import { readSymbolLists } from "./debug-files.js";
+import { parsePerfMap } from "../symbols/perf-map.js";
+import { readSymbolLists, unlessDamaged } from "./debug-files.js";
 import { ElfImage } from "./elf-image.js";
 import { FilePool } from "./file-pool.js";
 import { emptyImage, type Image, type ImageName, type ImageProblem } from "./image.js";
+import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
 import { readRunningVdso } from "./running-vdso.js";
 import { isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
+import { readTextFile } from "./text-file.js";
 
 export interface ImageStoreOptions {
   /** The folder that stands for the root of the recorded machine. */
@@ -19,6 +23,10 @@ export interface ImageStoreOptions {
   readonly demangle?: boolean;
   /** The recording was made under the running kernel, so its 64-bit vdso is ours even if no build id proves it. */
   readonly isRunningKernel?: boolean;
+  readonly kallsyms?: string;
+  readonly vmlinux?: string;
+  /** The recording, if it is a directory, which may hold a copy of the kernel. */
+  readonly directory?: string;
 }
 
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/memfd:|\/SYSV|[^/]|$)/;
@@ -26,10 +34,13 @@ const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/memfd:|\/SYSV|[^/]|$
 /** Finds the files that a recording names, and never takes one of another build for them. */
 export class ImageStore {
   private readonly images = new Map<string, Image>();
-  private readonly files = new FilePool();
-  private readonly paths: SearchPaths;
+  readonly files = new FilePool();
+  readonly paths: SearchPaths;
+  /** Gives a symbol's name as it is shown. */
+  readonly show: (rawName: string) => string;
 
-  constructor(private readonly options: ImageStoreOptions = {}) {
+  constructor(readonly options: ImageStoreOptions = {}) {
+    this.show = options.demangle === false ? (rawName) => rawName : demangle;
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
   }
 
@@ -43,6 +54,15 @@ export class ImageStore {
       this.images.set(key, image);
     }
     return image;
+  }
+
+  /** The names in a runtime's `/tmp/perf-PID.map`, by address. Most programs write none, so its absence is no problem. */
+  openPerfMap(path: string): Image {
+    for (const foundPath of [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])]) {
+      const text = unlessDamaged(() => readTextFile(foundPath));
+      if (text) return imageOf(foundPath, namesOfTable(parsePerfMap(text)));
+    }
+    return emptyImage();
   }
 
   close(): void {
@@ -69,7 +89,7 @@ export class ImageStore {
   private tryFile(name: ImageName, foundPath: string): Image | undefined {
     try {
       const file = this.files.open(foundPath);
-      return file && this.imageOf(name, new PageCache(file), foundPath);
+      return file && this.imageOf(name, unpackModule(name.path, new PageCache(file)), foundPath);
     } catch (error) {
       if (!(error instanceof ItraceError) || error.code !== "READ_FAILED") throw error;
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: error.message });
@@ -97,7 +117,6 @@ export class ImageStore {
     if (elf.holdsOnlyDebugInformation()) {
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: "it holds debug information but no code" });
     }
-    const show = this.options.demangle === false ? (rawName: string) => rawName : demangle;
-    return new ElfImage(elf, foundPath, () => readSymbolLists(elf, name.path, this.paths, this.files), show);
+    return new ElfImage(elf, foundPath, () => readSymbolLists(elf, name.path, this.paths, this.files), this.show);
   }
 }

@@ -62,12 +62,31 @@ export class SearchPaths {
     return [...cached, ...[byId, ...(path.startsWith("/") ? byPath : [])].map((it) => this.rooted(it))];
   }
 
+  /** Where distributions and `make install` put a kernel with its symbols. */
+  vmlinuxFiles(buildId: string | undefined, release = ""): string[] {
+    const byId = buildId ? [`${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`] : [];
+    const byRelease = [
+      `/boot/vmlinux-${release}`,
+      `/lib/modules/${release}/build/vmlinux`,
+      `${DEBUG_ROOT}/boot/vmlinux-${release}`,
+      `${DEBUG_ROOT}/boot/vmlinux-${release}.debug`,
+      `${DEBUG_ROOT}/lib/modules/${release}/vmlinux`,
+    ];
+    const cached = this.cacheEntries(buildId).map((entry) => join(entry, "elf"));
+    return [...cached, ...["/vmlinux", "/boot/vmlinux", ...byRelease, ...byId].map((it) => this.rooted(it))];
+  }
+
+  /** Where `perf buildid-cache --kcore` keeps its copies of a kernel's memory. */
+  kcoreFolders(buildId: string | undefined): string[] {
+    return buildId ? this.caches.map((cache) => join(cache, "[kernel.kcore]", buildId)) : [];
+  }
+
   /** Resolving against "/" first keeps `..` from climbing out of the symfs. */
-  private rooted(path: string): string {
+  rooted(path: string): string {
     return this.symfs ? join(this.symfs, posix.resolve("/", path)) : path;
   }
 
-  private cacheEntries(buildId: string | undefined): string[] {
+  cacheEntries(buildId: string | undefined): string[] {
     if (!buildId || !/^[0-9a-f]{4,}$/.test(buildId)) return [];
     // A 16-byte or 8-byte id is cached with or without its padding, depending on the version of perf.
     const unpadded = [32, 16].filter((digits) => /^0+$/.test(buildId.slice(digits))).map((it) => buildId.slice(0, it));

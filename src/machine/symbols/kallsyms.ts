@@ -9,7 +9,16 @@ export interface KernelSymbols {
   readonly table: SymbolTable;
 }
 
+/** A run of addresses that belongs to one module or, if `module` is empty, to the kernel proper. */
+export interface KallsymsRange {
+  readonly module: string;
+  readonly start: bigint;
+  end: bigint;
+}
+
 export interface Kallsyms {
+  /** Ascending. The parts of a module need not lie together. */
+  readonly ranges: readonly KallsymsRange[];
   readonly kernel: KernelSymbols | undefined;
   /** By the name between the brackets, which is also how `bpf` and `__builtin__ftrace` appear. */
   readonly modules: ReadonlyMap<string, KernelSymbols>;
@@ -21,10 +30,12 @@ interface Line {
   readonly address: bigint;
   readonly type: string;
   readonly name: string;
+  readonly module: string;
 }
 
 const LINE = /^\s*([0-9a-f]{1,16}) (\S) (\S+)(?:\s+\[(\S+)\])?\s*$/i;
 const PAGE_MASK = 0xfffn;
+const MAX_HOLE = 1n << 30n;
 
 /** Parses /proc/kallsyms or System.map. Lines of another form are skipped; `fileName` is for messages. */
 export function parseKallsyms(text: Uint8Array, fileName: string): Kallsyms {
@@ -39,11 +50,34 @@ export function parseKallsyms(text: Uint8Array, fileName: string): Kallsyms {
     const symbols = module === "" ? undefined : tableOf(lines);
     if (symbols) modules.set(module, symbols);
   }
+  const kernel = tableOf(kernelLines);
+  const isListed = ({ address, module }: Line): boolean => {
+    const symbols = module === "" ? kernel : modules.get(module);
+    return symbols !== undefined && address >= symbols.base;
+  };
   return {
-    kernel: tableOf(kernelLines),
+    ranges: rangesOf([...linesByModule.values()].flat().filter(isListed)),
+    kernel,
     modules,
     addressOf: (name) => kernelLines.find((line) => line.name === name)?.address,
   };
+}
+
+/** A range's last symbol is taken to end with the page after its own, or where the next range starts. */
+function rangesOf(lines: Line[]): KallsymsRange[] {
+  const ranges: KallsymsRange[] = [];
+  for (const { address, module } of lines.sort((a, b) =>
+    a.address < b.address ? -1 : Number(a.address > b.address),
+  )) {
+    const last = ranges.at(-1);
+    const end = ((address + PAGE_MASK) | PAGE_MASK) + 1n;
+    if (last?.module === module && address - last.end < MAX_HOLE) last.end = end;
+    else {
+      if (last && last.end > address) last.end = address;
+      ranges.push({ module, start: address, end });
+    }
+  }
+  return ranges;
 }
 
 function groupLines(text: Uint8Array): Map<string, Line[]> {
@@ -54,7 +88,7 @@ function groupLines(text: Uint8Array): Map<string, Line[]> {
     const [, address, type, name, module = ""] = match;
     const group = groups.get(module) ?? [];
     groups.set(module, group);
-    group.push({ address: BigInt(`0x${address}`), type, name });
+    group.push({ address: BigInt(`0x${address}`), type, name, module });
   }
   return groups;
 }

@@ -1,0 +1,173 @@
+import { readdirSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { readBytes } from "../../byte-source.js";
+import { buildIdInNotes, ElfFile, SectionType, SegmentType } from "../elf/elf-file.js";
+import { readSymbols } from "../elf/elf-symbols.js";
+import { unlessDamaged } from "../images/debug-files.js";
+import { ElfImage } from "../images/elf-image.js";
+import type { ImageProblem } from "../images/image.js";
+import type { ImageStore } from "../images/image-store.js";
+import { PageCache } from "../images/page-cache.js";
+import { isSameBuildId } from "../images/search-paths.js";
+import { readTextFile } from "../images/text-file.js";
+import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
+
+export const KERNEL_NAME = "[kernel.kallsyms]";
+
+/** What a recording says about its kernel. */
+export interface RecordedKernel {
+  readonly buildId: string | undefined;
+  readonly release: string | undefined;
+  /** Where one symbol was, which tells how far KASLR moved the kernel. */
+  readonly anchor: { readonly name: string; readonly address: bigint } | undefined;
+}
+
+/** A file about the kernel. `slide` turns its addresses into the recorded ones. */
+interface Found {
+  readonly path: string;
+  readonly slide: bigint;
+}
+
+export type FoundKallsyms = Found & Kallsyms;
+
+export interface Vmlinux extends Found {
+  readonly elf: ElfFile;
+  readonly image: ElfImage;
+}
+
+/** A copy of the memory of the recorded boot, with the symbols that it had when it was made. */
+export interface Kcore {
+  readonly path: string;
+  readonly elf: ElfFile;
+  readonly kallsyms: FoundKallsyms;
+}
+
+/** Finds the files that describe the recorded kernel, and never takes those of another for them. */
+export class KernelFiles {
+  /** Why a vmlinux that was there is not used. */
+  problem: ImageProblem | undefined;
+  readonly vmlinux: Vmlinux | undefined;
+  readonly kcore: Kcore | undefined;
+  readonly kallsyms: FoundKallsyms | undefined;
+
+  constructor(
+    private readonly store: ImageStore,
+    private readonly recorded: RecordedKernel,
+  ) {
+    const { kallsyms: givenPath, vmlinux: givenVmlinux } = store.options;
+    const given = givenPath === undefined ? undefined : this.readKallsyms(givenPath);
+    const isHost = this.isHostBuild();
+    this.kcore = (given && this.kcoreBeside(given)) ?? this.findKcore(isHost);
+    this.vmlinux = givenVmlinux === undefined ? this.findVmlinux() : this.openVmlinux(givenVmlinux);
+    this.kallsyms = given ?? this.kcore?.kallsyms ?? this.findKallsyms(isHost);
+  }
+
+  private isHostBuild(): boolean {
+    const { buildId } = this.recorded;
+    const notes = buildId && unlessDamaged(() => readTextFile("/sys/kernel/notes"));
+    return Boolean(notes && isSameBuildId(buildId, buildIdInNotes(Buffer.from(notes), 4)));
+  }
+
+  private readKallsyms(path: string): FoundKallsyms {
+    const kallsyms = parseKallsyms(readTextFile(path), path);
+    return { ...kallsyms, path, slide: this.slideOf(kallsyms.addressOf) };
+  }
+
+  private slideOf(addressOf: (name: string) => bigint | undefined): bigint {
+    const { anchor } = this.recorded;
+    return anchor ? anchor.address - (addressOf(anchor.name) ?? anchor.address) : 0n;
+  }
+
+  private findKallsyms(isHost: boolean): FoundKallsyms | undefined {
+    const { options, paths } = this.store;
+    const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir", "kallsyms")];
+    const cached = paths.cacheEntries(this.recorded.buildId).flatMap((entry) => [join(entry, "kallsyms"), entry]);
+    const rooted = options.symfs ? [paths.rooted("/proc/kallsyms")] : [];
+    // Without an anchor there is no telling where another boot of the same build lay.
+    const host = isHost && this.recorded.anchor ? ["/proc/kallsyms"] : [];
+    return firstOf([...own, ...cached, ...rooted, ...host], (path) => this.readKallsyms(path));
+  }
+
+  private findKcore(isHost: boolean): Kcore | undefined {
+    const { options, paths } = this.store;
+    const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir")];
+    // Only the anchor tells the recorded boot from others.
+    const others = [...paths.kcoreFolders(this.recorded.buildId).flatMap(newestFirst), ...(isHost ? ["/proc"] : [])];
+    return firstOf([...own, ...(this.recorded.anchor ? others : [])], (folder) => {
+      const elf = this.openElf(join(folder, "kcore"));
+      return elf && this.kcoreBeside(this.readKallsyms(join(folder, "kallsyms")));
+    });
+  }
+
+  private kcoreBeside(kallsyms: FoundKallsyms): Kcore | undefined {
+    if (basename(kallsyms.path) !== "kallsyms" || kallsyms.slide !== 0n) return undefined;
+    const path = join(dirname(kallsyms.path), "kcore");
+    const elf = unlessDamaged(() => this.openElf(path));
+    return elf && { path, elf, kallsyms };
+  }
+
+  private findVmlinux(): Vmlinux | undefined {
+    const { buildId, release } = this.recorded;
+    const { options, paths } = this.store;
+    // With neither, whatever is in /boot is merely this machine's kernel.
+    if (!buildId && !options.symfs) return undefined;
+    return firstOf(paths.vmlinuxFiles(buildId, release), (path) => this.openVmlinux(path));
+  }
+
+  private openVmlinux(path: string): Vmlinux | undefined {
+    const { buildId } = this.recorded;
+    const name = { path: KERNEL_NAME, buildId, foundPath: path, isKernel: true };
+    const file = this.store.files.open(path);
+    if (!file) return undefined;
+    const elf = ElfFile.open(new PageCache(file));
+    if (!elf) {
+      const isPacked = readBytes(file, 0x202, 4).toString("latin1") === "HdrS";
+      this.problem = { kind: "unreadable", ...name, reason: isPacked ? "it is a packed vmlinuz" : "it is not ELF" };
+      return undefined;
+    }
+    if (buildId && !isSameBuildId(buildId, elf.buildId())) {
+      this.problem = { kind: "mismatch", ...name, foundBuildId: elf.buildId() };
+      return undefined;
+    }
+    const table = elf.sectionOfType(SectionType.Symbols);
+    const image = new ElfImage(elf, path, () => (table ? [readSymbols(elf, table)] : []), this.store.show);
+    const slide = this.slideOf((symbol) => {
+      const offset = image.symbolsNamed(symbol).at(0)?.start;
+      return offset === undefined ? elf.sectionNamed(".text")?.address : elf.addressOf(offset);
+    });
+    return { path, slide, elf, image };
+  }
+
+  private openElf(path: string): ElfFile | undefined {
+    const file = this.store.files.open(path);
+    return file && ElfFile.open(new PageCache(file));
+  }
+}
+
+/** Reads what an ELF file loads at an address, up to the end of that segment. */
+export function readLoaded(elf: ElfFile, into: Uint8Array, address: bigint): number {
+  for (const { type, address: start, offset, fileSize } of elf.segments) {
+    const distance = Number(address - start);
+    if (type === SegmentType.Load && distance >= 0 && distance < fileSize)
+      return elf.source.read(into.subarray(0, fileSize - distance), offset + distance);
+  }
+  return 0;
+}
+
+function firstOf<T>(paths: readonly string[], open: (path: string) => T | undefined): T | undefined {
+  for (const path of paths) {
+    const found = unlessDamaged(() => open(path));
+    if (found) return found;
+  }
+  return undefined;
+}
+
+/** The cache names each copy by its date. */
+function newestFirst(folder: string): string[] {
+  try {
+    const dates = readdirSync(folder).sort().reverse();
+    return dates.map((date) => join(folder, date));
+  } catch {
+    return [];
+  }
+}

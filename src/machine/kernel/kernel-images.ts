@@ -1,0 +1,129 @@
+import { SegmentType } from "../elf/elf-file.js";
+import { ElfImage } from "../images/elf-image.js";
+import { emptyImage, type Image, type ImageName, type ImageProblem } from "../images/image.js";
+import type { ImageStore } from "../images/image-store.js";
+import { imageOf, type Names, namesFrom, namesOfFunction, namesOfTable } from "../images/names.js";
+import type { Range } from "../range-tree.js";
+import type { KallsymsRange, KernelSymbols } from "../symbols/kallsyms.js";
+import { KERNEL_NAME, KernelFiles, type RecordedKernel, readLoaded, type Vmlinux } from "./kernel-files.js";
+import { loadedModule, moduleNameOf } from "./module-file.js";
+
+/** Puts together the code and the names of each part of the kernel. Offsets count from the start of the part. */
+export class KernelImages {
+  #files: KernelFiles | undefined;
+  #ranges: readonly KallsymsRange[] | undefined;
+
+  constructor(
+    private readonly store: ImageStore,
+    private readonly recorded: RecordedKernel,
+    private readonly report: (problem: ImageProblem) => void,
+  ) {}
+
+  /** Where the kernel's own files say that it and its modules were, ascending. */
+  get ranges(): readonly KallsymsRange[] {
+    const { kallsyms, vmlinux } = this.files;
+    this.#ranges ??= kallsyms
+      ? kallsyms.ranges.filter(({ module }) => !module || kallsyms.slide === 0n).map((it) => moved(it, kallsyms.slide))
+      : segmentsOf(vmlinux);
+    return this.#ranges;
+  }
+
+  /** The address of a function of the kernel proper. */
+  addressOf(name: string): bigint | undefined {
+    const { kallsyms, vmlinux } = this.files;
+    const listed = kallsyms?.addressOf(name);
+    if (kallsyms && listed !== undefined) return listed + kallsyms.slide;
+    const offset = vmlinux?.image.symbolsNamed(name).at(0)?.start;
+    const linked = offset === undefined ? undefined : vmlinux?.elf.addressOf(offset);
+    return vmlinux && linked !== undefined ? linked + vmlinux.slide : undefined;
+  }
+
+  kernel(start: bigint): Image {
+    const { kallsyms, kcore, vmlinux, problem } = this.files;
+    const name = { path: KERNEL_NAME, buildId: this.recorded.buildId };
+    if (!kallsyms && !vmlinux) return emptyImage(problem ?? { kind: "missing", ...name, isKernel: true });
+    // A vmlinux that was asked for must not be passed over in silence.
+    if (problem && this.store.options.vmlinux !== undefined) this.report(problem);
+    const foundAt = kcore?.path ?? vmlinux?.path ?? kallsyms?.path;
+    const code = kcore ? this.kcoreFrom(start) : vmlinux && codeOfVmlinux(vmlinux, start);
+    const noCode = () => this.noCode(name, foundAt);
+    return imageOf(foundAt, this.kernelNames(start), code ?? noCode);
+  }
+
+  module(name: ImageName, range: Range): Image {
+    const { kallsyms, kcore } = this.files;
+    const module = moduleNameOf(name.path);
+    const isThere = (ranges: readonly KallsymsRange[] = []): boolean =>
+      ranges.some((it) => it.module === module && it.start < range.end && range.start < it.end);
+    const symbols = kallsyms?.slide === 0n && isThere(kallsyms.ranges) ? kallsyms.modules.get(module) : undefined;
+    const names = symbols && namesAt(symbols, range.start);
+    if (isThere(kcore?.kallsyms.ranges)) return imageOf(kcore?.path, names, this.kcoreFrom(range.start));
+    const file = this.store.open(name);
+    if (file instanceof ElfImage)
+      return { ...loadedModule(file, file.elf, () => this.noCode(name, file.foundAt)), ...names };
+    if (names) return imageOf(kallsyms?.path, names, () => this.noCode(name, kallsyms?.path));
+    return emptyImage({ kind: "missing", ...name, ...file.problem, isKernel: true });
+  }
+
+  /** Code that the kernel generates. A kcore holds it only if it was there when the copy was made. */
+  generated(name: string, { start, end }: Range): Image {
+    const { kcore } = this.files;
+    const isCopied = [...(kcore?.kallsyms.modules.values() ?? [])].some(
+      ({ base, table }) => table.at(Number(start - base))?.name === name,
+    );
+    const names = namesOfFunction(name, Number(end - start));
+    return isCopied ? imageOf(kcore?.path, names, this.kcoreFrom(start)) : imageOf(undefined, names);
+  }
+
+  private get files(): KernelFiles {
+    this.#files ??= new KernelFiles(this.store, this.recorded);
+    return this.#files;
+  }
+
+  private kernelNames(start: bigint): Names | undefined {
+    const { kallsyms, kcore, vmlinux } = this.files;
+    const { options } = this.store;
+    const prefersList = options.kallsyms !== undefined || (kcore && options.vmlinux === undefined);
+    if (vmlinux?.elf.sectionNamed(".symtab") && !prefersList) return namesOfVmlinux(vmlinux, start);
+    return kallsyms?.kernel && namesAt(kallsyms.kernel, start - kallsyms.slide);
+  }
+
+  private kcoreFrom(start: bigint): Image["read"] {
+    const { kcore } = this.files;
+    return (into, offset) => (kcore ? readLoaded(kcore.elf, into, start + BigInt(offset)) : 0);
+  }
+
+  private noCode(name: ImageName, foundPath: string | undefined): number {
+    this.report({ kind: "no-code", ...name, foundPath, isKernel: true });
+    return 0;
+  }
+}
+
+function namesAt({ base, table }: KernelSymbols, start: bigint): Names {
+  return namesFrom(namesOfTable(table), Number(start - base));
+}
+
+function namesOfVmlinux({ elf, image, slide }: Vmlinux, start: bigint): Names | undefined {
+  const linked = start - slide;
+  const text = elf.sectionNamed(".text");
+  const origin = elf.offsetOf(linked) ?? (text && text.offset + Number(linked - text.address));
+  return origin === undefined ? undefined : namesFrom(image, origin);
+}
+
+function codeOfVmlinux({ elf, slide }: Vmlinux, start: bigint): Image["read"] | undefined {
+  if (elf.holdsOnlyDebugInformation()) return undefined;
+  return (into, offset) => readLoaded(elf, into, start - slide + BigInt(offset));
+}
+
+function segmentsOf(vmlinux: Vmlinux | undefined): KallsymsRange[] {
+  if (!vmlinux) return [];
+  return vmlinux.elf.segments
+    .filter(({ type }) => type === SegmentType.Load)
+    .map(({ address, memorySize }) => ({ module: "", start: address, end: address + BigInt(memorySize) }))
+    .map((range) => moved(range, vmlinux.slide))
+    .sort((a, b) => Number(a.start - b.start));
+}
+
+function moved({ module, start, end }: KallsymsRange, slide: bigint): KallsymsRange {
+  return { module, start: start + slide, end: end + slide };
+}
