@@ -17,6 +17,8 @@ export const enum Step {
   Gap,
   /** The thread is over, and all its calls end as `Ending.Open`. So do those of every thread at the end of the stream. */
   End,
+  /** The current stack, which is empty, starts afresh: a caller that is inferred later encloses nothing before this. */
+  Restart,
 }
 
 export const enum Ending {
@@ -52,6 +54,13 @@ export interface CallSteps {
   readonly time: Float64Array;
   /** How many instructions the thread has run so far, or 0 if that is not known. */
   readonly instructions: Float64Array;
+  /** What a kernel tracer says of each `Exit`. */
+  readonly reported?: {
+    /** More exact than the difference of two times. NaN if it was not measured. */
+    readonly duration: Float64Array;
+    /** The calling function, from a tracer that sees no stack; else -1. */
+    readonly caller: Int32Array;
+  };
 }
 
 export interface CalledFunction {
@@ -73,4 +82,6 @@ export interface CallSource extends AsyncIterable<CallSteps> {
   readonly origin: bigint;
   readonly functions: readonly CalledFunction[];
   readonly threads: readonly CallingThread[];
+  /** The descriptors of the files that are being read, which no output may replace. */
+  readonly inputs?: readonly number[];
 }

@@ -1,0 +1,68 @@
+import { CallAssembler, type Scope } from "../../synth/calls/assembler.js";
+import { type CalledFunction, type CallingThread, type CallSource, Doubt } from "../../synth/calls/call-steps.js";
+import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
+import type { Summary } from "../library/summary.js";
+
+/** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
+export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";
+
+/** By `Ending`. */
+export const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
+
+/** One call. Times are in nanoseconds; without time stamps, they count the thread's instructions. */
+export interface Call {
+  readonly thread: Readonly<CallingThread>;
+  /** Where it began, or -1. */
+  readonly cpu: number;
+  readonly function: CalledFunction;
+  /** Undefined if the trace has not shown the caller by the time that the call ends. */
+  readonly caller: CalledFunction | undefined;
+  /** How many callers are known when it ends. */
+  readonly depth: number;
+  readonly start: bigint;
+  readonly end: bigint;
+  readonly duration: number;
+  /** The traced time outside its callees. */
+  readonly self: number;
+  /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
+  readonly untraced: number;
+  /** With those of its callees. 0 if the trace does not count them. */
+  readonly instructions: number;
+  readonly ending: CallEnding;
+  /** Its entry was not seen: it began no later than `start`. */
+  readonly inferred: boolean;
+  /** It is a guess, or was open across a gap, and no return has confirmed it. */
+  readonly unconfirmed: boolean;
+}
+
+export interface SummarizedCalls extends CallSource {
+  /** There once the steps have been read. */
+  readonly summary?: Summary | undefined;
+}
+
+/** The calls of a source, in the order in which they end. */
+export async function* callsOf(source: CallSource, scope?: Scope): AsyncGenerator<Call, void> {
+  const calls: Call[] = [];
+  const assembler = new CallAssembler({ close: (frame) => calls.push(callOf(frame, source)) }, scope);
+  for await (const _ of assembler.read(source)) yield* calls.splice(0);
+}
+
+export function callOf(frame: Frame, { threads, functions, origin, hasTime }: CallSource): Call {
+  const base = hasTime ? origin : 0n;
+  return {
+    thread: threads[frame.stack.thread],
+    cpu: frame.cpu,
+    function: functions[frame.subject],
+    caller: frame.callerSubject === NO_FUNCTION ? undefined : functions[frame.callerSubject],
+    depth: frame.depth,
+    start: base + BigInt(frame.start),
+    end: base + BigInt(frame.end),
+    duration: frame.total,
+    self: frame.self,
+    untraced: frame.untraced,
+    instructions: frame.instructions,
+    ending: ENDINGS[frame.ending],
+    inferred: (frame.doubts & Doubt.Inferred) !== 0,
+    unconfirmed: (frame.doubts & Doubt.Unconfirmed) !== 0,
+  };
+}

@@ -1,0 +1,76 @@
+import { Ending } from "./call-steps.js";
+import { NO_STACK, type StackId } from "./stack-tree.js";
+
+export const NO_FUNCTION = -1;
+export const OUT_OF_SCOPE = -1;
+
+/**
+ * One call, for as long as it is open and while its end is reported. Each depth of a stack has one frame, which every
+ * call at that depth reuses, so nothing is allocated for a call. Times are those of `CallSteps`.
+ */
+export class Frame {
+  subject = NO_FUNCTION;
+  /** 0 for the outermost call that is known and in scope. */
+  depth = OUT_OF_SCOPE;
+  cpu = -1;
+  doubts = 0;
+  start = 0;
+  /** Whether the listener has heard `open` for it. */
+  isOpened = false;
+  /** For the listener's own use. */
+  note = 0;
+
+  // Known when it ends:
+  ending = Ending.Open;
+  end = 0;
+  /** From start to end, or as a tracer measured it. */
+  total = 0;
+  /** The traced time outside its callees. */
+  self = 0;
+  /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
+  untraced = 0;
+  instructions = 0;
+  selfInstructions = 0;
+  callerSubject = NO_FUNCTION;
+  /** False if `total` covers only the part of the call that was seen. */
+  isWhole = false;
+  /** Whether it came to light only at its end, so that it encloses all the earlier calls of its stack. */
+  isLate = false;
+
+  // The assembler's own:
+  node: StackId = NO_STACK;
+  tracedAtStart = 0;
+  instructionsAtStart = 0;
+  gapsAtStart = 0;
+  calleesTotal = 0;
+  calleesTraced = 0;
+  calleesInstructions = 0;
+  above: Frame | undefined = undefined;
+  /** The bottom of a stack has itself beneath it. */
+  readonly below: Frame;
+
+  constructor(
+    readonly stack: CallStack,
+    below: Frame | undefined,
+  ) {
+    this.below = below ?? this;
+  }
+}
+
+/** One of a thread's stacks. Its clocks run only while the thread is on it and traced. */
+export class CallStack {
+  traced = 0;
+  instructions = 0;
+  /** Stands for the callers that are not known. */
+  readonly bottom: Frame = new Frame(this, undefined);
+  top: Frame = this.bottom;
+
+  constructor(
+    /** Unique in a pass, and dense. */
+    readonly id: number,
+    readonly thread: number,
+    start: number,
+  ) {
+    this.bottom.start = start;
+  }
+}

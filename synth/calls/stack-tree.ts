@@ -1,0 +1,55 @@
+import { grown } from "../../decoder/columns.js";
+import { PairIndex } from "./pair-index.js";
+
+/** A whole stack: a node of a `StackTree`. */
+export type StackId = number;
+
+export const NO_STACK: StackId = -1;
+
+/** A prefix tree of stacks. A root stands for the unknown callers beneath one of a thread's stacks. */
+export class StackTree {
+  /** `NO_STACK` for a root. A parent that was inferred has a greater id than its child. */
+  parent = new Int32Array(256);
+  /** The innermost function; for a root, the thread. */
+  subject = new Int32Array(256);
+  private readonly index = new PairIndex();
+  private rootCount = 0;
+
+  get size(): number {
+    return this.index.count;
+  }
+
+  addRoot(thread: number): StackId {
+    return this.put(this.index.numberOf(NO_STACK, this.rootCount++), NO_STACK, thread);
+  }
+
+  child(parent: StackId, subject: number): StackId {
+    const known = this.index.count;
+    const id = this.index.numberOf(parent, subject);
+    return id < known ? id : this.put(id, parent, subject);
+  }
+
+  /** Turns a root into a call of `subject`, which so becomes part of every stack above it. Gives the new root. */
+  inferCaller(root: StackId, subject: number): StackId {
+    const newRoot = this.addRoot(this.subject[root]);
+    this.put(root, newRoot, subject);
+    return newRoot;
+  }
+
+  /** Innermost first. */
+  functionsOf(stack: StackId): number[] {
+    const functions: number[] = [];
+    for (let id = stack; this.parent[id] !== NO_STACK; id = this.parent[id]) functions.push(this.subject[id]);
+    return functions;
+  }
+
+  private put(id: StackId, parent: StackId, subject: number): StackId {
+    if (id === this.parent.length) {
+      this.parent = grown(this.parent, 2 * id);
+      this.subject = grown(this.subject, 2 * id);
+    }
+    this.parent[id] = parent;
+    this.subject[id] = subject;
+    return id;
+  }
+}
