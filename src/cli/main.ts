@@ -3,8 +3,10 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ItraceError, reasonOf } from "../errors.js";
 import { systemCodeOf } from "../output/destination.js";
+import { defineInjectCommand } from "./inject-command.js";
 import { ExitStatus, say, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
+import { defineScriptCommand } from "./script-command.js";
 
 function statusOf(error: unknown): ExitStatus {
   if (error instanceof CommanderError) return error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Usage;
@@ -26,6 +28,8 @@ const program = new Command("itrace")
   .exitOverride()
   .configureOutput({ outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")) });
 defineSamplesCommand(program);
+defineScriptCommand(program);
+defineInjectCommand(program);
 
 try {
   await program.parseAsync();
