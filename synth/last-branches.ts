@@ -53,9 +53,23 @@ export class LastBranches {
     this.size = 0;
   }
 
-  copyTo(list: Lists, space: AddressSpace): void {
+  /** How many of the latest branches the kernel took to handle an interrupt at `ip`. */
+  countSinceInterruptAt(ip: Site): number {
     const { words, sites } = this;
-    for (let done = 0, at = this.newest; done < this.size; done += Word.Count) {
+    for (let count = 0; count * Word.Count < this.size; count++) {
+      const at = (this.newest + count * Word.Count) % words.length;
+      const isFromIp = words[at + Word.FromLow] === sites.low[ip] && words[at + Word.Flags] & BranchFlag.Async;
+      if (isFromIp || words[at + Word.FromHigh] >= 0) return isFromIp || !sites.isKernel(ip) ? count : 0;
+    }
+    return 0;
+  }
+
+  /** Adds up to `count` entries, newest first, after leaving out the newest `skipped`. */
+  copyTo(list: Lists, space: AddressSpace, count: number, skipped: number): void {
+    const { words, sites } = this;
+    const end = Math.min(this.size, (skipped + count) * Word.Count);
+    let at = (this.newest + skipped * Word.Count) % words.length;
+    for (let done = skipped * Word.Count; done < end; done += Word.Count) {
       const flags = words[at + Word.Flags];
       list.push(sites.find(space, words[at + Word.FromLow], words[at + Word.FromHigh]));
       list.push(sites.find(space, words[at + Word.ToLow], words[at + Word.ToHigh]));

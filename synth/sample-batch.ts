@@ -1,6 +1,7 @@
 import type { AddressSpace } from "../decoder/code.js";
 import { grown } from "../decoder/columns.js";
 import type { Site } from "../decoder/sites.js";
+import { StepLog } from "./stacks/step-log.js";
 
 /** A thread on a processor, with its name and its mappings as they were at the time. Unknown ids are -1. */
 export interface ThreadContext {
@@ -47,6 +48,7 @@ const enum Capacity {
   Spare = 16,
   /** Deep stacks fill a batch early, which bounds the text that one batch can become. */
   StackWords = 16384,
+  Steps = 8192,
 }
 
 export const MAX_BATCH_LENGTH = Capacity.Samples + Capacity.Spare;
@@ -70,10 +72,13 @@ export class SampleBatch {
   readonly callchains = new Lists();
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
   readonly lastBranches = new Lists();
+  /** What the stack engine tells of calls, if a job asks for that. */
+  readonly steps = new StepLog();
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
 
   get isFull(): boolean {
+    if (this.steps.length >= Capacity.Steps) return true;
     return this.length >= Capacity.Samples || this.callchains.size + this.lastBranches.size >= Capacity.StackWords;
   }
 
@@ -98,6 +103,7 @@ export class SampleBatch {
   clear(contexts: readonly ThreadContext[]): void {
     this.callchains.clear(this.length);
     this.lastBranches.clear(this.length);
+    this.steps.clear();
     this.length = 0;
     if (this.details.size > 0) this.details.clear();
     this.contexts = contexts;

@@ -1,4 +1,3 @@
-import type { BlockTable } from "../decoder/blocks.js";
 import { BranchFlag, type FlowBatch, RowKind } from "../decoder/flow.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
@@ -6,8 +5,10 @@ import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
 import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./sample-batch.js";
-import { Threads } from "./threads.js";
-import type { Timebase } from "./timebase.js";
+import type { CodeFacts } from "./stacks/code-facts.js";
+import { movesStack } from "./stacks/stack-engine.js";
+import { type StepOwner, threadKey } from "./stacks/step-log.js";
+import { keepsBranches, keepsStacks, ownerOf, type ThreadPast, type ThreadSettings, Threads } from "./threads.js";
 import { faultOf, isErrorWanted } from "./trace-errors.js";
 
 /** Consecutive rows of one queue that come before the next row of any other. */
@@ -21,12 +22,8 @@ export interface Run {
   context: number;
 }
 
-export interface SynthesisSettings {
-  readonly options: ItraceOptions;
+export interface SynthesisSettings extends ThreadSettings {
   readonly events: EventIndexes;
-  /** Undefined for a timeless trace. */
-  readonly timebase: Timebase | undefined;
-  readonly blocks: BlockTable;
   readonly packetSamples: PacketSamples | undefined;
   /** Whether samples at an address are wanted. Undefined keeps all. */
   readonly keeps: ((ip: Site) => boolean) | undefined;
@@ -36,21 +33,26 @@ export interface SynthesisSettings {
 interface QueueCounts {
   beforeWindow: number;
   atLastSample: number;
+  /** Within the window, how many have been credited to threads. */
+  credited: number;
+  /** Whose they are for now, if that thread is followed. */
+  owner?: StepOwner;
 }
 
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
-  return options.instructions || options.skip > 0 || remembersThreads(options);
+  return options.instructions || options.power || options.skip > 0 || remembersThreads(options);
 }
 
 export function remembersThreads(options: ItraceOptions): boolean {
-  return options.callchainDepth > 0 || options.lastBranchDepth > 0;
+  return keepsStacks(options) || keepsBranches(options);
 }
 
-/** The branches for which the decoder must give rows. */
-export function neededBranches(options: ItraceOptions): number {
-  if (options.lastBranchDepth > 0) return BranchFlag.Branch;
-  return branchMask(options) | (options.callchainDepth > 0 ? BranchFlag.Call | BranchFlag.Return : 0);
+/** Whether the decoder must give a row for a branch. */
+export function needsRow(options: ItraceOptions, facts: CodeFacts): (flags: number, from: Site, to: Site) => boolean {
+  const mask = keepsBranches(options) ? BranchFlag.Branch : branchMask(options);
+  if (!keepsStacks(options)) return (flags) => (flags & mask) !== 0;
+  return (flags, from, to) => (flags & mask) !== 0 || movesStack(facts, flags, from, to);
 }
 
 /** Turns the rows of one window into samples. */
@@ -73,10 +75,10 @@ export class Synthesizer {
     private readonly contexts: readonly ThreadContext[],
     carry: Carry,
   ) {
-    const { options, events, blocks } = settings;
-    this.threads = new Threads(carry, blocks, options.callchainDepth, options.lastBranchDepth);
+    const { options, events } = settings;
+    this.threads = new Threads(carry, settings);
     this.queues = new Carried(carry, "queue", {
-      thaw: (saved) => ({ beforeWindow: 0, atLastSample: 0, ...saved }),
+      thaw: (saved) => ({ beforeWindow: 0, atLastSample: 0, ...saved, credited: 0 }),
       freeze: (counts) => counts,
     });
     this.branchMask = branchMask(options);
@@ -99,7 +101,10 @@ export class Synthesizer {
   /** Consumes rows until the run is over or the batch is full. */
   consume(run: Run, batch: SampleBatch): void {
     while (run.at < run.end && !batch.isFull) {
-      if (run.rows.kind[run.at] === RowKind.Branch) this.consumeBranches(run, batch);
+      const kind = run.rows.kind[run.at];
+      if (kind === RowKind.Context) this.changeContext(run, batch);
+      else if (this.remembersThreads && this.contexts[run.context].isSelected) this.consumeWithPast(run, batch);
+      else if (kind === RowKind.Branch) this.consumeBranches(run, batch);
       else this.consumeOther(run, run.at++, batch);
     }
   }
@@ -120,6 +125,7 @@ export class Synthesizer {
     const changes: Changes = new Map([["skip", this.toSkip]]);
     this.queues.saveTo(changes);
     this.threads.saveTo(changes);
+    this.settings.packetSamples?.saveTo(changes);
     return changes;
   }
 
@@ -129,16 +135,11 @@ export class Synthesizer {
     const { context } = run;
     const thread = this.contexts[context];
     const mask = thread.isSelected ? this.branchMask : 0;
-    const past = this.remembersThreads ? this.threads.of(thread) : undefined;
     const isFiltered = this.toSkip > 0 || this.settings.keeps !== undefined;
     const end = Math.min(run.end, run.at + batch.room);
     let row = run.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {
       const bits = flags[row];
-      if (past !== undefined) {
-        past.stack?.follow(bits, from[row], to[row]);
-        past.branches?.add(bits, from[row], to[row]);
-      }
       if ((bits & mask) === 0 || (isFiltered && !this.passes(from[row]))) continue;
       const event = bits & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
       batch.add(event, context, this.timeOf(time[row]), bits, from[row], to[row], 1);
@@ -146,12 +147,65 @@ export class Synthesizer {
     run.at = row;
   }
 
+  /** One turn of a thread whose past is kept: a stretch of branches, or one other row. */
+  private consumeWithPast(run: Run, batch: SampleBatch): void {
+    const { rows } = run;
+    const context = this.contexts[run.context];
+    const past = this.threads.of(context);
+    const { stack, branches } = past;
+    const counts = stack?.narrator && this.queues.get(run.queue);
+    stack?.runIn(context.space);
+    if (counts) stack.narrator?.beginTurn(batch.steps, context, counts.credited);
+    if (rows.kind[run.at] !== RowKind.Branch) {
+      if (rows.kind[run.at] === RowKind.Gap) branches?.clear();
+      stack?.followEvent(rows, run.at);
+      this.consumeOther(run, run.at++, batch);
+    } else if (stack && !branches && this.branchMask === 0) {
+      run.at = stack.follow(rows, run.at, Math.min(run.end, run.at + batch.room));
+    } else this.sampleBranches(run, past, batch);
+    if (!counts) return;
+    counts.credited = rows.instructions[run.at - 1];
+    stack.narrator?.endTurn(counts.credited);
+  }
+
+  private sampleBranches(run: Run, { stack, branches }: ThreadPast, batch: SampleBatch): void {
+    const { kind, flags, from, to, time } = run.rows;
+    const end = Math.min(run.end, run.at + batch.room);
+    let row = run.at;
+    for (; row < end && kind[row] === RowKind.Branch; row++) {
+      const bits = flags[row];
+      stack?.follow(run.rows, row, row + 1);
+      branches?.add(bits, from[row], to[row]);
+      if ((bits & this.branchMask) === 0 || !this.passes(from[row])) continue;
+      const event = bits & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
+      const sample = batch.add(event, run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
+      if (stack) batch.depth[sample] = stack.depthOfBranch(bits);
+    }
+    run.at = row;
+  }
+
+  /** Where the kernel is traced, nothing but this tells that the last thread has left the processor. */
+  private changeContext(run: Run, batch: SampleBatch): void {
+    const { rows } = run;
+    const row = run.at++;
+    run.context = rows.to[row];
+    if (!this.settings.tellsSteps) return;
+    const next = this.contexts[run.context];
+    const counts = this.queues.get(run.queue);
+    const { owner, credited } = counts;
+    const stack = owner && threadKey(owner) !== threadKey(next) ? this.threads.find(owner).stack : undefined;
+    counts.owner = next.isSelected ? ownerOf(next) : undefined;
+    if (owner && !stack) return;
+    counts.credited = rows.instructions[row];
+    if (!owner || !stack) return;
+    stack.narrator?.beginTurn(batch.steps, owner, credited);
+    stack.preemptAt(rows, row);
+    stack.narrator?.endTurn(counts.credited);
+  }
+
   private consumeOther(run: Run, row: number, batch: SampleBatch): void {
     const { rows } = run;
     switch (rows.kind[row]) {
-      case RowKind.Context:
-        run.context = rows.to[row];
-        return;
       case RowKind.Instruction:
         return this.addInstruction(run, row, batch);
       case RowKind.Transaction:
@@ -160,8 +214,6 @@ export class Synthesizer {
         return this.addPacketSample(run, row, batch);
       case RowKind.Error:
         return this.addError(batch, run.context, this.timeOf(rows.time[row]), rows.from[row], rows.to[row]);
-      case RowKind.Gap:
-        return this.threads.of(this.contexts[run.context]).branches?.clear();
       case RowKind.End:
         this.queues.get(run.queue).beforeWindow += rows.instructions[row];
     }

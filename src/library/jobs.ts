@@ -47,7 +47,7 @@ export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): Itrace
 
 export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
   const options = itraceOptionsOf(given.itrace);
-  options.depths ||= output.format === "text" && asksFor("callindent", output.text);
+  options.depths ||= output.format === "steps" || (output.format === "text" && asksFor("callindent", output.text));
   const trace = given.itrace === false ? undefined : survey.trace;
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
   const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];

@@ -6,16 +6,18 @@ import type { Chunk } from "../output/chunk-writer.js";
 import { type Destination, type Sink, withSink } from "../output/destination.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
+import { StepReader } from "../output/steps/step-reader.js";
 import type { PerfData } from "../perf-data/open.js";
 import { execute, type Findings, throwIfAborted } from "../session/execution.js";
 import type { Job } from "../session/job.js";
 import type { Survey } from "../session/survey.js";
+import { TimeOrigin } from "../session/time-origin.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
-import type { PrintOptions, RunOptions, SampleOptions } from "./options.js";
-import type { Recording } from "./recording.js";
+import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { RecordedCalls, Recording } from "./recording.js";
 import { type Summary, summarize } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
 
@@ -60,10 +62,35 @@ export class OpenRecording implements Recording {
 
   async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
     const job = this.#jobOf(options, { format: "columns" });
-    const reader = new BatchReader(job.events, () => this.#machine());
+    const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
     const findings = noFindings();
     for await (const chunk of this.#run(job, options, findings)) yield* reader.batchesOf(chunk);
     return summarize(findings);
+  }
+
+  callSource(options: RunOptions = {}): RecordedCalls {
+    if (!this.hasTrace) throw new ItraceError("USAGE", "calls are drawn from Intel PT, and this recording has none");
+    const job = this.#jobOf({ ...options, itrace: "e" }, { format: "steps" });
+    const reader = new StepReader();
+    const findings = noFindings();
+    const chunks = this.#run(job, options, findings);
+    const hasTime = job.decoding === "timed";
+    let summary: Summary | undefined;
+    return {
+      hasTime,
+      hasInstructions: true,
+      origin: hasTime ? new TimeOrigin(job.survey.originSeconds).nanoseconds : 0n,
+      functions: reader.functions,
+      threads: reader.threads,
+      inputs: [this.#data.inputFd],
+      get summary() {
+        return summary;
+      },
+      async *[Symbol.asyncIterator]() {
+        for await (const chunk of chunks) yield* reader.stepsOf(chunk);
+        summary = summarize(findings);
+      },
+    };
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
@@ -71,7 +98,7 @@ export class OpenRecording implements Recording {
     return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
   }
 
-  async inject(destination: Destination, options: SampleOptions = {}): Promise<Summary> {
+  async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
     const job = this.#jobOf(options, { format: "perf-data" });
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>

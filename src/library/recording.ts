@@ -1,7 +1,15 @@
+import type { CallSource } from "../../synth/calls/call-steps.js";
 import type { Destination } from "../output/destination.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import type { PrintOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
 import type { Summary } from "./summary.js";
+
+/** @internal */
+export interface RecordedCalls extends CallSource {
+  readonly inputs: readonly number[];
+  /** Undefined until all the steps have been read. */
+  readonly summary: Summary | undefined;
+}
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
 export interface Recording {
@@ -16,10 +24,12 @@ export interface Recording {
   events(options?: SampleOptions): AsyncGenerator<TraceEvent, Summary>;
   /** The same as `events`, in columns, and many times as fast. */
   batches(options?: SampleOptions): AsyncGenerator<EventBatch, Summary>;
+  /** @internal The steps from which calls and views are made. */
+  callSource(options?: RunOptions): RecordedCalls;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
   /** Writes a perf.data with samples in place of the trace: a file for a path, else perf's pipe format. */
-  inject(destination: Destination, options?: SampleOptions): Promise<Summary>;
+  inject(destination: Destination, options?: InjectOptions): Promise<Summary>;
   /** Releases the file. Runs that are under way fail with the code `CLOSED`. */
   close(): Promise<void>;
 }

@@ -1,6 +1,7 @@
 import type { BlockTable } from "../../decoder/blocks.js";
 import type { SiteTable } from "../../decoder/sites.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
+import type { CodeFacts } from "../../synth/stacks/code-facts.js";
 import type { Mapping } from "../machine/mapping.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { TimeOrigin } from "../session/time-origin.js";
@@ -11,6 +12,7 @@ export interface Legend {
   readonly events: readonly EventAttr[];
   readonly sites: SiteTable<Mapping>;
   readonly blocks: BlockTable;
+  readonly facts: CodeFacts;
   readonly origin: TimeOrigin;
 }
 

@@ -78,6 +78,8 @@ export class Pass {
         events: job.indexes,
         timebase,
         blocks: code.blocks,
+        facts: code.facts,
+        tellsSteps: job.output.format === "steps",
         keeps: code.keeps,
         packetSamples: packetSamplesFor(job, carry),
       };

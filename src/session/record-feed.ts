@@ -42,7 +42,7 @@ export class RecordFeed {
       if (shop.job.decoding !== "none")
         this.synthesizer.addError(batch, context, time, NO_SITE, TraceErrorCode.LostData);
       return;
-    } else noteLifeEvent(record, this.synthesizer.threads, shop.job);
+    } else noteLifeEvent(record, this.synthesizer.threads, shop.job, batch);
     if (this.shown.has(record.type)) this.show(record, context, time, batch);
     else if (this.passesOn && !this.isStripped(record)) addRecord(batch, context, time, this.bytesOf(record));
   }

@@ -95,7 +95,8 @@ export class WindowRunner {
   private get encoder(): Encoder {
     const { job, code, origin } = this.shop;
     if (this.encoding?.code !== code) {
-      const encoder = createEncoder(job.output, { events: job.events, sites: code.sites, blocks: code.blocks, origin });
+      const { sites, blocks, facts } = code;
+      const encoder = createEncoder(job.output, { events: job.events, sites, blocks, facts, origin });
       this.encoding = { code, encoder };
     }
     return this.encoding.encoder;

@@ -1,13 +1,15 @@
 import { BlockTable } from "../../decoder/blocks.js";
 import { type Site, SiteTable } from "../../decoder/sites.js";
 import { Carry } from "../../synth/carry.js";
-import { neededBranches } from "../../synth/synthesizer.js";
+import { CodeFacts } from "../../synth/stacks/code-facts.js";
+import { needsRow } from "../../synth/synthesizer.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../byte-source.js";
 import type { Machine } from "../machine/machine.js";
 import type { Mapping } from "../machine/mapping.js";
 import { openMachine } from "../machine/open-machine.js";
 import { EventTable } from "../perf-data/event-table.js";
+import { ImageGuide } from "./code-guide.js";
 import type { Job } from "./job.js";
 import { LaneFactory } from "./lanes.js";
 import { Moments } from "./moments.js";
@@ -20,6 +22,7 @@ import { WindowRecords } from "./window-records.js";
 export interface CodeCache {
   readonly sites: SiteTable<Mapping>;
   readonly blocks: BlockTable;
+  readonly facts: CodeFacts;
   readonly keeps: ((ip: Site) => boolean) | undefined;
   readonly samples: RecordedSamples;
 }
@@ -59,12 +62,12 @@ export class Workshop {
   private newCodeCache(): CodeCache {
     const { options, selection, survey } = this.job;
     const sites = new SiteTable<Mapping>();
-    const needed = neededBranches(options);
+    const facts = new CodeFacts(sites, new ImageGuide(sites));
     const keeps = addressFilter(selection, sites);
     const blocks = new BlockTable(sites, {
       returnCompression: survey.trace?.returnCompression ?? true,
-      reports: (flags) => (flags & needed) !== 0,
+      reports: needsRow(options, facts),
     });
-    return { sites, blocks, keeps, samples: new RecordedSamples(this.events, sites, keeps) };
+    return { sites, blocks, facts, keeps, samples: new RecordedSamples(this.events, sites, keeps) };
   }
 }

@@ -1,0 +1,78 @@
+import { grown } from "../../../decoder/columns.js";
+import { type CalledFunction, type CallingThread, type CallSteps, Step } from "../../../synth/calls/call-steps.js";
+import { type StepOwner, threadKey } from "../../../synth/stacks/step-log.js";
+import type { Chunk } from "../chunk-writer.js";
+import { type StepColumns, type StepNote, stepColumnsAt } from "./step-layout.js";
+
+/** One encoder's functions, and for each its index in the reader's table plus 1, or 0 until a step names it. */
+interface Numbering {
+  readonly functions: CalledFunction[];
+  indexes: Int32Array;
+}
+
+/** Reads what `StepEncoder`s wrote. Functions and threads are numbered as they first appear, whoever sent them. */
+export class StepReader {
+  readonly functions: CalledFunction[] = [];
+  readonly threads: CallingThread[] = [];
+  private readonly functionIndexes = new Map<string, number>();
+  private readonly threadIndexes = new Map<number, number>();
+  private readonly numberings = new Map<string, Numbering>();
+  private thread = new Int32Array(0);
+  private cpu = new Int32Array(0);
+
+  *stepsOf({ bytes, notes }: Chunk): Generator<CallSteps> {
+    for (const note of notes as readonly StepNote[]) {
+      const columns = stepColumnsAt(bytes, note.at, note.length);
+      this.renumber(columns, this.numberingOf(note));
+      this.fillOwners(note, columns);
+      yield { length: note.length, ...columns, thread: this.thread, cpu: this.cpu };
+    }
+  }
+
+  private numberingOf({ encoder, functions }: StepNote): Numbering {
+    const numbering = this.numberings.get(encoder) ?? { functions: [], indexes: new Int32Array(0) };
+    this.numberings.set(encoder, numbering);
+    for (const called of functions) numbering.functions.push(called);
+    const count = numbering.functions.length;
+    if (count > numbering.indexes.length) numbering.indexes = grown(numbering.indexes, 2 * count);
+    return numbering;
+  }
+
+  private renumber({ step, subject }: StepColumns, { functions, indexes }: Numbering): void {
+    for (let row = 0; row < step.length; row++) {
+      if (step[row] > Step.Exit) continue;
+      const id = subject[row];
+      if (indexes[id] === 0) indexes[id] = this.indexOfFunction(functions[id]) + 1;
+      subject[row] = indexes[id] - 1;
+    }
+  }
+
+  private fillOwners({ length, stints }: StepNote, { step }: StepColumns): void {
+    if (length > this.thread.length) {
+      this.thread = new Int32Array(length);
+      this.cpu = new Int32Array(length);
+    }
+    for (const [index, { start, owner }] of stints.entries()) {
+      const end = stints.at(index + 1)?.start ?? length;
+      this.thread.fill(this.indexOfThread(owner), start, end);
+      this.cpu.fill(owner.cpu, start, end);
+      // Its id is free for another thread.
+      if (step[end - 1] === Step.End) this.threadIndexes.delete(threadKey(owner));
+    }
+  }
+
+  private indexOfFunction({ name, file }: CalledFunction): number {
+    const key = `${name}\0${file}`;
+    const index = this.functionIndexes.get(key) ?? this.functions.push({ name, file }) - 1;
+    this.functionIndexes.set(key, index);
+    return index;
+  }
+
+  private indexOfThread(owner: StepOwner): number {
+    const { pid, tid, comm } = owner;
+    const index = this.threadIndexes.get(threadKey(owner)) ?? this.threads.push({ pid, tid, comm }) - 1;
+    this.threadIndexes.set(threadKey(owner), index);
+    this.threads[index].comm = comm;
+    return index;
+  }
+}

@@ -1,0 +1,44 @@
+import type { Site, SiteTable } from "../../decoder/sites.js";
+import type { CodeGuide, FunctionPiece, PortableFunction } from "../../synth/stacks/code-facts.js";
+import type { Mapping } from "../machine/mapping.js";
+
+/** Answers the stack engine's questions from the images. */
+export class ImageGuide implements CodeGuide {
+  constructor(private readonly sites: SiteTable<Mapping>) {}
+
+  pieceAt(site: Site): FunctionPiece | undefined {
+    const mapping = this.sites.region(site);
+    if (!mapping) return undefined;
+    const offset = mapping.imageOffset + this.sites.offset(site);
+    const found = mapping.file.image.functionAt(offset);
+    return (
+      found && {
+        owner: portableFunction(mapping, found.entry, found.name),
+        start: found.start - offset,
+        end: found.end - offset,
+        isNamed: found.name !== undefined,
+        isStub: found.role === "plt" || found.role === "thunk",
+        isPart: found.isPart,
+      }
+    );
+  }
+
+  functionStartingAt(site: Site): PortableFunction {
+    const mapping = this.sites.region(site);
+    if (mapping) return portableFunction(mapping, mapping.imageOffset + this.sites.offset(site), undefined);
+    return { name: `0x${this.sites.address(site).toString(16)}`, file: "[unknown]", entry: 0 };
+  }
+
+  distanceToLandingPad(site: Site, after: number): number | undefined {
+    const mapping = this.sites.region(site);
+    if (!mapping) return undefined;
+    const offset = mapping.imageOffset + this.sites.offset(site);
+    const pad = mapping.file.image.landingPadOf(offset + after);
+    return pad === undefined ? undefined : pad - offset;
+  }
+}
+
+function portableFunction({ file }: Mapping, entry: number, name: string | undefined): PortableFunction {
+  const shown = name ?? `${file.name.slice(file.name.lastIndexOf("/") + 1)}+0x${entry.toString(16)}`;
+  return { name: shown, file: file.name, entry };
+}

@@ -1,0 +1,142 @@
+import { grown } from "../../decoder/columns.js";
+import { NO_SITE, type Site, type SiteTable } from "../../decoder/sites.js";
+import type { CalledFunction } from "../calls/call-steps.js";
+import { MAX_ROUTINE_BYTES, TARGET_BYTES, Trait, traitsOfRoutine, traitsOfTarget } from "./idioms.js";
+
+/** A function as plain data, which means the same in every worker. */
+export interface PortableFunction extends CalledFunction {
+  /** Tells apart the functions of a file that share a name. */
+  readonly entry: number;
+}
+
+/** A contiguous piece of a function. Its bounds count from the site that was asked about. */
+export interface FunctionPiece {
+  readonly owner: PortableFunction;
+  readonly start: number;
+  readonly end: number;
+  readonly isNamed: boolean;
+  readonly isStub: boolean;
+  /** Split off from its function, like a `.cold` part. */
+  readonly isPart: boolean;
+}
+
+/** What the binaries say about the code at a site. */
+export interface CodeGuide {
+  pieceAt(site: Site): FunctionPiece | undefined;
+  /** Names code that no known function holds. */
+  functionStartingAt(site: Site): PortableFunction;
+  /** How far from `site` an exception lands, if it passes through the instruction that ends `after` bytes past it. */
+  distanceToLandingPad(site: Site, after: number): number | undefined;
+}
+
+/** An index into `CodeFacts.functions`. */
+export type FunctionId = number;
+
+/** Stands for code outside all known function bounds. */
+export const UNBOUNDED: FunctionId = 0;
+
+/** A `FunctionId` above its `Trait`s. It is never 0. */
+export type Callee = number;
+
+const enum Place {
+  Known = 1,
+  Entry = 2,
+  Part = 4,
+  Bits = 3,
+}
+
+/** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
+export class CodeFacts {
+  readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
+  private readonly ids = new Map<string, FunctionId>();
+  /** A `FunctionId` above `Place` bits. */
+  private places = new Int32Array(0);
+  private callees = new Int32Array(0);
+  private readonly landingPads = new Map<number, Site>();
+  private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
+
+  constructor(
+    readonly sites: SiteTable,
+    private readonly guide: CodeGuide,
+  ) {}
+
+  idOf(portable: PortableFunction): FunctionId {
+    const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
+    let id = this.ids.get(key);
+    if (id === undefined) {
+      id = this.functions.push(portable) - 1;
+      this.ids.set(key, id);
+    }
+    return id;
+  }
+
+  functionAt(site: Site): FunctionId {
+    return this.placeOf(site) >> Place.Bits;
+  }
+
+  isEntry(site: Site): boolean {
+    return (this.placeOf(site) & Place.Entry) !== 0;
+  }
+
+  isPart(site: Site): boolean {
+    return (this.placeOf(site) & Place.Part) !== 0;
+  }
+
+  /** Whether a jump can matter to the stack. `to` is `NO_SITE` if it is not known. */
+  leavesFunction(from: Site, to: Site): boolean {
+    return to === NO_SITE || this.functionAt(from) !== this.functionAt(to);
+  }
+
+  /** The function that runs once control has come to `site`. */
+  calleeAt(site: Site): Callee {
+    const callee = site < this.callees.length ? this.callees[site] : 0;
+    return callee !== 0 ? callee : this.learnCallee(site);
+  }
+
+  /** Where an exception lands in a frame that would go on at `site`. An interrupted frame has yet to run that. */
+  landingPadOf(site: Site, isInterrupted: boolean): Site {
+    const key = isInterrupted ? ~site : site;
+    let pad = this.landingPads.get(key);
+    if (pad === undefined) {
+      const distance = this.guide.distanceToLandingPad(site, isInterrupted ? 1 : 0);
+      pad = distance === undefined ? NO_SITE : Math.max(this.sites.near(site, distance), NO_SITE);
+      this.landingPads.set(key, pad);
+    }
+    return pad;
+  }
+
+  private placeOf(site: Site): number {
+    const place = site < this.places.length ? this.places[site] : 0;
+    return place !== 0 ? place : this.learnPlace(site);
+  }
+
+  private learnPlace(site: Site): number {
+    if (site >= this.places.length) this.places = grown(this.places, this.sites.low.length);
+    const piece = this.guide.pieceAt(site);
+    const kind = piece?.isPart ? Place.Part : piece?.start === 0 ? Place.Entry : 0;
+    this.places[site] = ((piece ? this.idOf(piece.owner) : UNBOUNDED) << Place.Bits) | kind | Place.Known;
+    return this.places[site];
+  }
+
+  private learnCallee(site: Site): Callee {
+    if (site >= this.callees.length) this.callees = grown(this.callees, this.sites.low.length);
+    const piece = this.guide.pieceAt(site);
+    const id = this.idOf(piece?.owner ?? this.guide.functionStartingAt(site));
+    this.callees[site] = (id << Trait.Bits) | this.traitsAt(site, piece);
+    return this.callees[site];
+  }
+
+  private traitsAt(site: Site, piece: FunctionPiece | undefined): number {
+    const startsNamedFunction = piece?.isNamed && piece.start === 0;
+    const traits = traitsOfTarget(this.read(site, 0, TARGET_BYTES), !startsNamedFunction);
+    if (piece?.isStub) return traits | Trait.Stub;
+    if (traits !== 0 || !piece || piece.isPart || piece.end - piece.start > MAX_ROUTINE_BYTES) return traits;
+    return traitsOfRoutine(this.read(site, piece.start, piece.end - piece.start), piece.owner.name);
+  }
+
+  private read(site: Site, distance: number, length: number): Uint8Array {
+    const offset = this.sites.offset(site) + distance;
+    const count = offset < 0 ? 0 : this.sites.region(site)?.read(this.bytes.subarray(0, length), offset);
+    return this.bytes.subarray(0, count ?? 0);
+  }
+}

@@ -1,0 +1,138 @@
+import { grown } from "../../decoder/columns.js";
+import type { CodeFacts, FunctionId, PortableFunction } from "./code-facts.js";
+
+/** A frame's flags hold these above the seven `Trait` bits of its function. */
+export const enum FrameFlag {
+  /** Entered from untraced code, while the frame below was stopped: a signal handler. */
+  Signal = 1 << 7,
+  /** Entered by a system call or an interrupt. */
+  Trap = Signal << 1,
+  /** Found running after a gap, with an unknown number of frames between it and the one below. */
+  Bridge = Signal << 2,
+  /** The first frame of a stack that a switch started. */
+  Fiber = Signal << 3,
+  /** The flags that say how a frame began. They outlast a tail call. */
+  Origin = Signal | Trap | Bridge | Fiber,
+  Inferred = Signal << 4,
+  Guessed = Signal << 5,
+  AcrossGap = Signal << 6,
+  /** The handler or the fiber has returned, to the code that ends it. */
+  Finished = Signal << 7,
+  /** From here up, one bit for each hash of the addresses at which the frame has called setjmp. */
+  FirstCheckpoint = Signal << 8,
+}
+
+const CHECKPOINT_BITS = 13;
+
+const enum Word {
+  ReturnLow,
+  ReturnHigh,
+  Function,
+  Flags,
+  Count,
+}
+
+export interface SavedFrames {
+  readonly number: number;
+  readonly starter: number;
+  readonly isAnnounced: boolean;
+  readonly words: Int32Array;
+  readonly functions: readonly PortableFunction[];
+}
+
+export function checkpointFlag(low: number): number {
+  return FrameFlag.FirstCheckpoint << ((low >>> 0) % CHECKPOINT_BITS);
+}
+
+/** One stack, outermost frame first. A return address of 0 is unknown, as that of the first frame always is. */
+export class Frames {
+  depth = 0;
+  /** The number of the stack that first switched to this one. */
+  starter = -1;
+  /** False while the steps have not told of its frames. */
+  isAnnounced = true;
+  private words = new Int32Array(4 * Word.Count);
+
+  constructor(readonly number: number) {}
+
+  static restore(saved: SavedFrames, code: CodeFacts): Frames {
+    const frames = new Frames(saved.number);
+    frames.starter = saved.starter;
+    frames.isAnnounced = saved.isAnnounced;
+    frames.depth = saved.functions.length;
+    if (frames.depth > 0) frames.words = saved.words.slice();
+    for (const [frame, portable] of saved.functions.entries()) {
+      frames.words[frame * Word.Count + Word.Function] = code.idOf(portable);
+    }
+    return frames;
+  }
+
+  get top(): number {
+    return this.depth - 1;
+  }
+
+  push(returnLow: number, returnHigh: number, id: FunctionId, flags: number): void {
+    const at = this.depth++ * Word.Count;
+    if (at === this.words.length) this.words = grown(this.words, 2 * at);
+    const { words } = this;
+    words[at + Word.ReturnLow] = returnLow;
+    words[at + Word.ReturnHigh] = returnHigh;
+    words[at + Word.Function] = id;
+    words[at + Word.Flags] = flags;
+  }
+
+  returnLow(frame: number): number {
+    return this.words[frame * Word.Count + Word.ReturnLow];
+  }
+
+  returnHigh(frame: number): number {
+    return this.words[frame * Word.Count + Word.ReturnHigh];
+  }
+
+  returnsTo(frame: number, low: number, high: number): boolean {
+    return this.returnLow(frame) === low && this.returnHigh(frame) === high;
+  }
+
+  functionOf(frame: number): FunctionId {
+    return this.words[frame * Word.Count + Word.Function];
+  }
+
+  flagsOf(frame: number): number {
+    return this.words[frame * Word.Count + Word.Flags];
+  }
+
+  has(frame: number, flags: number): boolean {
+    return (this.flagsOf(frame) & flags) !== 0;
+  }
+
+  mark(frame: number, flags: number): void {
+    this.words[frame * Word.Count + Word.Flags] |= flags;
+  }
+
+  markAll(flags: number): void {
+    for (let frame = 0; frame < this.depth; frame++) this.mark(frame, flags);
+  }
+
+  /** The innermost frame up to `from` that passes a test, or -1. */
+  findLast(test: (frame: number) => boolean, from = this.top): number {
+    let frame = from;
+    while (frame >= 0 && !test(frame)) frame--;
+    return frame;
+  }
+
+  /** A stack of the frames from `first` on. */
+  copy(number: number, first: number): Frames {
+    const frames = new Frames(number);
+    frames.push(0, 0, this.functionOf(first), this.flagsOf(first));
+    for (let frame = first + 1; frame < this.depth; frame++) {
+      frames.push(this.returnLow(frame), this.returnHigh(frame), this.functionOf(frame), this.flagsOf(frame));
+    }
+    return frames;
+  }
+
+  save(code: CodeFacts): SavedFrames {
+    const { number, starter, isAnnounced, depth } = this;
+    const functions = Array.from({ length: depth }, (_, frame) => code.functions[this.functionOf(frame)]);
+    return { number, starter, isAnnounced, words: this.words.slice(0, depth * Word.Count), functions };
+  }
+}

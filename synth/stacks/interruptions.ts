@@ -1,0 +1,244 @@
+import type { AddressSpace } from "../../decoder/code.js";
+import { NO_SITE, type Site } from "../../decoder/sites.js";
+import { Ending, Step } from "../calls/call-steps.js";
+import { type CodeFacts, UNBOUNDED } from "./code-facts.js";
+import { FrameFlag, Frames, type SavedFrames } from "./frames.js";
+import { Trait } from "./idioms.js";
+import type { Landing } from "./landing.js";
+import type { Narrator } from "./narrator.js";
+import type { ThreadStacks } from "./thread-stacks.js";
+
+const enum State {
+  /** Nothing has been seen of the thread. */
+  New,
+  Running,
+  /** It is off the processor, and its next row follows on from its last. */
+  Preempted,
+  /** Tracing has stopped, and should start again at the known address. */
+  Stopped,
+  /** It can turn up anywhere. */
+  Lost,
+}
+
+export interface SavedInterruptions {
+  readonly state: State;
+  readonly low: number;
+  readonly high: number;
+  readonly hasExeced: boolean;
+  readonly isKnown: boolean;
+  readonly transaction: SavedFrames | undefined;
+}
+
+/** A system call that is restarted runs its instruction again. */
+const SYSCALL_SIZE = 2;
+
+/** What takes a thread away from its code and brings it back: the kernel, signals, aborts, and gaps in the trace. */
+export class Interruptions {
+  private state = State.New;
+  /** Where the thread was last known to be, while it does not run. 0 if that is unknown. */
+  private low = 0;
+  private high = 0;
+  private hasExeced = false;
+  /** Whether any step has told of the thread. */
+  private isKnown = false;
+  /** The stack as it was when the current transaction began. */
+  private transaction: Frames | undefined;
+
+  constructor(
+    private readonly code: CodeFacts,
+    private readonly stacks: ThreadStacks,
+    private readonly landing: Landing,
+    private readonly narrator: Narrator | undefined,
+    saved: SavedInterruptions | undefined,
+  ) {
+    if (!saved) return;
+    ({ state: this.state, low: this.low, high: this.high, hasExeced: this.hasExeced, isKnown: this.isKnown } = saved);
+    this.transaction = saved.transaction && Frames.restore(saved.transaction, code);
+  }
+
+  get isRunning(): boolean {
+    return this.state === State.Running;
+  }
+
+  stoppedAt(space: AddressSpace): Site {
+    return this.state === State.Stopped ? this.code.sites.find(space, this.low, this.high) : NO_SITE;
+  }
+
+  /** Tracing starts at `site`. */
+  begin(site: Site): void {
+    const { state } = this;
+    this.wake();
+    if (this.hasExeced && !this.code.sites.isKernel(site)) this.startProgram(site);
+    else if (this.stacks.current.depth === 0) this.startAt(site);
+    else if (state === State.Stopped) this.resume(site);
+    else if (state !== State.Running || !this.isInTop(site)) this.landing.afterGap(site, this.low, this.high);
+    this.low = this.high = 0;
+  }
+
+  /** The thread is seen to run at `site`, though nothing said that tracing had started. */
+  findAt(site: Site): void {
+    if (this.state === State.Preempted) this.wake();
+    else if (this.state !== State.Running) this.begin(site);
+  }
+
+  /** Tracing stops, and the thread should go on at this address. */
+  stopBefore(low: number, high: number): void {
+    this.pause(State.Stopped);
+    this.low = low;
+    this.high = high;
+  }
+
+  /** Tracing stops, if it has not yet, with no telling where it starts again. */
+  stop(): void {
+    if (this.isRunning) this.pause(State.Lost);
+  }
+
+  preempt(): void {
+    this.pause(State.Preempted);
+  }
+
+  /** Trace is missing from `site` on, which may be `NO_SITE`. `code` is a `TraceErrorCode`, or 0. */
+  lose(site: Site, code: number): void {
+    if (this.state === State.New) return;
+    if (this.isRunning && this.code.functionAt(site) !== UNBOUNDED && this.isInTop(site)) {
+      this.low = this.code.sites.low[site];
+      this.high = this.code.sites.high[site];
+    }
+    if (this.isKnown) this.narrator?.tell(Step.Gap, 0, code);
+    this.pause(State.Lost);
+    this.stacks.current.markAll(FrameFlag.AcrossGap);
+    this.transaction = undefined;
+  }
+
+  /** The old program's frames go once the new one runs: the kernel's are still in use. */
+  exec(): void {
+    this.hasExeced = true;
+  }
+
+  end(): void {
+    if (this.isKnown) this.narrator?.tell(Step.End, 0, 0);
+  }
+
+  /** For a sysret or an iret, which leaves every frame since the trap, whether or not it has returned. */
+  returnFromTrap(to: Site, endsTrace: boolean): void {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const staysInKernel = this.code.sites.isKernel(to);
+    const trap = frames.findLast(
+      (frame) => frames.has(frame, FrameFlag.Trap) && frames.returnHigh(frame) < 0 === staysInKernel,
+    );
+    if (trap < 0 && staysInKernel) return this.landing.afterReturn(to);
+    stacks.unwindTo(Math.max(trap, 0) + 1);
+    stacks.confirmReturn();
+    if (endsTrace) return;
+    if (trap < 0) return this.startAt(to);
+    this.low = frames.returnLow(trap);
+    this.high = frames.returnHigh(trap);
+    if (this.hasExeced && !staysInKernel) this.startProgram(to);
+    else this.resume(to);
+    this.low = this.high = 0;
+  }
+
+  beginTransaction(): void {
+    const { current } = this.stacks;
+    this.transaction = current.copy(current.number, 0);
+  }
+
+  commitTransaction(): void {
+    this.transaction = undefined;
+  }
+
+  /** An abort also takes back returns: an elided lock begins its transaction in a function that has long returned. */
+  abortTransaction(to: Site): void {
+    const { stacks, transaction } = this;
+    const frames = stacks.current;
+    this.transaction = undefined;
+    if (transaction?.number !== frames.number) {
+      if (to !== NO_SITE) this.landing.afterGap(to, 0, 0);
+      return;
+    }
+    const isKept = (frame: number): boolean =>
+      frames.functionOf(frame) === transaction.functionOf(frame) &&
+      frames.returnLow(frame) === transaction.returnLow(frame);
+    let kept = 0;
+    while (kept < Math.min(frames.depth, transaction.depth) && isKept(kept)) kept++;
+    stacks.unwindTo(kept);
+    stacks.reenter(transaction, kept);
+  }
+
+  save(): SavedInterruptions {
+    const { state, low, high, hasExeced, isKnown } = this;
+    return { state, low, high, hasExeced, isKnown, transaction: this.transaction?.save(this.code) };
+  }
+
+  /** The thread comes back from the kernel to `site`. */
+  private resume(site: Site): void {
+    const { code, stacks, low, high } = this;
+    const frames = stacks.current;
+    if (this.continues(site, low, high)) return;
+    if (frames.has(frames.top, Trait.Execs)) return this.startProgram(site);
+    if (frames.has(frames.top, FrameFlag.Finished) && frames.has(frames.top, FrameFlag.Signal)) {
+      return this.returnFromSignal(site);
+    }
+    if (this.mayBeHandler(site)) return stacks.enter(low, high, code.calleeAt(site), FrameFlag.Signal);
+    // The kernel moves a thread within a function to mend a fault, or to restart a sequence.
+    if (this.isInTop(site)) return;
+    this.narrator?.tell(Step.Gap, 0, 0);
+    frames.markAll(FrameFlag.AcrossGap);
+    this.landing.afterGap(site, low, high);
+  }
+
+  private returnFromSignal(site: Site): void {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const isBack = this.continues(site, frames.returnLow(frames.top), frames.returnHigh(frames.top));
+    // Another signal was waiting, and takes the place of the last.
+    if (!isBack && this.mayBeHandler(site)) return stacks.replace(Ending.Returned, this.code.calleeAt(site), 0);
+    stacks.confirmReturn();
+    if (frames.depth === 0) this.startAt(site);
+    else if (!isBack && !this.isInTop(site)) this.landing.afterJump(site);
+  }
+
+  private continues(site: Site, low: number, high: number): boolean {
+    const { sites } = this.code;
+    const distance = (low - sites.low[site]) | 0;
+    return sites.high[site] === high && (distance === 0 || distance === SYSCALL_SIZE);
+  }
+
+  private mayBeHandler(site: Site): boolean {
+    return this.code.isEntry(site) || this.code.functionAt(site) === UNBOUNDED;
+  }
+
+  private isInTop(site: Site): boolean {
+    const frames = this.stacks.current;
+    return frames.functionOf(frames.top) === this.code.calleeAt(site) >> Trait.Bits;
+  }
+
+  private startProgram(site: Site): void {
+    this.hasExeced = false;
+    this.stacks.clear();
+    this.stacks.enter(0, 0, this.code.calleeAt(site), 0);
+  }
+
+  private startAt(site: Site): void {
+    this.stacks.enter(0, 0, this.code.calleeAt(site), this.code.isEntry(site) ? 0 : FrameFlag.Inferred);
+  }
+
+  private wake(): void {
+    if (this.isKnown && !this.isRunning) this.narrator?.tell(Step.Resume, 0, 0);
+    this.state = State.Running;
+    this.isKnown = true;
+    this.stacks.announce();
+  }
+
+  private pause(state: State): void {
+    if (this.isRunning) this.narrator?.tell(Step.Pause, 0, 0);
+    this.state = state;
+  }
+}
+
+/** A forked process goes on where its parent stands, which is in the kernel if that is traced. */
+export function inheritedInterruptions(parent: SavedInterruptions): SavedInterruptions {
+  const state = parent.state === State.Running ? State.Preempted : parent.state;
+  return { ...parent, state, isKnown: false, transaction: undefined };
+}

@@ -1,0 +1,213 @@
+import { type AddressSpace, EMPTY_SPACE } from "../../decoder/code.js";
+import { NO_SITE, type Site } from "../../decoder/sites.js";
+import { Ending } from "../calls/call-steps.js";
+import type { CodeFacts } from "./code-facts.js";
+import { checkpointFlag, FrameFlag, type Frames } from "./frames.js";
+import { Trait } from "./idioms.js";
+import type { ThreadStacks } from "./thread-stacks.js";
+
+/** More gaps than this, with no frame confirmed between them, do not deepen the stack. */
+const MAX_BRIDGES = 4;
+const GUESS = FrameFlag.Inferred | FrameFlag.Guessed;
+
+/** Finds the frame in which a thread goes on, when it comes to an address by other means than a call or its return. */
+export class Landing {
+  /** The thread's mappings for now. */
+  space: AddressSpace = EMPTY_SPACE;
+  private site: Site = NO_SITE;
+  private low = 0;
+  private high = 0;
+
+  constructor(
+    private readonly code: CodeFacts,
+    private readonly stacks: ThreadStacks,
+  ) {}
+
+  /** For a `ret` that the innermost frame does not explain, or that ends a switch. */
+  afterReturn(to: Site): void {
+    this.aimAt(to);
+    if (this.topHas(Trait.Switches) && this.resumeWaiting()) return;
+    if (this.returnFromTop() || this.catchException() || this.reachCheckpoint() || this.resumeWaiting()) return;
+    if (this.correctSwitch() || this.returnFromBelow(true) || this.reachCaller(true)) return;
+    this.guessAfterReturn();
+  }
+
+  /** For an indirect jump into the middle of another function. */
+  afterJump(to: Site): void {
+    this.aimAt(to);
+    if (this.topHas(Trait.Switches) && this.resumeWaiting()) return;
+    if (this.catchException() || this.reachCheckpoint() || this.resumeWaiting()) return;
+    if (this.returnFromTop() || this.returnFromBelow(false) || this.reachCaller(false)) return;
+    this.guessAfterJump();
+  }
+
+  /** For trace that starts again at `to`. The halves are those of the last known address, or 0. */
+  afterGap(to: Site, lastLow: number, lastHigh: number): void {
+    const { code, stacks } = this;
+    const frames = stacks.current;
+    this.aimAt(to);
+    const returning = frames.findLast((frame) => this.isReturnOf(frames, frame));
+    const running = code.isEntry(to) ? -1 : this.innermostRunning(frames.top);
+    if (returning > 0 || running >= 0) return stacks.unwindTo(returning > 0 ? returning : running + 1);
+    if (code.isPart(to)) return;
+    let bridges = 0;
+    const oldest = frames.findLast((frame) => frames.has(frame, FrameFlag.Bridge) && ++bridges === MAX_BRIDGES);
+    if (oldest < 0) return stacks.enter(lastLow, lastHigh, code.calleeAt(to), GUESS | FrameFlag.Bridge);
+    stacks.unwindTo(oldest + 1);
+    stacks.replace(Ending.Gap, code.calleeAt(to), GUESS);
+  }
+
+  private aimAt(site: Site): void {
+    this.site = site;
+    this.low = this.code.sites.low[site];
+    this.high = this.code.sites.high[site];
+  }
+
+  private returnFromTop(): boolean {
+    const frames = this.stacks.current;
+    if (!this.isReturnOf(frames, frames.top)) return false;
+    this.stacks.confirmReturn();
+    return true;
+  }
+
+  /** The unwinder stops at the innermost call that has this landing pad, also in a recursion. */
+  private catchException(): boolean {
+    const { code, stacks } = this;
+    const frames = stacks.current;
+    const left = frames.findLast((frame) => {
+      const site = code.sites.find(this.space, frames.returnLow(frame), frames.returnHigh(frame));
+      const pad = code.landingPadOf(site, frames.has(frame, FrameFlag.Signal));
+      return pad !== NO_SITE && code.sites.low[pad] === this.low;
+    });
+    if (left > 0) stacks.unwindTo(left);
+    return left > 0;
+  }
+
+  /** A longjmp goes to a frame that has called setjmp from there. Coroutines are also built from the two. */
+  private reachCheckpoint(): boolean {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const target = this.checkpointIn(frames, frames.top - 1);
+    if (target >= 0) {
+      const leavesCheckpoints = frames.findLast((frame) => frames.has(frame, -FrameFlag.FirstCheckpoint)) > target;
+      if (leavesCheckpoints) stacks.keepAside(target + 1);
+      if (this.checkpointIn(frames, target - 1) >= 0) frames.mark(target, FrameFlag.Guessed);
+      stacks.unwindTo(target + 1);
+      return true;
+    }
+    if (!this.topHas(Trait.LoadsStack)) return false;
+    const [other, rival] = [...stacks.suspended.all()].filter((stack) => this.checkpointIn(stack, stack.top) >= 0);
+    if (!other) return false;
+    stacks.switchTo(other, rival !== undefined);
+    stacks.unwindTo(this.checkpointIn(other, other.top) + 1);
+    return true;
+  }
+
+  private checkpointIn(frames: Frames, from: number): number {
+    const flag = checkpointFlag(this.low);
+    const id = this.code.functionAt(this.site);
+    return frames.findLast((frame) => frames.has(frame, flag) && frames.functionOf(frame) === id, from);
+  }
+
+  /** Of several stacks that wait here, a coroutine yields to its starter, and peers take turns. */
+  private resumeWaiting(): boolean {
+    const { stacks } = this;
+    const { current, suspended } = stacks;
+    const waiting = suspended.waitingAt(this.low);
+    const starter = this.isReturnOf(current, current.top) ? undefined : suspended.numbered(current.starter);
+    const [target] = starter && waiting.has(starter) ? [starter] : waiting;
+    if (!target || !this.isReturnOf(target, target.top)) return false;
+    if (current.depth === 1) stacks.leave(Ending.Returned);
+    stacks.switchTo(target, waiting.size > 1);
+    stacks.confirmReturn();
+    return true;
+  }
+
+  /**
+   * A return shows that the last switch went to another stack than was thought. That one had the same innermost
+   * frames, which have returned on the wrong stack and are given back to it.
+   */
+  private correctSwitch(): boolean {
+    const { stacks } = this;
+    const { current } = stacks;
+    if (this.high < 0 || this.topHas(FrameFlag.AcrossGap)) return false;
+    const id = current.functionOf(current.top);
+    for (const other of stacks.suspended.all()) {
+      const returning = other.findLast((frame) => this.isReturnOf(other, frame) && other.functionOf(frame) === id);
+      if (returning < 0) continue;
+      stacks.reenter(other, returning + 1);
+      stacks.switchTo(other, false);
+      other.markAll(FrameFlag.Guessed);
+      while (other.top > returning) stacks.leave(Ending.Returned);
+      stacks.confirmReturn();
+      return true;
+    }
+    return false;
+  }
+
+  /** The frames that are passed over were abandoned, or are those of a fiber that was started by a call or a jump. */
+  private returnFromBelow(isReturn: boolean): boolean {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const returning = frames.findLast((frame) => this.isReturnOf(frames, frame));
+    if (returning < 0) return false;
+    if (this.high >= 0 && !this.topHas(FrameFlag.AcrossGap | FrameFlag.Bridge)) stacks.keepAside(returning);
+    if (isReturn) stacks.leave(Ending.Returned);
+    stacks.unwindTo(returning);
+    return true;
+  }
+
+  /** With nothing but the function to go by, its innermost frame is the likeliest. */
+  private reachCaller(isReturn: boolean): boolean {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const target = this.code.isEntry(this.site) ? -1 : this.innermostRunning(frames.top - 1);
+    if (target < 0) return false;
+    if (this.innermostRunning(target - 1) >= 0) frames.mark(target, FrameFlag.Guessed);
+    if (isReturn) stacks.leave(Ending.Returned);
+    stacks.unwindTo(target + 1);
+    return true;
+  }
+
+  private guessAfterReturn(): void {
+    const { code, stacks, site } = this;
+    const callee = code.calleeAt(site);
+    const isOutermost = stacks.current.depth === 1;
+    const startsFiber = code.isEntry(site) && !isOutermost && this.high >= 0 && !this.topHas(FrameFlag.Bridge);
+    if (startsFiber || this.topHas(Trait.Switches))
+      stacks.startStack(callee, code.isEntry(site) ? 0 : FrameFlag.Inferred);
+    else if (!isOutermost) stacks.replace(Ending.Returned, callee, GUESS);
+    else if (code.isEntry(site) && this.topHas(FrameFlag.Fiber))
+      stacks.replace(Ending.Returned, callee, FrameFlag.Finished);
+    else stacks.replace(Ending.Returned, callee, FrameFlag.Inferred);
+  }
+
+  private guessAfterJump(): void {
+    const { code, stacks, site } = this;
+    const callee = code.calleeAt(site);
+    if (!this.topHas(Trait.LoadsStack)) {
+      if (!code.isPart(site)) stacks.replace(Ending.TailCall, callee, 0);
+    } else if (this.topHas(Trait.Switches) || !stacks.current.has(0, FrameFlag.Inferred)) {
+      stacks.startStack(callee, FrameFlag.Inferred);
+    } else {
+      // The target is a frame from before the trace began.
+      stacks.unwindTo(0);
+      stacks.enter(0, 0, callee, GUESS);
+    }
+  }
+
+  private innermostRunning(from: number): number {
+    const frames = this.stacks.current;
+    const id = this.code.functionAt(this.site);
+    return frames.findLast((frame) => frames.functionOf(frame) === id, from);
+  }
+
+  private isReturnOf(frames: Frames, frame: number): boolean {
+    return frame > 0 && frames.returnsTo(frame, this.low, this.high);
+  }
+
+  private topHas(flags: number): boolean {
+    const frames = this.stacks.current;
+    return frames.has(frames.top, flags);
+  }
+}

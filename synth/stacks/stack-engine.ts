@@ -1,0 +1,217 @@
+import { Exit } from "../../decoder/block-layout.js";
+import { type BlockTable, exitOf } from "../../decoder/blocks.js";
+import type { AddressSpace } from "../../decoder/code.js";
+import { BranchFlag, type FlowBatch, RowKind } from "../../decoder/flow.js";
+import { PacketType } from "../../decoder/packet.js";
+import { NO_SITE, type Site } from "../../decoder/sites.js";
+import { Ending } from "../calls/call-steps.js";
+import type { Lists } from "../sample-batch.js";
+import type { CodeFacts } from "./code-facts.js";
+import { FrameFlag } from "./frames.js";
+import { Trait } from "./idioms.js";
+import { Interruptions, type SavedInterruptions } from "./interruptions.js";
+import { Landing } from "./landing.js";
+import type { Narrator } from "./narrator.js";
+import { type SavedStacks, ThreadStacks } from "./thread-stacks.js";
+
+export interface SavedEngine {
+  readonly stacks: SavedStacks;
+  readonly interruptions: SavedInterruptions;
+}
+
+/** What a branch's flags say once the processor's state and the difference between kinds of jump are left out. */
+const SHAPE = ~(BranchFlag.Conditional | BranchFlag.InTransaction | BranchFlag.InterruptsOff | BranchFlag.InterruptsToggled);
+const JUMP = BranchFlag.Branch;
+const CALL = BranchFlag.Branch | BranchFlag.Call;
+const RETURN = BranchFlag.Branch | BranchFlag.Return;
+
+/** Whether the engine needs a row for a branch. It ignores the rows of all others. */
+export function movesStack(code: CodeFacts, flags: number, from: Site, to: Site): boolean {
+  return (flags & SHAPE) !== JUMP || code.leavesFunction(from, to);
+}
+
+/** Keeps the call stacks of one thread, from its branches. */
+export class StackEngine {
+  readonly interruptions: Interruptions;
+  private readonly stacks: ThreadStacks;
+  private readonly landing: Landing;
+
+  constructor(
+    private readonly code: CodeFacts,
+    private readonly blocks: BlockTable,
+    readonly narrator: Narrator | undefined,
+    saved: SavedEngine | undefined,
+  ) {
+    this.stacks = new ThreadStacks(code, narrator, saved?.stacks);
+    this.landing = new Landing(code, this.stacks);
+    this.interruptions = new Interruptions(code, this.stacks, this.landing, narrator, saved?.interruptions);
+  }
+
+  /** For the branch just followed: the open calls, with the one that it makes or returns from. */
+  depthOfBranch(flags: number): number {
+    const leavesTrace = flags & BranchFlag.Call && flags & BranchFlag.TraceEnd;
+    return Math.max(this.stacks.current.top, 0) + (flags & BranchFlag.Return || leavesTrace ? 1 : 0);
+  }
+
+  /** Call before rows are followed. */
+  runIn(space: AddressSpace): void {
+    this.landing.space = space;
+  }
+
+  /** The hot loop. Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
+  follow(rows: FlowBatch, first: number, end: number): number {
+    const { kind, flags, from, to, time, instructions } = rows;
+    const { code, narrator } = this;
+    let row = first;
+    for (; row < end && kind[row] === RowKind.Branch; row++) {
+      const shape = flags[row] & SHAPE;
+      const source = from[row];
+      const target = to[row];
+      if (shape === JUMP && !code.leavesFunction(source, target)) continue;
+      if (narrator !== undefined) narrator.stamp(time[row], instructions[row]);
+      this.move(shape, source, target);
+    }
+    return row;
+  }
+
+  /** For a branch that is not a row. */
+  followBranch(flags: number, from: Site, to: Site): void {
+    if (flags & BranchFlag.Branch && movesStack(this.code, flags, from, to)) this.move(flags & SHAPE, from, to);
+  }
+
+  /** Follows a row that is no branch. */
+  followEvent(rows: FlowBatch, row: number): void {
+    const { interruptions } = this;
+    const kind = rows.kind[row];
+    const flags = rows.flags[row];
+    const site = rows.from[row];
+    const isLoss = kind === RowKind.Error || kind === RowKind.Gap;
+    const event = kind === RowKind.Event ? rows.events[rows.to[row]] : undefined;
+    const findsThread = event?.type === PacketType.Psb && event.isExact && !interruptions.isRunning;
+    if (!isLoss && !findsThread && kind !== RowKind.Transaction) return;
+    this.narrator?.stamp(rows.time[row], rows.instructions[row]);
+    if (isLoss) return interruptions.lose(site, rows.to[row]);
+    interruptions.findAt(site);
+    if (findsThread || flags & BranchFlag.Abort) return;
+    if (flags & BranchFlag.InTransaction) interruptions.beginTransaction();
+    else interruptions.commitTransaction();
+  }
+
+  /** Another thread takes over the queue at this row. */
+  preemptAt(rows: FlowBatch, row: number): void {
+    if (!this.interruptions.isRunning) return;
+    this.narrator?.stamp(rows.time[row], rows.instructions[row]);
+    this.interruptions.preempt();
+  }
+
+  /** Adds up to `limit` return addresses, innermost first. */
+  addCallers(list: Lists, space: AddressSpace, limit: number, from = this.stacks.current.top): void {
+    const frames = this.stacks.current;
+    for (let frame = from, left = limit; frame > 0 && left > 0; frame--) {
+      const site = this.code.sites.find(space, frames.returnLow(frame), frames.returnHigh(frame));
+      if (site === NO_SITE || frames.has(frame, Trait.Retpoline)) continue;
+      list.push(site);
+      left--;
+    }
+  }
+
+  /** The same for a sample that an interrupt took at `ip`, and whose record the thread has run on to write. */
+  addCallersOfInterrupted(list: Lists, space: AddressSpace, limit: number, ip: Site): void {
+    const { sites } = this.code;
+    const frames = this.stacks.current;
+    const stop = this.interruptions.stoppedAt(space);
+    const isInUntracedKernel = sites.isKernel(ip) && stop !== NO_SITE && !sites.isKernel(stop) && limit > 0;
+    if (isInUntracedKernel) list.push(stop);
+    const isSampling = (frame: number): boolean =>
+      frames.has(frame, FrameFlag.Trap) &&
+      (sites.isKernel(ip) ? frames.returnsTo(frame, sites.low[ip], sites.high[ip]) : frames.returnHigh(frame) >= 0);
+    const sampling = frames.findLast(isSampling);
+    this.addCallers(list, space, isInUntracedKernel ? limit - 1 : limit, sampling < 0 ? frames.top : sampling - 1);
+  }
+
+  save(): SavedEngine {
+    return { stacks: this.stacks.save(), interruptions: this.interruptions.save() };
+  }
+
+  private move(shape: number, from: Site, to: Site): void {
+    if (!this.interruptions.isRunning && (shape & BranchFlag.TraceBegin) === 0) this.interruptions.findAt(from);
+    if (shape === CALL) this.call(from, to);
+    else if (shape === RETURN) this.return(to);
+    else if (shape === JUMP) this.jump(from, to);
+    else this.followRare(shape, from, to);
+  }
+
+  private call(from: Site, to: Site): void {
+    const { low, high } = this.code.sites;
+    const returnLow = (low[from] + this.blocks.sizeAt(from)) | 0;
+    const callee = this.code.calleeAt(to);
+    // A call to the next instruction is how code finds its own address.
+    if (returnLow === low[to] || callee & Trait.DropsReturn) return;
+    this.stacks.enter(returnLow, returnHighOf(low[from], high[from], returnLow), callee, 0);
+  }
+
+  private return(to: Site): void {
+    const { low, high } = this.code.sites;
+    const frames = this.stacks.current;
+    const { top } = frames;
+    const isPlain = top > 0 && !frames.has(top, Trait.Switches | Trait.Retpoline);
+    if (isPlain && frames.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
+    else this.returnElsewhere(to);
+  }
+
+  private returnElsewhere(to: Site): void {
+    const { stacks } = this;
+    const frames = stacks.current;
+    const flags = frames.flagsOf(frames.top);
+    if (flags & Trait.Retpoline && frames.top > 0) {
+      stacks.confirmReturn();
+      this.jump(NO_SITE, to);
+    } else if (flags & FrameFlag.Signal && (flags & Trait.Switches) === 0) {
+      // The kernel has a handler return to a trampoline, which calls sigreturn.
+      stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
+    } else this.landing.afterReturn(to);
+  }
+
+  /** For a jump to another function. `from` is `NO_SITE` for a retpoline. */
+  private jump(from: Site, to: Site): void {
+    const { code, stacks } = this;
+    const callee = code.calleeAt(to);
+    if (callee & Trait.Stub) return;
+    const frames = stacks.current;
+    const flags = frames.flagsOf(frames.top);
+    if (flags & Trait.Stub) stacks.replace(Ending.TailCall, callee, 0);
+    else if (code.isEntry(to)) {
+      if (flags & Trait.Switches && this.isIndirect(from)) stacks.startStack(callee, 0);
+      else stacks.replace(Ending.TailCall, callee, 0);
+    } else if (callee >> Trait.Bits !== frames.functionOf(frames.top)) {
+      if (this.isIndirect(from)) this.landing.afterJump(to);
+      else if (!code.isPart(to)) stacks.replace(Ending.TailCall, callee, 0);
+    }
+  }
+
+  private followRare(shape: number, from: Site, to: Site): void {
+    const { interruptions } = this;
+    const { low, high } = this.code.sites;
+    if (shape & BranchFlag.TraceBegin) return interruptions.begin(to);
+    const nextLow = (low[from] + (shape & BranchFlag.Async ? 0 : this.blocks.sizeAt(from))) | 0;
+    const nextHigh = returnHighOf(low[from], high[from], nextLow);
+    const endsTrace = (shape & BranchFlag.TraceEnd) !== 0;
+    if (shape & BranchFlag.Abort) interruptions.abortTransaction(endsTrace ? NO_SITE : to);
+    else if (shape & (BranchFlag.Call | BranchFlag.Async)) {
+      if (endsTrace) interruptions.stopBefore(nextLow, nextHigh);
+      else this.stacks.enter(nextLow, nextHigh, this.code.calleeAt(to), FrameFlag.Trap);
+    } else if (shape & (BranchFlag.System | BranchFlag.Interrupt)) {
+      // An iret to the next instruction only serializes the processor.
+      if (low[to] !== nextLow) interruptions.returnFromTrap(to, endsTrace);
+    } else if (shape & BranchFlag.Return && to !== NO_SITE) this.return(to);
+    if (endsTrace) interruptions.stop();
+  }
+
+  private isIndirect(jump: Site): boolean {
+    return jump === NO_SITE || exitOf(this.blocks.head(this.blocks.cover(jump))) === Exit.Indirect;
+  }
+}
+
+function returnHighOf(low: number, high: number, returnLow: number): number {
+  return low < 0 && returnLow >= 0 ? (high + 1) | 0 : high;
+}

@@ -1,0 +1,65 @@
+import { grown } from "../../decoder/columns.js";
+import type { Step } from "../calls/call-steps.js";
+
+/** A thread on a processor, as plain data. */
+export interface StepOwner {
+  readonly pid: number;
+  readonly tid: number;
+  readonly cpu: number;
+  readonly comm: string;
+}
+
+/** The steps from `start` up to the next stint are those of one thread on one processor. */
+export interface Stint {
+  readonly start: number;
+  readonly owner: StepOwner;
+}
+
+/** Steps as reused columns. They grow, since one branch can end any number of calls. */
+export class StepLog {
+  length = 0;
+  step = new Uint8Array(0);
+  detail = new Uint8Array(0);
+  /** For `Enter` and `Exit`, a `FunctionId`. */
+  subject = new Int32Array(0);
+  time = new Float64Array(0);
+  instructions = new Float64Array(0);
+  readonly stints: Stint[] = [];
+
+  /** The steps that follow are this thread's. */
+  turnTo(owner: StepOwner): void {
+    const last = this.stints.at(-1);
+    if (last?.owner === owner) return;
+    if (last?.start === this.length) this.stints.pop();
+    this.stints.push({ start: this.length, owner });
+  }
+
+  add(step: Step, detail: number, subject: number, time: number, instructions: number): void {
+    const index = this.length++;
+    if (index === this.step.length) this.grow();
+    this.step[index] = step;
+    this.detail[index] = detail;
+    this.subject[index] = subject;
+    this.time[index] = time;
+    this.instructions[index] = instructions;
+  }
+
+  clear(): void {
+    if (this.stints.length > 0) this.stints.length = 0;
+    this.length = 0;
+  }
+
+  private grow(): void {
+    const capacity = 2 * this.step.length + 1024;
+    this.step = grown(this.step, capacity);
+    this.detail = grown(this.detail, capacity);
+    this.subject = grown(this.subject, capacity);
+    this.time = grown(this.time, capacity);
+    this.instructions = grown(this.instructions, capacity);
+  }
+}
+
+/** Names a thread. Each processor has its own idle task, though all have id 0, and its own unknown thread. */
+export function threadKey({ tid, cpu }: Pick<StepOwner, "tid" | "cpu">): number {
+  return tid > 0 ? tid : 2 * (-1 - Math.max(cpu, -1)) + tid - 2;
+}
