@@ -12,12 +12,13 @@ import { execute, type Findings, throwIfAborted } from "../session/execution.js"
 import type { Job } from "../session/job.js";
 import type { Survey } from "../session/survey.js";
 import { TimeOrigin } from "../session/time-origin.js";
+import type { Call, SummarizedCalls } from "../views/calls.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
 import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
-import type { RecordedCalls, Recording } from "./recording.js";
+import type { Recording } from "./recording.js";
 import { type Summary, summarize } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
 
@@ -68,7 +69,18 @@ export class OpenRecording implements Recording {
     return summarize(findings);
   }
 
-  callSource(options: RunOptions = {}): RecordedCalls {
+  async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
+    const source = this.callSource(options);
+    const signal = this.#signalFor(options);
+    const { callsOf } = await import("../views/calls.js");
+    for await (const call of callsOf(source)) {
+      throwIfAborted(signal);
+      yield call;
+    }
+    return source.summary ?? summarize(noFindings());
+  }
+
+  callSource(options: RunOptions = {}): SummarizedCalls {
     if (!this.hasTrace) throw new ItraceError("USAGE", "calls are drawn from Intel PT, and this recording has none");
     const job = this.#jobOf({ ...options, itrace: "e" }, { format: "steps" });
     const reader = new StepReader();

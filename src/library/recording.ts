@@ -1,15 +1,8 @@
-import type { CallSource } from "../../synth/calls/call-steps.js";
 import type { Destination } from "../output/destination.js";
+import type { Call, SummarizedCalls } from "../views/calls.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
 import type { Summary } from "./summary.js";
-
-/** @internal */
-export interface RecordedCalls extends CallSource {
-  readonly inputs: readonly number[];
-  /** Undefined until all the steps have been read. */
-  readonly summary: Summary | undefined;
-}
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
 export interface Recording {
@@ -24,8 +17,10 @@ export interface Recording {
   events(options?: SampleOptions): AsyncGenerator<TraceEvent, Summary>;
   /** The same as `events`, in columns, and many times as fast. */
   batches(options?: SampleOptions): AsyncGenerator<EventBatch, Summary>;
+  /** Every call, in the order in which they end. */
+  calls(options?: RunOptions): AsyncGenerator<Call, Summary>;
   /** @internal The steps from which calls and views are made. */
-  callSource(options?: RunOptions): RecordedCalls;
+  callSource(options?: RunOptions): SummarizedCalls;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
   /** Writes a perf.data with samples in place of the trace: a file for a path, else perf's pipe format. */

@@ -20,7 +20,12 @@ export interface SavedEngine {
 }
 
 /** What a branch's flags say once the processor's state and the difference between kinds of jump are left out. */
-const SHAPE = ~(BranchFlag.Conditional | BranchFlag.InTransaction | BranchFlag.InterruptsOff | BranchFlag.InterruptsToggled);
+const SHAPE = ~(
+  BranchFlag.Conditional |
+  BranchFlag.InTransaction |
+  BranchFlag.InterruptsOff |
+  BranchFlag.InterruptsToggled
+);
 const JUMP = BranchFlag.Branch;
 const CALL = BranchFlag.Branch | BranchFlag.Call;
 const RETURN = BranchFlag.Branch | BranchFlag.Return;
