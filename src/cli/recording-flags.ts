@@ -1,27 +1,19 @@
 // What every command that reads a recording shares: its flags, and what goes on around the run.
 
-import { createReadStream } from "node:fs";
 import { isatty } from "node:tty";
 import type { Command } from "commander";
-import { ItraceError } from "../errors.js";
 import { openRecording } from "../library/open.js";
 import type { RunOptions } from "../library/options.js";
 import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";
 import type { Destination } from "../output/destination.js";
-import { ExitStatus, say } from "./messages.js";
+import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
 import { count, numbers, shard } from "./values.js";
 
-export interface RecordingFlags {
-  input?: string;
+export interface RecordingFlags extends InputFlags {
   output?: string;
-  symfs?: string;
-  buildidDir?: string;
-  kallsyms?: string;
-  vmlinux?: string;
-  cpuid?: string;
-  demangle: boolean;
   time?: string;
   cpu?: number[];
   pid?: number[];
@@ -31,19 +23,10 @@ export interface RecordingFlags {
   quiet?: boolean;
 }
 
-const STDOUT = 1;
-const MAX_DAMAGE_LINES = 10;
 const SIGNAL_STATUSES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
 export function addRecordingFlags(command: Command): Command {
-  return command
-    .argument("[file]", "the recording (default: perf.data)")
-    .option("-i, --input <file>", "the recording; - reads standard input")
-    .option("--symfs <dir>", "look for binaries under this folder")
-    .option("--buildid-dir <dir>", "a build-id cache to search before ~/.debug")
-    .option("--kallsyms <file>", "the recorded kernel's symbols")
-    .option("-k, --vmlinux <file>", "the recorded kernel's code and symbols")
-    .option("--cpuid <id>", "the processor whose errata apply, such as GenuineIntel,6,94,3, or none")
+  return addBinaryFlags(addInputFlags(command))
     .option("--no-demangle", "keep C++ and Rust names as they are")
     .option("--time <range>", "only START,END in seconds, or percentages: 10%/2, 0%-10%")
     .option("-C, --cpu <list>", "only these processors, such as 0,2-5", numbers)
@@ -60,20 +43,10 @@ export async function withRecording(
   flags: RecordingFlags,
   action: (recording: Recording, destination: Destination, options: RunOptions) => Promise<Summary>,
 ): Promise<void> {
-  if (file !== undefined && flags.input !== undefined) {
-    throw new ItraceError("USAGE", `two recordings were given: '${flags.input}' and '${file}'`);
-  }
-  const path = file ?? flags.input ?? "perf.data";
-  const { symfs, buildidDir: buildIdDir, demangle, time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
+  const { path, input, options: openOptions } = inputOf(file, flags);
+  const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
   const destination = flags.output === undefined || flags.output === "-" ? STDOUT : flags.output;
-  const recording = await openRecording(path === "-" ? createReadStream("", { fd: 0 }) : path, {
-    symfs,
-    buildIdDir,
-    demangle,
-    kallsyms: flags.kallsyms,
-    vmlinux: flags.vmlinux,
-    cpuid: flags.cpuid,
-  });
+  const recording = await openRecording(input, openOptions);
   // Text that scrolls by on the same terminal shows progress by itself.
   const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;
   if (destination !== STDOUT) exitOnSignals(progress);
@@ -103,11 +76,4 @@ function report({ errors, missing }: Summary): void {
   const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);
   if (total > 0) say(`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`);
   for (const { message } of missing) say(message);
-}
-
-function reportDamage(path: string, damage: Recording["damage"]): void {
-  for (const { offset, message } of damage.slice(0, MAX_DAMAGE_LINES))
-    say(`${path} is damaged at offset ${offset}: ${message}`);
-  if (damage.length > MAX_DAMAGE_LINES) say(`${path} is damaged in ${damage.length - MAX_DAMAGE_LINES} more places`);
-  if (damage.length > 0) process.exitCode = ExitStatus.Damaged;
 }

@@ -1,6 +1,9 @@
+import { SyncPointFinder } from "../../decoder/psb.js";
+import { FileSource } from "../byte-source.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
 import { buildIdsOf } from "../perf-data/features.js";
 import { CpuMode } from "../perf-data/record.js";
+import { QueueSource } from "../session/queue.js";
 import type { Survey } from "../session/survey.js";
 import { isSynthesized } from "../session/synthesized-attrs.js";
 
@@ -25,10 +28,17 @@ export function noticesOf(survey: Survey): string[] {
   return notices;
 }
 
-function noticesOfTrace({ trace, auxtraceType, attrs, queues, file }: Survey): string[] {
-  if (trace) return queues.length > 0 ? [] : [`${file.name} was recorded with Intel PT, but holds no trace`];
-  if (attrs.some(isSynthesized)) return [];
+export function whyNoTrace({ auxtraceType, file }: Survey): string {
   const other = auxtraceType === undefined ? undefined : (OTHER_TRACES.get(auxtraceType) ?? `type ${auxtraceType}`);
-  const skipped = other ? ` (its trace is ${other}, which is not decoded)` : "";
-  return [`${file.name} has no Intel PT trace${skipped}; only its ordinary samples are read`];
+  return `${file.name} has no Intel PT trace${other ? ` (its trace is ${other}, which is not decoded)` : ""}`;
+}
+
+function noticesOfTrace(survey: Survey): string[] {
+  const { trace, attrs, queues, file } = survey;
+  if (!trace) return attrs.some(isSynthesized) ? [] : [`${whyNoTrace(survey)}; only its ordinary samples are read`];
+  if (queues.length === 0) return [`${file.name} was recorded with Intel PT, but holds no trace`];
+  const source = new FileSource(file.fd, file.size, file.name);
+  const finder = new SyncPointFinder();
+  if (queues.some((queue) => finder.next(new QueueSource(source, queue), 0, queue.size))) return [];
+  return [`the trace in ${file.name} has no PSB packet, so there is nowhere to start decoding`];
 }

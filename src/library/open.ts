@@ -1,58 +1,31 @@
-import { hostname, release } from "node:os";
-import { setImmediate } from "node:timers/promises";
-import { requireFile } from "../machine/images/text-file.js";
-import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
-import { openPerfData } from "../perf-data/open.js";
-import { checkCpuid } from "../session/cpuid.js";
-import { throwIfAborted } from "../session/execution.js";
-import { surveyRecording } from "../session/survey.js";
+import type { Destination } from "../output/destination.js";
+import type { DumpOptions } from "./dump.js";
+import type { RecordingInfo } from "./info-types.js";
+import { surveyInput } from "./input.js";
+import type { OpenOptions, RecordingInput } from "./open-options.js";
 import { OpenRecording } from "./open-recording.js";
 import type { Recording } from "./recording.js";
 
-/** Where a recording's binaries are. */
-export interface OpenOptions {
-  /** A folder that stands for the root of the recorded machine. */
-  readonly symfs?: string;
-  /** A build-id cache to search before `SYMFS/.debug` and `~/.debug`. */
-  readonly buildIdDir?: string;
-  /** Whether C++ and Rust names are demangled. True by default. */
-  readonly demangle?: boolean;
-  /** A copy of the recorded machine's `/proc/kallsyms`. A `kcore` beside it supplies the kernel's code. */
-  readonly kallsyms?: string;
-  /** The recorded kernel as an ELF file. */
-  readonly vmlinux?: string;
-  /** The processor whose errata apply, in place of the recorded one: `"GenuineIntel,6,94,3"`, or `"none"`. */
-  readonly cpuid?: string;
-  readonly signal?: AbortSignal;
+export type { RawImage, RawTraceOptions } from "../perf-data/raw/options.js";
+export type { BinaryInfo, QueueInfo, TraceInfo } from "./info-types.js";
+export type { DumpOptions, OpenOptions, RecordingInfo, RecordingInput };
+
+/** Opens a perf.data or a raw trace, and reads its sideband. */
+export async function openRecording(input: RecordingInput, options: OpenOptions = {}): Promise<Recording> {
+  const { data, survey, images } = await surveyInput(input, options);
+  return new OpenRecording(data, survey, images, options.signal);
 }
 
-/** Opens a perf.data, given as a path or as a stream of bytes, and reads its sideband. */
-export async function openRecording(
-  input: string | AsyncIterable<Uint8Array>,
-  options: OpenOptions = {},
-): Promise<Recording> {
-  const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, signal } = options;
-  checkCpuid(cpuid);
-  for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
-  const data = await openPerfData(input, signal);
-  try {
-    const survey = await surveyRecording(
-      data,
-      async () => {
-        await setImmediate();
-        throwIfAborted(signal);
-      },
-      cpuid,
-    );
-    const isRunningKernel = osReleaseOf(data.features) === release() && hostnameOf(data.features) === hostname();
-    return new OpenRecording(
-      data,
-      survey,
-      { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory: data.directory, isRunningKernel },
-      signal,
-    );
-  } catch (error) {
-    data.close();
-    throw error;
-  }
+/** Writes the packets of a recording's trace as `perf script -D` prints them. */
+export async function dumpPackets(
+  input: RecordingInput,
+  destination: Destination,
+  options: DumpOptions = {},
+): Promise<Pick<Recording, "damage">> {
+  return (await import("./dump.js")).dump(input, destination, options);
+}
+
+/** Says what a recording holds, and which of its binaries are at hand. It decodes nothing. */
+export async function describeRecording(input: RecordingInput, options: OpenOptions = {}): Promise<RecordingInfo> {
+  return (await import("./info.js")).describe(input, options);
 }

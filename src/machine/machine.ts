@@ -52,6 +52,11 @@ export class Machine {
     }
   }
 
+  /** Every thread that a record names. */
+  get tids(): number[] {
+    return [...this.threads.keys()];
+  }
+
   /** Where the kernel changes threads, if the recording has what it takes to follow that. */
   get switchAddress(): bigint | undefined {
     if (this.sideband.arrivals.size === 0) return undefined;

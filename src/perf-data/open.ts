@@ -62,7 +62,7 @@ function dataFileIn(directory: string): string {
   return path;
 }
 
-async function openSource(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<FileSource> {
+export async function openSource(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<FileSource> {
   if (typeof input === "string" && statInput(input).isFile()) {
     const fd = reading(input, () => openSync(input, "r"));
     return new FileSource(fd, fstatSync(fd).size, input);

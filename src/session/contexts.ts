@@ -49,7 +49,7 @@ export class Contexts {
     for (let moment = start; moment < end; ) {
       const { pid, tid, until } = this.stayOf(queue, moment);
       const thread = this.machine.threadAt(pid, tid, moment);
-      if (selectsThread(this.selection, thread.pid, tid, queue.cpu)) return true;
+      if (selectsThread(this.selection, thread.pid, tid, queue.cpu, thread.comm)) return true;
       moment = Math.min(until, thread.until);
     }
     return false;
@@ -83,7 +83,7 @@ export class Contexts {
     const isSameThread = known?.tid === tid && known.cpu === cpu && known.statedPid === statedPid;
     if (isSameThread && moment >= known.moment && moment < known.until) return known;
     const { pid, comm, space, until } = this.machine.threadAt(statedPid, tid, moment);
-    const isSelected = selectsThread(this.selection, pid, tid, cpu);
+    const isSelected = selectsThread(this.selection, pid, tid, cpu, comm);
     const entry = { pid, tid, cpu, comm, space, moment, isSelected, token: this.list.length, statedPid, until };
     this.list.push(entry);
     this.latest.set(key, entry);

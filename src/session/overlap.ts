@@ -1,6 +1,6 @@
 import { SyncPointFinder } from "../../decoder/psb.js";
 import { type ByteSource, readBytes } from "../byte-source.js";
-import { QueueSource } from "./queue.js";
+import { sourceOfSpan } from "./queue.js";
 
 /** Trace bytes in the file. */
 export interface Span {
@@ -42,7 +42,7 @@ export class OverlapFinder {
   }
 
   private psbsOf({ offset, size }: Span, from: number): number[] {
-    const source = new QueueSource(this.file, { cpu: -1, tid: -1, size, positions: [0], offsets: [offset], gaps: [] });
+    const source = sourceOfSpan(this.file, offset, size);
     const positions = [];
     for (let psb = this.finder.next(source, from, size); psb; psb = this.finder.next(source, psb.position + 1, size)) {
       positions.push(psb.position);

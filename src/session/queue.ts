@@ -18,6 +18,11 @@ export interface Queue {
   readonly moment?: Moment;
 }
 
+/** Trace that lies in one piece. */
+export function sourceOfSpan(file: ByteSource, offset: number, size: number): QueueSource {
+  return new QueueSource(file, { cpu: -1, tid: -1, size, positions: [0], offsets: [offset], gaps: [] });
+}
+
 export class QueueSource implements TraceSource {
   readonly size: number;
 

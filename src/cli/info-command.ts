@@ -1,0 +1,26 @@
+import type { Command } from "commander";
+import { describeRecording } from "../library/open.js";
+import { withSink } from "../output/destination.js";
+import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+
+const EXAMPLES = `
+Examples:
+  itrace info perf.data                     mode, clock, queues, threads and binaries
+  itrace info --symfs copy perf.data        whether the folder has every binary
+  itrace info --json perf.data | jq .trace  the same for a program`;
+
+export function defineInfoCommand(program: Command): void {
+  addBinaryFlags(addInputFlags(program.command("info")))
+    .description("say what a recording holds, and which of its binaries are at hand")
+    .option("--json", "print JSON")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+}
+
+async function run(file: string | undefined, flags: InputFlags & { json?: boolean }): Promise<void> {
+  const { path, input, options } = inputOf(file, flags);
+  const info = await describeRecording(input, options);
+  const text = flags.json ? `${JSON.stringify(info, null, 2)}\n` : (await import("./info-text.js")).infoText(info);
+  await withSink(STDOUT, { inputs: [], signal: undefined }, async (sink) => sink.write(Buffer.from(text)));
+  reportDamage(path, info.damage);
+}

@@ -1,0 +1,120 @@
+// Wraps bare Intel PT packets in the records that perf would have written, so that nothing else need know the difference.
+
+import { closeSync } from "node:fs";
+import { basename } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { type FileSource, readBytes } from "../../byte-source.js";
+import { ItraceError } from "../../errors.js";
+import { requireFile } from "../../machine/images/text-file.js";
+import { throwIfAborted } from "../../session/execution.js";
+import { deriveAttr, type EventAttr, SampleType } from "../attr.js";
+import { AuxtraceType } from "../auxtrace.js";
+import { MAGIC } from "../contents.js";
+import { openSource, type PerfData } from "../open.js";
+import { CpuMode, encodeRecord, RecordType } from "../record.js";
+import { TemporaryFile } from "../rewrite/temporary-file.js";
+import type { RawTraceOptions } from "./options.js";
+import { clockOf, type RawClock } from "./raw-clock.js";
+import { mappingsOf } from "./raw-images.js";
+
+/** A raw trace says nothing about threads, so all of it belongs to this one. */
+const THREAD = 1;
+const EVENT_ID = 1n;
+const PT_PMU = 8;
+const COPIED_AT_ONCE = 1 << 22;
+
+/** Bits of the event's config, which are those of IA32_RTIT_CTL. */
+const enum Config {
+  Cyc = 1 << 1,
+  Mtc = 1 << 9,
+  Tsc = 1 << 10,
+  NoReturnCompression = 1 << 11,
+  MtcPeriodShift = 14,
+}
+
+export async function openRawTrace(path: string, options: RawTraceOptions, signal?: AbortSignal): Promise<PerfData> {
+  requireFile(path);
+  const trace = await openSource(path, signal);
+  try {
+    if (readBytes(trace, 0, MAGIC.length).toString("latin1") === MAGIC)
+      throw new ItraceError("USAGE", `${path} is a perf.data, not a raw trace`);
+    const clock = clockOf(trace, path, options);
+    const source = await wrap(trace, recordsOf(trace, clock, options), signal);
+    const close = (): void => {
+      closeSync(source.fd);
+      closeSync(trace.fd);
+    };
+    const contents = { attrs: [attrOf(options)], features: new Map(), dataStart: 0, dataEnd: source.size, damage: [] };
+    return { ...contents, source, inputFd: trace.fd, wasPipe: false, directory: undefined, close };
+  } catch (error) {
+    closeSync(trace.fd);
+    throw error;
+  }
+}
+
+function wrap(trace: FileSource, records: Uint8Array[], signal: AbortSignal | undefined): Promise<FileSource> {
+  return TemporaryFile.from(trace.name, async (file) => {
+    for (const record of records) file.write(record);
+    for (let position = 0; position < trace.size; position += COPIED_AT_ONCE) {
+      file.write(readBytes(trace, position, COPIED_AT_ONCE));
+      await setImmediate();
+      throwIfAborted(signal);
+    }
+  });
+}
+
+function attrOf({ tscHz, mtcPeriod, nominalRatio }: RawTraceOptions): EventAttr {
+  const mtc = mtcPeriod === undefined ? 0 : Config.Mtc | (mtcPeriod << Config.MtcPeriodShift);
+  return deriveAttr(undefined, {
+    name: "intel_pt//",
+    ids: [EVENT_ID],
+    type: PT_PMU,
+    config: BigInt((tscHz ? Config.Tsc : 0) | mtc | (nominalRatio ? Config.Cyc : 0)),
+    samplePeriod: 1n,
+    sampleType: SampleType.Identifier | SampleType.Ip | SampleType.Tid | (tscHz ? SampleType.Time : 0),
+    sampleIdAll: true,
+  });
+}
+
+function recordsOf(trace: FileSource, clock: RawClock | undefined, options: RawTraceOptions): Uint8Array[] {
+  const { images = [] } = options;
+  const thread = halves(THREAD, THREAD);
+  const sideband = (type: RecordType, body: Uint8Array[], time = 0n): Uint8Array =>
+    encodeRecord(type, CpuMode.User, thread, ...body, thread, clock ? words(time, EVENT_ID) : words(EVENT_ID));
+  const name = basename(images[0]?.path ?? trace.name).slice(0, 15);
+  return [
+    auxtraceInfo(clock, options),
+    sideband(RecordType.Comm, [text(name)]),
+    ...mappingsOf(images).map((it) =>
+      sideband(RecordType.Mmap, [words(it.address, it.size, it.offset), text(it.path)]),
+    ),
+    ...(clock?.span ?? []).map((time) => sideband(RecordType.ItraceStart, [], time)),
+    encodeRecord(RecordType.Auxtrace, 0, words(trace.size, 0, 0), halves(0, THREAD, -1, 0)),
+  ];
+}
+
+function auxtraceInfo(clock: RawClock | undefined, options: RawTraceOptions): Uint8Array {
+  const { tscCtcRatio = [0, 0], nominalRatio = 0 } = options;
+  return encodeRecord(
+    RecordType.AuxtraceInfo,
+    0,
+    halves(AuxtraceType.IntelPt, 0),
+    words(PT_PMU, clock?.shift ?? 0, clock?.multiplier ?? 0, 0, clock ? 1 : 0, Config.Tsc, Config.NoReturnCompression),
+    // No switch records, no snapshots, and no queue for each processor.
+    words(0, 0, 0),
+    words(Config.Mtc, 15 << Config.MtcPeriodShift, ...tscCtcRatio, Config.Cyc, nominalRatio),
+  );
+}
+
+function words(...values: (number | bigint)[]): Uint8Array {
+  return new Uint8Array(BigUint64Array.from(values, BigInt).buffer);
+}
+
+function halves(...values: number[]): Uint8Array {
+  return new Uint8Array(Int32Array.from(values).buffer);
+}
+
+function text(value: string): Uint8Array {
+  const bytes = Buffer.from(value);
+  return Buffer.concat([bytes], (bytes.length | 7) + 1);
+}
