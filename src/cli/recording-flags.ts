@@ -62,7 +62,7 @@ export async function withRecording(
 }
 
 /** An orderly exit removes the unfinished output. Without one to remove, the default, sudden death is the prompter. */
-function exitOnSignals(progress: ProgressLine | undefined): void {
+export function exitOnSignals(progress?: ProgressLine): void {
   for (const [signal, status] of Object.entries(SIGNAL_STATUSES)) {
     process.once(signal, () => {
       progress?.erase();
