@@ -42,11 +42,13 @@ export const enum Head {
   LengthShift = 16,
   Unbuilt = 0x17,
   Unreadable = 0x27,
+  /** The real head is kept aside, so that the fast path stops at the block. */
+  Watched = 0x37,
 }
 
 /** An entry of the cache from addresses to sites. An address may be in the entry that it hashes to, or in its twin. */
 export const enum Cached {
-  Key,
+  Region,
   Low,
   High,
   Site,

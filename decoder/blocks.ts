@@ -18,6 +18,8 @@ export interface BlockSettings {
 
 const MAX_BLOCK_LENGTH = 1024;
 const MAX_INSTRUCTION_SIZE = 15;
+/** What a jump skips to announce an emulated PTWRITE, as the manual page perf-intel-pt defines it. */
+const PTWRITE_MARK = "\x0f\x0bperf,ptwrite  ";
 
 const JUMP = BranchFlag.Branch;
 const CALL = BranchFlag.Branch | BranchFlag.Call;
@@ -64,6 +66,8 @@ export class BlockTable {
   /** The size of the instruction at a site, or 0 until it is decoded. */
   private sizes = new Uint8Array(0);
   private successors = new Int32Array(0);
+  private readonly watched = new Map<Site, number>();
+  private readonly emulations = new Set<Site>();
   private readonly instruction = new Instruction();
   private readonly code = new Uint8Array(128);
 
@@ -71,7 +75,7 @@ export class BlockTable {
     readonly sites: SiteTable,
     private readonly settings: BlockSettings,
   ) {
-    sites.cache = this.arena.grown(sites.cache, sites.cache.length);
+    sites.shareIn(this.arena);
     this.cover(NO_SITE);
   }
 
@@ -84,12 +88,25 @@ export class BlockTable {
   /** The head of the block at `site`, which is built if need be. */
   head(site: Site): number {
     if (this.words[site * Block.Words] === Head.Unbuilt) this.buildChain(site);
-    return this.words[site * Block.Words];
+    const head = this.words[site * Block.Words];
+    return head === Head.Watched ? (this.watched.get(site) ?? head) : head;
+  }
+
+  /** From now on only the walker runs the block. */
+  watch(site: Site): void {
+    this.watched.set(site, this.head(site));
+    this.words[site * Block.Words] = Head.Watched;
+  }
+
+  /** Whether the block starts the code by which a processor without PTWRITE spells a value in TNT bits. */
+  emulatesPtwrite(site: Site): boolean {
+    return this.emulations.has(site);
   }
 
   /** From now on the block's branch gets rows. */
   report(site: Site): void {
-    this.words[site * Block.Words] |= Head.Reported;
+    if (this.watched.has(site)) this.watched.set(site, this.head(site) | Head.Reported);
+    else this.words[site * Block.Words] |= Head.Reported;
   }
 
   /** The size of the instruction at `site`, or 0 if it cannot be read. */
@@ -166,6 +183,16 @@ export class BlockTable {
     this.words[row + Block.Taken] = taken;
     this.words[row + Block.Last] = last;
     this.sizes[last] = lastSize;
+    if (flags === JUMP && this.instruction.displacement === PTWRITE_MARK.length && taken > 0)
+      this.checkForPtwrite(site, size, taken);
+  }
+
+  private checkForPtwrite(site: Site, size: number, target: Site): void {
+    const available = this.read(site, size);
+    if (available < PTWRITE_MARK.length || [...PTWRITE_MARK].some((mark, at) => this.code[at] !== mark.charCodeAt(0)))
+      return;
+    this.emulations.add(target);
+    this.watch(target);
   }
 
   private refine(exit: Exit): Exit {

@@ -1,24 +1,34 @@
 import type { BlockTable } from "./blocks.js";
 import { Clock, type ClockSettings } from "./clock.js";
+import { joinAddress } from "./code.js";
 import type { DecoderMemory } from "./decoder-memory.js";
+import type { Errata } from "./errata.js";
 import type { DecoderParts, FastPath } from "./fast-path/fast-path.js";
 import { Seen } from "./fast-path/registers.js";
-import { BranchFlag, type FlowBatch, type PacketEvent, RowKind, TraceErrorCode } from "./flow.js";
+import { BranchFlag, type FlowBatch, RowKind, TraceErrorCode } from "./flow.js";
+import { Hopper } from "./hopper.js";
 import { InstructionCounter, type SamplingPeriod } from "./instruction-counter.js";
 import { LastIp } from "./last-ip.js";
+import { nextFlowPacket, tntPayload } from "./lookahead.js";
 import { Packet, PacketType, PSB_SIZE } from "./packet.js";
 import { PsbPreview, PsbStatus } from "./psb.js";
 import { type DecodeRange, Reporter } from "./reporter.js";
 import { ReturnStack } from "./return-stack.js";
+import { SideEvents } from "./side-events.js";
 import { NO_SITE } from "./sites.js";
 import type { TraceBuffer } from "./trace-buffer.js";
-import { Walk, Walker } from "./walker.js";
+import { Walk, Walker, type WalkerHooks } from "./walker.js";
 
 export interface DecoderSettings {
   readonly clock: ClockSettings;
   /** False if the trace was recorded without branch packets. */
   readonly hasBranches: boolean;
   readonly period: SamplingPeriod | undefined;
+  /** 1 reads no code, and samples each address in the trace. 2 samples only those of PSBs. */
+  readonly quick: number;
+  readonly hasEventTrace: boolean;
+  readonly errata: Errata;
+  readonly isUntraced: WalkerHooks["isUntraced"];
 }
 
 const enum State {
@@ -36,6 +46,8 @@ const enum State {
   Unsynchronized,
 }
 
+/** The payload of a MODE.TSX. */
+const ABORT = 2;
 const BEGIN = BranchFlag.Branch | BranchFlag.TraceBegin;
 const INTERRUPT = BranchFlag.Branch | BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt;
 
@@ -49,6 +61,7 @@ export class FlowDecoder {
   private readonly counter: InstructionCounter;
   private readonly out: Reporter;
   private readonly walker: Walker;
+  private readonly events: SideEvents;
   private readonly trace: TraceBuffer;
   private readonly rows: FlowBatch;
   private readonly fastPath: FastPath | undefined;
@@ -61,8 +74,6 @@ export class FlowDecoder {
   /** The last packet besides padding, and the last that was neither padding nor a TIP. */
   private previous = PacketType.Pad;
   private beforeTips = PacketType.Pad;
-  /** Events that the next FUP gives the address of. Such a FUP starts no branch. */
-  private readonly boundEvents: PacketEvent[] = [];
   /** The payload of a MODE.TSX that waits for its FUP, or -1. */
   private transactionChange = -1;
   private isAborting = false;
@@ -78,12 +89,22 @@ export class FlowDecoder {
     range: DecodeRange,
   ) {
     this.clock = new Clock(settings.clock);
-    this.counter = new InstructionCounter(this.clock, settings.period);
+    this.counter = new InstructionCounter(this.clock, settings.quick > 0 ? undefined : settings.period);
     this.out = new Reporter(rows, this.counter, range);
-    this.walker = new Walker(blocks, new ReturnStack(returns), this.clock, this.counter, this.out);
+    this.events = new SideEvents(this.out, this.clock, settings.hasEventTrace);
+    const { errata, isUntraced } = settings;
+    const hooks = { errata, isUntraced, onEmulatedPtwrite: this.onEmulatedPtwrite.bind(this) };
+    this.walker = new (settings.quick > 0 ? Hopper : Walker)(
+      blocks,
+      new ReturnStack(returns),
+      this.clock,
+      this.counter,
+      this.out,
+      hooks,
+    );
     this.trace = trace;
     this.rows = rows;
-    this.fastPath = blocks.fastPath;
+    this.fastPath = settings.quick > 0 ? undefined : blocks.fastPath;
     this.parts = {
       trace,
       rows,
@@ -114,7 +135,7 @@ export class FlowDecoder {
   }
 
   private runFastPath(fastPath: FastPath, rowCount: number): void {
-    const expectsFup = this.boundEvents.length > 0 || this.transactionChange >= 0;
+    const expectsFup = this.events.isWaiting || this.transactionChange >= 0;
     if (this.state !== State.Following || expectsFup || this.packet.itemSize !== 0) return;
     if (this.clock.now >= Math.min(this.out.horizon, this.counter.sampleTime - 1)) return;
     const { at } = this.trace;
@@ -127,10 +148,11 @@ export class FlowDecoder {
 
   private decodeAnyPacket(): void {
     const { trace, packet } = this;
-    const hasData = this.state === State.Unsynchronized ? trace.skipToPsb() : trace.refill();
+    const hasData = this.state === State.Unsynchronized || this.settings.quick > 1 ? trace.skipToPsb() : trace.refill();
     const type = hasData ? packet.parse(trace.bytes, trace.at, trace.end) : PacketType.Incomplete;
     if (type === PacketType.Incomplete) this.onEndOfStretch();
     else if (type === PacketType.Psb) this.onPsb();
+    else if (type === PacketType.Cyc && this.hidesOverflow()) trace.at += packet.size - 1;
     else {
       trace.at += packet.size;
       if (type === PacketType.Pad) return;
@@ -140,18 +162,23 @@ export class FlowDecoder {
     this.previous = type;
   }
 
+  private hidesOverflow(): boolean {
+    const { bytes, at, end } = this.trace;
+    const last = at + this.packet.size - 1;
+    return this.settings.errata.overflowInsideCyc && last + 1 < end && bytes[last] === 0x02 && bytes[last + 1] === 0xf3;
+  }
+
   /** Handles the packets that mean the same inside and outside a PSB+. */
   private applyStatus(type: PacketType): boolean {
     const { packet, clock } = this;
     if (type === PacketType.Tma) clock.alignCrystal(packet.low, packet.high);
-    else if (type === PacketType.ModeExec) this.walker.mode = packet.low & 3;
     else if (type === PacketType.Tsc) clock.setTsc(packet.low, packet.high);
     else if (type === PacketType.Cyc) clock.addCycles((packet.high >>> 0) * 2 ** 32 + (packet.low >>> 0));
     else if (type === PacketType.Mtc) {
       clock.advanceToMtc(packet.low);
       if (this.previous === PacketType.Cyc) clock.calibrateCycles(this.trace);
     } else return false;
-    if (type !== PacketType.Tma && type !== PacketType.ModeExec) this.counter.noteClock(this.state < State.Disabled);
+    if (type !== PacketType.Tma) this.counter.noteClock(this.state < State.Disabled);
     return true;
   }
 
@@ -168,12 +195,15 @@ export class FlowDecoder {
         return this.onDisable(this.readIp());
       case PacketType.Fup:
         return this.onFup(this.readIp());
+      case PacketType.ModeExec:
+        this.walker.mode = packet.low & 3;
+        return this.events.onMode(packet.low);
       case PacketType.ModeTsx:
         if (this.state === State.Following) this.transactionChange = packet.low & 3;
-        else this.setInTransaction(packet.low);
+        else this.events.setInTransaction(packet.low);
         return;
       case PacketType.Cbr:
-        return this.onRatio();
+        return this.events.onRatio(packet, this.walker.site);
       case PacketType.Overflow:
         return this.onOverflow();
       case PacketType.TraceStop:
@@ -188,7 +218,8 @@ export class FlowDecoder {
       case PacketType.PowerExit:
       case PacketType.BlockEnd:
       case PacketType.ControlFlowEvent:
-        return this.onEvent(type);
+      case PacketType.EventData:
+        return this.events.onPacket(packet, this.walker.site, this.state === State.Following);
     }
   }
 
@@ -216,9 +247,10 @@ export class FlowDecoder {
     if (!ip) {
       if (state < State.Disabled) this.check(TraceErrorCode.Mismatch);
     } else if (state === State.Following) {
-      const outcome = walker.followTip(ip, 0, false);
+      const outcome = walker.followTip(ip, this.events.toggle, false);
       this.check(outcome);
-      if (outcome !== Walk.Done) this.resumeAtTip(ip);
+      if (outcome === Walk.Done) this.afterBranch(ip);
+      else this.resumeAtTip(ip);
     } else if (state === State.AwaitingDeferredTip) {
       this.defersTips = true;
       walker.followTip(ip, 0, true);
@@ -244,7 +276,21 @@ export class FlowDecoder {
   private onEnable(ip: LastIp | undefined): void {
     if (!ip) return this.stop(State.Lost);
     this.follow();
-    this.walker.jump(BEGIN, NO_SITE, ip);
+    this.walker.jump(BEGIN | this.events.toggle, NO_SITE, ip);
+    this.afterBranch(ip);
+  }
+
+  private afterBranch(ip: LastIp | undefined): void {
+    if (!this.events.isWaiting) return;
+    this.events.report(this.walker.source);
+    this.events.changeMode(this.walker.source, ip ? joinAddress(ip.low, ip.high) : 0n);
+  }
+
+  private onEmulatedPtwrite(bits: number, count: number): void {
+    const payload = tntPayload(this.trace, bits, count);
+    const { site } = this.walker;
+    if (payload === undefined) this.out.add(RowKind.Error, 0, site, TraceErrorCode.BrokenPtwrite);
+    else this.out.addEvent(site, { type: PacketType.Ptwrite, payload, isExact: false });
   }
 
   private onDisable(ip: LastIp | undefined): void {
@@ -267,62 +313,47 @@ export class FlowDecoder {
       out.advance(this.clock.now);
       out.add(RowKind.Transaction, abort, walker.site, ip ? walker.siteAt(ip.low, ip.high) : NO_SITE);
     }
-    walker.jump(this.isAborting ? abort : flags, walker.site, ip);
+    walker.jump(this.isAborting ? abort : flags | this.events.toggle, walker.site, ip);
     if (!this.isAborting) out.stateFlags = stateFlags;
     this.isAborting = false;
+    this.afterBranch(ip);
   }
 
   private onFup(ip: LastIp | undefined): void {
-    const { walker, boundEvents, transactionChange } = this;
+    const { walker, events, transactionChange } = this;
     const startsBranch = this.fupStartsBranch();
     this.transactionChange = -1;
-    if (!ip) return this.reportBoundEvents();
-    if (this.state === State.Following) this.check(walker.followTo(ip));
+    if (!ip) return events.report(walker.site);
+    if (this.state === State.Following) this.followToFup(ip, transactionChange === ABORT);
     else if (this.state < State.Disabled) this.check(TraceErrorCode.Mismatch);
-    if (this.state === State.Lost) this.resume(ip);
+    // A FUP that a TIP.PGE follows was sent while tracing was off (APL12).
+    if (this.state === State.Lost && nextFlowPacket(this.trace) !== PacketType.TipEnable) this.resume(ip);
     if (this.state !== State.Following) {
       this.out.advance(this.clock.now);
       walker.site = walker.siteAt(ip.low, ip.high);
     } else if (startsBranch) {
       this.state = State.Interrupted;
-      this.isAborting = transactionChange === 2;
+      this.isAborting = transactionChange === ABORT;
     } else if (transactionChange >= 0) {
       this.out.advance(this.clock.now);
-      this.setInTransaction(transactionChange);
+      events.setInTransaction(transactionChange);
       this.out.add(RowKind.Transaction, 0, walker.site, NO_SITE);
     }
-    if (boundEvents.length > 0) this.reportBoundEvents();
+    if (!startsBranch || this.state !== State.Interrupted) events.changeMode(walker.site);
+    events.report(walker.site);
+  }
+
+  private followToFup(ip: LastIp, isAbort: boolean): void {
+    const { walker } = this;
+    const isAstray = isAbort && this.settings.errata.wrongBranchBeforeAbort && !walker.reaches(ip);
+    if (isAstray) walker.site = walker.siteAt(ip.low, ip.high);
+    else this.check(walker.followTo(ip));
   }
 
   /** A FUP that belongs to no packet before it is the source of an asynchronous branch, as is that of an abort. */
   private fupStartsBranch(): boolean {
-    if (this.transactionChange >= 0) return this.transactionChange === 2;
-    return this.boundEvents.length === 0 && this.previous !== PacketType.ModeExec && !this.followsOverflow;
-  }
-
-  private onEvent(type: PacketType): void {
-    const { packet, boundEvents } = this;
-    // An MWAIT, and the PWRE after it, share the FUP of the EXSTOP that follows them.
-    const followsMwait = type === PacketType.PowerEntry && boundEvents.at(-1)?.type === PacketType.Mwait;
-    const isExact = packet.bindsFup || type === PacketType.Mwait || followsMwait;
-    // No valid trace binds more than a handful of events to one FUP.
-    if (boundEvents.length > 8) this.reportBoundEvents();
-    boundEvents.push({ type, payload: packet.payload, isExact });
-    if (!isExact) this.reportBoundEvents();
-  }
-
-  private reportBoundEvents(): void {
-    this.out.advance(this.clock.now);
-    for (const event of this.boundEvents) this.out.addEvent(this.walker.site, event);
-    this.boundEvents.length = 0;
-  }
-
-  private onRatio(): void {
-    const { packet, clock, out } = this;
-    if ((packet.low & 0xff) === clock.ratio) return;
-    clock.setRatio(packet.low & 0xff);
-    out.advance(clock.now);
-    out.addEvent(this.walker.site, { type: PacketType.Cbr, payload: packet.payload, isExact: false });
+    if (this.transactionChange >= 0) return this.transactionChange === ABORT;
+    return !this.events.claimsFup && this.previous !== PacketType.ModeExec && !this.followsOverflow;
   }
 
   private onPsb(): void {
@@ -349,6 +380,7 @@ export class FlowDecoder {
     else if (wasLost && !walker.isReadable(walker.site)) this.stop(State.Lost);
     else this.follow();
     out.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: psb.hasIp });
+    if (psb.hasIp) walker.land();
     if (ratio !== undefined) out.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
   }
 
@@ -359,13 +391,16 @@ export class FlowDecoder {
     this.ip.clear();
     this.forgetFlow();
     this.defersTips = false;
-    this.setInTransaction(0);
+    this.events.setInTransaction(0);
     while (trace.at < psb.end) {
       const type = packet.parse(trace.bytes, trace.at, trace.end);
       trace.at += packet.size;
       if (type === PacketType.Fup) this.readIp();
-      else if (type === PacketType.ModeTsx) this.setInTransaction(packet.low);
-      else if (type === PacketType.Cbr) {
+      else if (type === PacketType.ModeTsx) this.events.setInTransaction(packet.low);
+      else if (type === PacketType.ModeExec) {
+        this.walker.mode = packet.low & 3;
+        this.events.restateMode(packet.low);
+      } else if (type === PacketType.Cbr) {
         this.clock.setRatio(packet.low & 0xff);
         ratio = packet.payload;
       } else this.applyStatus(type);
@@ -377,7 +412,7 @@ export class FlowDecoder {
   private onOverflow(): void {
     this.counter.noteClock(false);
     this.check(TraceErrorCode.Overflow);
-    this.setInTransaction(0);
+    this.events.setInTransaction(0);
     this.followsOverflow = true;
   }
 
@@ -419,14 +454,9 @@ export class FlowDecoder {
   /** Calls may go unseen from here on, so a compressed return could otherwise be sent to the wrong caller. */
   private forgetFlow(): void {
     this.walker.returns.depth = 0;
-    this.boundEvents.length = 0;
+    this.events.forget();
     this.transactionChange = -1;
     this.isAborting = false;
     this.followsOverflow = false;
-  }
-
-  private setInTransaction(modePayload: number): void {
-    const others = this.out.stateFlags & ~BranchFlag.InTransaction;
-    this.out.stateFlags = others | (modePayload & 1 ? BranchFlag.InTransaction : 0);
   }
 }

@@ -29,6 +29,7 @@ export const enum TraceErrorCode {
   Overflow = 7,
   LostData = 8,
   EndlessLoop = 10,
+  BrokenPtwrite = 11,
 }
 
 export const enum RowKind {
@@ -56,6 +57,10 @@ export interface PacketEvent {
   readonly payload: bigint;
   /** Whether the row's `from` is the exact address, and not just the last one known. */
   readonly isExact: boolean;
+  /** The EVD packets of a control flow event. */
+  readonly data?: readonly { readonly type: number; readonly payload: bigint }[];
+  /** For a MODE.Exec, which is an event only if it changes the interrupt flag: the target of the branch that does so. */
+  readonly target?: bigint;
 }
 
 /** What happened in one queue, in order, as columns that are reused from batch to batch. */

@@ -51,6 +51,9 @@ export class Reporter {
   private localTime = Number.NEGATIVE_INFINITY;
   private phase = Phase.Before;
   private mayEnd = false;
+  private context: Context | undefined;
+  /** Whether the context began at a branch, and so before the time that the records give it. */
+  private isEarly = false;
   private token = -1;
   private finalLength = 0;
 
@@ -73,8 +76,8 @@ export class Reporter {
     this.rows.add(kind, flags | this.stateFlags, from, to, this.time, this.counter.count);
   }
 
-  addEvent(site: Site, event: PacketEvent): void {
-    this.add(RowKind.Event, 0, site, this.rows.events.push(event) - 1);
+  addEvent(site: Site, event: PacketEvent, flags = 0): void {
+    this.add(RowKind.Event, flags, site, this.rows.events.push(event) - 1);
   }
 
   /** Lets the following rows have the time `now`, unless that would take them back. */
@@ -83,6 +86,18 @@ export class Reporter {
     if (now >= this.horizon) this.cross(now);
     this.localTime = now;
     if (now > this.time) this.time = now;
+  }
+
+  get switchAddress(): bigint | undefined {
+    return this.context?.switchAddress;
+  }
+
+  /** Call right after a branch to `switchAddress`. */
+  handOver(): void {
+    const next = this.phase === Phase.After ? undefined : this.context?.next?.();
+    if (!next) return;
+    this.isEarly = true;
+    this.enter(next, this.localTime);
   }
 
   /** Call at a PSB, once all that came before it is reported. */
@@ -118,7 +133,13 @@ export class Reporter {
       this.counter.restart(range.instructionsBefore());
       this.token = -1;
     }
-    const context = range.contextAt(now);
+    this.isEarly &&= now < (this.context?.until ?? now);
+    this.enter(this.isEarly && this.context ? this.context : range.contextAt(now), now);
+  }
+
+  private enter(context: Context, now: number): void {
+    const { range } = this;
+    this.context = context;
     this.space = context.space;
     if (context.token !== this.token) {
       this.token = context.token;

@@ -1,3 +1,4 @@
+import type { Arena } from "./arena.js";
 import { Cached } from "./block-layout.js";
 import { type AddressSpace, CodeMode, type CodeRegion, highHalf, joinAddress, lowHalf } from "./code.js";
 import { grown } from "./columns.js";
@@ -12,6 +13,7 @@ export type Site = number;
 export const NO_SITE: Site = 0;
 
 interface RegionSites<Region> {
+  readonly index: number;
   readonly region: Region | undefined;
   readonly mode: CodeMode;
   readonly startLow: number;
@@ -34,24 +36,46 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   private readonly regions = new Map<Region | number, RegionSites<Region>[]>();
   /** Of fixed size, so that the look-up for a TIP packet is one hash and one cache line. The fast path reads it too. */
   cache: Int32Array = new Int32Array(Cached.Words << Cached.IndexBits);
+  /**
+   * For each region, the key of the space in which it was last found. An entry of the cache holds for that space, so
+   * after an mmap or a switch of process one look-up revives all the entries of a region.
+   */
+  foundIn: Int32Array = new Int32Array(0);
+  private regionCount = 0;
+  private arena: Arena | undefined;
 
   constructor() {
     this.unmapped(0, 0);
   }
 
   find(space: AddressSpace<Region>, low: number, high: number, mode = CodeMode.Bits64): Site {
+    if ((low | high) === 0) return NO_SITE;
     const { cache } = this;
     const key = spaceKey(space, mode);
-    const entry = (Math.imul(low ^ (key << 20), Cached.Multiplier) >>> (32 - Cached.IndexBits)) * Cached.Words;
+    const entry = (Math.imul(low, Cached.Multiplier) >>> (32 - Cached.IndexBits)) * Cached.Words;
     if (this.isCached(entry, key, low, high)) return cache[entry + Cached.Site];
     const twin = entry ^ Cached.Words;
     if (this.isCached(twin, key, low, high)) return cache[twin + Cached.Site];
+    const region = space.regionAt(joinAddress(low, high));
+    if (!region) return this.unmapped(low, high);
+    const owner = this.sitesOf(region, mode);
+    this.foundIn[owner.index] = key;
+    if (this.isCached(entry, key, low, high) || this.isCached(twin, key, low, high))
+      return this.find(space, low, high, mode);
+    const site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
     for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];
-    cache[entry + Cached.Site] = this.search(space, low, high, mode);
-    cache[entry + Cached.Key] = key;
+    cache[entry + Cached.Region] = owner.index;
     cache[entry + Cached.Low] = low;
     cache[entry + Cached.High] = high;
-    return cache[entry + Cached.Site];
+    cache[entry + Cached.Site] = site;
+    return site;
+  }
+
+  /** Moves what the fast path reads to where it can. */
+  shareIn(arena: Arena): void {
+    this.arena = arena;
+    this.cache = arena.grown(this.cache, this.cache.length);
+    this.foundIn = arena.grown(this.foundIn, this.foundIn.length);
   }
 
   findAddress(space: AddressSpace<Region>, address: bigint): Site {
@@ -100,16 +124,8 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
 
   private isCached(entry: number, key: number, low: number, high: number): boolean {
     const { cache } = this;
-    return (
-      cache[entry + Cached.Low] === low && cache[entry + Cached.Key] === key && cache[entry + Cached.High] === high
-    );
-  }
-
-  private search(space: AddressSpace<Region>, low: number, high: number, mode: CodeMode): Site {
-    const region = low === 0 && high === 0 ? undefined : space.regionAt(joinAddress(low, high));
-    if (!region) return this.unmapped(low, high);
-    const owner = this.sitesOf(region, mode);
-    return this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
+    const isSameAddress = cache[entry + Cached.Low] === low && cache[entry + Cached.High] === high;
+    return isSameAddress && this.foundIn[cache[entry + Cached.Region]] === key;
   }
 
   private sitesOf(key: Region | number, mode: CodeMode): RegionSites<Region> {
@@ -119,7 +135,12 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
       this.regions.set(key, byMode);
     }
     const region = typeof key === "number" ? undefined : key;
-    byMode[mode] ??= {
+    if (byMode[mode]) return byMode[mode];
+    const index = this.regionCount++;
+    if (index === this.foundIn.length)
+      this.foundIn = this.arena?.grown(this.foundIn, 4 * index) ?? grown(this.foundIn, 4 * index + 64);
+    byMode[mode] = {
+      index,
       region,
       mode,
       startLow: region ? lowHalf(region.start) >>> 0 : 0,

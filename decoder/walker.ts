@@ -1,7 +1,8 @@
 import { Block, Exit, Head } from "./block-layout.js";
 import { type BlockTable, exitOf, flagsOf, lengthOf } from "./blocks.js";
 import type { Clock } from "./clock.js";
-import { type AddressSpace, CodeMode, EMPTY_SPACE } from "./code.js";
+import { type AddressSpace, CodeMode, EMPTY_SPACE, highHalf, lowHalf } from "./code.js";
+import type { Errata } from "./errata.js";
 import { Word } from "./fast-path/registers.js";
 import { BranchFlag, RowKind, TraceErrorCode } from "./flow.js";
 import type { InstructionCounter } from "./instruction-counter.js";
@@ -15,6 +16,14 @@ export const enum Walk {
   Done = 0,
   /** An indirect branch came before the last TNT bit, so its TIP was deferred. */
   NeedsTip = -1,
+}
+
+export interface WalkerHooks {
+  readonly errata: Errata;
+  /** Whether address filters turn tracing off at a site. Undefined if there are none. */
+  readonly isUntraced: ((site: Site) => boolean) | undefined;
+  /** The lowest `count` of `bits` are the start of the value. */
+  onEmulatedPtwrite(bits: number, count: number): void;
 }
 
 /** Direct branches for one packet. The blocks tell of a circle at once, unless it runs through several regions. */
@@ -32,14 +41,19 @@ export class Walker {
   mode = CodeMode.Bits64;
   /** After `Walk.NeedsTip`: how many bits are still to be followed. */
   bitsLeft = 0;
+  /** The source of the last branch that a packet gave the target of. */
+  source: Site = NO_SITE;
   private space: AddressSpace = EMPTY_SPACE;
+  private switchAddress: bigint | undefined;
+  private switchSite: Site | undefined;
 
   constructor(
     private readonly blocks: BlockTable,
     readonly returns: ReturnStack,
-    private readonly clock: Clock,
-    private readonly counter: InstructionCounter,
-    private readonly out: Reporter,
+    protected readonly clock: Clock,
+    protected readonly counter: InstructionCounter,
+    protected readonly out: Reporter,
+    private readonly hooks: WalkerHooks,
   ) {}
 
   /** Follows the lowest `count` of up to 47 TNT bits, the highest first, and stops right after the last. */
@@ -48,8 +62,9 @@ export class Walker {
     for (this.bitsLeft = count; this.bitsLeft > 0; this.bitsLeft--) {
       const outcome = this.runToDecision(undefined);
       if (outcome !== Walk.Done) return outcome;
-      const exit = exitOf(this.word(Block.Head));
+      const exit = exitOf(this.blocks.head(this.site));
       if (exit !== Exit.Conditional && exit !== Exit.Return) return Walk.NeedsTip;
+      if (this.blocks.emulatesPtwrite(this.site)) this.hooks.onEmulatedPtwrite(bits, this.bitsLeft);
       const bit = (this.bitsLeft > 31 ? Math.floor(bits / 2 ** (this.bitsLeft - 1)) : bits >>> (this.bitsLeft - 1)) & 1;
       if (exit === Exit.Return && (bit === 0 || returns.depth === 0)) return this.mismatch();
       this.runBlock(true);
@@ -60,19 +75,21 @@ export class Walker {
 
   /** Follows direct branches up to the one that a TIP is for, and takes it. `ip` is absent if the packet has none. */
   followTip(ip: LastIp | undefined, flags: number, isDeferred: boolean): number {
-    // With address filters, tracing also ends at a direct branch to the packet's address.
-    const filterExit = flags & BranchFlag.TraceEnd ? ip : undefined;
-    const outcome = this.runToDecision(filterExit);
+    const endsAt = flags & BranchFlag.TraceEnd ? this.filterExitTest(ip) : undefined;
+    const outcome = this.runToDecision(endsAt);
     if (outcome !== Walk.Done) return outcome;
-    const exit = exitOf(this.word(Block.Head));
-    if (exit === Exit.Conditional && !filterExit) return this.mismatch();
+    const exit = exitOf(this.blocks.head(this.site));
+    const directExit = exit <= Exit.Conditional || exit === Exit.Call ? this.directExit(endsAt) : undefined;
+    if (exit === Exit.Conditional && directExit === undefined) return this.mismatch();
     if (exit === Exit.Call || exit === Exit.IndirectCall) this.returns.push(this.word(Block.Next));
     else if (exit === Exit.Return && this.returns.depth > 0) this.returns.pop();
     this.runBlock(!isDeferred);
-    const head = this.word(Block.Head);
+    const head = this.blocks.head(this.site);
     this.site = this.word(Block.Last);
     if (!isDeferred) this.advanceTime(this.site, ip);
-    this.transfer(head & Head.Reported || flags ? flags | flagsOf(head) : 0, this.site, ip);
+    const to = directExit ?? this.siteOf(ip);
+    this.transfer(head & Head.Reported || flags ? flags | flagsOf(head) : 0, this.site, to);
+    this.checkSwitch();
     return Walk.Done;
   }
 
@@ -84,7 +101,7 @@ export class Walker {
       if (head === Head.Unreadable) return TraceErrorCode.NoInstruction;
       if (this.runIntoBlock(lengthOf(head), ip)) break;
       const exit = exitOf(head);
-      if (exit !== Exit.Jump && exit !== Exit.Call && exit !== Exit.Endless) return this.mismatch();
+      if (exit !== Exit.Jump && exit !== Exit.Call && exit !== Exit.Endless) return this.stopBeforeExit(head, ip);
       // A spin loop is fine if it holds `ip`. The mark moves up at each power of two, so a whole lap is soon noticed.
       if (this.site === lap || steps > MAX_STEPS) return TraceErrorCode.EndlessLoop;
       if ((steps & (steps - 1)) === 0) lap = this.site;
@@ -96,12 +113,28 @@ export class Walker {
   /** A transfer that no instruction explains: an interrupt, an abort, or the start of tracing. */
   jump(flags: number, from: Site, ip: LastIp | undefined): void {
     this.advanceTime(from, ip);
-    this.transfer(flags, from, ip);
+    this.transfer(flags, from, this.siteOf(ip));
+  }
+
+  /** Called where a PSB gives the address. */
+  land(): void {}
+
+  /** Whether `ip` lies in the blocks that follow without a packet. */
+  reaches(ip: LastIp): boolean {
+    for (let site = this.site, steps = 0; site >= 0 && steps < MAX_STEPS; steps++) {
+      const exit = exitOf(this.blocks.head(site));
+      const row = site * Block.Words;
+      if (exit === Exit.None) break;
+      if (this.holds(site, this.blocks.words[row + Block.Last], ip)) return true;
+      site = exit === Exit.Jump || exit === Exit.Call ? this.blocks.words[row + Block.Taken] : -1;
+    }
+    return false;
   }
 
   siteAt(low: number, high: number): Site {
     if (this.space !== this.out.space) {
       this.space = this.out.space;
+      this.switchAddress = undefined;
       this.returns.unlink();
     }
     return this.blocks.cover(this.blocks.sites.find(this.space, low, high, this.mode));
@@ -115,9 +148,11 @@ export class Walker {
   lend(words: Int32Array): void {
     const { blocks, returns } = this;
     if (this.space !== this.out.space) this.site = this.resolve(this.site);
+    this.watchSwitch();
     blocks.cover(blocks.sites.count - 1);
     words[Word.BlocksAddress] = blocks.words.byteOffset;
     words[Word.CacheAddress] = blocks.sites.cache.byteOffset;
+    words[Word.FoundInAddress] = blocks.sites.foundIn.byteOffset;
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);
     words[Word.Site] = this.site;
     words[Word.ReturnsAddress] = returns.links.byteOffset;
@@ -131,20 +166,57 @@ export class Walker {
     this.returns.depth = words[Word.ReturnsDepth];
   }
 
-  /** Stops at the start of the block whose exit needs a packet, or leads directly to `stop`. */
-  private runToDecision(stop: LastIp | undefined): number {
+  /** Call after any branch that an instruction took. */
+  checkSwitch(): void {
+    this.watchSwitch();
+    if (this.site === this.switchSite) this.out.handOver();
+  }
+
+  private watchSwitch(): void {
+    const address = this.out.switchAddress;
+    if (address === undefined) this.switchSite = undefined;
+    else if (address !== this.switchAddress) {
+      this.switchSite = this.siteAt(lowHalf(address), highHalf(address));
+      this.blocks.watch(this.switchSite);
+    }
+    this.switchAddress = address;
+  }
+
+  /** With address filters, a direct branch can end the trace. Its packet may lack the target (SKL014). */
+  private filterExitTest(ip: LastIp | undefined): ((link: Site) => boolean) | undefined {
+    const { isUntraced } = this.hooks;
+    if (ip) return (link) => this.isAt(link, ip);
+    return isUntraced && ((link) => isUntraced(this.resolve(link)));
+  }
+
+  private directExit(endsAt: ((link: Site) => boolean) | undefined): Site | undefined {
+    const link = endsAt && [this.word(Block.Taken), this.word(Block.Next)].find(endsAt);
+    return link === undefined ? undefined : this.resolve(link);
+  }
+
+  private stopBeforeExit(head: number, ip: LastIp): number {
+    const isLate =
+      this.hooks.errata.fupAfterBranch && exitOf(head) !== Exit.Conditional && this.isAt(this.word(Block.Next), ip);
+    if (!isLate) return this.mismatch();
+    this.execute(this.site, lengthOf(head) - 1, 0);
+    this.site = this.word(Block.Last);
+    return Walk.Done;
+  }
+
+  /** Stops at the start of the block whose exit needs a packet, or ends the trace. */
+  private runToDecision(endsAt: ((link: Site) => boolean) | undefined): number {
     for (let steps = 0; ; steps++) {
       const exit = exitOf(this.blocks.head(this.site));
       if (exit === Exit.None) return TraceErrorCode.NoInstruction;
       if (exit === Exit.Endless || steps > MAX_STEPS) return TraceErrorCode.EndlessLoop;
       if (exit !== Exit.Jump && exit !== Exit.Call) return Walk.Done;
-      if (stop && this.isAt(this.word(Block.Taken), stop)) return Walk.Done;
+      if (endsAt?.(this.word(Block.Taken))) return Walk.Done;
       this.takeDirectBranch();
     }
   }
 
   private takeDirectBranch(): void {
-    if (exitOf(this.word(Block.Head)) === Exit.Call) this.returns.push(this.word(Block.Next));
+    if (exitOf(this.blocks.head(this.site)) === Exit.Call) this.returns.push(this.word(Block.Next));
     this.runBlock(false);
     this.leaveBlock(this.word(Block.Taken), true);
   }
@@ -152,7 +224,7 @@ export class Walker {
   /** Counts and samples the current block. If it uses up a packet, the time moves on before its last instruction. */
   private runBlock(usesPacket: boolean): void {
     const { counter } = this;
-    const head = this.word(Block.Head);
+    const head = this.blocks.head(this.site);
     this.execute(this.site, lengthOf(head) - 1, 0);
     if (usesPacket) this.out.advance(this.clock.now);
     // The sample of a branch shows its target, and only a row for the branch can tell that.
@@ -161,11 +233,12 @@ export class Walker {
   }
 
   private leaveBlock(link: Site, isTaken: boolean): void {
-    const head = this.word(Block.Head);
+    const head = this.blocks.head(this.site);
     const from = this.word(Block.Last);
     // A new time may have brought other code, into which the old blocks are not linked.
     this.site = link < 0 || this.space !== this.out.space ? this.resolve(link) : link;
     if (isTaken && head & Head.Reported) this.out.add(RowKind.Branch, flagsOf(head), from, this.site);
+    if (isTaken) this.checkSwitch();
   }
 
   /** Counts `length` instructions from `first`, and samples those that are due. */
@@ -182,8 +255,7 @@ export class Walker {
 
   /** Runs up to `ip` if that is an instruction of the current block. */
   private runIntoBlock(length: number, ip: LastIp): boolean {
-    const { low } = this.blocks.sites;
-    if ((ip.low - low[this.site]) >>> 0 > (low[this.word(Block.Last)] - low[this.site]) >>> 0) return false;
+    if (!this.holds(this.site, this.word(Block.Last), ip)) return false;
     for (let count = 1, site = this.site; count < length; count++) {
       site = this.blocks.successor(site);
       if (!this.isAt(site, ip)) continue;
@@ -200,10 +272,19 @@ export class Walker {
     this.out.advance(this.clock.now + (entersUser ? this.clock.estimate(this.counter.sinceClock) : 0));
   }
 
-  private transfer(reportedFlags: number, from: Site, ip: LastIp | undefined): void {
-    const to = ip ? this.siteAt(ip.low, ip.high) : NO_SITE;
-    if (ip) this.site = to;
+  private transfer(reportedFlags: number, from: Site, to: Site): void {
+    this.source = from;
+    if (to !== NO_SITE) this.site = to;
     if (reportedFlags !== 0) this.out.add(RowKind.Branch, reportedFlags, from, to);
+  }
+
+  private siteOf(ip: LastIp | undefined): Site {
+    return ip ? this.siteAt(ip.low, ip.high) : NO_SITE;
+  }
+
+  private holds(first: Site, last: Site, ip: LastIp): boolean {
+    const { low } = this.blocks.sites;
+    return (ip.low - low[first]) >>> 0 <= (low[last] - low[first]) >>> 0;
   }
 
   /** A word of the current block. */

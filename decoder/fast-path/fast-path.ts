@@ -84,6 +84,7 @@ export class FastPath {
     }
     counter.count = count + words[Word.Executed];
     out.advance(reals[Real.Decided]);
+    if (words[Word.Executed] > 0) walker.checkSwitch();
     return words[Word.Previous];
   }
 

@@ -56,15 +56,15 @@ function popReturn(): void {
 }
 
 function isCached(entry: i32, low: i32, high: i32): bool {
-  const key = load<i32>(entry, 4 * Cached.Key) ^ word(Word.SpaceKey);
+  const key = load<i32>(word(Word.FoundInAddress) + 4 * load<i32>(entry, 4 * Cached.Region)) ^ word(Word.SpaceKey);
   return (key | (load<i32>(entry, 4 * Cached.Low) ^ low) | (load<i32>(entry, 4 * Cached.High) ^ high)) === 0;
 }
 
 /** The site of an address, or -1 if the cache lacks it. */
 function cachedSite(low: i32, high: i32): i32 {
-  const index = ((low ^ (word(Word.SpaceKey) << 20)) * Cached.Multiplier) >>> (32 - Cached.IndexBits);
+  const index = (low * Cached.Multiplier) >>> (32 - Cached.IndexBits);
   const entry = word(Word.CacheAddress) + 4 * Cached.Words * index;
-  if (isCached(entry, low, high)) return load<i32>(entry, 4 * Cached.Site);
+  if (inline.always(isCached(entry, low, high))) return load<i32>(entry, 4 * Cached.Site);
   const twin = word(Word.CacheAddress) + 4 * Cached.Words * (index ^ 1);
   return isCached(twin, low, high) ? load<i32>(twin, 4 * Cached.Site) : -1;
 }
@@ -103,7 +103,7 @@ function takeTip(at: i32, opcode: i32): bool {
   const payload = load<i32>(at, 1);
   const low = select(payload, (word(Word.IpLow) & ~0xffff) | (payload & 0xffff), opcode >= 0x40);
   const high = select(<i32>load<i16>(at, 5), word(Word.IpHigh), opcode >= 0x60);
-  const target = cachedSite(low, high);
+  const target = inline.always(cachedSite(low, high));
   // The way from the kernel to user code has its own rule for the time.
   if (target < 0 || (high ^ word(Word.IpHigh)) < 0) return false;
   let isDirect = true;
@@ -189,7 +189,8 @@ export function run(): void {
       continue;
     } else if ((opcode & 3) === 3) {
       const second = select(<i32>load<u8>(at, 1), 0, opcode & 4);
-      if (second & 1 || !takeCyc((opcode >> 3) | (second << 4))) break;
+      // The bytes of an overflow packet may be just that, in the middle of a CYC (SKD007).
+      if (second & 1 || load<u16>(at, 1) === 0xf302 || !takeCyc((opcode >> 3) | (second << 4))) break;
       at += 1 + ((opcode >> 2) & 1);
       seen = Seen.Cyc;
     } else if (load<u16>(at) === 0xa302 && load<u64>(at) >> 17 !== 0) {

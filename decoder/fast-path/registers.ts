@@ -7,6 +7,7 @@ export const enum Word {
   End,
   BlocksAddress,
   CacheAddress,
+  FoundInAddress,
   ReturnsAddress,
   KindsAddress,
   FlagsAddress,

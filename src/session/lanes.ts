@@ -1,10 +1,12 @@
 import type { BlockTable } from "../../decoder/blocks.js";
 import { DecoderMemory } from "../../decoder/decoder-memory.js";
+import { errataOf } from "../../decoder/errata.js";
 import { type DecoderSettings, FlowDecoder } from "../../decoder/flow-decoder.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import type { DecodeRange } from "../../decoder/reporter.js";
 import type { Timebase } from "../../synth/timebase.js";
 import type { ByteSource } from "../byte-source.js";
+import { untracedSites } from "./address-filters.js";
 import type { Contexts } from "./contexts.js";
 import type { Job, Slice, Window } from "./job.js";
 import { Lane } from "./merge.js";
@@ -101,10 +103,20 @@ export class LaneFactory {
     this.spares.set(settings.blocks, spares);
     spares[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_LANES ? 64 * 1024 : 6 * 1024);
     const memory = spares[rank];
-    const { clock, hasBranches } = this.setup;
-    const decoderSettings: DecoderSettings = { clock, hasBranches, period: settings.period };
     const range = { ...bounds, instructionsBefore: () => settings.instructionsBefore(queue) };
     memory.trace.seek(bounds.startPosition, source);
-    return new Lane(queue, memory.rows, new FlowDecoder(memory, settings.blocks, decoderSettings, range));
+    return new Lane(
+      queue,
+      memory.rows,
+      new FlowDecoder(memory, settings.blocks, this.decoderSettings(settings), range),
+    );
+  }
+
+  private decoderSettings({ blocks, period }: LaneSettings): DecoderSettings {
+    const { clock, hasBranches, hasTnt, hasEventTrace, cpu, info } = this.setup;
+    // Without TNT bits the code cannot be followed.
+    const quick = Math.max(this.job.options.quick, hasBranches && !hasTnt ? 1 : 0);
+    const isUntraced = info.filter === "" ? undefined : untracedSites(info.filter, blocks.sites);
+    return { clock, hasBranches, hasEventTrace, period, quick, errata: errataOf(cpu), isUntraced };
   }
 }

@@ -125,7 +125,7 @@ function planTimeless(
     .map((index, queue) => ({
       index,
       queue,
-      moment: (index.queue.cpu < 0 && exits.get(index.queue.tid)) || Number.MAX_VALUE,
+      moment: index.queue.moment ?? ((index.queue.cpu < 0 && exits.get(index.queue.tid)) || Number.MAX_VALUE),
     }))
     .filter(({ index }) => mayHoldSelected(job.selection, index.queue))
     .sort((a, b) => a.moment - b.moment);

@@ -4,6 +4,7 @@ import { parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { Arena } from "../../decoder/arena.js";
 import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
+import { loadTraceEvents } from "../ftrace/recorded-events.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
@@ -74,9 +75,10 @@ class WindowWorker implements ChunkSupply, Relay {
 }
 
 // The listener stays, and so does the thread: the main thread takes any exit for a failure.
-parentPort?.on("message", (assignment: Assignment) => {
+parentPort?.on("message", async (assignment: Assignment) => {
   const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
   try {
+    await loadTraceEvents(assignment.job.events);
     new WindowWorker(assignment, post).work();
   } catch (error) {
     if (!(error instanceof ItraceError)) throw error;

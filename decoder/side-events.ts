@@ -1,0 +1,109 @@
+import type { Clock } from "./clock.js";
+import { BranchFlag, type PacketEvent } from "./flow.js";
+import { type Packet, PacketType } from "./packet.js";
+import type { Reporter } from "./reporter.js";
+import type { Site } from "./sites.js";
+
+/** No valid trace has more for one FUP. */
+const MAX_WAITING = 64;
+const INTERRUPT_FLAG = 4;
+
+/** Reports what packets say besides the flow: written values, power states, and the processor's own events and modes. */
+export class SideEvents {
+  /** Whether the next FUP only gives the address of the waiting events, and starts no branch. */
+  claimsFup = false;
+  private readonly waiting: PacketEvent[] = [];
+  private data: { type: number; payload: bigint }[] = [];
+  /** The payload of a MODE.Exec that changes the interrupt flag at the next address. */
+  private modeChange: number | undefined;
+
+  constructor(
+    private readonly out: Reporter,
+    private readonly clock: Clock,
+    private readonly hasEventTrace: boolean,
+  ) {}
+
+  get isWaiting(): boolean {
+    return this.waiting.length > 0 || this.modeChange !== undefined;
+  }
+
+  /** `site` is the last address known. */
+  onPacket(packet: Packet, site: Site, isFollowing: boolean): void {
+    const { waiting } = this;
+    const { type, payload } = packet;
+    if (waiting.length === MAX_WAITING) this.report(site);
+    if (type === PacketType.EventData) {
+      if (this.data.length < MAX_WAITING) this.data.push({ type: packet.variant, payload });
+      return;
+    }
+    // An MWAIT, and the PWRE after it, share the FUP of the EXSTOP that follows them.
+    const followsMwait = type === PacketType.PowerEntry && waiting.at(-1)?.type === PacketType.Mwait;
+    const bindsFup = packet.bindsFup || type === PacketType.Mwait || followsMwait;
+    // An event that causes a branch leaves the FUP to that branch.
+    const isExact = bindsFup || (type === PacketType.ControlFlowEvent && isFollowing);
+    waiting.push(
+      type === PacketType.ControlFlowEvent
+        ? { type, payload, isExact, data: this.data.splice(0) }
+        : { type, payload, isExact },
+    );
+    this.claimsFup ||= bindsFup;
+    if (!isExact) this.report(site);
+  }
+
+  onRatio(packet: Packet, site: Site): void {
+    if ((packet.low & 0xff) === this.clock.ratio) return;
+    this.clock.setRatio(packet.low & 0xff);
+    this.out.advance(this.clock.now);
+    this.out.addEvent(site, { type: PacketType.Cbr, payload: packet.payload, isExact: false });
+  }
+
+  onMode(payload: number): void {
+    const isOff = (this.out.stateFlags & BranchFlag.InterruptsOff) !== 0;
+    if (this.hasEventTrace && isOff !== !(payload & INTERRUPT_FLAG)) this.modeChange = payload;
+  }
+
+  /** For the MODE.Exec of a PSB+, which is no change. */
+  restateMode(payload: number): void {
+    this.setState(BranchFlag.InterruptsOff, this.hasEventTrace && !(payload & INTERRUPT_FLAG));
+  }
+
+  setInTransaction(modePayload: number): void {
+    this.setState(BranchFlag.InTransaction, (modePayload & 1) !== 0);
+  }
+
+  /** The flag for a branch that is about to be taken. */
+  get toggle(): number {
+    return this.modeChange === undefined ? 0 : BranchFlag.InterruptsToggled;
+  }
+
+  /** Reports the events that waited for an address. */
+  report(site: Site): void {
+    if (this.waiting.length > 0) this.out.advance(this.clock.now);
+    for (const event of this.waiting) this.out.addEvent(site, event);
+    this.waiting.length = 0;
+    this.claimsFup = false;
+  }
+
+  /** Lets a waiting change of the interrupt flag take effect at `site`, or with the branch from there to `target`. */
+  changeMode(site: Site, target?: bigint): void {
+    const payload = this.modeChange;
+    if (payload === undefined) return;
+    this.modeChange = undefined;
+    this.out.advance(this.clock.now);
+    const event = { type: PacketType.ModeExec, payload: BigInt(payload), isExact: true, target };
+    this.out.addEvent(site, event, BranchFlag.InterruptsToggled);
+    this.restateMode(payload);
+  }
+
+  forget(): void {
+    if (this.modeChange !== undefined) this.restateMode(this.modeChange);
+    this.modeChange = undefined;
+    this.waiting.length = 0;
+    this.data.length = 0;
+    this.claimsFup = false;
+  }
+
+  private setState(flag: BranchFlag, isSet: boolean): void {
+    this.out.stateFlags = (this.out.stateFlags & ~flag) | (isSet ? flag : 0);
+  }
+}
