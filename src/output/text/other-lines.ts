@@ -1,13 +1,16 @@
 import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
+import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
 import { EarlierLines } from "./earlier-lines.js";
 import { escapeText } from "./escape.js";
-import { fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
+import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { whenText, whoText } from "./line-start.js";
 import { writeText } from "./pieces.js";
 import { hexOf } from "./places.js";
 import { ShownRecordReader } from "./shown-records.js";
+
+const DUMMY_EVENT = 9n;
 
 /** Prints the items that are no samples. */
 export class OtherLines {
@@ -31,9 +34,15 @@ export class OtherLines {
   private recordLine(batch: SampleBatch, item: number): string {
     const shown = this.records.read(batch, item);
     if (!shown) return "";
-    const fields = fieldsFor(shown.attr, this.options);
+    const fields = this.fieldsOfRecords(shown.attr);
     const who = whoText(shown.who, fields, fields.has("ip") && showsCallchain(shown.attr, this.options));
     return `${who}${fields.has("time") ? this.timeText(batch.time[item]) : ""}PERF_RECORD_${shown.text}\n`;
+  }
+
+  /** perf gives the records of its dummy event a processor even where they have none. */
+  private fieldsOfRecords(attr: EventAttr): Set<Field> {
+    const isDummy = attr.type === EventType.Software && attr.config === DUMMY_EVENT;
+    return fieldsFor(isDummy ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr, this.options);
   }
 
   private timeText(time: number): string {
