@@ -24,12 +24,12 @@ export class BatchReader {
   constructor(
     events: readonly EventAttr[],
     readonly machine: () => Machine,
-    features?: Features,
+    features: Features,
   ) {
     this.names = [...events.map(plainNameOf), "error"];
     this.ids = [...events.map((attr) => attr.ids[0] ?? 0n), 0n];
     this.packetKinds = events.map(packetKindOf);
-    this.types = traceEventTypesOf(events, features?.get(Feature.TracingData));
+    this.types = traceEventTypesOf(events, features.get(Feature.TracingData));
   }
 
   *batchesOf(chunk: Chunk): Generator<EventBatch> {

@@ -7,6 +7,7 @@ import { remembersThreads } from "../../synth/synthesizer.js";
 import { ItraceError } from "../errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { OutputSpec } from "../output/formats.js";
+import { withAddedStacks } from "../output/perf-data/added-stacks.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
 import { asksFor, type ShownRecords } from "../output/text/fields.js";
@@ -31,7 +32,7 @@ const SHOWN_CLASSES: Record<ShownRecords, number> = {
   switch: RecordClass.Other,
 };
 /** Letters that are parsed, but that nothing acts on. */
-const PENDING = /[qdAyGL]/;
+const PENDING = /[qdAy]/;
 
 export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): ItraceOptions {
   try {
@@ -52,8 +53,10 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOp
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
   const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];
   const isInjecting = output.format === "perf-data";
-  const recorded =
-    trace && isInjecting ? survey.attrs.map((attr, index) => withIdentifier(attr, BigInt(index + 1))) : survey.attrs;
+  const recorded = survey.attrs.map((attr, index) => {
+    const withStacks = trace && attr.type !== trace.attr.type ? withAddedStacks(attr, options) : attr;
+    return trace && isInjecting ? withIdentifier(withStacks, BigInt(index + 1)) : withStacks;
+  });
   const { events, indexes } = trace
     ? withSynthesizedEvents(recorded, kinds, trace, options, isTimeless)
     : { events: recorded, indexes: {} };
@@ -66,7 +69,7 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOp
     indexes,
     selection: selectionOf(given),
     recordClasses: recordClassesOf(options, output),
-    strips: given.strip ?? false,
+    strips: isInjecting && given.strip === true,
     output: withTracingData(output, survey),
   };
 }

@@ -2,15 +2,20 @@ import { TraceErrorCode } from "../../decoder/flow.js";
 import { NO_SITE } from "../../decoder/sites.js";
 import { Item, NO_TIME, type SampleBatch } from "../../synth/sample-batch.js";
 import type { Synthesizer } from "../../synth/synthesizer.js";
+import { recordWithStacks } from "../output/perf-data/added-stacks.js";
 import { recordWithIdentifier } from "../output/perf-data/identifiers.js";
 import { SHOWN_TYPES, subjectOf } from "../output/text/record-text.js";
+import { SampleType } from "../perf-data/attr.js";
 import { parseAuxtraceError } from "../perf-data/auxtrace.js";
 import { createIdentity } from "../perf-data/event-table.js";
 import { RecordType } from "../perf-data/record.js";
 import type { Contexts } from "./contexts.js";
 import { noteLifeEvent } from "./life-events.js";
+import { isBranchEvent, isSynthesized } from "./synthesized-attrs.js";
 import type { WindowRecords } from "./window-records.js";
 import type { Workshop } from "./workshop.js";
+
+const STACKS = SampleType.Callchain | SampleType.BranchStack;
 
 /** Puts the records of the input in their place among the synthesized samples. */
 export class RecordFeed {
@@ -18,13 +23,16 @@ export class RecordFeed {
   private readonly passesOn: boolean;
   /** The types of record that are printed. */
   private readonly shown: ReadonlySet<number>;
+  /** For each recorded event. */
+  private readonly isInjectedBranch: readonly boolean[];
 
   constructor(
     private readonly shop: Workshop,
     private readonly contexts: Contexts,
     private readonly synthesizer: Synthesizer,
   ) {
-    const { output } = shop.job;
+    const { output, survey } = shop.job;
+    this.isInjectedBranch = survey.attrs.map((attr) => isSynthesized(attr) && isBranchEvent(attr));
     this.passesOn = output.format === "perf-data";
     this.shown = new Set(output.format === "text" ? output.text.shown?.flatMap((name) => SHOWN_TYPES[name]) : []);
   }
@@ -35,16 +43,57 @@ export class RecordFeed {
     shop.events.readIdentity(record, identity);
     const context = this.contexts.tokenOf(identity.pid, identity.tid, identity.cpu, record.moment);
     const time = shop.origin.timeOf(identity);
-    if (record.type === RecordType.Sample) {
-      if (!batch.contexts[context].isSelected) return;
-      if (!this.passesOn && identity.attr >= 0) shop.code.samples.add(record, identity.attr, context, time, batch);
-    } else if (record.type === RecordType.Aux) {
+    if (record.type === RecordType.Sample) return this.deliverSample(record, context, time, batch);
+    if (record.type === RecordType.Aux) {
       if (shop.job.decoding !== "none")
         this.synthesizer.addError(batch, context, time, NO_SITE, TraceErrorCode.LostData);
       return;
-    } else noteLifeEvent(record, this.synthesizer.threads, shop.job, batch);
+    }
+    noteLifeEvent(record, this.synthesizer.threads, shop.job, batch);
     if (this.shown.has(record.type)) this.show(record, context, time, batch);
     else if (this.passesOn && !this.isStripped(record)) addRecord(batch, context, time, this.bytesOf(record));
+  }
+
+  private deliverSample(record: WindowRecords, context: number, time: number, batch: SampleBatch): void {
+    const { job, code } = this.shop;
+    const { attr } = this.identity;
+    const { isSelected, space } = batch.contexts[context];
+    if (!isSelected || job.strips) return;
+    const isKept = attr < 0 || code.samples.isKept(record, attr, space);
+    if (attr >= 0 && job.options.depths && this.isInjectedBranch[attr]) {
+      // A branch that is filtered out still moves the stack.
+      const sample = code.samples.add(record, attr, context, time, batch);
+      if (sample >= 0) this.synthesizer.threads.followRecordedBranch(batch, sample);
+      if (sample >= 0 && !isKept) batch.length = sample;
+    } else if (!isKept) return;
+    else if (this.gained & STACKS) this.addWithStacks(record, context, time, batch);
+    else if (this.passesOn) addRecord(batch, context, time, this.bytesOf(record));
+    else if (attr >= 0) code.samples.add(record, attr, context, time, batch);
+  }
+
+  private addWithStacks(record: WindowRecords, context: number, time: number, batch: SampleBatch): void {
+    const { job, code, events } = this.shop;
+    const { attr } = this.identity;
+    const added = this.gained;
+    const sample = code.samples.add(record, attr, context, time, batch);
+    if (sample < 0) return;
+    this.synthesizer.threads.addRecordedStacks(batch, sample, {
+      callchain: (added & SampleType.Callchain) !== 0,
+      lastBranches: (added & SampleType.BranchStack) !== 0,
+    });
+    const parsed = this.passesOn && events.parseSample(record);
+    if (!parsed) return;
+    const { readFormat } = job.events[attr];
+    const gain = { record: record.record, parsed, leadingSize: code.samples.leadingSize(attr), readFormat, added };
+    batch.event[sample] = Item.Record;
+    batch.details.set(sample, { record: this.bytesOf(record, recordWithStacks(gain, batch, sample, code.sites)) });
+  }
+
+  /** The `SampleType`s that the current record's event has in the output, but not in the input. */
+  private get gained(): number {
+    const { attr } = this.identity;
+    const { events, survey } = this.shop.job;
+    return attr < 0 ? 0 : events[attr].sampleType & ~survey.attrs[attr].sampleType;
   }
 
   /** As in perf, the only filter that applies to these lines is that of processors. */
@@ -57,14 +106,12 @@ export class RecordFeed {
   }
 
   private isStripped({ type }: WindowRecords): boolean {
-    return this.shop.job.strips && (type === RecordType.Sample || SHOWN_TYPES.switch.includes(type));
+    return this.shop.job.strips && SHOWN_TYPES.switch.includes(type);
   }
 
-  private bytesOf(record: WindowRecords): Uint8Array {
-    const { job } = this.shop;
-    const { attr } = this.identity;
-    const gainsIdentifier = attr >= 0 && job.events[attr].sampleType !== job.survey.attrs[attr].sampleType;
-    return gainsIdentifier ? recordWithIdentifier(record, job.events[attr]) : record.record;
+  private bytesOf(record: WindowRecords, bytes = record.record): Uint8Array {
+    const gainsIdentifier = this.gained & SampleType.Identifier;
+    return gainsIdentifier ? recordWithIdentifier(bytes, record, this.shop.job.events[this.identity.attr]) : bytes;
   }
 
   private deliverError(record: WindowRecords, batch: SampleBatch): void {

@@ -46,14 +46,25 @@ export class RecordedSamples {
     this.layouts = events.attrs.map(layoutOf);
   }
 
-  /** Returns the sample's index in the batch, or -1 if it is not wanted or is malformed. */
+  /** The size of a sample's header and of its words up to the period. */
+  leadingSize(event: number): number {
+    return this.layouts[event].size;
+  }
+
+  /** Whether the filters on addresses keep a sample. */
+  isKept(record: WindowRecords, event: number, space: AddressSpace): boolean {
+    if (!this.keeps) return true;
+    const layout = this.layouts[event];
+    return record.size >= layout.size && this.keeps(this.siteAt(record, layout.ip, space));
+  }
+
+  /** Returns the sample's index in the batch, or -1 if it is malformed. */
   add(record: WindowRecords, event: number, context: number, time: number, batch: SampleBatch): number {
     const layout = this.layouts[event];
     const { view, at } = record;
     const { space } = batch.contexts[context];
     if (record.size < layout.size) return -1;
     const ip = this.siteAt(record, layout.ip, space);
-    if (this.keeps && !this.keeps(ip)) return -1;
     const sample = layout.hasMore ? this.events.parseSample(record) : undefined;
     if (layout.hasMore && !sample) return -1;
     const flags = layout.flags < 0 ? 0 : view.getUint16(at + layout.flags, true);

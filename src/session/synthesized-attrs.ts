@@ -26,6 +26,8 @@ const ID_OFFSET = 1_000_000_000n;
 /** perf's type of event for samples that are made from packets. */
 export const PACKET_EVENT_TYPE = 2 ** 31;
 
+const DUMMY_EVENT = 9n;
+
 /** Bits of the trace's config. */
 const POWER_EVENTS = 1n << 4n;
 const EVENT_TRACE = 1n << 31n;
@@ -51,6 +53,11 @@ export function isBranchEvent(attr: AttrFields): boolean {
     attr.samplePeriod === 1n &&
     !attr.freq
   );
+}
+
+/** Whether the event is only there to bring sideband records. */
+export function isDummy(attr: AttrFields): boolean {
+  return attr.type === EventType.Software && attr.config === DUMMY_EVENT;
 }
 
 export function packetKindOf(attr: AttrFields): PacketKind | undefined {

@@ -10,8 +10,8 @@ export function withIdentifier(attr: EventAttr, spareId: bigint): EventAttr {
 }
 
 /** The record as `attr` now has it: the id comes first in a sample, and last in any other record of the kernel. */
-export function recordWithIdentifier({ type, misc, bytes, at, size }: RecordView, attr: EventAttr): Uint8Array {
-  const body = bytes.subarray(at + RecordSize.Header, at + size);
+export function recordWithIdentifier(record: Uint8Array, { type, misc }: RecordView, attr: EventAttr): Uint8Array {
+  const body = record.subarray(RecordSize.Header);
   const id = new Uint8Array(BigUint64Array.of(attr.ids[0]).buffer);
   if (type === RecordType.Sample) return encodeRecord(type, misc, id, body);
   return attr.sampleIdAll ? encodeRecord(type, misc, body, id) : encodeRecord(type, misc, body);

@@ -1,5 +1,6 @@
 import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
-import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
+import { type EventAttr, SampleType } from "../../perf-data/attr.js";
+import { isDummy } from "../../session/synthesized-attrs.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
 import { EarlierLines } from "./earlier-lines.js";
@@ -9,8 +10,6 @@ import { whenText, whoText } from "./line-start.js";
 import { writeText } from "./pieces.js";
 import { hexOf } from "./places.js";
 import { ShownRecordReader } from "./shown-records.js";
-
-const DUMMY_EVENT = 9n;
 
 /** Prints the items that are no samples. */
 export class OtherLines {
@@ -41,8 +40,7 @@ export class OtherLines {
 
   /** perf gives the records of its dummy event a processor even where they have none. */
   private fieldsOfRecords(attr: EventAttr): Set<Field> {
-    const isDummy = attr.type === EventType.Software && attr.config === DUMMY_EVENT;
-    return fieldsFor(isDummy ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr, this.options);
+    return fieldsFor(isDummy(attr) ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr, this.options);
   }
 
   private timeText(time: number): string {
