@@ -135,4 +135,10 @@ describe("unreadable code", () => {
     packets: (p) => p.psb("main").tip(0x9000n).tnt("T").psb(0x9010n).tnt("T").tip("done").pgd(),
     expected: "jmp main→0x9000, no-code@0x9000, begin 0→done, end syscall done→0",
   });
+
+  flow("tip tip: a stub that leaves at once", {
+    code: "main: jmp *; done: syscall",
+    packets: (p) => p.psb("main").tip(0x9000n).tip("done").pgd(),
+    expected: "jmp main→0x9000, no-code@0x9000, begin 0→done, end syscall done→0",
+  });
 });

@@ -44,3 +44,15 @@ test("with gaps, it gives all but the lost branches, and an error for each gap",
   });
   await fc.assert(property, { numRuns });
 });
+
+test("with CYC packets, a thread enters the kernel at its true time, at any uptime", async () => {
+  const property = fc.asyncProperty(scenarios({ encoding: { tsc: true, cyc: true } }), async (scenario) => {
+    const recording = recordScenario(scenario);
+    const events = await eventsOf(recording, { itrace: "b" });
+    for (const { tid, branches } of recording.threads) {
+      const decoded = events.filter((event) => event.tid === tid && event.addr === 0n).map(({ time }) => time);
+      expect(decoded).toEqual(branches.filter(({ to }) => to === 0n).map(({ time }) => time));
+    }
+  });
+  await fc.assert(property, { numRuns: Math.ceil(numRuns / 3) });
+});

@@ -67,6 +67,7 @@ export class PerfDataWriter {
     body.align(8).u32(pid, tid);
     if (this.setup.timed) body.u64(time);
     if (this.setup.perCpu) body.u32(cpu, 0);
+    if (this.setup.options.singleEvent) return this.record(type, body.bytes, misc);
     const owner = this.setup.events[type === RECORD.aux || type === RECORD.itraceStart ? 0 : 1];
     return this.record(type, body.u64(owner.ids[this.queueOf(origin) ?? 0]).bytes, misc);
   }

@@ -25,6 +25,8 @@ export interface RecordingOptions {
   filter?: string;
   cpuid?: string;
   attrSize?: number;
+  /** Makes the PT event the only one, as old versions of perf do. Its records then have no ids. */
+  singleEvent?: boolean;
   /** More events, by default with the fields of the PT event and a period. */
   attrs?: (Partial<Attr> & { name: string })[];
   /** Features by their bit. They replace the usual ones, and `undefined` leaves one out. */
@@ -132,8 +134,10 @@ export class RecordingSetup {
     const timing = this.timed ? { tsc: 1, mtc: 1, mtc_period: 3 } : {};
     const config = ptConfig({ pt: 1, branch: 1, psb_period: 3, ...timing, ...terms });
     const common = { period: 1, sampleType, flags };
+    const pt = { ...common, name: kernel ? "intel_pt//" : "intel_pt//u", type: PT_PMU, config };
+    if (this.options.singleEvent) return [{ ...pt, sampleType: sampleType & ~identifier, flags: sideband }];
     return [
-      { ...common, name: kernel ? "intel_pt//" : "intel_pt//u", type: PT_PMU, config },
+      pt,
       { ...common, name: kernel ? "dummy" : "dummy:u", type: SOFTWARE_PMU, config: DUMMY_EVENT, flags: sideband },
       ...attrs.map((attr) => ({ ...common, type: 0, config: 0, sampleType: sampleType | period, ...attr })),
     ];

@@ -1,0 +1,147 @@
+import { join } from "node:path";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { eventsOf, injectedOf, linesOf, textOf, using } from "../support/itrace.js";
+import { scenarios } from "../support/model/arbitraries.js";
+import { recordScenario } from "../support/model/scenario.js";
+import { hasPerf, perf } from "../support/perf.js";
+
+const runs = (usual: number) => ({ numRuns: Number(process.env.FUZZ_RUNS ?? usual) });
+const shown = { fields: "+flags", nanoseconds: true };
+const tiny = fc.constantFrom(1, 40, 300);
+const rough = (limits = {}) => scenarios({ gaps: true, splitPackets: true, instructions: 300, ...limits });
+/** Frequent PSBs let cuts fall everywhere. */
+const finely = { encoding: { psbBytes: 8 } };
+const timed = (machine = {}) => rough({ encoding: { tsc: true }, machine });
+
+describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => {
+  test("gives the same bytes at any number of jobs", async () => {
+    const outputs = fc.constantFrom(textOf, injectedOf);
+    const jobCounts = fc.constantFrom(2, 3);
+    const property = fc.asyncProperty(
+      rough(finely),
+      tiny,
+      outputs,
+      jobCounts,
+      async (scenario, windowBytes, outputOf, jobs) => {
+        const recording = recordScenario(scenario);
+        const run = async (jobs) =>
+          (await outputOf(recording, { itrace, windowBytes, jobs, ...shown })).toString("hex");
+        expect(await run(jobs)).toBe(await run(1));
+      },
+    );
+    await fc.assert(property, runs(4));
+  });
+
+  // Where a period goes by time, the first sample of a window may move.
+  if (itrace.includes("ns")) return;
+  test("gives the same text wherever the work is cut", async () => {
+    const property = fc.asyncProperty(fc.oneof(rough(), rough(finely)), tiny, async (scenario, windowBytes) => {
+      const recording = recordScenario(scenario);
+      expect(await textOf(recording, { itrace, windowBytes, ...shown })).toBe(
+        await textOf(recording, { itrace, ...shown }),
+      );
+    });
+    await fc.assert(property, runs(10));
+  });
+});
+
+describe("shards", () => {
+  const shardsOf = (count: number) => Array.from({ length: count }, (_, index) => ({ index: index + 1, count }));
+  const counts = fc.integer({ min: 2, max: 5 });
+
+  test("their text, joined in order, is the whole", async () => {
+    const letters = fc.constantFrom("cre", "be");
+    const property = fc.asyncProperty(
+      rough(finely),
+      tiny,
+      counts,
+      letters,
+      async (scenario, windowBytes, count, itrace) => {
+        const recording = recordScenario(scenario);
+        const parts = await Promise.all(
+          shardsOf(count).map((shard) => textOf(recording, { itrace, shard, windowBytes })),
+        );
+        expect(parts.join("")).toBe(await textOf(recording, { itrace }));
+      },
+    );
+    await fc.assert(property, runs(10));
+  });
+
+  test("each injected one is a perf.data that names its own samples, and together they hold all", async () => {
+    const property = fc.asyncProperty(rough(finely), counts, async (scenario, count) => {
+      const recording = recordScenario(scenario);
+      const part = { ...recording, path: join(recording.folder, "part.data") };
+      let joined = "";
+      for (const shard of shardsOf(count)) {
+        await using(recording, (opened) => opened.inject(part.path, { shard, windowBytes: 40, jobs: 1 }));
+        joined += await textOf(part, shown);
+        if (!hasPerf || shard.index !== 2) continue;
+        const samples = (await eventsOf(part)).filter(({ error }) => !error);
+        const lines = linesOf(perf(["script", "-i", part.path, "-F", "comm,tid"])).filter(
+          (line) => !/error/.test(line),
+        );
+        expect(lines.map((line) => line.trim().split(/ +/))).toEqual(samples.map(({ comm, tid }) => [comm, `${tid}`]));
+      }
+      expect(joined).toBe(await textOf(recording, shown));
+    });
+    await fc.assert(property, runs(6));
+  });
+});
+
+describe("a selection gives exactly the matching events", () => {
+  const row = ({ event, cpu, tid, time, ip, addr, flags }) => `${event} ${cpu} ${tid} ${time} ${ip} ${addr} ${flags}`;
+  const seconds = (time: bigint) => `${time / 10n ** 9n}.${`${time % 10n ** 9n}`.padStart(9, "0")}`;
+  const windowSizes = fc.option(tiny, { nil: undefined, freq: 2 });
+
+  test("--time START,END, with both ends inside", async () => {
+    const places = fc.tuple(fc.nat(), fc.nat());
+    const property = fc.asyncProperty(timed(), places, windowSizes, async (scenario, places, windowBytes) => {
+      const recording = recordScenario(scenario);
+      const events = await eventsOf(recording, { itrace: "be" });
+      const indexes = places.map((place) => place % events.length).sort((a, b) => a - b);
+      const [start, end] = indexes.map((index) => events[index].time);
+      const check = async (time: string, keeps: (time: bigint) => boolean) => {
+        const selected = await eventsOf(recording, { itrace: "be", time, windowBytes });
+        expect(selected.map(row)).toEqual(events.filter(({ time }) => keeps(time)).map(row));
+      };
+      await check(`${seconds(start)},${seconds(end)}`, (time) => time >= start && time <= end);
+      await check(`,${seconds(start)} ${seconds(end + 1n)},`, (time) => time <= start || time > end);
+    });
+    await fc.assert(property, runs(12));
+  });
+
+  test("--time in percentages, whose slices add up", async () => {
+    const property = fc.asyncProperty(timed(), windowSizes, async (scenario, windowBytes) => {
+      const recording = recordScenario(scenario);
+      const text = (time?: string) => textOf(recording, { itrace: "be", time, windowBytes });
+      const quarters = await Promise.all([1, 2, 3, 4].map((slice) => text(`25%/${slice}`)));
+      expect(quarters.join("")).toBe(await text());
+      expect(await text("25%-75%")).toBe(quarters[1] + quarters[2]);
+      expect(await text("25%/4,0%-25%")).toBe(quarters[0] + quarters[3]);
+    });
+    await fc.assert(property, runs(6));
+  });
+
+  test.each([
+    ["cpus", "cpu", timed({ perThread: false })],
+    ["tids", "tid", rough()],
+    ["pids", "pid", rough()],
+  ])("%s", async (option, field, someScenarios) => {
+    const letters = fc.constantFrom("be", "cri7i");
+    const property = fc.asyncProperty(
+      someScenarios,
+      fc.nat(),
+      letters,
+      windowSizes,
+      async (scenario, place, itrace, windowBytes) => {
+        const recording = recordScenario(scenario);
+        const events = await eventsOf(recording, { itrace });
+        const id = events[place % events.length][field];
+        const selected = await eventsOf(recording, { itrace, [option]: [id, 99], windowBytes });
+        expect(selected.map(row)).toEqual(events.filter((event) => event[field] === id).map(row));
+      },
+    );
+    await fc.assert(property, runs(10));
+  });
+});

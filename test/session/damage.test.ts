@@ -1,0 +1,81 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { ItraceError } from "../../src/index.js";
+import { eventsOf, injectedOf, textOf } from "../support/itrace.js";
+import { recordScenario } from "../support/model/scenario.js";
+import type { Packets } from "../support/packets.js";
+import { recordFlow } from "../support/record-flow.js";
+
+const numRuns = Number(process.env.FUZZ_RUNS ?? 100);
+const letters = fc.constantFrom("cre", "be", "ei3ig4l4", "bei20ns", "beZ");
+const windowSizes = fc.constantFrom(undefined, 1, 100);
+
+const program = `main: call f; a: call * f g; b: jz main times=20; syscall exit
+  f: jz out; call g; out: ret   g: syscall; c: jmp * d; d: ret   spin: jmp.s spin   deep: call deep`;
+
+const places = fc.constantFrom("main", "a", "b", "f", "out", "g", "c", "d", "spin", "deep", "main+1", 0x9000n);
+const maybe = <T>(value: fc.Arbitrary<T>) => fc.option(value, { nil: undefined });
+const step = (name: keyof Packets, ...args: fc.Arbitrary<unknown>[]) => fc.tuple(fc.constant(name), ...args);
+const tscs = fc.oneof(fc.integer({ min: 2, max: 100_000 }), fc.bigInt(0n, 2n ** 56n - 1n));
+const anyPacket = fc.oneof(
+  { weight: 4, arbitrary: step("tnt", fc.stringMatching(/^[TN]{1,6}$/)) },
+  {
+    weight: 2,
+    arbitrary: step("psb", maybe(places), fc.record({ tsc: tscs, tma: fc.tuple(fc.nat(999), fc.nat(39)) })),
+  },
+  ...(["tip", "pge", "pgd", "fup"] as const).map((name) => step(name, maybe(places))),
+  ...(["mtc", "cyc", "cbr", "u8"] as const).map((name) => step(name, fc.nat(255))),
+  ...(["ovf", "psbStart", "psbEnd", "traceStop"] as const).map((name) => step(name)),
+  ...(["ptw", "cfe"] as const).map((name) => step(name, fc.constant(1))),
+  step("exstop", fc.record({ ip: fc.boolean() })),
+  step("longTnt", fc.stringMatching(/^[TN]{1,47}$/)),
+  step("tsc", tscs),
+  step("mode", fc.constantFrom(16, 32, 64)),
+  step("tsx", fc.constantFrom("begin", "commit", "abort")),
+);
+
+const traces = fc.array(anyPacket, { maxLength: 60, size: "max" });
+const record = (steps: [keyof Packets, ...unknown[]][]) =>
+  recordFlow({
+    code: program,
+    cpus: 1,
+    packets: (p) => steps.reduce((p, [name, ...args]) => p[name](...args), p.psb("main", { tsc: 100 })),
+  });
+
+test("any sequence of packets decodes to an end, and time never goes back within a window", async () => {
+  const property = fc.asyncProperty(traces, letters, windowSizes, async (steps, itrace, windowBytes) => {
+    const events = await eventsOf(record(steps), { itrace, windowBytes });
+    if (!windowBytes) expect(events.findIndex(({ time }, i) => i > 0 && time < events[i - 1].time)).toBe(-1);
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test.each([
+  ["per-CPU", {}],
+  ["per-thread", { encoding: { tsc: false, psbBytes: 64 } }],
+])("a mutated %s recording is read, or refused with an ItraceError", async (_, machine) => {
+  const recording = recordScenario({
+    processes: [{ program, threads: [{ seed: 1 }, { seed: 2, interruptChance: 0.02 }] }],
+    machine: { switchChance: 0.05, bufferBytes: 512, encoding: { psbBytes: 64, cyc: true }, ...machine },
+  });
+  const sound = readFileSync(recording.path);
+  const place = fc.noBias(fc.nat(sound.length - 1));
+  const value = fc.oneof(fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), fc.noBias(fc.nat(255)));
+  const edits = fc.array(fc.tuple(place, value, fc.constantFrom(1, 1, 2, 8)), { minLength: 1, maxLength: 12 });
+  const options = fc.record({ itrace: letters, windowBytes: windowSizes });
+  const readers = fc.constantFrom(textOf, injectedOf, eventsOf);
+  const property = fc.asyncProperty(
+    edits,
+    fc.oneof(fc.constant(undefined), maybe(place)),
+    options,
+    readers,
+    async (changes, cut, options, read) => {
+      const bytes = Buffer.from(sound);
+      for (const [at, byte, count] of changes) bytes.subarray(at, at + count).fill(byte);
+      writeFileSync(recording.path, bytes.subarray(0, cut));
+      await read(recording, options).catch((error) => expect(error).toBeInstanceOf(ItraceError));
+    },
+  );
+  await fc.assert(property, { numRuns });
+});
