@@ -3,10 +3,14 @@ import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ItraceError, reasonOf } from "../errors.js";
 import { systemCodeOf } from "../output/destination.js";
+import { defineDumpCommand } from "./dump-command.js";
+import { defineFtraceCommands } from "./ftrace-commands.js";
+import { defineInfoCommand } from "./info-command.js";
 import { defineInjectCommand } from "./inject-command.js";
 import { ExitStatus, say, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
 import { defineScriptCommand } from "./script-command.js";
+import { defineViewCommands } from "./view-commands.js";
 
 function statusOf(error: unknown): ExitStatus {
   if (error instanceof CommanderError) return error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Usage;
@@ -30,6 +34,10 @@ const program = new Command("itrace")
 defineSamplesCommand(program);
 defineScriptCommand(program);
 defineInjectCommand(program);
+defineViewCommands(program);
+defineFtraceCommands(program);
+defineDumpCommand(program);
+defineInfoCommand(program);
 
 try {
   await program.parseAsync();

@@ -1,13 +1,14 @@
 import { CallAssembler, type Scope } from "../../synth/calls/assembler.js";
 import { type CalledFunction, type CallingThread, type CallSource, Doubt } from "../../synth/calls/call-steps.js";
 import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
+import { faultOf } from "../../synth/trace-errors.js";
 import type { Summary } from "../library/summary.js";
 
 /** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
 export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";
 
 /** By `Ending`. */
-export const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
+const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
 
 /** One call. Times are in nanoseconds; without time stamps, they count the thread's instructions. */
 export interface Call {
@@ -38,7 +39,10 @@ export interface Call {
 export interface SummarizedCalls extends CallSource {
   /** There once the steps have been read. */
   readonly summary?: Summary | undefined;
+  readonly notices?: readonly string[];
 }
+
+type Fate = Pick<Call, "ending" | "inferred" | "unconfirmed">;
 
 /** The calls of a source, in the order in which they end. */
 export async function* callsOf(source: CallSource, scope?: Scope): AsyncGenerator<Call, void> {
@@ -61,8 +65,25 @@ export function callOf(frame: Frame, { threads, functions, origin, hasTime }: Ca
     self: frame.self,
     untraced: frame.untraced,
     instructions: frame.instructions,
-    ending: ENDINGS[frame.ending],
-    inferred: (frame.doubts & Doubt.Inferred) !== 0,
-    unconfirmed: (frame.doubts & Doubt.Unconfirmed) !== 0,
+    ...fateOf(frame),
   };
+}
+
+/** How a call differs from one that was seen to start and to return. */
+export function remarksOn({ ending, inferred, unconfirmed }: Fate): string[] {
+  const how = { returned: "", "tail-call": "tail call", unwound: "unwound", gap: "ended in a gap", open: "still open" };
+  return [inferred ? "entry not seen" : "", how[ending], unconfirmed ? "unconfirmed" : ""].filter(Boolean);
+}
+
+export function fateOf({ ending, doubts }: Pick<Frame, "ending" | "doubts">): Fate {
+  return {
+    ending: ENDINGS[ending],
+    inferred: (doubts & Doubt.Inferred) !== 0,
+    unconfirmed: (doubts & Doubt.Unconfirmed) !== 0,
+  };
+}
+
+/** Names a `Step.Gap` by its code. */
+export function gapText(code: number): string {
+  return code === 0 ? "gap in the trace" : `trace error ${code}: ${faultOf(code).message}`;
 }

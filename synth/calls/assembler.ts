@@ -100,14 +100,16 @@ export class CallAssembler {
       thread.instructions = instructions[row];
       thread.cpu = cpu[row];
       if (step[row] === Step.Enter) {
-        this.enter(thread, subject[row], detail[row]);
+        if (detail[row] & Doubt.Inferred && stack.top === stack.bottom)
+          this.inferCaller(thread, subject[row], detail[row]);
+        else this.enter(thread, subject[row], detail[row]);
       } else if (step[row] === Step.Exit) {
         if (reported) {
           this.isReported = true;
           this.reportedDuration = reported.duration[row];
           this.reportedCaller = reported.caller[row];
         }
-        if (stack.top === stack.bottom) this.inferCaller(thread, subject[row]);
+        if (stack.top === stack.bottom) this.inferCaller(thread, subject[row], Doubt.Inferred);
         this.exit(thread, stack, detail[row]);
       } else {
         this.takeRareStep(thread, step[row], subject[row]);
@@ -152,10 +154,11 @@ export class CallAssembler {
   }
 
   /** Makes a call out of all that the stack has seen. */
-  private inferCaller(thread: Thread, subject: number): void {
+  private inferCaller(thread: Thread, subject: number, doubts: number): void {
     const { bottom } = thread.stack;
-    const frame = this.push(thread, subject, Doubt.Inferred);
-    frame.isLate = true;
+    const frame = this.push(thread, subject, doubts);
+    frame.isLate = thread.stack.hasEndedCall;
+    frame.inferredAt = thread.time;
     frame.start = bottom.start;
     frame.tracedAtStart = frame.instructionsAtStart = 0;
     frame.calleesTotal = bottom.calleesTotal;
@@ -207,6 +210,7 @@ export class CallAssembler {
     encloser.calleesTraced += traced;
     encloser.calleesInstructions += frame.instructions;
     if (frame.depth > 0 && !caller.isOpened) this.open(caller);
+    stack.hasEndedCall = true;
     this.listener.close(frame);
   }
 

@@ -15,6 +15,9 @@ export class Frame {
   cpu = -1;
   doubts = 0;
   start = 0;
+  /** Whether it is an inferred caller of calls that have been reported already: all those of its stack. */
+  isLate = false;
+  inferredAt = 0;
   /** Whether the listener has heard `open` for it. */
   isOpened = false;
   /** For the listener's own use. */
@@ -34,8 +37,6 @@ export class Frame {
   callerSubject = NO_FUNCTION;
   /** False if `total` covers only the part of the call that was seen. */
   isWhole = false;
-  /** Whether it came to light only at its end, so that it encloses all the earlier calls of its stack. */
-  isLate = false;
 
   // The assembler's own:
   node: StackId = NO_STACK;
@@ -61,6 +62,7 @@ export class Frame {
 export class CallStack {
   traced = 0;
   instructions = 0;
+  hasEndedCall = false;
   /** Stands for the callers that are not known. */
   readonly bottom: Frame = new Frame(this, undefined);
   top: Frame = this.bottom;

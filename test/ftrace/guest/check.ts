@@ -1,5 +1,6 @@
 // Checks live tracing against a real kernel with two CPUs. Run it as root in a throwaway virtual machine only:
 //   npx esbuild test/ftrace/guest/*.ts --bundle --platform=node --format=esm --outdir=DIR --out-extension:.js=.mjs
+//   npm run bundle && cp -rL dist package.json DIR && cp -rL node_modules/{commander,buffer-layout} DIR/node_modules/
 //   node check.mjs    (in the guest, in DIR)
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
@@ -15,6 +16,9 @@ const FILES = [
   "set_ftrace_pid",
   "trace_options",
   "tracing_cpumask",
+  "max_graph_depth",
+  "set_graph_function",
+  "tracing_thresh",
 ];
 const FOREVER = ["sh", "-c", "while :; do cat /proc/version; sleep 0.2; done"];
 
@@ -30,7 +34,56 @@ function run(options, spawnOptions = {}) {
   return { child, result, tracing: once(child.stderr, "data") };
 }
 
+function itrace(...words) {
+  const child = spawn(process.execPath, ["dist/main.js", "ftrace", ...words]);
+  const chunks = [];
+  child.stdout.on("data", (chunk) => chunks.push(chunk));
+  const seen = (pattern) =>
+    new Promise((resolve) => child.stdout.on("data", () => pattern.test(chunks.join("")) && resolve()));
+  const result = Promise.all([once(child, "close"), text(child.stderr)]).then(([[status], errors]) => ({
+    status,
+    errors,
+    output: chunks.join(""),
+  }));
+  return { child, seen, result };
+}
+
 const checks = {
+  async "the command: -G and a depth, without the global files"() {
+    const { output, status } = await itrace(
+      "trace",
+      "-T",
+      "do_filp_open",
+      "-T",
+      "vfs_open",
+      "-G",
+      "do_sys_openat2",
+      "--graph-opts",
+      "depth=2",
+      "--",
+      "true",
+    ).result;
+    assert.equal(status, 0);
+    assert.match(output, /\| {2}do_sys_openat2\(\) \{\n.* us +\| {4}do_filp_open\(\);\n/);
+    assert.doesNotMatch(output, /vfs_open/);
+  },
+  async "the command: latency and profile, and the status of what it ran"() {
+    const latency = await itrace("latency", "-T", "do_nanosleep", "--", "sleep", "0.3").result;
+    assert.match(latency.output, / 256 - 512 +ms \| +1 \|/);
+    const profile = await itrace("profile", "--json", "-T", "vfs_read", "--", "sh", "-c", "exit 4").result;
+    assert.deepEqual([profile.status, JSON.parse(profile.output).functions.map(({ name }) => name)], [4, ["vfs_read"]]);
+  },
+  async "the command: two at once, ended by SIGINT and by a closed pipe"() {
+    const first = itrace("trace", "-T", "vfs_read", "--", ...FOREVER);
+    const second = itrace("trace", "-t", "function", "-T", "vfs_open", "--", ...FOREVER);
+    await Promise.all([first.seen(/vfs_read\(\)/), second.seen(/vfs_open\(\).*<-/)]);
+    first.child.kill("SIGINT");
+    second.child.stdout.destroy();
+    const [interrupted, cutOff] = await Promise.all([first.result, second.result]);
+    assert.deepEqual([interrupted.status, interrupted.errors, cutOff.status], [130, "", 0]);
+    assert.doesNotMatch(interrupted.output, /vfs_open/);
+    assert.doesNotMatch(cutOff.output, /vfs_read/);
+  },
   async "a failing command is traced from its exec on, with its children"() {
     const command = ["/usr/bin/bash", "-c", "cat /proc/version; exit 3"];
     const result = await run({ tracer: "function", functions: ["vfs_read", "__x64_sys_execve"], command }).result;

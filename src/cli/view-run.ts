@@ -1,0 +1,106 @@
+import { closeSync, createReadStream, openSync, readSync, statSync } from "node:fs";
+import { isatty } from "node:tty";
+import { ItraceError } from "../errors.js";
+import type { FunctionFilters } from "../library/kernel-trace.js";
+import type { RunOptions } from "../library/options.js";
+import type { Destination } from "../output/destination.js";
+import { amountOf } from "../views/amounts.js";
+import type { ExportFormat, ProfileOrder, Weight } from "../views/choices.js";
+import { exportCalls, exportFormatOf } from "../views/export.js";
+import { printGraph } from "../views/graph.js";
+import { printLatency } from "../views/latency.js";
+import { printProfile } from "../views/profile.js";
+import type { CallInput, ViewSummary } from "../views/view.js";
+import { STDOUT } from "./input-flags.js";
+import { say } from "./messages.js";
+import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-flags.js";
+
+export type ViewName = "graph" | "profile" | "latency" | "export";
+
+export interface ViewFlags extends RecordingFlags {
+  ftrace?: boolean;
+  graphFuncs?: string[];
+  traceFuncs?: string[];
+  depth?: number;
+  minDuration?: string;
+  ns?: boolean;
+  sort?: ProfileOrder;
+  json?: boolean;
+  slowest?: number;
+  format?: ExportFormat;
+  weight?: Weight;
+}
+
+const VIEWS = { graph: printGraph, profile: printProfile, latency: printLatency, export: exportCalls };
+
+export async function runView(name: ViewName, file: string | undefined, flags: ViewFlags): Promise<void> {
+  checkUsage(name, flags);
+  const [path, other] = [file, flags.input].filter((given) => given !== undefined);
+  if (path !== undefined && other === undefined && (flags.ftrace || isTextFile(path))) {
+    return showSavedText(name, path, flags, {});
+  }
+  if (flags.ftrace) throw new ItraceError("USAGE", "--ftrace needs one file of text, or - for standard input");
+  await withRecording(file, flags, (recording, _, run) => show(name, recording, flags, run));
+}
+
+export async function showSavedText(
+  name: ViewName,
+  path: string,
+  flags: ViewFlags,
+  filters: FunctionFilters,
+): Promise<void> {
+  const { openKernelTrace } = await import("../library/kernel-trace.js");
+  const trace = openKernelTrace(path === "-" ? createReadStream("", { fd: 0 }) : path, filters);
+  if (destinationOf(flags) !== STDOUT) exitOnSignals();
+  const { time, cpu: cpus, pid: pids, tid: tids, shard } = flags;
+  await show(name, trace, flags, { time, cpus, pids, tids, shard }).finally(trace.close);
+}
+
+export async function show(name: ViewName, input: CallInput, flags: ViewFlags, run: RunOptions): Promise<ViewSummary> {
+  const {
+    graphFuncs: roots,
+    traceFuncs: functions = [],
+    ns: nanoseconds,
+    depth,
+    minDuration,
+    sort,
+    json,
+    slowest,
+    format,
+    weight,
+  } = flags;
+  const options = { ...run, roots, functions, nanoseconds, depth, minDuration, sort, json, slowest, format, weight };
+  const summary = await VIEWS[name](input, destinationOf(flags), options);
+  if (!flags.quiet) for (const notice of summary.notices) say(notice);
+  return summary;
+}
+
+/** Wrong usage is reported before a large file is read. */
+function checkUsage(name: ViewName, flags: ViewFlags): void {
+  amountOf(flags.minDuration ?? 0, "nanoseconds");
+  if (name !== "export") return;
+  const destination = destinationOf(flags);
+  const format = exportFormatOf(destination, { format: flags.format, weight: flags.weight });
+  if (destination === STDOUT && isatty(STDOUT) && format !== "folded" && format !== "svg") {
+    throw new ItraceError("USAGE", `${format} is not text: give a file with -o`);
+  }
+}
+
+function destinationOf({ output }: ViewFlags): Destination {
+  return output === undefined || output === "-" ? STDOUT : output;
+}
+
+/** A perf.data has a zero byte in its first 16, and a compressed one is not text either. */
+function isTextFile(path: string): boolean {
+  const head = Buffer.alloc(64);
+  try {
+    if (!statSync(path).isFile()) return false;
+    const fd = openSync(path, "r");
+    const text = head.toString("latin1", 0, readSync(fd, head));
+    closeSync(fd);
+    return /^(?:\xff\xfe|\xfe\xff|(?!PERFILE|2ELIFREP)(?:\xef\xbb\xbf)?[\t\n\r -~]{16})/.test(text);
+  } catch {
+    // Opening it as a recording says what is wrong.
+    return false;
+  }
+}

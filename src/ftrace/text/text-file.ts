@@ -1,0 +1,50 @@
+import { closeSync, fstatSync, openSync, read } from "node:fs";
+import { promisify } from "node:util";
+import { ItraceError, reasonOf } from "../../errors.js";
+
+const CHUNK_BYTES = 1 << 16;
+const readAsync = promisify(read);
+
+/** A file that stays open, so that no output can replace it, and is read from its start each time. */
+export class TextFile implements AsyncIterable<Uint8Array> {
+  readonly fd: number;
+  private isOpen = true;
+
+  constructor(private readonly path: string) {
+    try {
+      this.fd = openSync(path, "r");
+    } catch (cause) {
+      throw this.failure(cause);
+    }
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<Uint8Array> {
+    try {
+      const isSeekable = this.isOpen && fstatSync(this.fd).isFile();
+      for (let position = 0; this.isOpen; ) {
+        const { buffer, bytesRead } = await readAsync(
+          this.fd,
+          Buffer.alloc(CHUNK_BYTES),
+          0,
+          CHUNK_BYTES,
+          isSeekable ? position : null,
+        );
+        if (bytesRead === 0) return;
+        position += bytesRead;
+        yield buffer.subarray(0, bytesRead);
+      }
+    } catch (cause) {
+      throw this.failure(cause);
+    }
+    throw new ItraceError("CLOSED", "the trace is closed");
+  }
+
+  close(): void {
+    if (this.isOpen) closeSync(this.fd);
+    this.isOpen = false;
+  }
+
+  private failure(cause: unknown): ItraceError {
+    return new ItraceError("READ_FAILED", `cannot read ${this.path}: ${reasonOf(cause)}`, { cause });
+  }
+}

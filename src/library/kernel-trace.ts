@@ -1,0 +1,96 @@
+// The kernel's function tracers as an input for the views: saved text, or a live trace.
+
+import { ItraceError } from "../errors.js";
+import type { CommandExit } from "../ftrace/live/command.js";
+import type { LiveOptions } from "../ftrace/live/configure.js";
+import { LiveTrace } from "../ftrace/live/live-trace.js";
+import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.js";
+import { TextFile } from "../ftrace/text/text-file.js";
+import { throwIfAborted } from "../session/execution.js";
+import { TimeOrigin } from "../session/time-origin.js";
+import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
+import { type Call, callsOf } from "../views/calls.js";
+import { type CallInput, nameTestOf } from "../views/view.js";
+import type { RunOptions } from "./options.js";
+
+/** Calls from the kernel's function_graph or function tracer. The text names threads, so `pids` select those. */
+export interface KernelTrace extends CallInput {
+  /** In the order in which they end. */
+  calls(options?: RunOptions): AsyncGenerator<Call, void>;
+}
+
+export interface SavedKernelTrace extends KernelTrace {
+  close(): void;
+}
+
+export interface LiveKernelTrace extends KernelTrace {
+  /** Once it has been read: how the command ended, if it did. */
+  readonly commandExit: CommandExit | undefined;
+  /** Once it has been read: the signal that ended it, if one did. */
+  readonly interruptedBy: NodeJS.Signals | undefined;
+}
+
+export type FunctionFilters = Pick<LiveOptions, "functions" | "excludedFunctions">;
+
+/** Opens saved text, given as a path or as a stream of bytes. A stream or a FIFO can be read only once. */
+export function openKernelTrace(
+  input: string | AsyncIterable<Uint8Array>,
+  filters: FunctionFilters = {},
+): SavedKernelTrace {
+  if (typeof input !== "string") return { ...kernelTraceOf(input, filters, []), close() {} };
+  const file = new TextFile(input);
+  return { ...kernelTraceOf(file, filters, [file.fd]), close: () => file.close() };
+}
+
+/** Traces the running kernel, from when a view starts to read. It can be read only once. */
+export function traceKernel(options: LiveOptions): LiveKernelTrace {
+  const live = new LiveTrace(options);
+  return {
+    ...kernelTraceOf(live, {}, []),
+    get commandExit() {
+      return live.commandExit;
+    },
+    get interruptedBy() {
+      return live.interruptedBy;
+    },
+  };
+}
+
+/** A pattern of the kernel's filters, without the module that it may name. */
+export function withoutModule(pattern: string): string {
+  return pattern.replace(/:mod:.*/, "") || "*";
+}
+
+function kernelTraceOf(chunks: AsyncIterable<Uint8Array>, filters: FunctionFilters, inputs: number[]): KernelTrace {
+  const callSource = (options: RunOptions = {}) =>
+    new KernelCalls(untilAborted(chunks, options.signal), selectionOf(filters, options), inputs);
+  return { callSource, calls: (options) => callsOf(callSource(options)) };
+}
+
+async function* untilAborted(chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+  for await (const chunk of chunks) {
+    throwIfAborted(signal);
+    yield chunk;
+  }
+}
+
+function selectionOf(filters: FunctionFilters, { time, cpus, pids, tids, shard }: RunOptions): KernelSelection {
+  if (shard) throw new ItraceError("USAGE", "--shard is for recordings, not for the text of a kernel tracer");
+  const [wanted, unwanted] = [filters.functions, filters.excludedFunctions].map((patterns = []) =>
+    patterns.map((pattern) => nameTestOf(withoutModule(pattern))),
+  );
+  const threads = pids && tids ? tids.filter((tid) => pids.includes(tid)) : (pids ?? tids);
+  return {
+    hasFunction: (name) =>
+      (wanted.length === 0 || wanted.some((test) => test({ name }))) && !unwanted.some((test) => test({ name })),
+    cpus: cpus && new Set(cpus),
+    tids: threads && new Set(threads),
+    ...(time === undefined ? ALL_TIME : rangeOf(time)),
+  };
+}
+
+function rangeOf(time: string): MomentRange {
+  const ranges = time.includes("%") ? [] : parseTimeRanges(time, new TimeOrigin(0), ALL_TIME);
+  if (ranges.length === 1) return ranges[0];
+  throw new ItraceError("USAGE", `bad --time '${time}': the text of a kernel tracer takes one START,END in seconds`);
+}

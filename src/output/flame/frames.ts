@@ -1,0 +1,71 @@
+import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
+import type { Weight } from "../../views/choices.js";
+import { weighStacks } from "../../views/stack-weights.js";
+import type { CallPass } from "../../views/view.js";
+import { escapeText } from "../text/escape.js";
+
+/** A box of a flame graph. Those at depth 0 are the names of threads. */
+export interface FlameFrame {
+  readonly name: string;
+  readonly depth: number;
+  /** The weight of all that is to its left. */
+  readonly offset: number;
+  readonly total: number;
+  readonly self: number;
+}
+
+export interface Flames {
+  readonly total: number;
+  /** Of every frame, in no particular order. */
+  readonly totals: Float64Array;
+  /** The frames that weigh anything, each before its callees, and these by name. */
+  frames(): Generator<FlameFrame>;
+}
+
+export async function flamesOf(pass: CallPass, weight: Weight): Promise<Flames> {
+  const { tree, weights } = await weighStacks(pass, [weight], {
+    thread: ({ comm }) => comm,
+    function: ({ name }) => name,
+  });
+  const [self] = weights;
+  const { parent, subject } = tree;
+  const threadNames = pass.source.threads.map(({ comm }) => escapeText(comm) || "[unknown]");
+  const functionNames = pass.source.functions.map(({ name }) => escapeText(name));
+  const nameOf = (id: StackId): string => (parent[id] === NO_STACK ? threadNames : functionNames)[subject[id]];
+
+  // Lists of children, shifted by one so that the roots are the list of NO_STACK.
+  const firstChild = new Int32Array(tree.size + 1).fill(NO_STACK);
+  const nextSibling = new Int32Array(tree.size);
+  const totals = self.slice();
+  let total = 0;
+  for (let id = tree.size - 1; id >= 0; id--) {
+    if (totals[id] === 0) continue;
+    if (parent[id] === NO_STACK) total += totals[id];
+    else totals[parent[id]] += totals[id];
+    nextSibling[id] = firstChild[parent[id] + 1];
+    firstChild[parent[id] + 1] = id;
+  }
+
+  function childrenOf(id: StackId, depth: number, end: number): { id: StackId; depth: number; offset: number }[] {
+    const children: StackId[] = [];
+    for (let child = firstChild[id + 1]; child !== NO_STACK; child = nextSibling[child]) children.push(child);
+    let offset = end;
+    return children
+      .sort((a, b) => (nameOf(a) < nameOf(b) ? 1 : -1))
+      .map((child) => {
+        offset -= totals[child];
+        return { id: child, depth, offset };
+      });
+  }
+
+  function* frames(): Generator<FlameFrame> {
+    const pending = childrenOf(NO_STACK, 0, total);
+    for (let next = pending.pop(); next; next = pending.pop()) {
+      const { id, depth, offset } = next;
+      yield { name: nameOf(id), depth, offset, total: totals[id], self: self[id] };
+      for (const child of childrenOf(id, depth + 1, offset + totals[id] - self[id])) pending.push(child);
+    }
+  }
+
+  return { total, totals, frames };
+}

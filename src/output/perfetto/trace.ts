@@ -1,0 +1,120 @@
+import type { CallListener, ThreadPosition } from "../../../synth/calls/assembler.js";
+import type { CallSource } from "../../../synth/calls/call-steps.js";
+import type { CallStack, Frame } from "../../../synth/calls/frame.js";
+import type { TraceEvent } from "../../library/events.js";
+import { fateOf, gapText, remarksOn } from "../../views/calls.js";
+import type { CallPass } from "../../views/view.js";
+import type { Sink } from "../destination.js";
+import { annotation, encode, firstPacket, instantPacket, namePacket } from "./packets.js";
+import { SliceWriter } from "./slice-writer.js";
+import { Tracks } from "./tracks.js";
+
+const WRITE_BYTES = 1 << 19;
+const UNTRACED_NAME = 1;
+const FIRST_FUNCTION_NAME = 2;
+/** A clock that starts at 0 is moved on by this, because Perfetto has no time before 0 for inferred callers. */
+const HEAD_START = 1_000_000n;
+
+/** A track for each thread, a slice for each call, and instants for gaps and for the kernel's trace events. */
+export async function writePerfetto(
+  pass: CallPass,
+  events: AsyncIterable<TraceEvent> | Iterable<TraceEvent>,
+  sink: Sink,
+): Promise<void> {
+  const trace = new PerfettoTrace(pass.source, pass.scope.minTotal ?? 0);
+  const { slices } = trace;
+  const drain = () => (slices.length >= WRITE_BYTES ? sink.write(slices.take()) : undefined);
+  await pass.run(pass.assembler(trace), drain);
+  for await (const event of events) {
+    trace.addEvent(event);
+    await drain();
+  }
+  trace.tracks.finish();
+  await sink.write(slices.take());
+}
+
+class PerfettoTrace implements CallListener {
+  readonly slices = new SliceWriter((time) => this.timestampOf(time));
+  readonly tracks = new Tracks((packet) => this.slices.add(packet));
+  private nameCount = 0;
+  /** By the id of a stack; 0 until it is used. */
+  private readonly stackTracks: number[] = [];
+  private readonly lateCounts = new Map<number, number>();
+  private readonly takenTracks = new Set<number>();
+  private readonly untracedTracks = new Map<number, number>();
+  /** By a call's ending and doubts. */
+  private readonly remarks: (Uint8Array | undefined)[] = Array.from({ length: 32 });
+
+  constructor(
+    private readonly source: CallSource,
+    private readonly minDuration: number,
+  ) {
+    this.slices.add(firstPacket());
+    this.slices.add(namePacket(UNTRACED_NAME, "[untraced]"));
+  }
+
+  open(frame: Frame): void {
+    const { slices } = this;
+    while (this.nameCount <= frame.subject) {
+      slices.add(namePacket(FIRST_FUNCTION_NAME + this.nameCount, this.source.functions[this.nameCount++].name));
+    }
+    const track = this.trackOf(frame.stack);
+    slices.time = frame.isLate ? frame.start - this.countLate(track) : frame.start;
+    slices.begin(track, FIRST_FUNCTION_NAME + frame.subject);
+  }
+
+  close(frame: Frame): void {
+    if (!frame.isOpened) this.open(frame);
+    const fate = frame.ending | frame.doubts;
+    if (fate !== 0) this.remarks[fate] ??= encode([annotation("note", remarksOn(fateOf(frame)).join(", "))]);
+    this.slices.time = frame.end;
+    this.slices.end(this.stackTracks[frame.stack.id], this.remarks[fate]);
+  }
+
+  gap({ stack, time }: ThreadPosition, code: number): void {
+    this.slices.add(instantPacket(this.trackOf(stack), this.timestampOf(time), "gap", gapText(code), []));
+  }
+
+  resume({ stack, time }: ThreadPosition, since: number): void {
+    if (time === since || time - since < this.minDuration) return;
+    const { slices, untracedTracks } = this;
+    const track = untracedTracks.get(stack.thread) ?? this.tracks.addTo(this.source.threads[stack.thread], "untraced");
+    untracedTracks.set(stack.thread, track);
+    slices.time = since;
+    slices.begin(track, UNTRACED_NAME);
+    slices.time = time;
+    slices.end(track);
+  }
+
+  addEvent(event: TraceEvent): void {
+    if (!event.fields) return;
+    const details = Object.entries(event.fields).map(([name, value]) =>
+      annotation(name, typeof value === "bigint" || typeof value === "number" ? BigInt(value) : String(value)),
+    );
+    this.slices.add(instantPacket(this.tracks.ofThread(event), event.time, "event", event.event, details));
+  }
+
+  /** Slices nest on a track, so each further stack of a thread needs its own. */
+  private trackOf({ id, thread }: CallStack): number {
+    const { stackTracks, tracks } = this;
+    while (stackTracks.length <= id) stackTracks.push(0);
+    if (stackTracks[id] !== 0) return stackTracks[id];
+    const own = tracks.ofThread(this.source.threads[thread]);
+    stackTracks[id] = this.takenTracks.has(own) ? tracks.addTo(this.source.threads[thread], "other stack") : own;
+    this.takenTracks.add(own);
+    return stackTracks[id];
+  }
+
+  /** Of slices with the same start, the first in the file is the outer. So each late caller starts a tick earlier. */
+  private countLate(track: number): number {
+    const count = (this.lateCounts.get(track) ?? 0) + 1;
+    this.lateCounts.set(track, count);
+    return count;
+  }
+
+  private timestampOf(time: number): bigint {
+    const { hasTime, origin } = this.source;
+    const timestamp = (hasTime ? origin : HEAD_START) + BigInt(time);
+    return timestamp < 0n ? 0n : timestamp;
+  }
+}

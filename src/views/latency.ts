@@ -1,0 +1,143 @@
+import { countUpTo } from "../../decoder/columns.js";
+import type { CalledFunction } from "../../synth/calls/call-steps.js";
+import type { Frame } from "../../synth/calls/frame.js";
+import type { StackId } from "../../synth/calls/stack-tree.js";
+import { ItraceError } from "../errors.js";
+import type { Destination } from "../output/destination.js";
+import { escapeText } from "../output/text/escape.js";
+import { amountText, secondsText, symbolOf, type Unit } from "./amounts.js";
+import { type Call, callOf, remarksOn } from "./calls.js";
+import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
+
+export interface LatencyOptions extends ViewOptions {
+  /** The functions to measure. Each is a name or a glob. */
+  readonly functions: readonly string[];
+  /** How many of the slowest calls to give. The default is 5. */
+  readonly slowest?: number;
+}
+
+/** The calls with `from <= duration < to`. */
+export interface LatencyBucket {
+  readonly from: number;
+  readonly to: number;
+  readonly count: number;
+}
+
+export interface SlowCall extends Call {
+  /** Innermost first, from the function itself. */
+  readonly stack: readonly CalledFunction[];
+  /** The value of `--time` that shows the call, if there are time stamps. */
+  readonly time: string | undefined;
+}
+
+export interface Latency {
+  readonly unit: Unit;
+  /** From the first that has a call to the last. Each is about twice as wide as the one before. */
+  readonly buckets: readonly LatencyBucket[];
+  /** How many calls were seen only in part. They are in no bucket, but may be among the slowest. */
+  readonly partial: number;
+  readonly slowest: readonly SlowCall[];
+  readonly summary: ViewSummary;
+}
+
+const BAR_WIDTH = 46;
+const MAX_FRAMES_SHOWN = 64;
+const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3, ns: 1 });
+/** 0, 1, 2, 4 … 512, 1000, 2000, 4000 …, so that every bound is a round number of its unit. */
+const BOUNDS = [0, ...Array.from({ length: 70 }, (_, at) => 1000 ** Math.floor(at / 10) * 2 ** (at % 10))];
+
+/** How long the calls of some functions take, and which are the slowest. */
+export async function latencyOf(input: CallInput, options: LatencyOptions): Promise<Latency> {
+  return measure(new CallPass(input, options), options);
+}
+
+/** Writes the histogram and the slowest calls. */
+export async function printLatency(
+  input: CallInput,
+  destination: Destination,
+  options: LatencyOptions,
+): Promise<ViewSummary> {
+  const pass = new CallPass(input, options);
+  return pass.writeTo(destination, async (sink) => {
+    const latency = await measure(pass, options);
+    const slowest = latency.slowest.map((call) => slowCallText(call, latency.unit));
+    await sink.write(Buffer.from([histogramText(latency), ...slowest].join("\n")));
+  });
+}
+
+async function measure(pass: CallPass, { functions, slowest: wanted = 5 }: LatencyOptions): Promise<Latency> {
+  if (functions.length === 0) throw new ItraceError("USAGE", "latency needs a function to measure");
+  const isMeasured = pass.matcherOf(functions);
+  const counts = BOUNDS.map(() => 0);
+  const slowest = new Slowest(wanted);
+  let partial = 0;
+  const assembler = pass.assembler({
+    close(frame: Frame): void {
+      if (!isMeasured(frame.subject)) return;
+      if (frame.isWhole) counts[countUpTo(BOUNDS, frame.total) - 1]++;
+      else partial++;
+      if (frame.total > slowest.bar) slowest.add(callOf(frame, pass.source), assembler.stackOf(frame));
+    },
+  });
+  await pass.run(assembler);
+  const { source, unit } = pass;
+  const calls = slowest.trim().map(({ call, stack }) => ({
+    ...call,
+    stack: assembler.tree.functionsOf(stack).map((subject) => source.functions[subject]),
+    time: source.hasTime ? `${secondsText(call.start)},${secondsText(call.end)}` : undefined,
+  }));
+  const buckets = counts
+    .map((count, at) => ({ from: BOUNDS[at], to: BOUNDS[at + 1], count }))
+    .slice(counts.findIndex(Boolean), counts.findLastIndex(Boolean) + 1);
+  return { unit, buckets, partial, slowest: calls, summary: pass.summary() };
+}
+
+/** Keeps up to twice as many calls as are wanted, so that it seldom has to sort. */
+class Slowest {
+  /** A call has to take longer than this to be among them. */
+  bar = -1;
+  private readonly calls: { call: Call; stack: StackId }[] = [];
+
+  constructor(private readonly wanted: number) {}
+
+  add(call: Call, stack: StackId): void {
+    if (this.calls.push({ call, stack }) < 2 * this.wanted) return;
+    this.bar = this.trim().at(-1)?.call.duration ?? Number.POSITIVE_INFINITY;
+  }
+
+  trim(): { call: Call; stack: StackId }[] {
+    this.calls.sort((a, b) => b.call.duration - a.call.duration).splice(this.wanted);
+    return this.calls;
+  }
+}
+
+function histogramText({ buckets, partial, unit }: Latency): string {
+  const all = buckets.reduce((sum, { count }) => sum + count, 0);
+  const rows = buckets.map((bucket) => {
+    const bar = "#".repeat(Math.ceil((BAR_WIDTH * bucket.count) / all));
+    return `${rangeText(bucket, unit).padStart(22)} | ${String(bucket.count).padStart(10)} | ${bar.padEnd(BAR_WIDTH)} |\n`;
+  });
+  const head = `#${"DURATION".padStart(21)} |      COUNT | ${"GRAPH".padEnd(BAR_WIDTH)} |\n`;
+  const foot = `# ${all} call${all === 1 ? "" : "s"}${partial > 0 ? `, and ${partial} seen only in part` : ""}\n`;
+  return head + rows.join("") + foot;
+}
+
+function rangeText({ from, to }: LatencyBucket, unit: Unit): string {
+  const [symbol, size] =
+    unit === "instructions" ? ["insn", 1] : (TIME_UNITS.find(([, least]) => from >= least) ?? ["ns", 1]);
+  return `${from / size} - ${String(to / size).padEnd(4)} ${symbol.padEnd(2)}`;
+}
+
+function slowCallText(call: SlowCall, unit: Unit): string {
+  const { duration, thread, time, stack } = call;
+  const parts = [
+    `${amountText(duration, unit)} ${symbolOf(unit)}`,
+    escapeText(thread.comm),
+    thread.tid < 0 ? "" : `--tid ${thread.tid}`,
+    time === undefined ? `from instruction ${call.start}` : `--time ${time}`,
+    ...remarksOn(call).map((remark) => `(${remark})`),
+  ];
+  const frames = stack.slice(0, MAX_FRAMES_SHOWN).map(({ name }) => escapeText(name));
+  if (stack.length > frames.length) frames.push(`... and ${stack.length - frames.length} more`);
+  return `${[parts.filter(Boolean).join(" "), ...frames].join("\n    ")}\n`;
+}

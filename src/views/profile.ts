@@ -1,0 +1,77 @@
+import type { CalledFunction } from "../../synth/calls/call-steps.js";
+import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
+import { ItraceError } from "../errors.js";
+import type { Destination } from "../output/destination.js";
+import { escapeText } from "../output/text/escape.js";
+import { amountText, symbolOf, type Unit } from "./amounts.js";
+import { PROFILE_ORDERS, type ProfileOrder } from "./choices.js";
+import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
+
+export interface ProfileOptions extends ViewOptions {
+  /** The greatest first, or by name. The default is `total`. */
+  readonly sort?: ProfileOrder;
+}
+
+export interface FunctionProfile extends CalledFunction, FunctionTotal {}
+
+export interface Profile {
+  readonly unit: Unit;
+  readonly functions: readonly FunctionProfile[];
+  readonly summary: ViewSummary;
+}
+
+const AMOUNTS = ["total", "self", "untraced", "mean", "p50", "p99", "max"] as const;
+
+/** Sums the calls of each function. */
+export async function profileOf(input: CallInput, options: ProfileOptions = {}): Promise<Profile> {
+  return measure(new CallPass(input, options), options);
+}
+
+/** Writes the profile as a table, or as JSON. */
+export async function printProfile(
+  input: CallInput,
+  destination: Destination,
+  options: ProfileOptions & { readonly json?: boolean } = {},
+): Promise<ViewSummary> {
+  const pass = new CallPass(input, options);
+  return pass.writeTo(destination, async (sink) => {
+    const { unit, functions } = await measure(pass, options);
+    await sink.write(Buffer.from(options.json ? `${JSON.stringify({ unit, functions })}\n` : tableOf(functions, unit)));
+  });
+}
+
+async function measure(pass: CallPass, { sort = "total" }: ProfileOptions): Promise<Profile> {
+  if (!PROFILE_ORDERS.includes(sort)) {
+    throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
+  }
+  const totals = new FunctionTotals();
+  await pass.run(pass.assembler(totals));
+  const functions = Array.from(totals.results(), ([subject, total]): FunctionProfile => {
+    const { name, file } = pass.source.functions[subject];
+    return { name, file, ...total };
+  });
+  const keyOf = (row: FunctionProfile): number => (sort === "name" ? 0 : (row[sort] ?? -1));
+  functions.sort((a, b) => keyOf(b) - keyOf(a) || compareText(a.name, b.name) || compareText(a.file, b.file));
+  return { unit: pass.unit, functions, summary: pass.summary() };
+}
+
+function compareText(a: string, b: string): number {
+  return a < b ? -1 : Number(a > b);
+}
+
+function tableOf(functions: readonly FunctionProfile[], unit: Unit): string {
+  const heads = ["calls", ...AMOUNTS.map((column) => `${column}(${symbolOf(unit)})`)];
+  const rows = functions.map((row) => [
+    String(row.calls),
+    ...AMOUNTS.map((column) => (row[column] === null ? "-" : amountText(row[column], unit))),
+  ]);
+  const widths = heads.map((head, at) => rows.reduce((width, row) => Math.max(width, row[at].length), head.length));
+  const aligned = (cells: string[]): string => cells.map((cell, at) => cell.padStart(widths[at])).join("  ");
+  const uses = new Map<string, number>();
+  for (const { name } of functions) uses.set(name, (uses.get(name) ?? 0) + 1);
+  const lines = functions.map(({ name, file, partial }, at) => {
+    const label = escapeText(uses.get(name) === 1 ? name : `${name} (${file})`);
+    return `  ${aligned(rows[at])}  ${label}${partial > 0 ? `  [${partial} partial]` : ""}\n`;
+  });
+  return `# ${aligned(heads)}  function\n${lines.join("")}`;
+}

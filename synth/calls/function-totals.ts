@@ -1,0 +1,147 @@
+import { grown } from "../../decoder/columns.js";
+import type { CallListener } from "./assembler.js";
+import type { Frame } from "./frame.js";
+import { PairIndex } from "./pair-index.js";
+
+export interface FunctionTotal {
+  readonly calls: number;
+  /** How many of the calls were seen only in part. They add to the sums, but not to `mean`, `p50`, `p99` or `max`. */
+  readonly partial: number;
+  /** With its callees and untraced time. A call inside another of the same function is not counted again. */
+  readonly total: number;
+  /** The traced time outside its callees. */
+  readonly self: number;
+  /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
+  readonly untraced: number;
+  /** Outside its callees. */
+  readonly instructions: number;
+  /** Null if no call was seen whole. */
+  readonly mean: number | null;
+  /** The duration of a real call, less than 1% above the true percentile. */
+  readonly p50: number | null;
+  readonly p99: number | null;
+  readonly max: number | null;
+}
+
+const enum Sum {
+  Calls,
+  WholeCalls,
+  WholeTotal,
+  Total,
+  Self,
+  Untraced,
+  Instructions,
+  Size = 8,
+}
+
+/** Each doubling of a duration is cut into 2 ** this many buckets. */
+const PRECISION_BITS = 7;
+
+/** Sums calls by function, in memory that does not grow with the number of calls. */
+export class FunctionTotals implements CallListener {
+  private sums = new Float64Array(256 * Sum.Size);
+  /** For a stack and a function: how much time its calls there have covered so far. */
+  private readonly places = new PairIndex();
+  private covered = new Float64Array(256);
+  /** For a function and a bucket of durations: the count and the longest. */
+  private readonly buckets = new PairIndex();
+  private bucketValues = new Float64Array(512);
+
+  open(frame: Frame): void {
+    const place = this.placeOf(frame);
+    frame.note = this.covered[place];
+  }
+
+  close(frame: Frame): void {
+    const at = frame.subject * Sum.Size;
+    if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
+    const place = this.placeOf(frame);
+    const { sums, covered } = this;
+    // What was covered while this call was open is recursion.
+    const nested = frame.isLate ? covered[place] : frame.isOpened ? covered[place] - frame.note : 0;
+    const added = Math.max(0, frame.total - nested);
+    covered[place] += added;
+    sums[at + Sum.Calls]++;
+    sums[at + Sum.Total] += added;
+    sums[at + Sum.Self] += frame.self;
+    sums[at + Sum.Untraced] += frame.untraced;
+    sums[at + Sum.Instructions] += frame.selfInstructions;
+    if (!frame.isWhole) return;
+    sums[at + Sum.WholeCalls]++;
+    sums[at + Sum.WholeTotal] += frame.total;
+    this.addDuration(frame);
+  }
+
+  /** By the index of each function that was called. */
+  results(): Map<number, FunctionTotal> {
+    const histograms = this.histograms();
+    const results = new Map<number, FunctionTotal>();
+    for (let subject = 0; subject * Sum.Size < this.sums.length; subject++) {
+      const sums = this.sums.subarray(subject * Sum.Size);
+      if (sums[Sum.Calls] === 0) continue;
+      const whole = sums[Sum.WholeCalls];
+      const percentile = (percent: number) => valueAtRank(histograms.get(subject) ?? [], (whole * percent) / 100);
+      results.set(subject, {
+        calls: sums[Sum.Calls],
+        partial: sums[Sum.Calls] - whole,
+        total: sums[Sum.Total],
+        self: sums[Sum.Self],
+        untraced: sums[Sum.Untraced],
+        instructions: sums[Sum.Instructions],
+        mean: whole === 0 ? null : sums[Sum.WholeTotal] / whole,
+        p50: percentile(50),
+        p99: percentile(99),
+        max: percentile(100),
+      });
+    }
+    return results;
+  }
+
+  private placeOf({ stack, subject }: Frame): number {
+    const place = this.places.numberOf(stack.id, subject);
+    if (place === this.covered.length) this.covered = grown(this.covered, 2 * place);
+    return place;
+  }
+
+  private addDuration({ subject, total }: Frame): void {
+    const at = 2 * this.buckets.numberOf(subject, bucketOf(total));
+    if (at === this.bucketValues.length) this.bucketValues = grown(this.bucketValues, 2 * at);
+    const { bucketValues } = this;
+    bucketValues[at]++;
+    if (total > bucketValues[at + 1]) bucketValues[at + 1] = total;
+  }
+
+  private histograms(): Map<number, Bucket[]> {
+    const histograms = new Map<number, Bucket[]>();
+    this.buckets.forEach((subject, _, number) => {
+      const histogram = histograms.get(subject) ?? [];
+      histogram.push({ count: this.bucketValues[2 * number], longest: this.bucketValues[2 * number + 1] });
+      histograms.set(subject, histogram);
+    });
+    for (const histogram of histograms.values()) histogram.sort((a, b) => a.longest - b.longest);
+    return histograms;
+  }
+}
+
+interface Bucket {
+  readonly count: number;
+  readonly longest: number;
+}
+
+const float = new Float32Array(1);
+const floatBits = new Int32Array(float.buffer);
+
+/** The exponent and leading digits of a float are a logarithmic scale. */
+function bucketOf(duration: number): number {
+  float[0] = duration;
+  return floatBits[0] >> (23 - PRECISION_BITS);
+}
+
+function valueAtRank(histogram: readonly Bucket[], rank: number): number | null {
+  let seen = 0;
+  for (const { count, longest } of histogram) {
+    seen += count;
+    if (seen >= rank) return longest;
+  }
+  return null;
+}

@@ -1,0 +1,128 @@
+import { describe, expect, it } from "vitest";
+import { printGraph } from "../../src/views/graph.js";
+import { latencyOf, printLatency } from "../../src/views/latency.js";
+import { printProfile, profileOf } from "../../src/views/profile.js";
+import { inputOf, outputOf } from "./steps.js";
+
+const PROGRAM = "0 +main, 1000 +parse, 2000 +lex, 2500 -lex, 3000 +lex, 23000 -lex unwound, 24000 -parse, 25000 -main";
+const graph = async (script, options = {}, settings = {}) =>
+  String(await outputOf(printGraph, inputOf(script, settings), options));
+const bodies = async (script, options = {}) =>
+  (await graph(script, options))
+    .split("\n")
+    .slice(1, -1)
+    .map((line) => line.split(" |  ").at(-1));
+
+function callsTaking(durations) {
+  let time = 0;
+  return durations.flatMap((duration) => {
+    time += duration;
+    return [
+      [String(time - duration), "+f"],
+      [String(time), "-f"],
+    ];
+  });
+}
+
+describe("graph", () => {
+  it("has the layout of function_graph", async () => {
+    expect((await graph(PROGRAM)).split("\n").slice(1)).toEqual([
+      "  100.000000 |   1)     app-10     |               |  main() {",
+      "  100.000001 |   1)     app-10     |               |    parse() {",
+      "  100.000002 |   1)     app-10     |   0.500 us    |      lex();",
+      "  100.000003 |   1)     app-10     | + 20.000 us   |      lex(); /* unwound */",
+      "  100.000024 |   1)     app-10     | + 23.000 us   |    } /* parse */",
+      "  100.000025 |   1)     app-10     | + 25.000 us   |  } /* main */",
+      "",
+    ]);
+  });
+
+  it("narrows to a function, a depth and a duration", async () => {
+    expect(await bodies(PROGRAM, { roots: ["pa*"], depth: 1 })).toEqual(["parse();"]);
+    expect(await bodies(PROGRAM, { roots: ["lex"] })).toEqual(["lex();", "lex(); /* unwound */"]);
+    expect(await bodies(PROGRAM, { minDuration: "23us" })).toEqual(["main() {", "  parse();", "} /* main */"]);
+  });
+
+  it("shows errors whatever is selected, and marks guesses", async () => {
+    expect(await bodies("0 +a, 1 gap 7, 2 +b, 3 -b", { roots: ["b"] })).toEqual([
+      "/* trace error 7: Overflow packet */",
+      "b();",
+    ]);
+    expect(await bodies("0 +a, 1 -a unconfirmed, 2 -b")).toEqual([
+      "a(); /* unconfirmed */",
+      "} /* b (entry not seen) */",
+    ]);
+  });
+
+  it("keeps lines short in a deep recursion, and control characters out of them", async () => {
+    const lines = await bodies(Array.from({ length: 1000 }, (_, time) => [String(time), "+a\x1b"]));
+    expect(lines[998].trim()).toBe("[998] a\\x1b() {");
+    expect(lines[998].length).toBeLessThan(300);
+  });
+
+  it("counts instructions without time stamps", async () => {
+    expect(await graph("0 +f, 40 -f, 40 +g, 41 -g", { minDuration: "2" }, { hasTime: false })).toMatch(
+      / 40 insn \| {2}f\(\);\n$/,
+    );
+    await expect(graph(PROGRAM, { minDuration: "2us" }, { hasTime: false })).rejects.toThrow("number of instructions");
+    await expect(graph(PROGRAM, { minDuration: "soon" })).rejects.toThrow("bad duration");
+  });
+});
+
+describe("profile", () => {
+  it("counts recursion once, also through a caller that is inferred", async () => {
+    const { functions } = await profileOf(inputOf("0 +f, 1 +g, 2 +f, 5 -f, 6 -g, 10 -f, 12 -f"));
+    expect(functions[0]).toMatchObject({ name: "f", calls: 3, partial: 1, total: 12, self: 10, mean: 6.5, max: 10 });
+  });
+
+  it("gives percentiles within 1%", async () => {
+    const durations = Array.from({ length: 1000 }, (_, at) => 1001 * (((at * 7) % 1000) + 1));
+    const [{ p50, p99, max }] = (await profileOf(inputOf(callsTaking(durations)))).functions;
+    expect(max).toBe(1_001_000);
+    for (const ratio of [p50 / 500_500, p99 / 990_990]) expect(ratio >= 1 && ratio < 1.01).toBe(true);
+  });
+
+  it("prints a sorted table, or JSON", async () => {
+    const table = String(await outputOf(printProfile, inputOf(PROGRAM), { sort: "self" })).split("\n");
+    expect(table[1].trim().split(/ +/)).toEqual([
+      "2",
+      "20.500",
+      "20.500",
+      "0.000",
+      "10.250",
+      "0.500",
+      "20.000",
+      "20.000",
+      "lex",
+    ]);
+    const json = JSON.parse(String(await outputOf(printProfile, inputOf(PROGRAM), { json: true, sort: "name" })));
+    expect([json.unit, ...json.functions.map(({ name }) => name)]).toEqual(["nanoseconds", "lex", "main", "parse"]);
+  });
+});
+
+describe("latency", () => {
+  it("puts each duration in the bucket that has it", async () => {
+    const durations = [0, 1, 999, 1000, 1999, 2000, 100_534_000, 5e9];
+    const { buckets } = await latencyOf(inputOf(callsTaking(durations)), { functions: ["f"] });
+    for (const { from, to, count } of buckets)
+      expect(count).toBe(durations.filter((value) => value >= from && value < to).length);
+    const text = String(await outputOf(printLatency, inputOf(callsTaking(durations)), { functions: ["f"] }));
+    expect(text).toMatch(/ 64 - 128 +ms \| +1 \|/);
+    expect(text).toContain("# 8 calls\n");
+  });
+
+  it("gives the slowest calls with their stacks and times", async () => {
+    const script = [...callsTaking([5, 30, 1, 2, 40, 3, 30]), ["200", "-main"]];
+    const { slowest } = await latencyOf(inputOf(script), { functions: ["f"], slowest: 2 });
+    expect(slowest.map(({ duration, stack, time }) => [duration, stack.map(({ name }) => name), time])).toEqual([
+      [40, ["f", "main"], "100.000000038,100.000000078"],
+      [30, ["f", "main"], "100.000000005,100.000000035"],
+    ]);
+  });
+
+  it("leaves a call that was seen in part out of the histogram, and says when a name matches nothing", async () => {
+    const latency = await latencyOf(inputOf("0 +operator[], 9 pause"), { functions: ["operator[]", "nope"] });
+    expect([latency.buckets, latency.partial, latency.slowest.length]).toEqual([[], 1, 1]);
+    expect(latency.summary.notices).toEqual([expect.stringContaining("no call of 'nope'")]);
+  });
+});
