@@ -17,6 +17,12 @@ describe("overflow", () => {
     expected: `${start}, overflow@out, begin 0→done, end syscall done→0`,
   });
 
+  flow("ovf tnt tip: without a FUP, the first TIP tells where tracing is", {
+    code,
+    packets: (p) => p.psb("main").tnt("T").ovf().tnt("T").tip("done").pgd(),
+    expected: `${start}, overflow@out, begin 0→done, end syscall done→0`,
+  });
+
   flow("ovf fup tnt: earlier calls are forgotten", {
     code,
     packets: (p) => p.psb("main").tnt("T").ovf().fup("out").tnt("T"),

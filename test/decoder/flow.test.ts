@@ -30,6 +30,19 @@ describe("conditional branches", () => {
     }
   }
 
+  flow("tnt: a block of 40,000 instructions", {
+    code: `main: ${"nop;".repeat(40_000)} a: jz main; done: syscall`,
+    packets: (p) => p.psb("main").tnt("TN").pgd(),
+    expected: "jcc a→main, end syscall done→0",
+  });
+
+  const chain = Array.from({ length: 300 }, (_, i) => i);
+  flow("tnt: 300 direct jumps before a bit", {
+    code: `${chain.map((i) => `j${i}: jmp j${i + 1}; nop`).join("; ")}; j300: jz j0; done: syscall`,
+    packets: (p) => p.psb("j0").tnt("N").pgd(),
+    expected: `${chain.map((i) => `jmp j${i}→j${i + 1}`).join(", ")}, end syscall done→0`,
+  });
+
   flow("a long tnt without bits", {
     code: "main: jz done; nop; done: syscall",
     packets: (p) => p.psb("main").u8(0x02, 0xa3, 1, 0, 0, 0, 0, 0).tnt("T").pgd(),
@@ -227,6 +240,31 @@ describe("asynchronous branches, and where tracing begins and ends", () => {
       expected: `jmp main→a, end ${kind} a→out, begin 0→done, end syscall done→0`,
     });
   }
+
+  for (const [instruction, kind] of [
+    ["call", "call"],
+    ["jmp", "jmp"],
+    ["jz", "jcc"],
+  ]) {
+    flow(`pgd pge: "${instruction}" leaves an address filter, and the PGD has no IP (erratum SKL014)`, {
+      filter: "filter 0x1000/0x20@/bin/demo",
+      code: `main: ${instruction} out; done: syscall; skip 32; out: call far; far: ret`,
+      packets: (p) => p.psb("main").pgd().pge("done").pgd(),
+      expected: `end ${kind} main→out, begin 0→done, end syscall done→0`,
+    });
+  }
+
+  flow("psb(ip) pge: the PSB+ has a FUP though tracing is off (erratum BDM70)", {
+    code: "main: jmp done; nop; done: syscall",
+    packets: (p) => p.psb("main").pge("main").pgd(),
+    expected: "begin 0→main, jmp main→done, end syscall done→0",
+  });
+
+  flow("fup mtc mode tip: packets between an interrupt and its target", {
+    code: "main: nop; a: nop   handler: syscall",
+    packets: (p) => p.psb("main").fup("a").mtc(1).mode(64).tip("handler").pgd(),
+    expected: "interrupt a→handler, end syscall handler→0",
+  });
 
   flow("pgd traceStop psb pge", {
     code: "main: jmp *; done: syscall",

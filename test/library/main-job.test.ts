@@ -150,6 +150,23 @@ describe.each([{ jobs: 1 }, { jobs: 2 }])("with jobs: $jobs", ({ jobs }) => {
   });
 });
 
+test("a tenth of the time is about a tenth of the work", async () => {
+  const totals: number[] = [];
+  for (const time of [undefined, "10%/5"]) {
+    let total = 0;
+    await textOf(large, {
+      itrace: "e",
+      time,
+      onProgress: ({ totalBytes }) => {
+        total = totalBytes;
+      },
+    });
+    totals.push(total);
+  }
+  // Each CPU's part starts at the PSB before it.
+  expect(totals[1] / totals[0]).toBeLessThan(0.3);
+});
+
 describe("destinations", () => {
   test("inject writes a file for its owner alone to a path, and pipe mode to a stream, which stays open", () =>
     using(small, async (recording) => {

@@ -57,8 +57,19 @@ describe.skipIf(!hasPerf)("stock perf", () => {
     expect(await textOf(program, { itrace: "b", symbols: ["work", "main"] })).toBe(theirs);
   });
 
+  const recording = generateRecording(temporaryFolder(), { bytes: 300_000, cpus: 2, threads: 3, switches: 400 });
+
+  test("gives each thread the same calls and returns in a trace of many buffers and windows", async () => {
+    const fields = "tid,cpu,time,flags,ip,addr";
+    const byThread = (text: string) =>
+      linesOf(text)
+        .sort((a, b) => Number.parseInt(a, 10) - Number.parseInt(b, 10))
+        .join("\n");
+    const ours = await textOf(recording, { itrace: "cre", fields, nanoseconds: true, windowBytes: 100_000 });
+    expect(byThread(ours)).toBe(byThread(script(recording, "--itrace=cre", "--ns", "-F", fields)));
+  });
+
   describe("takes as many samples by time, within 5%", () => {
-    const recording = generateRecording(temporaryFolder(), { bytes: 300_000, cpus: 2, threads: 3 });
     test.each(["i100ns", "i1us", "i10us", "i500t", "i4096t"])("%s", async (itrace) => {
       const theirs = linesOf(script(recording, `--itrace=${itrace}`, "-F", "tid")).length;
       const ours = linesOf(await textOf(recording, { itrace, fields: "tid" })).length;

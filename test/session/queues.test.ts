@@ -131,3 +131,16 @@ describe.each([{ timed: true }, { timed: false }])("snapshots, timed: $timed", (
     expect(await decode(parts)).toBe(expected);
   });
 });
+
+test("trace past 4 GB in the file is found, and a CPU that is not asked for is not read", async () => {
+  const recording = recordFlow({
+    code: "main: syscall",
+    cpus: 2,
+    records: (file, { packets }) =>
+      file.padding(5 * 2 ** 30, 1).trace(packets().psb("main", { tsc: 100 }).pgd().bytes, { time: 200 }),
+  });
+  const totals: number[] = [];
+  const events = await eventsOf(recording, { cpus: [0], onProgress: ({ totalBytes }) => totals.push(totalBytes) });
+  expect(events.map(({ ip }) => recording.name(ip))).toEqual(["main"]);
+  expect(totals.at(-1)).toBeLessThan(10_000);
+});

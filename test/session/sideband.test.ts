@@ -36,6 +36,24 @@ describe("a thread's code is what was mapped at the time", () => {
     expect(lines.map((line) => line.split(" ")[2])).toEqual(["main", "f", "done", "[unknown]", "start", "exit"]);
   });
 
+  test("after another thread replaces it in the middle of a loop", async () => {
+    const patched = elfImage("/bin/patched", assemble("new: jz.s far; nop 4; far: jmp new"));
+    const lines = await named({
+      code: "old: jz old",
+      cpus: 1,
+      packets: (p) => p.psb("old", { tsc: 100 }).tnt("TT").tsc(300).fup("old").tip("old").tnt("TT"),
+      records: (file, { symfs }) => {
+        installImage(symfs, patched);
+        file.fork({ tid: 1001, time: 2 }).mmap2(patched, { tid: 1001, time: 200 });
+      },
+    });
+    const names = lines.map((line) => line.split(" ")[2]);
+    expect([names.slice(0, 2), names.slice(3)]).toEqual([
+      ["old", "old"],
+      ["new", "far", "new"],
+    ]);
+  });
+
   test("in a child, which has its parent's until it execs", async () => {
     const lines = await named({
       code,

@@ -37,6 +37,12 @@ export class PerfContainer {
     if (this.pending.length >= FLUSH_SIZE) this.flush();
   }
 
+  /** Zeros that take no room on the disk. */
+  hole(size: number) {
+    this.flush();
+    this.flushed += size;
+  }
+
   record(type: number, misc: number, body: Uint8Array) {
     if (body.length + 8 > 0xffff) throw new Error(`a record cannot hold ${body.length} bytes`);
     this.pending.u32(type).u16(misc, body.length + 8);

@@ -146,6 +146,14 @@ export class PerfDataWriter {
     return this;
   }
 
+  /** Any amount of PAD packets for a CPU, as a hole in the file. */
+  padding(size: number, cpu: number) {
+    this.record(RECORD.auxtrace, new ByteWriter().u64(size, this.queueEnds[cpu], 0).u32(cpu, PID, cpu, 0).bytes);
+    this.queueEnds[cpu] += size;
+    this.file.hole(size);
+    return this;
+  }
+
   /** An AUX record and its data. `truncated` says that what came next was lost. */
   trace(data: Uint8Array, origin: Origin & { truncated?: boolean } = {}) {
     this.aux({ ...origin, offset: this.queueEnds[this.requireQueue(origin)], size: data.length });
