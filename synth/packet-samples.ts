@@ -45,7 +45,9 @@ export class PacketSamples {
       case PacketType.Psb:
         return { kind: "psb", raw: encodePayload(0, payload) };
       case PacketType.ControlFlowEvent:
-        return { kind: "evt", raw: encodePayload(Number(payload & 0xff1fn) | (hasIp << 7)) };
+        return { kind: "evt", raw: controlFlowPayload(event) };
+      case PacketType.ModeExec:
+        return { kind: "iflag", raw: interruptFlagPayload(event) };
       default:
         return undefined;
     }
@@ -63,4 +65,13 @@ export class PacketSamples {
     const frequency = BigInt((ratio * kilohertz) >>> 0);
     return { kind: "cbr", raw: encodePayload(payload | (nominalRatio << 16), frequency) };
   }
+}
+
+function controlFlowPayload({ payload, isExact, data = [] }: PacketEvent): Uint8Array {
+  const head = Number(payload & 0xff1fn) | (Number(isExact) << 7) | (data.length << 16);
+  return encodePayload(head, ...data.flatMap((item) => [BigInt(item.type), item.payload]));
+}
+
+function interruptFlagPayload({ payload, target }: PacketEvent): Uint8Array {
+  return encodePayload(Number((payload >> 2n) & 1n) | (target === undefined ? 0 : 2), target ?? 0n);
 }

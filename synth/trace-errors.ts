@@ -13,6 +13,7 @@ const MESSAGES = new Map<number, string>([
   [TraceErrorCode.Overflow, "Overflow packet"],
   [TraceErrorCode.LostData, "Lost trace data"],
   [TraceErrorCode.EndlessLoop, "Never-ending loop"],
+  [TraceErrorCode.BrokenPtwrite, "Broken emulated ptwrite"],
 ]);
 
 export function faultOf(code: number): TraceFault {

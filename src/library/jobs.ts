@@ -32,7 +32,7 @@ const SHOWN_CLASSES: Record<ShownRecords, number> = {
   switch: RecordClass.Other,
 };
 /** Letters that are parsed, but that nothing acts on. */
-const PENDING = /[qdAy]/;
+const PENDING = /[dAy]/;
 
 export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): ItraceOptions {
   try {
@@ -50,6 +50,7 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOp
   const options = itraceOptionsOf(given.itrace);
   options.depths ||= output.format === "steps" || (output.format === "text" && asksFor("callindent", output.text));
   const trace = given.itrace === false ? undefined : survey.trace;
+  if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
   const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];
   const isInjecting = output.format === "perf-data";
