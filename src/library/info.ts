@@ -65,13 +65,15 @@ function traceOf({ attrs, queues, isTimed }: Survey, trace: TraceSetup): TraceIn
 }
 
 function threadsOf({ queues, sideband }: Survey, machine: Machine): RecordingInfo["threads"] {
-  const tids = new Set([...machine.tids, ...queues.map((queue) => queue.tid)]);
-  for (const schedule of sideband.schedules.values()) for (const tid of schedule.tids) tids.add(tid);
-  tids.delete(-1);
-  return [...tids]
-    .sort((a, b) => a - b)
-    .map((tid) => {
-      const { pid, comm } = machine.threadAt(-1, tid, Number.MAX_VALUE);
+  const statedPids = new Map([...machine.tids, ...queues.map((queue) => queue.tid)].map((tid) => [tid, -1]));
+  for (const { pids, tids } of sideband.schedules.values()) {
+    for (const [index, tid] of tids.entries()) statedPids.set(tid, pids[index]);
+  }
+  statedPids.delete(-1);
+  return [...statedPids]
+    .sort(([a], [b]) => a - b)
+    .map(([tid, statedPid]) => {
+      const { pid, comm } = machine.threadAt(statedPid, tid, Number.MAX_VALUE);
       return { pid, tid, name: comm };
     });
 }
