@@ -155,27 +155,33 @@ describe("code that changes", () => {
   const twice = (site, write) =>
     recordKernel(`entry: nop; site: ${site}; sysret   other: sysret`, (file, packets, code) => {
       write(file, code.address("site"));
-      const trace = packets().psb("entry", { tsc: 10 }).tip("entry").pgd().psb("entry", { tsc: 30 }).tip("entry").pgd();
-      file.trace(trace.bytes, { time: 40 });
+      const trace = packets()
+        .psb("entry", { tsc: 10 })
+        .tip("entry")
+        .pgd()
+        .psb("entry", { tsc: 3000 })
+        .tip("entry")
+        .pgd();
+      file.trace(trace.bytes, { time: 4000 });
     });
   const POKED = ["site+5→entry", "site→other", "other→entry", "site→other"];
 
   test.skipIf(!hasPerf)("TEXT_POKE turns a nop into a jmp at its time, as in perf", async () => {
-    const recording = twice("nop 5", (file, site) => poke(file, 20, site, NOP, JUMP));
+    const recording = twice("nop 5", (file, site) => poke(file, 2000, site, NOP, JUMP));
     const { flow, rows } = await decoded(recording, { vmlinux: recording.vmlinux });
     expect(flow).toEqual(POKED);
     expectAsPerf(recording, rows);
   });
 
   test("a copy that was made after the poke still has the old bytes before it", async () => {
-    const recording = twice("jmp other", (file, site) => poke(file, 20, site, NOP, JUMP));
+    const recording = twice("jmp other", (file, site) => poke(file, 2000, site, NOP, JUMP));
     expect((await decoded(recording, { vmlinux: recording.vmlinux })).flow).toEqual(POKED);
   });
 
   test("pokes of parts of an instruction add up", async () => {
     const recording = twice("nop 5", (file, site) => {
-      poke(file, 20, site + 1n, NOP.slice(2), JUMP.slice(2));
-      poke(file, 21, site, "0f", "e9");
+      poke(file, 2000, site + 1n, NOP.slice(2), JUMP.slice(2));
+      poke(file, 2001, site, "0f", "e9");
     });
     expect((await decoded(recording, { vmlinux: recording.vmlinux })).flow).toEqual(POKED);
   });
