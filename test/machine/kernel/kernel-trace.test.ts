@@ -16,6 +16,7 @@ import { decoded } from "../decoded.js";
 import { fuzzRuns, lacks, mutationsOf } from "../elf/toolchain.js";
 
 const [KSYMBOL, TEXT_POKE] = [17, 20];
+const DIR_FORMAT = 24;
 const BUILD_ID = "ab".repeat(20);
 const SLIDE = 0x1e400000n;
 const MODULE_BASE = 0xffffffffc0200000n;
@@ -104,6 +105,13 @@ describe("the kernel's files", () => {
     expect((await decoded({ path: recording.folder })).flow).toEqual(FLOW);
   });
 
+  test.skipIf(!hasPerf)("perf reads the same branches from such a directory", async () => {
+    const recording = simple({ features: { [DIR_FORMAT]: new ByteWriter().u64(0).bytes } });
+    put(join(dirname(recording.addKcore()), "modules"), "");
+    const directory = { path: recording.folder, symfs: "/", timed: true };
+    expectAsPerf(directory, (await decoded(directory)).rows);
+  });
+
   test("of the copies in the build-id cache, that of the recorded boot is used", async () => {
     const recording = simple();
     const cache = join(recording.folder, "cache");
@@ -155,13 +163,7 @@ describe("code that changes", () => {
   const twice = (site, write) =>
     recordKernel(`entry: nop; site: ${site}; sysret   other: sysret`, (file, packets, code) => {
       write(file, code.address("site"));
-      const trace = packets()
-        .psb("entry", { tsc: 10 })
-        .tip("entry")
-        .pgd()
-        .psb("entry", { tsc: 3000 })
-        .tip("entry")
-        .pgd();
+      const trace = packets().psb("entry", { tsc: 10 }).tip("entry").pgd().tsc(3000).pge("entry").tip("entry").pgd();
       file.trace(trace.bytes, { time: 4000 });
     });
   const POKED = ["site+5→entry", "site→other", "other→entry", "site→other"];
