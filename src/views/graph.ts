@@ -64,7 +64,7 @@ class GraphText implements CallListener {
     const duration = frame.isWhole || frame.total > 0 ? this.durationText(frame.total) : NO_DURATION;
     if (frame.isOpened || frame.isLate) {
       const body = `} /* ${this.nameOf(subject)}${remarks && ` (${remarks})`} */`;
-      this.addLine({ stack, time: frame.end, cpu }, duration, depth, body);
+      this.addLine({ stack, time: frame.end, cpu: frame.endCpu }, duration, depth, body);
     } else {
       const body = `${this.callText(subject)};${remarks && ` /* ${remarks} */`}`;
       this.addLine({ stack, time: frame.start, cpu }, duration, depth, body);

@@ -137,7 +137,17 @@ function slowCallText(call: SlowCall, unit: Unit): string {
     time === undefined ? `from instruction ${call.start}` : `--time ${time}`,
     ...remarksOn(call).map((remark) => `(${remark})`),
   ];
-  const frames = stack.slice(0, MAX_FRAMES_SHOWN).map(({ name }) => escapeText(name));
-  if (stack.length > frames.length) frames.push(`... and ${stack.length - frames.length} more`);
-  return `${[parts.filter(Boolean).join(" "), ...frames].join("\n    ")}\n`;
+  return `${[parts.filter(Boolean).join(" "), ...stackLines(stack)].join("\n    ")}\n`;
+}
+
+/** A recursion takes one line. */
+function stackLines(stack: readonly CalledFunction[]): string[] {
+  const lines: string[] = [];
+  for (let at = 0; at < stack.length; ) {
+    if (lines.length === MAX_FRAMES_SHOWN) return [...lines, `... and ${stack.length - at} more`];
+    const first = at;
+    while (stack[at] === stack[first]) at++;
+    lines.push(escapeText(stack[first].name) + (at - first > 1 ? ` (${at - first} times)` : ""));
+  }
+  return lines;
 }

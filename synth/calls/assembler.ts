@@ -200,6 +200,7 @@ export class CallAssembler {
     frame.isWhole = this.isReported ? isMeasured : frame.ending < Ending.Gap && !(frame.doubts & Doubt.Inferred);
     frame.callerSubject = caller === stack.bottom ? this.reportedCaller : caller.subject;
     frame.end = thread.time;
+    frame.endCpu = thread.cpu;
     frame.total = total;
     frame.self = Math.max(0, traced - frame.calleesTraced);
     frame.untraced = Math.max(0, total - frame.calleesTotal - frame.self);
@@ -233,6 +234,7 @@ export class CallAssembler {
   private switchStack(thread: Thread, number: number): void {
     if (number === thread.stackNumber) return;
     const { stack, suspended, stackNumber } = thread;
+    if (this.minTotal === 0) this.open(stack.top);
     // A fiber that has finished leaves nothing behind.
     if (stackNumber === 0 || stack.top !== stack.bottom) suspended.set(stackNumber, stack);
     thread.stack = suspended.get(number) ?? this.newStack(stack.thread, thread.time);

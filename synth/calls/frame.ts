@@ -26,6 +26,7 @@ export class Frame {
   // Known when it ends:
   ending = Ending.Open;
   end = 0;
+  endCpu = -1;
   /** From start to end, or as a tracer measured it. */
   total = 0;
   /** The traced time outside its callees. */

@@ -75,9 +75,9 @@ describe("perfetto", () => {
   it("has tracks for threads, other stacks and untraced time, and shows errors", async () => {
     expect(await outline("0 +a, 1 switch 1, 1 +b, 2 switch 0, 3 gap 7, 4 -a, 5 pause, 8 resume, @1 6 +c")).toEqual([
       "1:a",
-      "3:b",
+      "2:b",
       "1:  trace error 7: Overflow packet",
-      "2:[untraced]",
+      "3:[untraced]",
       "4:c",
     ]);
   });
