@@ -39,8 +39,6 @@ defineFtraceCommands(program);
 defineDumpCommand(program);
 defineInfoCommand(program);
 
-try {
-  await program.parseAsync();
-} catch (error) {
+program.parseAsync().catch((error: unknown) => {
   process.exitCode = statusOf(error);
-}
+});

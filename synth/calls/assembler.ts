@@ -29,6 +29,9 @@ export interface Scope {
 }
 
 class Thread implements ThreadPosition {
+  // As parameter properties these would start out undefined, and every later store would then allocate.
+  time = 0;
+  instructions = 0;
   cpu = -1;
   gaps = 0;
   isPaused = false;
@@ -36,11 +39,7 @@ class Thread implements ThreadPosition {
   stackNumber = 0;
   readonly suspended = new Map<number, CallStack>();
 
-  constructor(
-    public stack: CallStack,
-    public time: number,
-    public instructions: number,
-  ) {}
+  constructor(public stack: CallStack) {}
 }
 
 /** Turns steps into calls. Times stay in fields: a double that is passed to a function may have to be allocated. */
@@ -243,7 +242,9 @@ export class CallAssembler {
   }
 
   private startThread({ thread, time, instructions }: CallSteps, row: number): Thread {
-    const started = new Thread(this.newStack(thread[row], time[row]), time[row], instructions[row]);
+    const started = new Thread(this.newStack(thread[row], time[row]));
+    started.time = time[row];
+    started.instructions = instructions[row];
     while (this.threads.length < thread[row]) this.threads.push(undefined);
     this.threads[thread[row]] = started;
     return started;
