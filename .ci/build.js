@@ -1,6 +1,7 @@
-// Compiles the two WebAssembly modules, and bundles the command, the library and the worker into dist/.
+// Compiles the two WebAssembly modules, and bundles the library and the command into dist/.
 
-import { existsSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const MODULES = [
@@ -30,16 +31,56 @@ for (const { name, imports } of MODULES) {
   if (![source, ...imports, ".ci/build.js"].every(isCurrent)) await compile(source, target);
 }
 
+const COMMON = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+
+/** commander needs child_process only for subcommands that are programs of their own, and it is slow to load. */
+const withoutChildProcess = {
+  name: "without-child-process",
+  setup(builder) {
+    builder.onResolve({ filter: /^node:child_process$/ }, ({ importer }) =>
+      importer.includes("commander") ? { path: "unused", namespace: "empty" } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: "empty" }, () => ({ contents: "" }));
+  },
+};
+
+function licencesOf(inputs) {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const texts = [...folders].map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    return `${name} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
+  });
+  return `program.js contains these packages.\n\n${texts.join("\n\n")}`;
+}
+
 rmSync("dist", { recursive: true, force: true });
 await build({
-  entryPoints: ["src/cli/main.ts", "src/index.ts", "src/session/worker.ts"],
-  entryNames: "[name]",
+  ...COMMON,
+  entryPoints: ["src/index.ts"],
   outdir: "dist",
-  bundle: true,
   splitting: true,
   format: "esm",
-  platform: "node",
-  target: "node20",
   packages: "external",
-  logLevel: "warning",
 });
+await build({ ...COMMON, entryPoints: ["src/launch/launcher.ts"], outfile: "dist/itrace.cjs", format: "cjs" });
+const { metafile } = await build({
+  ...COMMON,
+  entryPoints: ["src/launch/program.ts"],
+  outfile: "dist/program.js",
+  format: "cjs",
+  banner: { js: "(function (require, ownUrl) {" },
+  footer: { js: "})" },
+  define: { "import.meta.url": "ownUrl" },
+  supported: { "dynamic-import": false },
+  plugins: [withoutChildProcess],
+  metafile: true,
+});
+writeFileSync("dist/LICENSES.txt", licencesOf(Object.keys(metafile.inputs)));
+
+// A run of the main job shows V8 which functions are worth keeping compiled.
+const SAVE_CODE = `
+  const { script } = require("./dist/itrace.cjs");
+  process.on("exit", () => require("fs").writeFileSync("dist/program.cache", script.createCachedData()));`;
+const job = ["samples/perf.data", "--symfs", "samples/symfs"];
+execFileSync(process.execPath, ["-", ...job], { input: SAVE_CODE, stdio: ["pipe", "ignore", "inherit"] });

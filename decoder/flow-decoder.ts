@@ -79,8 +79,8 @@ export class FlowDecoder {
   private isAborting = false;
   /** The FUP after an overflow says where tracing resumes, and starts no branch. */
   private followsOverflow = false;
-  /** Damage before the first whole PSB has no time or thread, so its error waits for that PSB. */
-  private start: "searching" | "damaged" | "done" = "searching";
+  /** Until the first whole PSB of a stretch, an error would have no time or thread, and so waits for it. */
+  private opening: "intact" | "damaged" | undefined;
 
   constructor(
     { trace, rows, returns }: DecoderMemory,
@@ -102,6 +102,7 @@ export class FlowDecoder {
       this.out,
       hooks,
     );
+    this.opening = trace.position === 0 ? "intact" : undefined;
     this.trace = trace;
     this.rows = rows;
     this.fastPath = settings.quick > 0 ? undefined : blocks.fastPath;
@@ -363,25 +364,37 @@ export class FlowDecoder {
     if (status === PsbStatus.Cut) return this.onEndOfStretch();
     trace.at += PSB_SIZE;
     if (status === PsbStatus.Broken) {
-      if (this.start === "searching") this.start = "damaged";
       if (this.state !== State.Unsynchronized) this.desynchronize(TraceErrorCode.Mismatch);
+      else if (this.opening) this.opening = "damaged";
       return;
     }
-    if (this.state === State.Following && psb.hasIp) this.check(walker.followTo(psb.ip));
+    if (this.state === State.Following && psb.hasIp) this.followToPsb();
     else if (this.state === State.AwaitingDeferredTip) this.check(TraceErrorCode.Mismatch);
-    const wasLost = this.state === State.Lost;
     out.reachPsb(position);
     const ratio = this.restateProcessor();
     out.advance(this.clock.now);
-    if (this.start === "damaged") this.check(TraceErrorCode.Mismatch);
-    this.start = "done";
-    walker.site = psb.hasIp ? walker.siteAt(psb.ip.low, psb.ip.high) : NO_SITE;
-    if (!psb.hasIp || !this.settings.hasBranches) this.stop(State.Disabled);
-    else if (wasLost && !walker.isReadable(walker.site)) this.stop(State.Lost);
-    else this.follow();
+    this.resumeAtPsb();
     out.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: psb.hasIp });
     if (psb.hasIp) walker.land();
     if (ratio !== undefined) out.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
+  }
+
+  private followToPsb(): void {
+    const { walker } = this;
+    const outcome = walker.followTo(this.psb.ip);
+    this.check(outcome === Walk.Done && !walker.isReadable(walker.site) ? TraceErrorCode.NoInstruction : outcome);
+  }
+
+  /** What follows a PSB must not depend on what came before it. The entry into unreadable code has had its error. */
+  private resumeAtPsb(): void {
+    const { psb, walker, opening } = this;
+    this.opening = undefined;
+    if (opening === "damaged") this.check(TraceErrorCode.Mismatch);
+    walker.site = psb.hasIp ? walker.siteAt(psb.ip.low, psb.ip.high) : NO_SITE;
+    if (!psb.hasIp || !this.settings.hasBranches) this.stop(State.Disabled);
+    else if (walker.isReadable(walker.site)) this.follow();
+    else if (opening) this.check(TraceErrorCode.NoInstruction);
+    else this.stop(State.Lost);
   }
 
   /** Forgets all that came before a PSB and applies its packets. Returns the payload of its CBR. */
@@ -419,6 +432,7 @@ export class FlowDecoder {
   private onEndOfStretch(): void {
     if (!this.trace.nextStretch()) return this.out.reachEndOfTrace();
     this.out.add(RowKind.Gap, 0, NO_SITE, NO_SITE);
+    this.opening = "intact";
     this.ip.forget();
     this.clock.loseCrystal();
     this.forgetFlow();

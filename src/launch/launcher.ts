@@ -1,0 +1,19 @@
+#!/usr/bin/env node
+// Starts the command, and each worker. It is bundled as CommonJS, and runs program.js from the code that V8 compiled
+// at build time, which spares every thread most of its start-up. Another version of V8 just compiles it afresh.
+
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { Script } from "node:vm";
+
+const filename = join(__dirname, "program.js");
+const cache = join(__dirname, "program.cache");
+
+/** The build saves its compiled code. */
+export const script = new Script(readFileSync(filename, "utf8"), {
+  filename,
+  cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
+});
+
+script.runInThisContext()(require, pathToFileURL(filename).href);
