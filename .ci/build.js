@@ -63,7 +63,14 @@ await build({
   format: "esm",
   packages: "external",
 });
-await build({ ...COMMON, entryPoints: ["src/launch/launcher.ts"], outfile: "dist/itrace.cjs", format: "cjs" });
+await build({
+  ...COMMON,
+  entryPoints: { itrace: "src/launch/launcher.ts", worker: "src/launch/launcher.ts" },
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  format: "cjs",
+});
+writeFileSync("dist/main.js", 'import "./itrace.cjs";\n');
 const { metafile } = await build({
   ...COMMON,
   entryPoints: ["src/launch/program.ts"],

@@ -73,7 +73,7 @@ export class WorkerPool {
 
   private start(assignment: Assignment): Worker {
     // The flags of the host program, such as --input-type, are not meant for this script.
-    const worker = new Worker(new URL("./itrace.cjs", import.meta.url), { execArgv: [] });
+    const worker = new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [] });
     const die = (reason: string, cause?: unknown): void =>
       this.fail(new ItraceError("WORKER_FAILED", `a worker thread died: ${reason}`, { cause }));
     worker.on("error", (error) => die(reasonOf(error), error));
