@@ -6,9 +6,9 @@ import type { Moment } from "../machine/history.js";
 import type { Machine } from "../machine/machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import { type ColumnNote, type Columns, columnsAt } from "../output/columns/column-layout.js";
-import type { EventAttr } from "../perf-data/attr.js";
+import { type EventAttr, SampleType } from "../perf-data/attr.js";
 import { Feature, type Features } from "../perf-data/features.js";
-import { packetKindOf, plainNameOf } from "../session/synthesized-attrs.js";
+import { isSynthesized, packetKindOf, plainNameOf } from "../session/synthesized-attrs.js";
 import type { EventBatch, Location, TraceEvent } from "./events.js";
 
 const NONE: readonly never[] = Object.freeze([]);
@@ -18,6 +18,8 @@ export class BatchReader {
   readonly names: readonly string[];
   readonly ids: readonly bigint[];
   readonly packetKinds: readonly (PacketKind | undefined)[];
+  /** For each event, whether its samples come from a trace without time stamps. */
+  readonly isTimeless: readonly boolean[];
   readonly types: readonly (TraceEventType | undefined)[];
   contexts: ColumnNote["contexts"][number][] = [];
 
@@ -29,6 +31,7 @@ export class BatchReader {
     this.names = [...events.map(plainNameOf), "error"];
     this.ids = [...events.map((attr) => attr.ids[0] ?? 0n), 0n];
     this.packetKinds = events.map(packetKindOf);
+    this.isTimeless = events.map((attr) => isSynthesized(attr) && !(attr.sampleType & SampleType.Time));
     this.types = traceEventTypesOf(events, features.get(Feature.TracingData));
   }
 
@@ -68,6 +71,7 @@ class Row implements TraceEvent {
   readonly fields: TraceEvent["fields"];
   readonly #machine: () => Machine;
   readonly #moment: Moment;
+  readonly #isTimeless: boolean;
 
   constructor(reader: BatchReader, columns: Columns, note: ColumnNote, row: number) {
     const { comm, moment } = reader.contexts[columns.context[row]];
@@ -98,10 +102,12 @@ class Row implements TraceEvent {
     this.fields = raw && reader.types[columns.event[row]]?.decode(raw);
     this.#machine = reader.machine;
     this.#moment = moment;
+    this.#isTimeless = reader.isTimeless[columns.event[row]] === true;
   }
 
   locate(address = this.ip): Location | undefined {
-    const mapping = this.#machine().threadAt(this.pid, this.tid, this.#moment).space.regionAt(address);
+    const { space } = this.#machine().threadAt(this.pid, this.tid, this.#moment);
+    const mapping = (this.#isTimeless ? space.timeless() : space).regionAt(address);
     if (!mapping) return undefined;
     const offset = Number(address - mapping.start);
     const symbol = mapping.symbolAt(offset);

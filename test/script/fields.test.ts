@@ -55,10 +55,13 @@ test("--insn-trace=disasm and --xed disassemble", () => {
   expect(script(nested, "--insn-trace --xed")).toBe(text);
 });
 
-test.skipIf(!hasPerf).each(["--call-trace", "--call-ret-trace", "--itrace=b -F +callindent,+addr"])(
-  "%s is perf's",
-  (args) => expectLikePerf(nested, args),
-);
+test.skipIf(!hasPerf).each([
+  "--itrace=pg1 -F event,synth",
+
+  "--call-trace",
+  "--call-ret-trace",
+  "--itrace=b -F +callindent,+addr",
+])("%s is perf's", (args) => expectLikePerf(nested, args));
 
 test.each(["", "-S leaf"])("indentation '%s' is the same for an injected file, however it is cut", async (filter) => {
   expect(script(injected, `--call-ret-trace ${filter}`)).toBe(script(recording, `--call-ret-trace ${filter}`));

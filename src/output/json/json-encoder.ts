@@ -35,7 +35,14 @@ export class JsonEncoder implements Encoder {
     const types = traceEventTypesOf(legend.events, options.tracingData);
     const time: Members = (batch, sample) => membersOf({ time: this.timeOf(batch.time[sample]) });
     this.members = legend.events.map((attr, event) =>
-      sampleMembers({ attr, type: types[event], fields: fieldsFor(attr, options), options, legend, time }),
+      sampleMembers({
+        attr,
+        type: types[event],
+        fields: fieldsFor(attr, options, legend.events),
+        options,
+        legend,
+        time,
+      }),
     );
     this.records = new ShownRecordReader(legend.events);
     this.earlier = EarlierLines.of(options);

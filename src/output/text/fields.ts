@@ -1,6 +1,6 @@
 import { ItraceError } from "../../errors.js";
 import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
-import { isBranchEvent, PACKET_EVENT_TYPE } from "../../session/synthesized-attrs.js";
+import { isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../session/synthesized-attrs.js";
 
 // biome-ignore format: a table
 const FIELDS = [
@@ -96,7 +96,7 @@ export function parseFieldChoice(text: string): FieldChoice {
 }
 
 /** The fields to print for an event. Those that its samples lack are left out. */
-export function fieldsFor(attr: EventAttr, options: TextOptions): Set<Field> {
+export function fieldsFor(attr: EventAttr, options: TextOptions, events: readonly EventAttr[]): Set<Field> {
   const kind = KIND_OF_TYPE.get(attr.type);
   const choices = options.fields.filter((choice) => choice.kind === undefined || choice.kind === kind);
   const isCustom = choices.some(({ added, removed }) => [...added, ...removed].some((field) => field !== "flags"));
@@ -104,6 +104,10 @@ export function fieldsFor(attr: EventAttr, options: TextOptions): Set<Field> {
   for (const choice of choices) {
     fields = new Set([...(choice.isWhole ? [] : fields), ...choice.added]);
     for (const field of choice.removed) fields.delete(field);
+  }
+  if (fields.size > 0 && !options.json && comesWithCallchains(attr, options, events)) {
+    for (const field of ["ip", "sym"] as const)
+      if (!choices.some((choice) => choice.removed.includes(field))) fields.add(field);
   }
   for (const [field, bit] of NEEDS) {
     const hasStandIn = HAVE_STAND_INS.includes(field) && choices.some((choice) => choice.added.includes(field));
@@ -120,6 +124,12 @@ export function asksFor(field: Field, options: TextOptions): boolean {
 
 export function showsCallchain(attr: EventAttr, options: TextOptions): boolean {
   return (attr.sampleType & SampleType.Callchain) !== 0 && !options.hidesCallchains;
+}
+
+/** perf adds `ip` and `sym` to a type of event that synthesis brings in, if there are call chains by then. */
+function comesWithCallchains({ type }: EventAttr, options: TextOptions, events: readonly EventAttr[]): boolean {
+  const first = events.findIndex((event) => event.type === type);
+  return isSynthesized(events[first]) && events.slice(0, first + 1).some((event) => showsCallchain(event, options));
 }
 
 /** As in perf, a branch's target and a tracepoint's call chain come by themselves only while the fields are not custom. */

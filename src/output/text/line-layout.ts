@@ -50,7 +50,7 @@ export class LineLayout {
     private readonly legend: Legend,
     private readonly pool: PiecePool,
   ) {
-    const fields = fieldsFor(attr, options);
+    const fields = fieldsFor(attr, options, legend.events);
     const nameWidth = legend.events.reduce((width, event) => Math.max(width, event.name.length), 0);
     const isBranch = isBranchEvent(attr);
     this.fields = fields;

@@ -40,7 +40,11 @@ export class OtherLines {
 
   /** perf gives the records of its dummy event a processor even where they have none. */
   private fieldsOfRecords(attr: EventAttr): Set<Field> {
-    return fieldsFor(isDummy(attr) ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr, this.options);
+    return fieldsFor(
+      isDummy(attr) ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr,
+      this.options,
+      this.legend.events,
+    );
   }
 
   private timeText(time: number): string {
