@@ -103,6 +103,7 @@ export class Threads {
     if (stack?.narrator && owner) {
       stack.narrator.beginTurn(batch.steps, owner, 0);
       stack.interruptions.end();
+      stack.narrator.endTurn(0);
     }
     this.pasts.set(tid, undefined);
   }

@@ -38,7 +38,19 @@ export const UNBOUNDED: FunctionId = 0;
 /** A `FunctionId` above its `Trait`s. It is never 0. */
 export type Callee = number;
 
-const enum Place {
+/** The words that are kept for each site, side by side so that a branch touches little memory. 0 is "not yet known". */
+export const enum Fact {
+  Low,
+  High,
+  Callee,
+  /** A `FunctionId` above `Place` bits. */
+  Place,
+  /** For a call, the low half of its return address, unless that has another high half. */
+  ReturnLow,
+  Count,
+}
+
+export const enum Place {
   Known = 1,
   Entry = 2,
   Part = 4,
@@ -49,9 +61,7 @@ const enum Place {
 export class CodeFacts {
   readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
   private readonly ids = new Map<string, FunctionId>();
-  /** A `FunctionId` above `Place` bits. */
-  private places = new Int32Array(0);
-  private callees = new Int32Array(0);
+  private words = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
   private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
 
@@ -59,6 +69,26 @@ export class CodeFacts {
     readonly sites: SiteTable,
     private readonly guide: CodeGuide,
   ) {}
+
+  /** The `Fact`s of every site that there is so far. */
+  table(): Int32Array {
+    if (this.words.length < this.sites.count * Fact.Count)
+      this.words = grown(this.words, this.sites.low.length * Fact.Count);
+    return this.words;
+  }
+
+  /** Lets the fast path match returns to this site. */
+  noteAddress(site: Site): void {
+    const words = this.table();
+    words[site * Fact.Count + Fact.Low] = this.sites.low[site];
+    words[site * Fact.Count + Fact.High] = this.sites.high[site];
+  }
+
+  /** Lets the fast path follow the call at this site. */
+  noteCall(site: Site, returnLow: number): void {
+    this.noteAddress(site);
+    this.words[site * Fact.Count + Fact.ReturnLow] = returnLow;
+  }
 
   idOf(portable: PortableFunction): FunctionId {
     const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
@@ -89,7 +119,7 @@ export class CodeFacts {
 
   /** The function that runs once control has come to `site`. */
   calleeAt(site: Site): Callee {
-    const callee = site < this.callees.length ? this.callees[site] : 0;
+    const callee = this.table()[site * Fact.Count + Fact.Callee];
     return callee !== 0 ? callee : this.learnCallee(site);
   }
 
@@ -106,24 +136,25 @@ export class CodeFacts {
   }
 
   private placeOf(site: Site): number {
-    const place = site < this.places.length ? this.places[site] : 0;
+    const place = this.table()[site * Fact.Count + Fact.Place];
     return place !== 0 ? place : this.learnPlace(site);
   }
 
   private learnPlace(site: Site): number {
-    if (site >= this.places.length) this.places = grown(this.places, this.sites.low.length);
     const piece = this.guide.pieceAt(site);
     const kind = piece?.isPart ? Place.Part : piece?.start === 0 ? Place.Entry : 0;
-    this.places[site] = ((piece ? this.idOf(piece.owner) : UNBOUNDED) << Place.Bits) | kind | Place.Known;
-    return this.places[site];
+    const place = ((piece ? this.idOf(piece.owner) : UNBOUNDED) << Place.Bits) | kind | Place.Known;
+    this.words[site * Fact.Count + Fact.Place] = place;
+    return place;
   }
 
   private learnCallee(site: Site): Callee {
-    if (site >= this.callees.length) this.callees = grown(this.callees, this.sites.low.length);
+    this.noteAddress(site);
     const piece = this.guide.pieceAt(site);
     const id = this.idOf(piece?.owner ?? this.guide.functionStartingAt(site));
-    this.callees[site] = (id << Trait.Bits) | this.traitsAt(site, piece);
-    return this.callees[site];
+    const callee = (id << Trait.Bits) | this.traitsAt(site, piece);
+    this.words[site * Fact.Count + Fact.Callee] = callee;
+    return callee;
   }
 
   private traitsAt(site: Site, piece: FunctionPiece | undefined): number {

@@ -22,14 +22,18 @@ export const enum FrameFlag {
   FirstCheckpoint = Signal << 8,
 }
 
+/** A deeper stack goes on in a new one, and is suspended until that returns. */
+export const MAX_DEPTH = 1 << 16;
+
 const CHECKPOINT_BITS = 13;
 
-const enum Word {
+export const enum Word {
   ReturnLow,
   ReturnHigh,
   Function,
   Flags,
   Count,
+  Shift = 2,
 }
 
 export interface SavedFrames {
@@ -51,7 +55,7 @@ export class Frames {
   starter = -1;
   /** False while the steps have not told of its frames. */
   isAnnounced = true;
-  private words = new Int32Array(4 * Word.Count);
+  words = new Int32Array(4 * Word.Count);
 
   constructor(readonly number: number) {}
 

@@ -3,55 +3,74 @@ import type { Timebase } from "../timebase.js";
 import { StepLog, type StepOwner } from "./step-log.js";
 
 export interface SavedNarrator {
+  /** Of the latest step. */
   readonly time: number;
   readonly instructions: number;
-  readonly offset: number;
+  /** All that the thread has run. */
+  readonly total: number;
 }
 
-/** Writes the steps of one thread, stamped with a time that never falls and with its instruction count. */
+const EARLIEST = Number.NEGATIVE_INFINITY;
+
+/**
+ * Writes the steps of one thread. During a turn they have the ticks and the instruction counts of their rows. At its end
+ * they get nanoseconds that never fall, and the thread's own count.
+ */
 export class Narrator {
-  private log = new StepLog();
-  /** The thread's instruction count, less that of the queue in which it runs. Between turns, its whole count. */
-  private offset = 0;
-  private time = Number.NEGATIVE_INFINITY;
-  private instructions = 0;
-  private ticks = Number.NaN;
+  log = new StepLog();
+  private state: SavedNarrator;
+  private firstStep = 0;
+  private queueAtStart = 0;
+  private ticks = EARLIEST;
+  private queueInstructions = EARLIEST;
 
   /** Without a timebase, instructions stand for time. */
   constructor(
     private readonly timebase: Timebase | undefined,
     saved: SavedNarrator | undefined,
   ) {
-    if (saved) ({ time: this.time, instructions: this.instructions, offset: this.offset } = saved);
+    this.state = saved ?? { time: EARLIEST, instructions: 0, total: 0 };
   }
 
   /** The thread runs on in a queue that has counted so many instructions. */
   beginTurn(log: StepLog, owner: StepOwner, queueInstructions: number): void {
     this.log = log;
-    this.offset -= queueInstructions;
+    this.firstStep = log.length;
+    this.queueAtStart = queueInstructions;
+    this.stamp(EARLIEST, EARLIEST);
     log.turnTo(owner);
-  }
-
-  endTurn(queueInstructions: number): void {
-    this.offset += queueInstructions;
   }
 
   /** The steps that follow happen at a row with these values. */
   stamp(ticks: number, queueInstructions: number): void {
-    const instructions = this.offset + queueInstructions;
-    if (instructions > this.instructions) this.instructions = instructions;
-    if (this.timebase === undefined) this.time = this.instructions;
-    else if (ticks !== this.ticks) {
-      this.ticks = ticks;
-      this.time = Math.max(this.time, this.timebase.nanoseconds(ticks));
-    }
+    this.ticks = ticks;
+    this.queueInstructions = queueInstructions;
   }
 
   tell(step: Step, detail: number, subject: number): void {
-    this.log.add(step, detail, subject, this.time, this.instructions);
+    this.log.add(step, detail, subject, this.ticks, this.queueInstructions);
+  }
+
+  endTurn(queueInstructions: number): void {
+    const { timebase } = this;
+    const { length, time: times, instructions: counts } = this.log;
+    const offset = this.state.total - this.queueAtStart;
+    let { time, instructions } = this.state;
+    let ticks = EARLIEST;
+    for (let index = this.firstStep; index < length; index++) {
+      if (counts[index] + offset > instructions) instructions = counts[index] + offset;
+      if (timebase === undefined) time = instructions;
+      else if (times[index] > ticks) {
+        ticks = times[index];
+        time = Math.max(time, timebase.nanoseconds(ticks));
+      }
+      times[index] = time;
+      counts[index] = instructions;
+    }
+    this.state = { time, instructions, total: offset + queueInstructions };
   }
 
   save(): SavedNarrator {
-    return { time: this.time, instructions: this.instructions, offset: this.offset };
+    return this.state;
   }
 }

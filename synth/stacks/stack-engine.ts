@@ -12,6 +12,7 @@ import { Trait } from "./idioms.js";
 import { Interruptions, type SavedInterruptions } from "./interruptions.js";
 import { Landing } from "./landing.js";
 import type { Narrator } from "./narrator.js";
+import { followPlainBranches } from "./plain-branches.js";
 import { type SavedStacks, ThreadStacks } from "./thread-stacks.js";
 
 export interface SavedEngine {
@@ -63,25 +64,29 @@ export class StackEngine {
     this.landing.space = space;
   }
 
-  /** The hot loop. Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
+  /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
   follow(rows: FlowBatch, first: number, end: number): number {
-    const { kind, flags, from, to, time, instructions } = rows;
-    const { code, narrator } = this;
-    let row = first;
-    for (; row < end && kind[row] === RowKind.Branch; row++) {
-      const shape = flags[row] & SHAPE;
-      const source = from[row];
-      const target = to[row];
-      if (shape === JUMP && !code.leavesFunction(source, target)) continue;
-      if (narrator !== undefined) narrator.stamp(time[row], instructions[row]);
-      this.move(shape, source, target);
+    const log = this.narrator?.log;
+    for (let row = first; ; row++) {
+      if (this.interruptions.isRunning) {
+        // A tail call is two steps.
+        log?.reserve(2 * (end - row));
+        row = followPlainBranches(rows, row, end, this.code.table(), this.stacks.current, log);
+      }
+      if (row === end || rows.kind[row] !== RowKind.Branch) return row;
+      this.narrator?.stamp(rows.time[row], rows.instructions[row]);
+      this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);
     }
-    return row;
   }
 
-  /** For a branch that is not a row. */
   followBranch(flags: number, from: Site, to: Site): void {
-    if (flags & BranchFlag.Branch && movesStack(this.code, flags, from, to)) this.move(flags & SHAPE, from, to);
+    const shape = flags & SHAPE;
+    if ((shape & BranchFlag.Branch) === 0 || !movesStack(this.code, shape, from, to)) return;
+    if ((shape & BranchFlag.TraceBegin) === 0) this.interruptions.findAt(from);
+    if (shape === CALL) this.call(from, to);
+    else if (shape === RETURN) this.return(to);
+    else if (shape === JUMP) this.jump(from, to);
+    else this.followRare(shape, from, to);
   }
 
   /** Follows a row that is no branch. */
@@ -138,27 +143,22 @@ export class StackEngine {
     return { stacks: this.stacks.save(), interruptions: this.interruptions.save() };
   }
 
-  private move(shape: number, from: Site, to: Site): void {
-    if (!this.interruptions.isRunning && (shape & BranchFlag.TraceBegin) === 0) this.interruptions.findAt(from);
-    if (shape === CALL) this.call(from, to);
-    else if (shape === RETURN) this.return(to);
-    else if (shape === JUMP) this.jump(from, to);
-    else this.followRare(shape, from, to);
-  }
-
   private call(from: Site, to: Site): void {
     const { low, high } = this.code.sites;
     const returnLow = (low[from] + this.blocks.sizeAt(from)) | 0;
     const callee = this.code.calleeAt(to);
     // A call to the next instruction is how code finds its own address.
     if (returnLow === low[to] || callee & Trait.DropsReturn) return;
-    this.stacks.enter(returnLow, returnHighOf(low[from], high[from], returnLow), callee, 0);
+    const returnHigh = returnHighOf(low[from], high[from], returnLow);
+    if (returnHigh === high[from]) this.code.noteCall(from, returnLow);
+    this.stacks.enter(returnLow, returnHigh, callee, 0);
   }
 
   private return(to: Site): void {
     const { low, high } = this.code.sites;
     const frames = this.stacks.current;
     const { top } = frames;
+    this.code.noteAddress(to);
     const isPlain = top > 0 && !frames.has(top, Trait.Switches | Trait.Retpoline);
     if (isPlain && frames.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
     else this.returnElsewhere(to);

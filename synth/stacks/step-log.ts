@@ -1,4 +1,5 @@
 import { grown } from "../../decoder/columns.js";
+import type { FlowBatch } from "../../decoder/flow.js";
 import type { Step } from "../calls/call-steps.js";
 
 /** A thread on a processor, as plain data. */
@@ -35,8 +36,8 @@ export class StepLog {
   }
 
   add(step: Step, detail: number, subject: number, time: number, instructions: number): void {
+    this.reserve(1);
     const index = this.length++;
-    if (index === this.step.length) this.grow();
     this.step[index] = step;
     this.detail[index] = detail;
     this.subject[index] = subject;
@@ -44,13 +45,24 @@ export class StepLog {
     this.instructions[index] = instructions;
   }
 
+  /** For the fast path, which has reserved the room. */
+  addAt(step: Step, detail: number, subject: number, rows: FlowBatch, row: number): void {
+    const index = this.length++;
+    this.step[index] = step;
+    this.detail[index] = detail;
+    this.subject[index] = subject;
+    this.time[index] = rows.time[row];
+    this.instructions[index] = rows.instructions[row];
+  }
+
   clear(): void {
     if (this.stints.length > 0) this.stints.length = 0;
     this.length = 0;
   }
 
-  private grow(): void {
-    const capacity = 2 * this.step.length + 1024;
+  reserve(count: number): void {
+    if (this.length + count <= this.step.length) return;
+    const capacity = Math.ceil(1.25 * (this.length + count));
     this.step = grown(this.step, capacity);
     this.detail = grown(this.detail, capacity);
     this.subject = grown(this.subject, capacity);

@@ -1,6 +1,6 @@
 import { Doubt, Ending, Step } from "../calls/call-steps.js";
 import type { Callee, CodeFacts, FunctionId } from "./code-facts.js";
-import { checkpointFlag, FrameFlag, Frames, type SavedFrames } from "./frames.js";
+import { checkpointFlag, FrameFlag, Frames, MAX_DEPTH, type SavedFrames } from "./frames.js";
 import { Trait } from "./idioms.js";
 import type { Narrator } from "./narrator.js";
 import { SuspendedStacks } from "./suspended-stacks.js";
@@ -11,9 +11,6 @@ export interface SavedStacks {
   readonly freeNumbers: readonly number[];
   readonly numberCount: number;
 }
-
-/** A deeper stack goes on in a new one, and is suspended until that returns. */
-const MAX_DEPTH = 1 << 16;
 
 const UNCONFIRMED = FrameFlag.Guessed | FrameFlag.AcrossGap;
 
