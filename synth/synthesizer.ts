@@ -233,7 +233,9 @@ export class Synthesizer {
     const { options, events } = this.settings;
     const counts = this.queues.get(run.queue);
     const count = counts.beforeWindow + rows.instructions[row];
-    const period = options.period.unit === "instructions" ? options.period.length : count - counts.atLastSample;
+    const counted = options.period.unit === "instructions" ? options.period.length : count - counts.atLastSample;
+    // A quick decoder counts no instructions.
+    const period = options.quick > 0 ? 1 : counted;
     counts.atLastSample = count;
     // A sampled branch shows where it went, which the row after it tells.
     const next = row + 1;

@@ -1,7 +1,7 @@
 import { grown } from "../../decoder/columns.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/sites.js";
 import type { CalledFunction } from "../calls/call-steps.js";
-import { MAX_ROUTINE_BYTES, TARGET_BYTES, Trait, traitsOfRoutine, traitsOfTarget } from "./idioms.js";
+import { MAX_ROUTINE_BYTES, TARGET_BYTES, Trait, traitsOfRoutine, traitsOfTarget, upToFirstExit } from "./idioms.js";
 
 /** A function as plain data, which means the same in every worker. */
 export interface PortableFunction extends CalledFunction {
@@ -161,7 +161,9 @@ export class CodeFacts {
     const startsNamedFunction = piece?.isNamed && piece.start === 0;
     const traits = traitsOfTarget(this.read(site, 0, TARGET_BYTES), !startsNamedFunction);
     if (piece?.isStub) return traits | Trait.Stub;
-    if (traits !== 0 || !piece || piece.isPart || piece.end - piece.start > MAX_ROUTINE_BYTES) return traits;
+    if (traits !== 0) return traits;
+    if (!piece) return traitsOfRoutine(upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES)), undefined);
+    if (piece.isPart || piece.end - piece.start > MAX_ROUTINE_BYTES) return 0;
     return traitsOfRoutine(this.read(site, piece.start, piece.end - piece.start), piece.owner.name);
   }
 

@@ -5,21 +5,23 @@ import type { CodeFacts, FunctionId, PortableFunction } from "./code-facts.js";
 export const enum FrameFlag {
   /** Entered from untraced code, while the frame below was stopped: a signal handler. */
   Signal = 1 << 7,
-  /** Entered by a system call or an interrupt. */
-  Trap = Signal << 1,
+  Interrupt = Signal << 1,
+  SystemCall = Signal << 2,
+  /** The frame through which the kernel was entered. */
+  Trap = Interrupt | SystemCall,
   /** Found running after a gap, with an unknown number of frames between it and the one below. */
-  Bridge = Signal << 2,
+  Bridge = Signal << 3,
   /** The first frame of a stack that a switch started. */
-  Fiber = Signal << 3,
+  Fiber = Signal << 4,
   /** The flags that say how a frame began. They outlast a tail call. */
   Origin = Signal | Trap | Bridge | Fiber,
-  Inferred = Signal << 4,
-  Guessed = Signal << 5,
-  AcrossGap = Signal << 6,
+  Inferred = Signal << 5,
+  Guessed = Signal << 6,
+  AcrossGap = Signal << 7,
   /** The handler or the fiber has returned, to the code that ends it. */
-  Finished = Signal << 7,
+  Finished = Signal << 8,
   /** From here up, one bit for each hash of the addresses at which the frame has called setjmp. */
-  FirstCheckpoint = Signal << 8,
+  FirstCheckpoint = Signal << 9,
 }
 
 /** A deeper stack goes on in a new one, and is suspended until that returns. */
@@ -33,12 +35,12 @@ export const enum Word {
   Function,
   Flags,
   Count,
-  Shift = 2,
 }
 
 export interface SavedFrames {
   readonly number: number;
   readonly starter: number;
+  readonly misses: number;
   readonly isAnnounced: boolean;
   readonly words: Int32Array;
   readonly functions: readonly PortableFunction[];
@@ -53,6 +55,8 @@ export class Frames {
   depth = 0;
   /** The number of the stack that first switched to this one. */
   starter = -1;
+  /** How often in a row a switch was wrongly thought to go to it. */
+  misses = 0;
   /** False while the steps have not told of its frames. */
   isAnnounced = true;
   words = new Int32Array(4 * Word.Count);
@@ -62,6 +66,7 @@ export class Frames {
   static restore(saved: SavedFrames, code: CodeFacts): Frames {
     const frames = new Frames(saved.number);
     frames.starter = saved.starter;
+    frames.misses = saved.misses;
     frames.isAnnounced = saved.isAnnounced;
     frames.depth = saved.functions.length;
     if (frames.depth > 0) frames.words = saved.words.slice();
@@ -135,8 +140,8 @@ export class Frames {
   }
 
   save(code: CodeFacts): SavedFrames {
-    const { number, starter, isAnnounced, depth } = this;
+    const { number, starter, misses, isAnnounced, depth } = this;
     const functions = Array.from({ length: depth }, (_, frame) => code.functions[this.functionOf(frame)]);
-    return { number, starter, isAnnounced, words: this.words.slice(0, depth * Word.Count), functions };
+    return { number, starter, misses, isAnnounced, words: this.words.slice(0, depth * Word.Count), functions };
   }
 }

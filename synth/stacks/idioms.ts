@@ -78,6 +78,14 @@ export function traitsOfRoutine(code: Uint8Array, name: string | undefined): num
   return (loads ? Trait.LoadsStack : 0) | (execs ? Trait.Execs : 0);
 }
 
+/** For code without known bounds: what comes before the first byte that could be a `ret` or a `jmp` to a register. */
+export function upToFirstExit(code: Uint8Array): Uint8Array {
+  const exit = code.findIndex(
+    (byte, at) => byte === Opcode.Return || (byte === 0xff && (code[at + 1] & 0xf8) === 0xe0),
+  );
+  return code.subarray(0, Math.max(exit, 0));
+}
+
 function traitsOfThunkInside(code: Uint8Array, start: number): number {
   const at = isWidePrefix(code[start]) ? start + 1 : start;
   if (code[at] === Opcode.Store && isTopOfStack(code, at + 1)) return Trait.Retpoline;

@@ -15,7 +15,9 @@ const enum State {
   /** It is off the processor, and its next row follows on from its last. */
   Preempted,
   /** Tracing has stopped, and should start again at the known address. */
-  Stopped,
+  Interrupted,
+  /** The same, after a call into untraced code: a system call, mostly. */
+  Calling,
   /** It can turn up anywhere. */
   Lost,
 }
@@ -61,7 +63,8 @@ export class Interruptions {
   }
 
   stoppedAt(space: AddressSpace): Site {
-    return this.state === State.Stopped ? this.code.sites.find(space, this.low, this.high) : NO_SITE;
+    const isStopped = this.state === State.Interrupted || this.state === State.Calling;
+    return isStopped ? this.code.sites.find(space, this.low, this.high) : NO_SITE;
   }
 
   /** Tracing starts at `site`. */
@@ -70,7 +73,7 @@ export class Interruptions {
     this.wake();
     if (this.hasExeced && !this.code.sites.isKernel(site)) this.startProgram(site);
     else if (this.stacks.current.depth === 0) this.startAt(site);
-    else if (state === State.Stopped) this.resume(site);
+    else if (state === State.Interrupted || state === State.Calling) this.resume(site, state === State.Calling);
     else if (state !== State.Running || !this.isInTop(site)) this.landing.afterGap(site, this.low, this.high);
     this.low = this.high = 0;
   }
@@ -82,8 +85,8 @@ export class Interruptions {
   }
 
   /** Tracing stops, and the thread should go on at this address. */
-  stopBefore(low: number, high: number): void {
-    this.pause(State.Stopped);
+  stopBefore(low: number, high: number, isCall: boolean): void {
+    this.pause(isCall ? State.Calling : State.Interrupted);
     this.low = low;
     this.high = high;
   }
@@ -135,7 +138,7 @@ export class Interruptions {
     this.low = frames.returnLow(trap);
     this.high = frames.returnHigh(trap);
     if (this.hasExeced && !staysInKernel) this.startProgram(to);
-    else this.resume(to);
+    else this.resume(to, frames.has(trap, FrameFlag.SystemCall));
     this.low = this.high = 0;
   }
 
@@ -172,12 +175,12 @@ export class Interruptions {
   }
 
   /** The thread comes back from the kernel to `site`. */
-  private resume(site: Site): void {
+  private resume(site: Site, isAfterCall: boolean): void {
     const { code, stacks, low, high } = this;
     const frames = stacks.current;
     if (this.continues(site, low, high)) return;
-    if (frames.has(frames.top, Trait.Execs)) return this.startProgram(site);
-    if (frames.has(frames.top, FrameFlag.Finished) && frames.has(frames.top, FrameFlag.Signal)) {
+    if (isAfterCall && frames.has(frames.top, Trait.Execs)) return this.startProgram(site);
+    if (isAfterCall && frames.has(frames.top, FrameFlag.Finished) && frames.has(frames.top, FrameFlag.Signal)) {
       return this.returnFromSignal(site);
     }
     if (this.mayBeHandler(site)) return stacks.enter(low, high, code.calleeAt(site), FrameFlag.Signal);

@@ -8,6 +8,8 @@ import type { ThreadStacks } from "./thread-stacks.js";
 
 /** More gaps than this, with no frame confirmed between them, do not deepen the stack. */
 const MAX_BRIDGES = 4;
+/** A stack that was wrongly guessed this often in a row has probably been abandoned. */
+const MAX_MISSES = 2;
 const GUESS = FrameFlag.Inferred | FrameFlag.Guessed;
 
 /** Finds the frame in which a thread goes on, when it comes to an address by other means than a call or its return. */
@@ -115,7 +117,7 @@ export class Landing {
     const { current, suspended } = stacks;
     const waiting = suspended.waitingAt(this.low);
     const starter = this.isReturnOf(current, current.top) ? undefined : suspended.numbered(current.starter);
-    const [target] = starter && waiting.has(starter) ? [starter] : waiting;
+    const target = starter && waiting.has(starter) ? starter : nextInTurn(waiting);
     if (!target || !this.isReturnOf(target, target.top)) return false;
     if (current.depth === 1) stacks.leave(Ending.Returned);
     stacks.switchTo(target, waiting.size > 1);
@@ -135,8 +137,12 @@ export class Landing {
     for (const other of stacks.suspended.all()) {
       const returning = other.findLast((frame) => this.isReturnOf(other, frame) && other.functionOf(frame) === id);
       if (returning < 0) continue;
+      const { misses } = current;
       stacks.reenter(other, returning + 1);
       stacks.switchTo(other, false);
+      stacks.suspended.putFirst(current);
+      current.misses = misses + 1;
+      other.misses = 0;
       other.markAll(FrameFlag.Guessed);
       while (other.top > returning) stacks.leave(Ending.Returned);
       stacks.confirmReturn();
@@ -210,4 +216,9 @@ export class Landing {
     const frames = this.stacks.current;
     return frames.has(frames.top, flags);
   }
+}
+
+function nextInTurn(waiting: ReadonlySet<Frames>): Frames | undefined {
+  for (const frames of waiting) if (frames.misses < MAX_MISSES) return frames;
+  return waiting.values().next().value;
 }

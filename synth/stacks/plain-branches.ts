@@ -63,6 +63,6 @@ export function followPlainBranches(
       words[top + Word.Flags] = 0;
     } else break;
   }
-  frames.depth = (top >> Word.Shift) + 1;
+  frames.depth = ((top / Word.Count) | 0) + 1;
   return row;
 }

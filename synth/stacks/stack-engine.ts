@@ -147,8 +147,8 @@ export class StackEngine {
     const { low, high } = this.code.sites;
     const returnLow = (low[from] + this.blocks.sizeAt(from)) | 0;
     const callee = this.code.calleeAt(to);
-    // A call to the next instruction is how code finds its own address.
-    if (returnLow === low[to] || callee & Trait.DropsReturn) return;
+    // A call to the next instruction is how code finds its own address, unless a function starts there.
+    if ((returnLow === low[to] && !this.code.isEntry(to)) || callee & Trait.DropsReturn) return;
     const returnHigh = returnHighOf(low[from], high[from], returnLow);
     if (returnHigh === high[from]) this.code.noteCall(from, returnLow);
     this.stacks.enter(returnLow, returnHigh, callee, 0);
@@ -198,13 +198,20 @@ export class StackEngine {
     const { interruptions } = this;
     const { low, high } = this.code.sites;
     if (shape & BranchFlag.TraceBegin) return interruptions.begin(to);
-    const nextLow = (low[from] + (shape & BranchFlag.Async ? 0 : this.blocks.sizeAt(from))) | 0;
+    const isAsync = (shape & BranchFlag.Async) !== 0;
+    const nextLow = (low[from] + (isAsync ? 0 : this.blocks.sizeAt(from))) | 0;
     const nextHigh = returnHighOf(low[from], high[from], nextLow);
     const endsTrace = (shape & BranchFlag.TraceEnd) !== 0;
     if (shape & BranchFlag.Abort) interruptions.abortTransaction(endsTrace ? NO_SITE : to);
     else if (shape & (BranchFlag.Call | BranchFlag.Async)) {
-      if (endsTrace) interruptions.stopBefore(nextLow, nextHigh);
-      else this.stacks.enter(nextLow, nextHigh, this.code.calleeAt(to), FrameFlag.Trap);
+      if (endsTrace) interruptions.stopBefore(nextLow, nextHigh, !isAsync);
+      else
+        this.stacks.enter(
+          nextLow,
+          nextHigh,
+          this.code.calleeAt(to),
+          isAsync ? FrameFlag.Interrupt : FrameFlag.SystemCall,
+        );
     } else if (shape & (BranchFlag.System | BranchFlag.Interrupt)) {
       // An iret to the next instruction only serializes the processor.
       if (low[to] !== nextLow) interruptions.returnFromTrap(to, endsTrace);

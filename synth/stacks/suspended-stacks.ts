@@ -36,6 +36,16 @@ export class SuspendedStacks {
     this.frameCount += frames.depth;
   }
 
+  /** Makes a stack the one that has waited longest. */
+  putFirst(first: Frames): void {
+    if (!this.byNumber.has(first.number)) return;
+    const others = [...this.all()].filter((frames) => frames !== first);
+    this.byNumber.clear();
+    this.byAddress.clear();
+    this.frameCount = 0;
+    for (const frames of [first, ...others]) this.add(frames);
+  }
+
   remove(frames: Frames): void {
     if (!this.byNumber.delete(frames.number)) return;
     const low = frames.returnLow(frames.top);

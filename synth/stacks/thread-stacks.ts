@@ -77,6 +77,7 @@ export class ThreadStacks {
     const left = this.current;
     const isOver = left.depth === 0 || (left.has(0, FrameFlag.Finished) && !left.has(left.top, Trait.Switches));
     this.suspended.remove(target);
+    left.misses = 0;
     if (isOver) {
       this.unwindTo(0);
       this.freeNumbers.push(left.number);

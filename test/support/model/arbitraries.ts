@@ -11,7 +11,7 @@ const list = <T>(item: fc.Arbitrary<T>, minLength: number, maxLength: number) =>
   fc.array(item, { minLength, maxLength });
 const kind = <K extends string>(name: K) => fc.constant(name);
 
-function statements(nesting: number): fc.Arbitrary<Statement[]> {
+function statements(nesting: number, hardStacks = false): fc.Arbitrary<Statement[]> {
   const callee = between(0, 7);
   const choices: fc.Arbitrary<Statement>[] = [
     fc.record({ kind: kind("work"), size: between(1, 9) }),
@@ -21,8 +21,16 @@ function statements(nesting: number): fc.Arbitrary<Statement[]> {
     fc.record({ kind: kind("zero-length-call") }),
     fc.record({ kind: kind("syscall") }),
   ];
+  if (hardStacks) choices.push(fc.record({ kind: kind("tail-call"), callee }), fc.record({ kind: kind("throw") }));
   if (nesting > 0) {
-    const body = statements(nesting - 1);
+    const body = statements(nesting - 1, hardStacks);
+    if (hardStacks) {
+      choices.push(
+        fc.record({ kind: kind("try"), body, handler: body }),
+        fc.record({ kind: kind("setjmp"), body }),
+        fc.record({ kind: kind("fiber"), first: body, between: body, second: body }),
+      );
+    }
     choices.push(
       fc.record({ kind: kind("if"), chance: fc.constantFrom(0.5, 0.1, 0.9), body, otherwise: body }),
       fc.record({ kind: kind("loop"), times: between(1, 12), body }),
@@ -33,6 +41,11 @@ function statements(nesting: number): fc.Arbitrary<Statement[]> {
 }
 
 export const programs: fc.Arbitrary<Program> = fc.record({ functions: list(statements(2), 1, 6) });
+
+const hardPrograms: fc.Arbitrary<Program> = fc.record({
+  functions: list(statements(2, true), 1, 6),
+  hasRuntime: fc.constant(true),
+});
 
 export const encodings: fc.Arbitrary<Encoding> = fc.record({
   ipCompression: fc.constantFrom("shortest", "full", "random"),
@@ -61,6 +74,8 @@ export interface ScenarioLimits {
   gaps?: boolean;
   /** Allows buffers that end inside a packet, which perf cannot decode. */
   splitPackets?: boolean;
+  /** Allows tail calls, exceptions, longjmp, signals, switched stacks and fork. */
+  hardStacks?: boolean;
   /** The most instructions that a thread runs. */
   instructions?: number;
   /** Choices that are fixed and not random. */
@@ -69,15 +84,24 @@ export interface ScenarioLimits {
 }
 
 export function scenarios(limits: ScenarioLimits = {}): fc.Arbitrary<Scenario> {
-  const { gaps = false, splitPackets = false, instructions = 2000 } = limits;
+  const { gaps = false, splitPackets = false, hardStacks = false, instructions = 2000 } = limits;
   const threads = fc.record({
     seed: fc.nat(),
     limit: fc.constant(instructions),
     interruptChance: fc.constantFrom(0, 0.005, 0.05),
+    ...(hardStacks && { signalChance: fc.constantFrom(0, 0.5) }),
   });
-  const processes = fc
-    .tuple(programs, layouts, list(threads, 1, 3))
-    .map(([program, layout, threads]) => ({ program, ...layout, threads }));
+  // The runtime is 64-bit code.
+  const processes = (
+    hardStacks
+      ? fc.tuple(
+          hardPrograms,
+          layouts.filter(({ bits }) => bits !== 32),
+          list(threads, 1, 3),
+          fc.boolean(),
+        )
+      : fc.tuple(programs, layouts, list(threads, 1, 3), fc.constant(false))
+  ).map(([program, layout, threads, forks]) => ({ program, ...layout, threads, forks }));
   const gapChance = gaps ? fc.constantFrom(0, 0.005, 0.05) : fc.constant(0);
   const machines = fc.record({
     seed: fc.nat(),

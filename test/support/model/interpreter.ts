@@ -8,6 +8,8 @@ export interface Frame {
   returnAddress: bigint;
   depth: number;
   caller: Frame | undefined;
+  /** It is a signal handler's, which returns to `restorer`. */
+  isSignal?: boolean;
 }
 
 /** An executed instruction, or an interrupt ("async") that arrives before the instruction at `ip`. */
@@ -32,6 +34,8 @@ export interface RunOptions {
   limit?: number;
   /** The chance of an interrupt before each instruction. */
   interruptChance?: number;
+  /** The chance that an interrupt delivers a signal to `handler`. */
+  signalChance?: number;
 }
 
 export const entersKernel = ({ kind }: Step) => kind === "syscall" || kind === "int" || kind === "async";
@@ -43,9 +47,26 @@ export function callStack(step: Step) {
   return frames;
 }
 
+/** Where a throw lands. */
+interface Catcher {
+  address: bigint;
+  stack: Frame | undefined;
+}
+
+/** A stack that does not run, or the catchers and the starter of the one that does. */
+interface Fiber {
+  entry?: bigint;
+  stack?: Frame;
+  catchers: Catcher[];
+  starter?: Fiber;
+}
+
 class Thread {
   ip: bigint;
   private stack: Frame | undefined;
+  private fiber: Fiber = { catchers: [] };
+  private nextFiber = this.fiber;
+  private readonly fibers = new Map<string, Fiber>();
   private readonly laps = new Map<Instruction, number>();
 
   constructor(
@@ -60,10 +81,20 @@ class Thread {
     return { kind: "async", ip: this.ip, size: 0, next: this.ip, taken: true, indirect: false, stack: this.stack };
   }
 
+  signal(): Step {
+    const step = { ...this.interrupt(), next: this.code.address("handler") };
+    // No trace tells a signal at the handler's own first instruction from an interrupt.
+    if (step.next === step.ip) return step;
+    this.enter(step.ip, step.next, step.ip, true);
+    this.ip = step.next;
+    return step;
+  }
+
   execute(instruction: Instruction): Step {
     const { kind, address: ip, size, operands } = instruction;
     const stack = this.stack;
     const after = ip + BigInt(size);
+    if (kind === "other" && operands[1]?.includes("=")) this.note(operands[1]);
     const taken = kind === "jcc" ? this.decide(instruction) : kind !== "other";
     this.ip = taken ? this.transfer(instruction, after) : after;
     return { kind, ip, size, next: this.ip, taken, indirect: operands[0] === "*", stack };
@@ -71,14 +102,44 @@ class Thread {
 
   private transfer(instruction: Instruction, after: bigint): bigint {
     const { kind, address, operands, target } = instruction;
+    if (operands[0] === "sigreturn") return this.leave(address);
     if (kind === "syscall" || kind === "int") return after;
-    if (kind === "return") return this.leave(address);
+    if (operands[0] === "swap=") return this.swap(address);
+    if (kind === "return") return this.stack?.isSignal ? this.code.address("restorer") : this.leave(address);
+    if (operands[1] === "throw=") return this.throw();
     const to = target ?? this.code.address(this.random.pick(operands.slice(1)));
     // A direct call to the next instruction only reads the instruction pointer.
-    if (kind === "call" && target !== after) {
-      this.stack = { callSite: address, entry: to, returnAddress: after, depth: this.depth + 1, caller: this.stack };
-    }
+    if (kind === "call" && target !== after) this.enter(address, to, after, false);
+    if (operands[1] === "tail=" && this.stack) this.stack = { ...this.stack, entry: to };
     return to;
+  }
+
+  private enter(callSite: bigint, entry: bigint, returnAddress: bigint, isSignal: boolean) {
+    this.stack = { callSite, entry, returnAddress, depth: this.depth + 1, caller: this.stack, isSignal };
+  }
+
+  private note(hint: string) {
+    const [name, label] = hint.split("=");
+    const { fiber, fibers } = this;
+    if (name === "catch") fiber.catchers.push({ address: this.code.address(label), stack: this.stack });
+    else if (name === "uncatch") fiber.catchers.pop();
+    else if (name === "start") fibers.set(label, { entry: this.code.address(label), catchers: [], starter: fiber });
+    if (name === "start" || name === "resume") this.nextFiber = fibers.get(label) ?? fiber;
+    else if (name === "yield") this.nextFiber = fiber.starter ?? fiber;
+  }
+
+  private throw() {
+    const [catcher] = this.fiber.catchers.splice(-1);
+    this.stack = catcher.stack;
+    return catcher.address;
+  }
+
+  private swap(at: bigint) {
+    this.fiber.stack = this.stack;
+    this.fiber = this.nextFiber;
+    const { entry, stack } = this.fiber;
+    this.stack = stack;
+    return stack || entry === undefined ? this.leave(at) : entry;
   }
 
   private leave(at: bigint) {
@@ -96,6 +157,8 @@ class Thread {
     const [hint, value] = (instruction.operands[1] ?? "chance=0.5").split("=");
     if (hint === "chance") return this.random.chance(Number(value));
     if (hint === "depth") return this.depth >= Number(value);
+    const catcher = this.fiber.catchers.at(-1);
+    if (hint === "unless") return value === "catchable" ? !catcher : catcher?.address !== instruction.address;
     if (hint !== "times") throw new Error(`unknown hint "${hint}"`);
     const laps = this.laps.get(instruction) ?? 0;
     this.laps.set(instruction, laps < Number(value) ? laps + 1 : 0);
@@ -111,14 +174,18 @@ class Thread {
  *     jz L depth=70     taken once 70 calls are open
  *     call * f g        goes to one of these; so does `jmp *`
  *     syscall exit      ends the thread
+ *     jmp f tail=       gives the frame to f
+ *     nop 1 catch=L     `jmp * throw=` goes to L, in this frame, until `nop 1 uncatch=`
+ *     nop 1 start=f     the next `ret swap=` goes to a new stack that runs f; likewise `resume=f`, and `yield=` for back
  */
 export function* run(code: Code, options: RunOptions = {}): Generator<Step> {
-  const { seed = 0, entry = "main", limit = 10_000, interruptChance = 0 } = options;
+  const { seed = 0, entry = "main", limit = 10_000, interruptChance = 0, signalChance = 0 } = options;
   const instructions = new Map(code.instructions.map((instruction) => [instruction.address, instruction]));
   const random = new Random(seed);
   const thread = new Thread(code, random, entry);
   for (let count = 0; count < limit; count++) {
-    if (random.chance(interruptChance)) yield thread.interrupt();
+    if (random.chance(interruptChance))
+      yield signalChance && random.chance(signalChance) ? thread.signal() : thread.interrupt();
     const instruction = instructions.get(thread.ip);
     if (!instruction) throw new Error(`no instruction at ${code.name(thread.ip)}`);
     yield thread.execute(instruction);

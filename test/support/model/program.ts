@@ -16,11 +16,28 @@ export type Statement =
   | { kind: "indirect-call"; callees: number[] }
   | { kind: "recurse"; depth: number }
   | { kind: "zero-length-call" }
-  | { kind: "syscall" };
+  | { kind: "syscall" }
+  | { kind: "tail-call"; callee: number }
+  /** A `throw` goes to the innermost `try` or `setjmp` of its stack, and does nothing if there is none. */
+  | { kind: "try"; body: Statement[]; handler: Statement[] }
+  | { kind: "setjmp"; body: Statement[] }
+  | { kind: "throw" }
+  /** Runs `first` on a new stack, `between` on the old one, and `second` on the new one. */
+  | { kind: "fiber"; first: Statement[]; between: Statement[]; second: Statement[] };
 
 export interface Program {
   functions: Statement[][];
+  /** Adds RUNTIME, which signals, `setjmp`, `throw` and `fiber` need. */
+  hasRuntime?: boolean;
 }
+
+/** The bytes are `mov %rsp,(%rdi)` and `mov %rsi,%rsp`. */
+const RUNTIME = `
+  setjmp: ret
+  throw: jz.s .uncaught unless=catchable; jmp * throw=; .uncaught: ret
+  swap: bytes 48 89 27; bytes 48 89 f4; ret swap=
+  handler: call leaf; ret
+  restorer: syscall sigreturn`;
 
 class Compiler {
   private labels = 0;
@@ -73,7 +90,30 @@ class Compiler {
         return `call ${label}; ${label}: pop`;
       case "syscall":
         return "syscall";
+      case "tail-call":
+        return `call ${this.helper("tail", `nop; jmp ${this.callee(statement.callee)} tail=`)}`;
+      case "try": {
+        const [body, handler] = [this.block(statement.body), this.block(statement.handler)];
+        return `nop 1 catch=${label}; ${body}; nop 1 uncatch=; jmp ${label}.end; ${label}: ${handler}; ${label}.end:`;
+      }
+      case "setjmp": {
+        const test = `nop 1 catch=${label}; call setjmp; ${label}: jz ${label}.end unless=catching-here`;
+        return `${test}; ${this.block(statement.body)}; nop 1 uncatch=; ${label}.end:`;
+      }
+      case "throw":
+        return "call throw";
+      case "fiber": {
+        const parts = [statement.first, statement.second].map((part) => `${this.block(part)}; nop 1 yield=; call swap`);
+        const name = this.helper("fiber", `${parts.join("; ")}; hlt`);
+        return `nop 1 start=${name}; call swap; ${this.block(statement.between)}; nop 1 resume=${name}; call swap`;
+      }
     }
+  }
+
+  private helper(prefix: string, body: string) {
+    const name = `${prefix}${this.labels++}`;
+    this.helpers.push(`${name}: ${body}`);
+    return name;
   }
 
   private callee(choice: number) {
@@ -84,7 +124,7 @@ class Compiler {
 
 /** The assembler text of each function of a program, and then of the `leaf` that the last one calls. */
 export function functionSources(program: Program, nameOf = (index: number) => `f${index}`) {
-  return [...new Compiler(program, nameOf).functions(), "leaf: ret"];
+  return [...new Compiler(program, nameOf).functions(), "leaf: ret", ...(program.hasRuntime ? [RUNTIME] : [])];
 }
 
 /** Assembles a program, with a `main` that calls each function in turn and exits. */

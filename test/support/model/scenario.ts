@@ -4,13 +4,15 @@ import { elfImage, installImage } from "../elf-writer.js";
 import { temporaryFolder } from "../temporary-folder.js";
 import { type RunOptions, run } from "./interpreter.js";
 import { compile, type Program } from "./program.js";
-import { type MachineOptions, simulate } from "./simulation.js";
+import { type MachineOptions, type Process, simulate } from "./simulation.js";
 
 export interface ProcessModel extends AssemblerOptions {
   /** A model program, or assembler text with the interpreter's hints. */
   program: Program | string;
   shared?: boolean;
   threads?: RunOptions[];
+  /** The first thread's first system call starts a process, which then does the same as that thread. */
+  forks?: boolean;
 }
 
 /** Plain data that decides a whole recording, so that fast-check can print and shrink it. */
@@ -32,5 +34,14 @@ export function recordScenario({ processes, machine }: Scenario) {
     installImage(symfs, image);
     return { name, image, bits: code.bits, threads: threads.map((thread) => [...run(code, thread)]) };
   });
-  return { folder, path, symfs, codes, ...simulate(path, executed, machine) };
+  const children = executed.flatMap((parent, index) => (processes[index].forks ? childOf(parent) : []));
+  return { folder, path, symfs, codes, ...simulate(path, [...executed, ...children], machine) };
+}
+
+function childOf(parent: Process): Process[] {
+  const [steps] = parent.threads;
+  const step = steps
+    .slice(0, -1)
+    .findIndex(({ kind, ip, size, next }) => kind === "syscall" && next === ip + BigInt(size));
+  return step < 0 ? [] : [{ ...parent, threads: [steps.slice(step + 1)], forkedAt: steps[step] }];
 }

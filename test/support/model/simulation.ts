@@ -12,6 +12,8 @@ export interface Process {
   bits: 32 | 64;
   /** The steps of each thread. The last one enters the kernel. */
   threads: Step[][];
+  /** The system call of another process that starts this one. */
+  forkedAt?: Step;
 }
 
 /** The machine, and how it is recorded. */
@@ -104,6 +106,7 @@ class Simulation {
   private readonly random: Random;
   private readonly queues: Queue[];
   private readonly cpuFreeAt: bigint[];
+  private unborn: Runnable[] = [];
   private readonly records: { time: bigint; write: () => void }[] = [];
 
   constructor(
@@ -135,10 +138,14 @@ class Simulation {
   }
 
   run() {
-    for (const thread of this.threads) this.announce(thread);
     let waiting = this.threads.map((truth, index) => ({ truth, index, position: 0, readyAt: 0n }));
+    this.unborn = waiting.filter(({ truth }) => truth.process.forkedAt);
+    for (const thread of this.threads) if (!thread.process.forkedAt) this.announce(thread);
     while (waiting.length) {
-      this.runSlice(this.random.pick(waiting), this.random.between(0, this.machine.cpus - 1));
+      this.runSlice(
+        this.random.pick(waiting.filter((thread) => !this.unborn.includes(thread))),
+        this.random.between(0, this.machine.cpus - 1),
+      );
       waiting = waiting.filter(({ truth, position }) => position < truth.steps.length);
     }
     const end = this.cpuFreeAt.reduce(later) + SWITCH_TICKS;
@@ -169,15 +176,30 @@ class Simulation {
     processor.enable(start + SWITCH_TICKS, queue.afterLoss ? { psb: true } : {});
     queue.started = true;
     queue.afterLoss = false;
+    let child: Runnable | undefined;
     do {
       this.runUntilKernel(thread, cpu, queue);
+      child = this.unborn.find(({ truth }) => truth.process.forkedAt === steps[thread.position - 1]);
       if (!queue.afterLoss) processor.wait(this.random.between(200, 3000));
-    } while (thread.position < steps.length && !queue.afterLoss && !this.random.chance(this.machine.switchChance));
+    } while (
+      !child &&
+      thread.position < steps.length &&
+      !queue.afterLoss &&
+      !this.random.chance(this.machine.switchChance)
+    );
     const end = processor.now + SWITCH_TICKS;
     this.drain(queueIndex, end, { all: queue.afterLoss, truncated: queue.afterLoss, pid, tid });
     this.at(end, (time) => this.file.schedule("out", { pid, tid, cpu, time }));
     thread.readyAt = end;
     this.cpuFreeAt[cpu] = end;
+    if (child) this.fork(thread.truth, child, end);
+  }
+
+  private fork(parent: ThreadTruth, child: Runnable, now: bigint) {
+    const { pid, tid } = child.truth;
+    this.at(now, (time) => this.file.fork({ pid, tid, ppid: parent.pid, ptid: parent.tid, time }));
+    this.unborn = this.unborn.filter((thread) => thread !== child);
+    child.readyAt = now;
   }
 
   private runUntilKernel(thread: Runnable, cpu: number, queue: Queue) {

@@ -1,0 +1,118 @@
+// What needs more than the test ELF files hold (landing pads, PLT stubs, unnamed parts), or too many branches for a file.
+
+import { expect, test } from "vitest";
+import { BlockTable } from "../../../decoder/blocks.js";
+import { BranchFlag } from "../../../decoder/flow.js";
+import { SiteTable } from "../../../decoder/sites.js";
+import { Lists } from "../../../synth/sample-batch.js";
+import { CodeFacts } from "../../../synth/stacks/code-facts.js";
+import { MAX_DEPTH } from "../../../synth/stacks/frames.js";
+import { Narrator } from "../../../synth/stacks/narrator.js";
+import { StackEngine } from "../../../synth/stacks/stack-engine.js";
+import { assemble } from "../../support/assembler.js";
+import { spell } from "./steps.js";
+
+const FLAGS = { jmp: 0, call: BranchFlag.Call, return: BranchFlag.Return };
+
+/** `pads` has the landing pad for each return address. A name says whether its function is a stub or a part. */
+function engineFor(source: string, pads = {}) {
+  const code = assemble(source);
+  const region = {
+    start: code.base,
+    size: code.bytes.length,
+    read: (into, offset) => code.bytes.copy(into, 0, offset),
+  };
+  const space = { id: 2, regionAt: (address) => (address >= code.base && address < code.end ? region : undefined) };
+  const sites = new SiteTable();
+  const facts = new CodeFacts(sites, {
+    pieceAt(site) {
+      const { name, address, size } = code.functions.findLast((it) => it.address <= sites.address(site));
+      const start = Number(address - sites.address(site));
+      const owner = { name, file: "demo", entry: 0 };
+      return { owner, start, end: start + size, isNamed: true, isStub: name.includes("plt"), isPart: name === "part" };
+    },
+    functionStartingAt: () => expect.unreachable(),
+    distanceToLandingPad(site) {
+      const pad = pads[code.name(sites.address(site))];
+      return pad && Number(code.address(pad) - sites.address(site));
+    },
+  });
+  const narrator = new Narrator(undefined, undefined);
+  const blocks = new BlockTable(sites, { returnCompression: true, reports: () => true });
+  const engine = new StackEngine(facts, blocks, narrator, undefined);
+  engine.runIn(space);
+  return {
+    follow(branches: string) {
+      for (const [kind, ...places] of branches.split(", ").map((branch) => branch.split(/[ →]/))) {
+        const [from, to] = places.map((place) => sites.findAddress(space, code.address(place)));
+        engine.followBranch(BranchFlag.Branch | FLAGS[kind], from, to);
+      }
+    },
+    callers() {
+      const list = new Lists();
+      engine.addCallers(list, space, 16);
+      return [...list.words.subarray(0, list.size)].map((site) => code.name(sites.address(site))).join(" ");
+    },
+    steps() {
+      const { length, step, detail, subject } = narrator.log;
+      const stepAt = (_, i) => ({
+        step: step[i],
+        detail: detail[i],
+        subject: subject[i],
+        name: facts.functions[subject[i]]?.name,
+      });
+      return spell(Array.from({ length }, stepAt));
+    },
+  };
+}
+
+test("the callee of a PLT stub is the real function, also when it is bound lazily", () => {
+  const engine = engineFor(
+    "main: call f@plt; call f@plt; hlt   f@plt: jmp *; jmp plt0   plt0: jmp *   resolve: jmp *   f: ret",
+  );
+  engine.follow(
+    "call main→f@plt, jmp f@plt→f@plt+2, jmp f@plt+2→plt0, jmp plt0→resolve, jmp resolve→f, return f→main+5",
+  );
+  engine.follow("call main+5→f@plt, jmp f@plt→f, return f→main+10");
+  expect(engine.steps()).toBe("main( resolve( tail) f( ) f( )");
+});
+
+test("a part without a known parent belongs to the function that jumps to it", () => {
+  const engine = engineFor("main: call f; hlt   f: jmp *; ret   part: jmp f+2");
+  engine.follow("call main→f, jmp f→part, jmp part→f+2, return f+2→main+5");
+  expect(engine.steps()).toBe("main( f( )");
+});
+
+test("an exception lands in the frame whose call has that pad, past other frames of the function", () => {
+  const engine = engineFor("main: call f; hlt   f: call f; call f; call throw; .pad: ret   throw: jmp *", {
+    "f+5": ".pad",
+  });
+  engine.follow("call main→f");
+  for (let round = 0; round < 3; round++) {
+    engine.follow("call f→f, call f+5→f, call f+10→throw");
+    expect(engine.callers()).toBe("f+15 f+10 f+5 main+5");
+    engine.follow("jmp throw→.pad");
+    expect(engine.callers()).toBe("main+5");
+  }
+});
+
+test("cleanups run one frame after another, also when the pad follows the call that resumes unwinding", () => {
+  const engine = engineFor("main: call f; hlt   f: call f; call resume; .pad: jmp f+5   resume: jmp *", {
+    "f+5": ".pad",
+  });
+  engine.follow("call main→f, call f→f, call f→f, call f+5→resume, jmp resume→.pad");
+  expect(engine.callers()).toBe("f+5 main+5");
+  engine.follow("call f+5→resume, jmp resume→.pad");
+  expect(engine.callers()).toBe("main+5");
+});
+
+test("a recursion beyond the deepest stack goes on in another, and comes back", () => {
+  const engine = engineFor("main: call f; hlt   f: call f; ret");
+  const times = (branch: string) =>
+    Array(MAX_DEPTH + 5)
+      .fill(branch)
+      .join(", ");
+  engine.follow(`call main→f, ${times("call f→f")}, ${times("return f+5→f+5")}`);
+  expect(engine.callers()).toBe("main+5");
+  expect(engine.steps().match(/#\d+/g)).toEqual(["#1", "#0"]);
+});

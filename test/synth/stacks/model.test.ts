@@ -1,0 +1,93 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { Step } from "../../../synth/calls/call-steps.js";
+import { all, eventsOf, textOf, using } from "../../support/itrace.js";
+import { scenarios } from "../../support/model/arbitraries.js";
+import { callStack } from "../../support/model/interpreter.js";
+import { recordScenario } from "../../support/model/scenario.js";
+import { stepsOf } from "./steps.js";
+
+const numRuns = Number(process.env.FUZZ_RUNS ?? 20);
+const windowSizes = fc.constantFrom(undefined, 16, 300);
+const limits = { hardStacks: true, instructions: 500 };
+/** Without time stamps, nothing tells where in its parent's trace a process was forked. */
+const timed = scenarios({ ...limits, encoding: { tsc: true } });
+const withGaps = scenarios({ ...limits, gaps: true });
+
+test("the call chain of every instruction is the model's stack", async () => {
+  const property = fc.asyncProperty(timed, windowSizes, async (scenario, windowBytes) => {
+    const recording = recordScenario(scenario);
+    const events = await eventsOf(recording, { itrace: "i1ig200", windowBytes });
+    for (const { tid, steps } of recording.threads) {
+      const executed = steps.filter(({ kind }) => kind !== "async");
+      const chains = executed.map((step) => [step.ip, ...callStack(step).map((frame) => frame.returnAddress)].join());
+      expect(events.filter((event) => event.tid === tid).map(({ callchain }) => callchain.join())).toEqual(chains);
+    }
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test("there is a call for each function that the model enters, and no other", async () => {
+  const property = fc.asyncProperty(timed, async (scenario) => {
+    const recording = recordScenario(scenario);
+    const told = await stepsOf(recording);
+    for (const { tid, steps, process } of recording.threads.filter((thread) => !thread.process.forkedAt)) {
+      const code = recording.codes[Number(process.name.at(-1))];
+      const names = new Map(code.functions.map(({ address, name }) => [address, name]));
+      const entering = steps.filter(({ kind, taken, ip, next }) => taken && next !== ip && kind !== "syscall");
+      const entries = entering.flatMap(({ next }) => names.get(next) ?? []).filter((name) => name !== "restorer");
+      const entered = told.filter((step) => step.tid === tid && step.step === Step.Enter).map(({ name }) => name);
+      expect(entered).toEqual(["main", ...entries]);
+    }
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test("also with gaps, calls nest and end once, time never falls, and self times add up", async () => {
+  const property = fc.asyncProperty(withGaps, async (scenario) => {
+    const recording = recordScenario(scenario);
+    const told = await stepsOf(recording);
+    const calls = await using(recording, (opened) => all(opened.calls({ jobs: 1 })));
+    expect(calls.length).toBe(told.filter(({ step }) => step === Step.Enter).length);
+    expect(calls.filter(({ duration, self, untraced }) => !(duration >= 0 && self >= 0 && untraced >= 0))).toEqual([]);
+    for (const { tid } of recording.threads) {
+      const own = calls.filter(({ thread }) => thread.tid === tid);
+      expect(own.reduce((sum, { self }) => sum + self, 0)).toBe(replay(told.filter((step) => step.tid === tid)));
+    }
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test("steps and call chains are the same in windows of any size", async () => {
+  const property = fc.asyncProperty(withGaps, fc.constantFrom(16, 300), async (scenario, windowBytes) => {
+    const recording = recordScenario(scenario);
+    expect(await stepsOf(recording, { windowBytes })).toEqual(await stepsOf(recording));
+    const itrace = "i23ig8";
+    expect(await textOf(recording, { itrace, windowBytes })).toBe(await textOf(recording, { itrace }));
+  });
+  await fc.assert(property, { numRuns: numRuns / 2 });
+});
+
+test("workers give the same steps as the calling thread", async () => {
+  for (const scenario of fc.sample(withGaps, 2)) {
+    const recording = recordScenario(scenario);
+    expect(await stepsOf(recording, { jobs: 3, windowBytes: 64 })).toEqual(await stepsOf(recording));
+  }
+});
+
+/** Checks that a thread's steps nest and are in order. Returns the time for which it was traced. */
+function replay(steps) {
+  const stacks = new Map([[0, []]]);
+  let [current, isPaused, traced] = [0, false, 0];
+  for (const [index, { step, name, subject, time, instructions }] of steps.entries()) {
+    const previous = steps[Math.max(index - 1, 0)];
+    expect(time >= previous.time && instructions >= previous.instructions).toBe(true);
+    if (!isPaused) traced += time - previous.time;
+    if (step === Step.Enter) stacks.get(current).push(name);
+    else if (step === Step.Exit) expect(stacks.get(current).pop()).toBe(name);
+    else if (step === Step.Switch) current = subject;
+    else if (step === Step.Pause || step === Step.Resume) isPaused = step === Step.Pause;
+    if (!stacks.has(current)) stacks.set(current, []);
+  }
+  return traced;
+}
