@@ -68,8 +68,8 @@ describe("workers", () => {
     cpSync(dirname(COMMAND), folder, { recursive: true });
     symlinkSync(join(COMMAND, "../../node_modules"), join(folder, "node_modules"));
     writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
-    writeFileSync(join(folder, "worker.js"), script);
-    return join(folder, "main.js");
+    writeFileSync(join(folder, "worker.cjs"), script);
+    return join(folder, "itrace.cjs");
   }
 
   test.each(["process.exit(9)", "throw new Error('broken')"])("one that dies of `%s` fails the run", (script) => {

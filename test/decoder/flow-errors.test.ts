@@ -148,3 +148,14 @@ describe("unreadable code", () => {
     expected: "jmp main→0x9000, no-code@0x9000, begin 0→done, end syscall done→0",
   });
 });
+
+test("a cut inside unreadable code adds no error", async () => {
+  const decoded = await decodeFlow(
+    {
+      code: "main: jmp *",
+      packets: (p) => p.psb("main").tip(0x9000n).tnt("T").psb(0x9010n).tnt("T").psb(0x9020n).tnt("T"),
+    },
+    { windowBytes: 1 },
+  );
+  expect(decoded).toBe("jmp main→0x9000, no-code@0x9000");
+});

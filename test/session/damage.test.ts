@@ -79,3 +79,19 @@ test.each([
   );
   await fc.assert(property, { numRuns });
 });
+
+test("while TSC packets ascend, even nonsense decodes the same wherever the work is cut", async () => {
+  const property = fc.asyncProperty(traces, async (steps) => {
+    const recording = record(
+      steps.map((step, index) => {
+        const tsc = 1_000_000 * (index + 1);
+        if (step[0] === "psb") return ["psb", step[1], { tsc, tma: [0, 0], cbr: 10 }];
+        return step[0] === "tsc" || step[0] === "u8" ? ["tsc", tsc] : step;
+      }),
+    );
+    const text = (windowBytes?: number) =>
+      textOf(recording, { itrace: "be", windowBytes, fields: "+flags", nanoseconds: true });
+    expect(await text(1)).toBe(await text());
+  });
+  await fc.assert(property, { numRuns });
+});

@@ -7,7 +7,7 @@ import { temporaryFolder } from "./temporary-folder.js";
 
 const inProject = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-export const COMMAND = inProject("dist/main.js");
+export const COMMAND = inProject("dist/itrace.cjs");
 export const BUILT_LIBRARY = inProject("dist/index.js");
 export const SAMPLE_RECORDING = { path: inProject("samples/perf.data"), symfs: inProject("samples/symfs") };
 
