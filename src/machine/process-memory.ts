@@ -14,14 +14,40 @@ interface Layers {
 /** The code of a process at some moment. A change gives a new one. */
 export interface ProcessMemory extends Layers {
   /** All that it has held since it began or called exec, for a trace that does not say when it ran. */
-  readonly ever: Layers;
+  readonly ever: Deferred;
+}
+
+/** Layers that are worked out only when they are asked for, which a trace with times never does. */
+class Deferred {
+  private constructor(
+    private known: Layers | undefined,
+    private readonly before?: Deferred,
+    private readonly change: (layers: Layers) => Layers = (layers) => layers,
+  ) {}
+
+  static of(layers: Layers): Deferred {
+    return new Deferred(layers);
+  }
+
+  after(change: (layers: Layers) => Layers): Deferred {
+    return new Deferred(undefined, this, change);
+  }
+
+  get layers(): Layers {
+    // A loop, as there may be more changes than the stack has room for.
+    const pending: Deferred[] = [];
+    let step: Deferred | undefined = this;
+    for (; step && !step.known; step = step.before) pending.push(step);
+    this.known = pending.reduceRight((layers, next) => next.change(layers), step?.known ?? NO_LAYERS);
+    return this.known;
+  }
 }
 
 const NO_LAYERS: Layers = { mapped: undefined, generated: undefined };
-export const NO_MEMORY: ProcessMemory = { ...NO_LAYERS, ever: NO_LAYERS };
+export const NO_MEMORY: ProcessMemory = { ...NO_LAYERS, ever: Deferred.of(NO_LAYERS) };
 
 export function forked({ mapped, generated }: ProcessMemory): ProcessMemory {
-  return { mapped, generated, ever: { mapped, generated } };
+  return { mapped, generated, ever: Deferred.of({ mapped, generated }) };
 }
 
 /** The old mappings stay: whatever runs afterwards is mapped anew, and a timeless trace needs both. */
@@ -31,7 +57,7 @@ export function afterExec({ mapped }: ProcessMemory): ProcessMemory {
 
 export function regionIn(memory: ProcessMemory, address: bigint, isTimeless: boolean): Mapping | undefined {
   const end = address + 1n;
-  const { generated, mapped } = isTimeless ? memory.ever : memory;
+  const { generated, mapped } = isTimeless ? memory.ever.layers : memory;
   const found = findRange(generated, address, end) ?? findRange(mapped, address, end);
   return found ?? (isTimeless ? findRange(memory.mapped, address, end) : undefined);
 }
@@ -50,17 +76,16 @@ export class MemoryEditor {
     return {
       mapped: overlay(mapped, mapping, this.slice),
       generated: isFileCode ? without(generated, mapping, this.slice) : generated,
-      ever: { ...ever, mapped: this.contest(ever.mapped, mapping) },
+      ever: ever.after((it) => ({ ...it, mapped: this.contest(it.mapped, mapping) })),
     };
   }
 
   /** `isOrdered` says whether it is known when the code replaced what was there. */
   generate({ mapped, generated, ever }: ProcessMemory, code: Mapping, isOrdered: boolean): ProcessMemory {
-    const all = this.contest(ever.generated, code);
     return {
       mapped,
-      generated: isOrdered ? overlay(generated, code, this.slice) : all,
-      ever: { ...ever, generated: all },
+      generated: isOrdered ? overlay(generated, code, this.slice) : this.contest(generated, code),
+      ever: ever.after((it) => ({ ...it, generated: this.contest(it.generated, code) })),
     };
   }
 

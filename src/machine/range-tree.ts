@@ -52,7 +52,7 @@ export function overlay<T extends Range>(
   range: T,
   slice: (old: T, start: bigint, end: bigint) => T,
 ): RangeTree<T> {
-  return insert(without(tree, range, slice), range, Math.random());
+  return insert(without(tree, range, slice), range, randomPriority());
 }
 
 export function without<T extends Range>(
@@ -63,8 +63,8 @@ export function without<T extends Range>(
   let result = tree;
   for (let old = findRange(result, range.start, range.end); old; old = findRange(result, range.start, range.end)) {
     result = remove(result, old.start);
-    if (old.start < range.start) result = insert(result, slice(old, old.start, range.start), Math.random());
-    if (old.end > range.end) result = insert(result, slice(old, range.end, old.end), Math.random());
+    if (old.start < range.start) result = insert(result, slice(old, old.start, range.start), randomPriority());
+    if (old.end > range.end) result = insert(result, slice(old, range.end, old.end), randomPriority());
   }
   return result;
 }
@@ -74,26 +74,36 @@ function insert<T extends Range>(node: RangeTree<T>, range: T, priority: number)
     const [left, right] = split(node, range.start);
     return { range, priority, left, right };
   }
-  if (range.start < node.range.start) return { ...node, left: insert(node.left, range, priority) };
-  return { ...node, right: insert(node.right, range, priority) };
+  if (range.start < node.range.start) return rebuilt(node, insert(node.left, range, priority), node.right);
+  return rebuilt(node, node.left, insert(node.right, range, priority));
 }
 
 function remove<T extends Range>(node: RangeTree<T>, start: bigint): RangeTree<T> {
   if (!node) return undefined;
   if (start === node.range.start) return join(node.left, node.right);
-  if (start < node.range.start) return { ...node, left: remove(node.left, start) };
-  return { ...node, right: remove(node.right, start) };
+  if (start < node.range.start) return rebuilt(node, remove(node.left, start), node.right);
+  return rebuilt(node, node.left, remove(node.right, start));
 }
 
 function split<T extends Range>(node: RangeTree<T>, at: bigint): [RangeTree<T>, RangeTree<T>] {
   if (!node) return [undefined, undefined];
   const isBelow = node.range.start < at;
   const [left, right] = split(isBelow ? node.right : node.left, at);
-  return isBelow ? [{ ...node, right: left }, right] : [left, { ...node, left: right }];
+  return isBelow ? [rebuilt(node, node.left, left), right] : [left, rebuilt(node, right, node.right)];
 }
 
 function join<T extends Range>(low: RangeTree<T>, high: RangeTree<T>): RangeTree<T> {
   if (!low || !high) return low ?? high;
-  if (low.priority > high.priority) return { ...low, right: join(low.right, high) };
-  return { ...high, left: join(low, high.left) };
+  if (low.priority > high.priority) return rebuilt(low, low.left, join(low.right, high));
+  return rebuilt(high, join(low, high.left), high.right);
+}
+
+/** A literal is several times as fast as a spread, and a runtime's code makes hundreds of thousands of updates. */
+function rebuilt<T extends Range>({ range, priority }: Node<T>, left: RangeTree<T>, right: RangeTree<T>): Node<T> {
+  return { range, priority, left, right };
+}
+
+/** A small integer, which needs no box of its own in each copy of a node. */
+function randomPriority(): number {
+  return Math.floor(Math.random() * 2 ** 30);
 }

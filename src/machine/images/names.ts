@@ -5,6 +5,8 @@ import { namedFunction } from "./named-function.js";
 /** The half of an image that names code, for code whose bytes and names come from different files. */
 export type Names = Pick<Image, "symbolAt" | "functionAt" | "symbolsNamed">;
 
+const EMPTY = emptyImage();
+
 export function namesOfTable(table: SymbolTable): Names {
   return {
     symbolAt: (offset) => table.at(offset),
@@ -42,7 +44,8 @@ export function namesFrom(names: Names, origin: number): Names {
   };
 }
 
-export function imageOf(foundAt: string | undefined, names: Names | undefined, read?: Image["read"]): Image {
-  const empty = emptyImage();
-  return { ...empty, ...names, foundAt, read: read ?? empty.read };
+export function imageOf(foundAt: string | undefined, names: Names | undefined, read = EMPTY.read): Image {
+  const { symbolAt, functionAt, symbolsNamed } = names ?? EMPTY;
+  const { problem, landingPadOf } = EMPTY;
+  return { problem, foundAt, read, symbolAt, functionAt, landingPadOf, symbolsNamed };
 }
