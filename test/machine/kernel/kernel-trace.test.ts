@@ -197,7 +197,7 @@ describe("code that changes", () => {
       poke(file, 6, stub.base, "", stub.bytes.toString("hex"));
       ksymbol(20, 1);
       const trace = packets(stub).psb("entry", { tsc: 10 }).tip("stub").tnt("T").pgd();
-      file.trace(trace.psb("stub", { tsc: 30 }).tip("entry").bytes, { time: 40 });
+      file.trace(trace.tsc(30).pge("stub").tip("entry").bytes, { time: 40 });
     });
     const { flow } = await decoded(recording, { vmlinux: recording.vmlinux });
     expect(flow).toEqual(["entry→tramp", "tramp→tramp+3", "tramp+3→entry+2", "error 5"]);
