@@ -58,8 +58,7 @@ export async function writeParquet(pass: CallPass, sink: Sink): Promise<void> {
       await flush();
     }
   };
-  const assembler = pass.assembler({ close: (frame) => calls.push(callOf(frame, pass.source)) });
-  await pass.run(assembler, () => writeGroups(ROWS_PER_GROUP));
+  await pass.run({ close: (frame) => calls.push(callOf(frame, pass.source)) }, () => writeGroups(ROWS_PER_GROUP));
   await writeGroups(1);
   await parquet.finish();
   await flush();

@@ -3,26 +3,23 @@ import { emptyTableToken, Profile, type ProfileInput, type SampleInput, StringTa
 import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import { NO_STACK } from "../../synth/calls/stack-tree.js";
 import { WEIGHTS, type Weight } from "../views/choices.js";
-import { hasWeight, weighStacks } from "../views/stack-weights.js";
+import { hasWeight, StackWeights } from "../views/stack-weights.js";
 import type { CallPass } from "../views/view.js";
 import type { Sink } from "./destination.js";
 
 const UNITS = { time: "nanoseconds", instructions: "count", untraced: "nanoseconds", calls: "count" };
 const FRAMES_PER_PIECE = 1 << 18;
 
-/** One sample for each thread and stack. Messages and gzip members both join end to end, so it goes out in pieces. */
+/** One sample for each thread name and stack. Messages and gzip members both join end to end, so it goes out in pieces. */
 export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink): Promise<void> {
   const { source } = pass;
   const types = WEIGHTS.filter((weight) => hasWeight(source, weight));
-  const { tree, weights } = await weighStacks(pass, types, {
-    thread: ({ tid, comm }) => `${tid} ${comm}`,
-    function: ({ name, file }) => `${name}\0${file}`,
-  });
+  const stacks = new StackWeights(source, ({ name, file }) => `${name}\0${file}`);
+  await pass.run(stacks);
+  const { tree } = stacks;
+  const weights = types.map((type) => stacks.weights(type));
   const strings = new StringTable();
-  const labels = source.threads.map(({ tid, comm }) => [
-    { key: strings.dedup("thread"), str: strings.dedup(comm) },
-    { key: strings.dedup("tid"), str: strings.dedup(String(tid)) },
-  ]);
+  const labels = stacks.threadNames.map((name) => [{ key: strings.dedup("thread"), str: strings.dedup(name) }]);
   const write = (piece: ProfileInput) => sink.write(gzipSync(new Profile(piece).encode()));
   await write({
     sampleType: types.map((type) => ({ type: strings.dedup(type), unit: strings.dedup(UNITS[type]) })),

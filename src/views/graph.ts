@@ -28,9 +28,7 @@ export async function printGraph(
 ): Promise<ViewSummary> {
   const pass = new CallPass(input, options);
   const graph = new GraphText(pass.source, pass.unit, options.nanoseconds ? 9 : 6);
-  return pass.writeTo(destination, (sink) =>
-    pass.run(pass.assembler(graph), () => sink.write(Buffer.from(graph.take()))),
-  );
+  return pass.writeTo(destination, (sink) => pass.run(graph, () => sink.write(Buffer.from(graph.take()))));
 }
 
 class GraphText implements CallListener {

@@ -1,7 +1,7 @@
 import { countUpTo } from "../../decoder/columns.js";
 import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import type { Frame } from "../../synth/calls/frame.js";
-import type { StackId } from "../../synth/calls/stack-tree.js";
+import type { StackId, StackTree } from "../../synth/calls/stack-tree.js";
 import { ItraceError } from "../errors.js";
 import type { Destination } from "../output/destination.js";
 import { escapeText } from "../output/text/escape.js";
@@ -71,19 +71,19 @@ async function measure(pass: CallPass, { functions, slowest: wanted = 5 }: Laten
   const counts = BOUNDS.map(() => 0);
   const slowest = new Slowest(wanted);
   let partial = 0;
-  const assembler = pass.assembler({
+  await pass.run({
     close(frame: Frame): void {
       if (!isMeasured(frame.subject)) return;
       if (frame.isWhole) counts[countUpTo(BOUNDS, frame.total) - 1]++;
       else partial++;
-      if (frame.total > slowest.bar) slowest.add(callOf(frame, pass.source), assembler.stackOf(frame));
+      if (frame.total > slowest.bar)
+        slowest.add({ call: callOf(frame, pass.source), tree: frame.stack.tree, stack: frame.stack.idOf(frame) });
     },
   });
-  await pass.run(assembler);
   const { source, unit } = pass;
-  const calls = slowest.trim().map(({ call, stack }) => ({
+  const calls = slowest.trim().map(({ call, tree, stack }) => ({
     ...call,
-    stack: assembler.tree.functionsOf(stack).map((subject) => source.functions[subject]),
+    stack: tree.functionsOf(stack).map((subject) => source.functions[subject]),
     time: source.hasTime ? `${secondsText(call.start)},${secondsText(call.end)}` : undefined,
   }));
   const buckets = counts
@@ -92,20 +92,27 @@ async function measure(pass: CallPass, { functions, slowest: wanted = 5 }: Laten
   return { unit, buckets, partial, slowest: calls, summary: pass.summary() };
 }
 
+/** Its stack is read last, when all its callers are known. */
+interface Candidate {
+  readonly call: Call;
+  readonly tree: StackTree;
+  readonly stack: StackId;
+}
+
 /** Keeps up to twice as many calls as are wanted, so that it seldom has to sort. */
 class Slowest {
   /** A call has to take longer than this to be among them. */
   bar = -1;
-  private readonly calls: { call: Call; stack: StackId }[] = [];
+  private readonly calls: Candidate[] = [];
 
   constructor(private readonly wanted: number) {}
 
-  add(call: Call, stack: StackId): void {
-    if (this.calls.push({ call, stack }) < 2 * this.wanted) return;
+  add(candidate: Candidate): void {
+    if (this.calls.push(candidate) < 2 * this.wanted) return;
     this.bar = this.trim().at(-1)?.call.duration ?? Number.POSITIVE_INFINITY;
   }
 
-  trim(): { call: Call; stack: StackId }[] {
+  trim(): Candidate[] {
     this.calls.sort((a, b) => b.call.duration - a.call.duration).splice(this.wanted);
     return this.calls;
   }

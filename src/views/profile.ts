@@ -45,7 +45,7 @@ async function measure(pass: CallPass, { sort = "total" }: ProfileOptions): Prom
     throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
   }
   const totals = new FunctionTotals();
-  await pass.run(pass.assembler(totals));
+  await pass.run(totals);
   const functions = Array.from(totals.results(), ([subject, total]): FunctionProfile => {
     const { name, file } = pass.source.functions[subject];
     return { name, file, ...total };

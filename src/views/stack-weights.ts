@@ -1,24 +1,12 @@
 // What flame graphs and pprof show: the calls summed by their stacks.
 
 import { grown } from "../../decoder/columns.js";
-import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-steps.js";
-import type { Frame } from "../../synth/calls/frame.js";
+import type { CallListener } from "../../synth/calls/assembler.js";
+import type { CalledFunction, CallSource } from "../../synth/calls/call-steps.js";
+import type { CallStack, Frame } from "../../synth/calls/frame.js";
+import { PerStack } from "../../synth/calls/per-stack.js";
 import { NO_STACK, type StackId, StackTree } from "../../synth/calls/stack-tree.js";
 import type { Weight } from "./choices.js";
-import type { CallPass } from "./view.js";
-
-/** Threads with the same key share a root, and functions with the same key a node. */
-export interface MergeKeys {
-  thread(thread: CallingThread): string;
-  function(called: CalledFunction): string;
-}
-
-export interface StackWeights {
-  /** Every parent has a smaller id than its children. A subject is the first thread or function with its key. */
-  readonly tree: StackTree;
-  /** For each weight that was asked for, what each stack has outside its callees. */
-  readonly weights: readonly Float64Array[];
-}
 
 const enum Column {
   Time,
@@ -39,52 +27,88 @@ export function hasWeight({ hasTime, hasInstructions }: CallSource, weight: Weig
   return weight === "calls" || (weight === "instructions" ? hasInstructions : hasTime);
 }
 
-export async function weighStacks(pass: CallPass, wanted: readonly Weight[], keys: MergeKeys): Promise<StackWeights> {
-  let sums = new Float64Array(256 * Column.Size);
-  const assembler = pass.assembler({
-    close(frame: Frame): void {
-      const at = assembler.stackOf(frame) * Column.Size;
-      if (at >= sums.length) sums = grown(sums, 2 * at);
-      sums[at + Column.Time] += frame.self;
-      sums[at + Column.Instructions] += frame.selfInstructions;
-      sums[at + Column.Untraced] += frame.untraced;
-      sums[at + Column.Calls]++;
-    },
-  });
-  await pass.run(assembler);
-  const { tree, ids } = merge(assembler.tree, pass.source, keys);
-  const weights = wanted.map((weight) => {
-    const merged = new Float64Array(tree.size);
-    for (let id = 0; id < ids.length; id++) merged[ids[id]] += sums[id * Column.Size + COLUMNS[weight]] ?? 0;
-    return merged;
-  });
-  return { tree, weights };
+/** The weights of the nodes of a tree, outside their callees. */
+class Sums {
+  values = new Float64Array(8 * Column.Size);
+
+  placeOf(id: StackId): number {
+    const at = id * Column.Size;
+    if (at >= this.values.length) this.values = grown(this.values, 2 * at);
+    return at;
+  }
 }
 
-/** Each of a thread's stacks has a root of its own while its callers may still be inferred. Now they can be joined. */
-function merge(separate: StackTree, source: CallSource, keys: MergeKeys): { tree: StackTree; ids: Int32Array } {
-  const tree = new StackTree();
-  const threads = firstWithSameKey(source.threads.map(keys.thread));
-  const functions = firstWithSameKey(source.functions.map(keys.function));
-  const roots: StackId[] = [];
-  const ids = new Int32Array(separate.size).fill(NO_STACK);
-  const path: StackId[] = [];
-  for (let leaf = 0; leaf < ids.length; leaf++) {
-    for (let id = leaf; id !== NO_STACK && ids[id] === NO_STACK; id = separate.parent[id]) path.push(id);
-    for (let id = path.pop(); id !== undefined; id = path.pop()) {
-      const parent = separate.parent[id];
-      const subject = (parent === NO_STACK ? threads : functions)[separate.subject[id]];
-      if (parent === NO_STACK) roots[subject] ??= tree.addRoot(subject);
-      ids[id] = parent === NO_STACK ? roots[subject] : tree.child(ids[parent], subject);
+/** A thread's stack is summed on its own while its callers may still be inferred, and then joins the others. */
+export class StackWeights implements CallListener {
+  /** Every parent has a smaller id than its children. The subject of a root is an index into `threadNames`. */
+  readonly tree = new StackTree();
+  readonly threadNames: string[] = [];
+  private readonly sums = new Sums();
+  private readonly live = new PerStack(() => new Sums());
+  private readonly roots = new Map<string, StackId>();
+  private readonly firstWithKey = new Map<string, number>();
+  private readonly subjects: number[] = [];
+
+  /** Functions with the same key are one: the first of them. */
+  constructor(
+    private readonly source: CallSource,
+    private readonly keyOf: (called: CalledFunction) => string,
+  ) {}
+
+  close(frame: Frame): void {
+    const sums = this.live.of(frame.stack);
+    const at = sums.placeOf(frame.stack.idOf(frame));
+    const { values } = sums;
+    values[at + Column.Time] += frame.self;
+    values[at + Column.Instructions] += frame.selfInstructions;
+    values[at + Column.Untraced] += frame.untraced;
+    values[at + Column.Calls]++;
+  }
+
+  retire(stack: CallStack): void {
+    const own = this.live.take(stack);
+    if (!own) return;
+    for (const [id, joined] of this.join(stack).entries()) {
+      const [from, to] = [own.placeOf(id), this.sums.placeOf(joined)];
+      for (let column = 0; column < Column.Size; column++) this.sums.values[to + column] += own.values[from + column];
     }
   }
-  return { tree, ids };
-}
 
-function firstWithSameKey(keys: readonly string[]): number[] {
-  const firsts = new Map<string, number>();
-  return keys.map((key, index) => {
-    if (!firsts.has(key)) firsts.set(key, index);
-    return firsts.get(key) ?? index;
-  });
+  /** For each node of the tree. */
+  weights(weight: Weight): Float64Array {
+    return new Float64Array(this.tree.size).map((_, id) => this.sums.values[id * Column.Size + COLUMNS[weight]]);
+  }
+
+  /** For each node of the stack's own tree, the one that stands for it here. */
+  private join({ tree: own, thread }: CallStack): Int32Array {
+    const ids = new Int32Array(own.size).fill(NO_STACK);
+    const path: StackId[] = [];
+    for (let leaf = 0; leaf < ids.length; leaf++) {
+      for (let id = leaf; id !== NO_STACK && ids[id] === NO_STACK; id = own.parent[id]) path.push(id);
+      for (let id = path.pop(); id !== undefined; id = path.pop()) {
+        const parent = own.parent[id];
+        ids[id] =
+          parent === NO_STACK ? this.rootOf(thread) : this.tree.child(ids[parent], this.subjectOf(own.subject[id]));
+      }
+    }
+    return ids;
+  }
+
+  private rootOf(thread: number): StackId {
+    const { comm } = this.source.threads[thread];
+    const root = this.roots.get(comm) ?? this.tree.addRoot(this.threadNames.push(comm) - 1);
+    this.roots.set(comm, root);
+    return root;
+  }
+
+  private subjectOf(subject: number): number {
+    const { subjects, firstWithKey } = this;
+    while (subjects.length <= subject) {
+      const key = this.keyOf(this.source.functions[subjects.length]);
+      const first = firstWithKey.get(key) ?? subjects.length;
+      firstWithKey.set(key, first);
+      subjects.push(first);
+    }
+    return subjects[subject];
+  }
 }

@@ -63,12 +63,8 @@ export class CallPass {
     };
   }
 
-  assembler(listener: CallListener): CallAssembler {
-    return new CallAssembler(listener, this.scope);
-  }
-
-  async run(assembler: CallAssembler, afterBatch?: () => void | Promise<void>): Promise<void> {
-    for await (const _ of assembler.read(this.source)) await afterBatch?.();
+  async run(listener: CallListener, afterBatch?: () => void | Promise<void>): Promise<void> {
+    for await (const _ of new CallAssembler(listener, this.scope).read(this.source)) await afterBatch?.();
   }
 
   async writeTo(destination: Destination, produce: (sink: Sink) => Promise<void>): Promise<ViewSummary> {

@@ -1,6 +1,6 @@
 import { type CallSource, type CallSteps, Doubt, Ending, Step } from "./call-steps.js";
 import { CallStack, Frame, NO_FUNCTION, OUT_OF_SCOPE } from "./frame.js";
-import { NO_STACK, type StackId, StackTree } from "./stack-tree.js";
+import { NO_STACK } from "./stack-tree.js";
 
 /** Where a thread is, as of its latest step. */
 export interface ThreadPosition {
@@ -17,6 +17,8 @@ export interface CallListener {
   gap?(position: ThreadPosition, code: number): void;
   /** The thread was not traced from `since` until now. */
   resume?(position: ThreadPosition, since: number): void;
+  /** Nothing more happens on this stack, so what is kept for it can go. */
+  retire?(stack: CallStack): void;
 }
 
 /** Which calls are reported. The time of the others stays with their callers. */
@@ -44,10 +46,7 @@ class Thread implements ThreadPosition {
 
 /** Turns steps into calls. Times stay in fields: a double that is passed to a function may have to be allocated. */
 export class CallAssembler {
-  readonly tree = new StackTree();
   private readonly threads: (Thread | undefined)[] = [];
-  private readonly unvisited: Frame[] = [];
-  private stackCount = 0;
   private reportedDuration = Number.NaN;
   private reportedCaller = NO_FUNCTION;
   private isReported = false;
@@ -73,19 +72,6 @@ export class CallAssembler {
     this.forgetReport();
     for (const thread of this.threads) if (thread) this.endThread(thread);
     yield;
-  }
-
-  /** The stack of a call that is being reported. Its callers that are inferred later become part of it. */
-  stackOf(frame: Frame): StackId {
-    const { tree, unvisited } = this;
-    const { bottom } = frame.stack;
-    if (bottom.node === NO_STACK) bottom.node = tree.addRoot(frame.stack.thread);
-    let known = frame;
-    for (; known.node === NO_STACK; known = known.depth === 0 ? bottom : known.below) unvisited.push(known);
-    for (let next = unvisited.pop(); next; known = next, next = unvisited.pop()) {
-      next.node = tree.child(known.node, next.subject);
-    }
-    return frame.node;
   }
 
   private add(steps: CallSteps): void {
@@ -133,7 +119,8 @@ export class CallAssembler {
         if (this.minTotal === 0) this.open(thread.stack.top);
         return this.listener.gap?.(thread, subject);
       case Step.Restart:
-        thread.stack = this.newStack(thread.stack.thread, thread.time);
+        this.listener.retire?.(thread.stack);
+        thread.stack = new CallStack(thread.stack.thread, thread.time);
         return;
       default:
         this.forgetReport();
@@ -167,7 +154,7 @@ export class CallAssembler {
     bottom.calleesTotal = bottom.calleesTraced = bottom.calleesInstructions = 0;
     if (bottom.node === NO_STACK) return;
     frame.node = bottom.node;
-    bottom.node = this.tree.inferCaller(bottom.node, subject);
+    bottom.node = thread.stack.tree.inferCaller(bottom.node, subject);
   }
 
   private push({ stack, cpu, gaps }: Thread, subject: number, doubts: number): Frame {
@@ -236,13 +223,14 @@ export class CallAssembler {
     if (this.minTotal === 0) this.open(stack.top);
     // A fiber that has finished leaves nothing behind.
     if (stackNumber === 0 || stack.top !== stack.bottom) suspended.set(stackNumber, stack);
-    thread.stack = suspended.get(number) ?? this.newStack(stack.thread, thread.time);
+    else this.listener.retire?.(stack);
+    thread.stack = suspended.get(number) ?? new CallStack(stack.thread, thread.time);
     thread.stackNumber = number;
     suspended.delete(number);
   }
 
   private startThread({ thread, time, instructions }: CallSteps, row: number): Thread {
-    const started = new Thread(this.newStack(thread[row], time[row]));
+    const started = new Thread(new CallStack(thread[row], time[row]));
     started.time = time[row];
     started.instructions = instructions[row];
     while (this.threads.length < thread[row]) this.threads.push(undefined);
@@ -256,12 +244,9 @@ export class CallAssembler {
         const { doubts, gapsAtStart } = stack.top;
         this.exit(thread, stack, Ending.Open | doubts | (gapsAtStart < thread.gaps ? Doubt.Unconfirmed : 0));
       }
+      this.listener.retire?.(stack);
     }
     this.threads[thread.stack.thread] = undefined;
-  }
-
-  private newStack(thread: number, start: number): CallStack {
-    return new CallStack(this.stackCount++, thread, start);
   }
 
   private forgetReport(): void {

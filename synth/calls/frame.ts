@@ -1,5 +1,5 @@
 import { Ending } from "./call-steps.js";
-import { NO_STACK, type StackId } from "./stack-tree.js";
+import { NO_STACK, type StackId, StackTree } from "./stack-tree.js";
 
 export const NO_FUNCTION = -1;
 export const OUT_OF_SCOPE = -1;
@@ -67,13 +67,30 @@ export class CallStack {
   /** Stands for the callers that are not known. */
   readonly bottom: Frame = new Frame(this, undefined);
   top: Frame = this.bottom;
+  private ownTree: StackTree | undefined;
 
   constructor(
-    /** Unique in a pass, and dense. */
-    readonly id: number,
     readonly thread: number,
     start: number,
   ) {
     this.bottom.start = start;
+  }
+
+  /** Holds only the stacks that `idOf` was asked for. */
+  get tree(): StackTree {
+    this.ownTree ??= new StackTree();
+    return this.ownTree;
+  }
+
+  /** The stack of a call that is being reported. Its callers that are inferred later become part of it. */
+  idOf(frame: Frame): StackId {
+    const { tree, bottom } = this;
+    if (bottom.node === NO_STACK) bottom.node = tree.addRoot(this.thread);
+    let next = frame;
+    while (next.depth > 0 && next.below.node === NO_STACK) next = next.below;
+    for (; frame.node === NO_STACK; next = next.above ?? frame) {
+      next.node = tree.child(next.depth === 0 ? bottom.node : next.below.node, next.subject);
+    }
+    return frame.node;
   }
 }

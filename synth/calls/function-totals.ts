@@ -1,7 +1,8 @@
 import { grown } from "../../decoder/columns.js";
 import type { CallListener } from "./assembler.js";
-import type { Frame } from "./frame.js";
+import type { CallStack, Frame } from "./frame.js";
 import { PairIndex } from "./pair-index.js";
+import { PerStack } from "./per-stack.js";
 
 export interface FunctionTotal {
   readonly calls: number;
@@ -37,26 +38,39 @@ const enum Sum {
 /** Each doubling of a duration is cut into 2 ** this many buckets. */
 const PRECISION_BITS = 7;
 
+/** For one stack: how much time the calls of each function have covered so far. */
+class Coverage {
+  covered = new Float64Array(8);
+  private readonly places = new PairIndex();
+
+  placeOf(subject: number): number {
+    const place = this.places.numberOf(subject, 0);
+    if (place === this.covered.length) this.covered = grown(this.covered, 2 * place);
+    return place;
+  }
+}
+
 /** Sums calls by function, in memory that does not grow with the number of calls. */
 export class FunctionTotals implements CallListener {
   private sums = new Float64Array(256 * Sum.Size);
-  /** For a stack and a function: how much time its calls there have covered so far. */
-  private readonly places = new PairIndex();
-  private covered = new Float64Array(256);
+  private readonly coverages = new PerStack(() => new Coverage());
   /** For a function and a bucket of durations: the count and the longest. */
   private readonly buckets = new PairIndex();
   private bucketValues = new Float64Array(512);
 
   open(frame: Frame): void {
-    const place = this.placeOf(frame);
-    frame.note = this.covered[place];
+    const coverage = this.coverages.of(frame.stack);
+    const place = coverage.placeOf(frame.subject);
+    frame.note = coverage.covered[place];
   }
 
   close(frame: Frame): void {
     const at = frame.subject * Sum.Size;
     if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
-    const place = this.placeOf(frame);
-    const { sums, covered } = this;
+    const coverage = this.coverages.of(frame.stack);
+    const place = coverage.placeOf(frame.subject);
+    const { covered } = coverage;
+    const { sums } = this;
     // What was covered while this call was open is recursion.
     const nested = frame.isLate ? covered[place] : frame.isOpened ? covered[place] - frame.note : 0;
     const added = Math.max(0, frame.total - nested);
@@ -70,6 +84,10 @@ export class FunctionTotals implements CallListener {
     sums[at + Sum.WholeCalls]++;
     sums[at + Sum.WholeTotal] += frame.total;
     this.addDuration(frame);
+  }
+
+  retire(stack: CallStack): void {
+    this.coverages.take(stack);
   }
 
   /** By the index of each function that was called. */
@@ -95,12 +113,6 @@ export class FunctionTotals implements CallListener {
       });
     }
     return results;
-  }
-
-  private placeOf({ stack, subject }: Frame): number {
-    const place = this.places.numberOf(stack.id, subject);
-    if (place === this.covered.length) this.covered = grown(this.covered, 2 * place);
-    return place;
   }
 
   private addDuration({ subject, total }: Frame): void {

@@ -9,7 +9,7 @@ const enum Slot {
 /** Numbers pairs of 32-bit integers from 0, in the order in which they are first seen. */
 export class PairIndex {
   count = 0;
-  private slots = new Int32Array(1024 * Slot.Size);
+  private slots = new Int32Array(4 * Slot.Size);
 
   numberOf(first: number, second: number): number {
     const { slots } = this;

@@ -6,12 +6,12 @@ export type StackId = number;
 
 export const NO_STACK: StackId = -1;
 
-/** A prefix tree of stacks. A root stands for the unknown callers beneath one of a thread's stacks. */
+/** A prefix tree of stacks. A root stands for a thread, or for the callers that are not known. */
 export class StackTree {
   /** `NO_STACK` for a root. A parent that was inferred has a greater id than its child. */
-  parent = new Int32Array(256);
+  parent = new Int32Array(8);
   /** The innermost function; for a root, the thread. */
-  subject = new Int32Array(256);
+  subject = new Int32Array(8);
   private readonly index = new PairIndex();
   private rootCount = 0;
 

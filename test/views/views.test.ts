@@ -122,7 +122,9 @@ describe("latency", () => {
 
   it("prints a recursion in a stack as one line", async () => {
     const text = await outputOf(printLatency, inputOf("0 +main, 0 +f, 0 +f, 0 +g, 5 -g"), { functions: ["g"] });
-    expect(String(text)).toContain("0.005 us app --tid 10 --time 100.000000000,100.000000005\n    g\n    f (2 times)\n    main\n");
+    expect(String(text)).toContain(
+      "0.005 us app --tid 10 --time 100.000000000,100.000000005\n    g\n    f (2 times)\n    main\n",
+    );
   });
 
   it("leaves a call that was seen in part out of the histogram, and says when a name matches nothing", async () => {

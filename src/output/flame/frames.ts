@@ -1,6 +1,6 @@
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
 import type { Weight } from "../../views/choices.js";
-import { weighStacks } from "../../views/stack-weights.js";
+import { StackWeights } from "../../views/stack-weights.js";
 import type { CallPass } from "../../views/view.js";
 import { escapeText } from "../text/escape.js";
 
@@ -23,13 +23,12 @@ export interface Flames {
 }
 
 export async function flamesOf(pass: CallPass, weight: Weight): Promise<Flames> {
-  const { tree, weights } = await weighStacks(pass, [weight], {
-    thread: ({ comm }) => comm,
-    function: ({ name }) => name,
-  });
-  const [self] = weights;
+  const stacks = new StackWeights(pass.source, ({ name }) => name);
+  await pass.run(stacks);
+  const { tree } = stacks;
+  const self = stacks.weights(weight);
   const { parent, subject } = tree;
-  const threadNames = pass.source.threads.map(({ comm }) => escapeText(comm) || "[unknown]");
+  const threadNames = stacks.threadNames.map((comm) => escapeText(comm) || "[unknown]");
   const functionNames = pass.source.functions.map(({ name }) => escapeText(name));
   const nameOf = (id: StackId): string => (parent[id] === NO_STACK ? threadNames : functionNames)[subject[id]];
 

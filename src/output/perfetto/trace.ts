@@ -1,6 +1,7 @@
 import type { CallListener, ThreadPosition } from "../../../synth/calls/assembler.js";
 import type { CallSource } from "../../../synth/calls/call-steps.js";
 import type { CallStack, Frame } from "../../../synth/calls/frame.js";
+import { PerStack } from "../../../synth/calls/per-stack.js";
 import type { TraceEvent } from "../../library/events.js";
 import { fateOf, gapText, remarksOn } from "../../views/calls.js";
 import type { CallPass } from "../../views/view.js";
@@ -24,7 +25,7 @@ export async function writePerfetto(
   const trace = new PerfettoTrace(pass.source, pass.scope.minTotal ?? 0);
   const { slices } = trace;
   const drain = () => (slices.length >= WRITE_BYTES ? sink.write(slices.take()) : undefined);
-  await pass.run(pass.assembler(trace), drain);
+  await pass.run(trace, drain);
   for await (const event of events) {
     trace.addEvent(event);
     await drain();
@@ -37,8 +38,7 @@ class PerfettoTrace implements CallListener {
   readonly slices = new SliceWriter((time) => this.timestampOf(time));
   readonly tracks = new Tracks((packet) => this.slices.add(packet));
   private nameCount = 0;
-  /** By the id of a stack; 0 until it is used. */
-  private readonly stackTracks: number[] = [];
+  private readonly stackTracks = new PerStack((stack) => this.newTrackFor(stack));
   private readonly lateCounts = new Map<number, number>();
   private readonly takenTracks = new Set<number>();
   private readonly untracedTracks = new Map<number, number>();
@@ -58,7 +58,7 @@ class PerfettoTrace implements CallListener {
     while (this.nameCount <= frame.subject) {
       slices.add(namePacket(FIRST_FUNCTION_NAME + this.nameCount, this.source.functions[this.nameCount++].name));
     }
-    const track = this.trackOf(frame.stack);
+    const track = this.stackTracks.of(frame.stack);
     slices.time = frame.isLate ? frame.start - this.countLate(track) : frame.start;
     slices.begin(track, FIRST_FUNCTION_NAME + frame.subject);
   }
@@ -68,11 +68,11 @@ class PerfettoTrace implements CallListener {
     const fate = frame.ending | frame.doubts;
     if (fate !== 0) this.remarks[fate] ??= encode([annotation("note", remarksOn(fateOf(frame)).join(", "))]);
     this.slices.time = frame.end;
-    this.slices.end(this.stackTracks[frame.stack.id], this.remarks[fate]);
+    this.slices.end(this.stackTracks.of(frame.stack), this.remarks[fate]);
   }
 
   gap({ stack, time }: ThreadPosition, code: number): void {
-    this.slices.add(instantPacket(this.trackOf(stack), this.timestampOf(time), "gap", gapText(code), []));
+    this.slices.add(instantPacket(this.stackTracks.of(stack), this.timestampOf(time), "gap", gapText(code), []));
   }
 
   resume({ stack, time }: ThreadPosition, since: number): void {
@@ -86,6 +86,10 @@ class PerfettoTrace implements CallListener {
     slices.end(track);
   }
 
+  retire(stack: CallStack): void {
+    this.stackTracks.take(stack);
+  }
+
   addEvent(event: TraceEvent): void {
     if (!event.fields) return;
     const details = Object.entries(event.fields).map(([name, value]) =>
@@ -95,14 +99,11 @@ class PerfettoTrace implements CallListener {
   }
 
   /** Slices nest on a track, so each further stack of a thread needs its own. */
-  private trackOf({ id, thread }: CallStack): number {
-    const { stackTracks, tracks } = this;
-    while (stackTracks.length <= id) stackTracks.push(0);
-    if (stackTracks[id] !== 0) return stackTracks[id];
-    const own = tracks.ofThread(this.source.threads[thread]);
-    stackTracks[id] = this.takenTracks.has(own) ? tracks.addTo(this.source.threads[thread], "other stack") : own;
+  private newTrackFor({ thread }: CallStack): number {
+    const own = this.tracks.ofThread(this.source.threads[thread]);
+    if (this.takenTracks.has(own)) return this.tracks.addTo(this.source.threads[thread], "other stack");
     this.takenTracks.add(own);
-    return stackTracks[id];
+    return own;
   }
 
   /** Of slices with the same start, the first in the file is the outer. So each late caller starts a tick earlier. */
