@@ -34,6 +34,11 @@ describe("saved text", () => {
     expect(String(await outputOf(printGraph, textOf(GRAPH))).replace(/^#.*\n/, "")).toBe(GRAPH);
   });
 
+  it("reads the same when pasted with no-break spaces or colours", async () => {
+    const pasted = GRAPH.replaceAll("  ", "\u00a0 ").replace("schedule", "\x1b[1;31m$&\x1b[0m");
+    expect(await brief(pasted)).toEqual(await brief(GRAPH));
+  });
+
   it("is narrowed by function, time and thread", async () => {
     expect(await brief(GRAPH, {}, { functions: ["*_read", "sched*"], excludedFunctions: ["vfs_*"] })).toEqual([
       "schedule<ksys_read 20125/20125 returned",
@@ -97,7 +102,7 @@ describe("the command", () => {
   const file = `${temporaryFolder()}/trace.txt`;
   writeFileSync(file, GRAPH);
   const itrace = (...words) =>
-    spawnSync(process.execPath, ["dist/main.js", ...words], { encoding: "utf8", input: GRAPH });
+    spawnSync(process.execPath, ["dist/itrace.cjs", ...words], { encoding: "utf8", input: GRAPH });
 
   it("applies -G and the depth itself", () => {
     const { stdout } = itrace("ftrace", "trace", "--input", file, "-G", "vfs_read", "--graph-opts", "depth=1");

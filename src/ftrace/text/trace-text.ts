@@ -7,6 +7,8 @@ import { parseTraceLine } from "./trace-line.js";
 /** The kernel prints at most a page or two for an event. */
 const MAX_LINE = 65_536;
 const MAX_LINES_BEFORE_TRACE = 1000;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a web page adds no-break spaces, and a terminal colours
+const PASTED = /\u00a0|\x1b\[[\d;]{0,20}m/g;
 
 /** Reads the text of the function_graph and function tracers, in pieces of any size. */
 export class TraceTextParser {
@@ -57,7 +59,7 @@ export class TraceTextParser {
     if (raw.length > MAX_LINE) {
       throw new ItraceError("LIMIT", `line ${this.lineNumber} of the trace text is longer than ${MAX_LINE} characters`);
     }
-    const text = raw.trimEnd();
+    const text = raw.replace(PASTED, (found) => (found.length === 1 ? " " : "")).trimEnd();
     if (text === "") return;
     const line = parseTraceLine(text);
     if (line) {

@@ -1,7 +1,7 @@
 // Checks live tracing against a real kernel with two CPUs. Run it as root in a throwaway virtual machine only:
 //   npx esbuild test/ftrace/guest/*.ts --bundle --platform=node --format=esm --outdir=DIR --out-extension:.js=.mjs
 //   npm run bundle && cp -rL dist package.json DIR && cp -rL node_modules/{commander,buffer-layout} DIR/node_modules/
-//   node check.mjs    (in the guest, in DIR)
+//   node check.mjs [TEXT]    (in the guest, in DIR; only the checks with TEXT in their names)
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -35,7 +35,7 @@ function run(options, spawnOptions = {}) {
 }
 
 function itrace(...words) {
-  const child = spawn(process.execPath, ["dist/main.js", "ftrace", ...words]);
+  const child = spawn(process.execPath, ["dist/itrace.cjs", "ftrace", ...words]);
   const chunks = [];
   child.stdout.on("data", (chunk) => chunks.push(chunk));
   const seen = (pattern) =>
@@ -139,6 +139,7 @@ writeFileSync(`${ROOT}/options/funcgraph-tail`, "1\n");
 writeFileSync(`${ROOT}/tracing_on`, "0\n");
 const before = state();
 for (const [name, check] of Object.entries(checks)) {
+  if (!name.includes(process.argv[2] ?? "")) continue;
   try {
     await check();
     assert.deepEqual(state(), before);

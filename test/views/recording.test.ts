@@ -1,0 +1,50 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { parquetReadObjects } from "hyparquet";
+import { afterAll, expect, it } from "vitest";
+import { exportCalls, latencyOf, openRecording, printGraph, profileOf } from "../../dist/index.js";
+import { temporaryFolder } from "../support/temporary-folder.js";
+import { slicesOf } from "./perfetto-reader.js";
+import { outputOf } from "./steps.js";
+
+const recording = await openRecording("samples/perf.data", { symfs: "samples/symfs" });
+afterAll(() => recording.close());
+
+function itrace(...words) {
+  const input = ["--symfs", "samples/symfs", "samples/perf.data"];
+  return spawnSync(process.execPath, ["dist/itrace.cjs", ...words, ...input], { encoding: "utf8" });
+}
+
+it("the profile counts the calls that the sample's source makes, and its system calls as untraced", async () => {
+  const rows = Object.fromEntries((await profileOf(recording)).functions.map((row) => [row.name, row]));
+  expect(["handle_request", "lookup", "rebuild_cache", "hash"].map((name) => rows[name].calls)).toEqual([
+    24, 8, 2, 136,
+  ]);
+  expect(rows.fibonacci.total).toBe(rows.fibonacci.self);
+  expect(rows.system_call.untraced).toBeGreaterThan(rows.system_call.self);
+  expect(JSON.parse(itrace("profile", "--json").stdout).functions).toEqual(Object.values(rows));
+});
+
+it("the time range of the slowest call shows it", async () => {
+  const [{ time, stack }] = (await latencyOf(recording, { functions: ["lookup"] })).slowest;
+  expect(stack.map(({ name }) => name)).toEqual(["lookup", "handle_request", "main", "_start"]);
+  expect(itrace("latency", "-T", "lookup").stdout).toContain(`--time ${time}\n`);
+  expect(itrace("graph", "--time", time, "-G", "lookup", "--depth", "2").stdout).toContain(" rebuild_cache();");
+});
+
+it("Perfetto's slices are Parquet's rows", async () => {
+  const path = `${temporaryFolder()}/calls.pftrace`;
+  expect(itrace("export", "-o", path).status).toBe(0);
+  const slices = slicesOf(readFileSync(path)).filter(({ name }) => name !== "[untraced]");
+  const table = await outputOf(exportCalls, recording, { format: "parquet" });
+  const rows = await parquetReadObjects({ file: new Uint8Array(table).buffer });
+  expect(rows.length).toBeGreaterThan(300);
+  expect(slices.map(({ name, depth, start, end }) => `${name} ${depth} ${start} ${end}`).sort()).toEqual(
+    rows.map((row) => `${row.function} ${row.depth} ${row.start_time} ${row.end_time}`).sort(),
+  );
+});
+
+it("a view does not depend on how the work is cut", async () => {
+  const cut = await outputOf(printGraph, recording, { jobs: 2, windowBytes: 256 });
+  expect(String(cut)).toBe(String(await outputOf(printGraph, recording, { jobs: 1 })));
+});
