@@ -3,7 +3,7 @@ import { type Call, callOf } from "../views/calls.js";
 import type { CallPass } from "../views/view.js";
 import type { Sink } from "./destination.js";
 
-const ROWS_PER_GROUP = 1 << 16;
+const ROWS_PER_GROUP = 1 << 15;
 const TEXT = { type: "BYTE_ARRAY", converted_type: "UTF8" } as const;
 const SMALL = { type: "INT32" } as const;
 const LARGE = { type: "INT64" } as const;

@@ -67,21 +67,16 @@ export class FunctionTotals implements CallListener {
   close(frame: Frame): void {
     const at = frame.subject * Sum.Size;
     if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
-    const coverage = this.coverages.of(frame.stack);
-    const place = coverage.placeOf(frame.subject);
-    const { covered } = coverage;
     const { sums } = this;
-    // What was covered while this call was open is recursion.
-    const nested = frame.isLate ? covered[place] : frame.isOpened ? covered[place] - frame.note : 0;
-    const added = Math.max(0, frame.total - nested);
-    covered[place] += added;
     sums[at + Sum.Calls]++;
-    sums[at + Sum.Total] += added;
+    sums[at + Sum.Instructions] += frame.selfInstructions;
+    if (frame.isWhole) sums[at + Sum.WholeCalls]++;
+    // Most calls fall between two ticks of a coarse clock. They need no look-up.
+    if (frame.total === 0) return;
     sums[at + Sum.Self] += frame.self;
     sums[at + Sum.Untraced] += frame.untraced;
-    sums[at + Sum.Instructions] += frame.selfInstructions;
+    this.addTotal(frame, at);
     if (!frame.isWhole) return;
-    sums[at + Sum.WholeCalls]++;
     sums[at + Sum.WholeTotal] += frame.total;
     this.addDuration(frame);
   }
@@ -98,7 +93,10 @@ export class FunctionTotals implements CallListener {
       const sums = this.sums.subarray(subject * Sum.Size);
       if (sums[Sum.Calls] === 0) continue;
       const whole = sums[Sum.WholeCalls];
-      const percentile = (percent: number) => valueAtRank(histograms.get(subject) ?? [], (whole * percent) / 100);
+      const longer = histograms.get(subject) ?? [];
+      const zero = { count: longer.reduce((rest, { count }) => rest - count, whole), longest: 0 };
+      const percentile = (percent: number) =>
+        whole === 0 ? null : valueAtRank([zero, ...longer], (whole * percent) / 100);
       results.set(subject, {
         calls: sums[Sum.Calls],
         partial: sums[Sum.Calls] - whole,
@@ -113,6 +111,17 @@ export class FunctionTotals implements CallListener {
       });
     }
     return results;
+  }
+
+  /** What was covered while the call was open is recursion. */
+  private addTotal(frame: Frame, at: number): void {
+    const coverage = this.coverages.of(frame.stack);
+    const place = coverage.placeOf(frame.subject);
+    const { covered } = coverage;
+    const nested = frame.isLate ? covered[place] : frame.isOpened ? covered[place] - frame.note : 0;
+    const added = Math.max(0, frame.total - nested);
+    covered[place] += added;
+    this.sums[at + Sum.Total] += added;
   }
 
   private addDuration({ subject, total }: Frame): void {

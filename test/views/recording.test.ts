@@ -3,6 +3,11 @@ import { readFileSync } from "node:fs";
 import { parquetReadObjects } from "hyparquet";
 import { afterAll, expect, it } from "vitest";
 import { exportCalls, latencyOf, openRecording, printGraph, profileOf } from "../../dist/index.js";
+import { defineSyntheticEvent } from "../../src/ftrace/event-definition.js";
+import { registerEvents } from "../../src/ftrace/register-events.js";
+import { Feature } from "../../src/perf-data/features.js";
+import { SAMPLE } from "../support/perf-attrs.js";
+import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { slicesOf } from "./perfetto-reader.js";
 import { outputOf } from "./steps.js";
@@ -47,4 +52,24 @@ it("Perfetto's slices are Parquet's rows", async () => {
 it("a view does not depend on how the work is cut", async () => {
   const cut = await outputOf(printGraph, recording, { jobs: 2, windowBytes: 256 });
   expect(String(cut)).toBe(String(await outputOf(printGraph, recording, { jobs: 1 })));
+});
+
+it("a trace event is an instant in Perfetto, inside the call that it came in", async () => {
+  const name = "synthetic:wakeup";
+  const { tracingData, encoders } = registerEvents([defineSyntheticEvent("wakeup", "u64 lat; int prio; char comm[]")]);
+  const sampleType = SAMPLE.identifier | SAMPLE.ip | SAMPLE.tid | SAMPLE.time | SAMPLE.cpu | SAMPLE.raw;
+  const raw = encoders[0].encode(1000, [2n ** 60n, -3, "worker"]);
+  const { path, symfs } = recordFlow({
+    cpus: 1,
+    code: "main: jz next; next: call f; syscall; f: jz out; out: ret",
+    attrs: [{ name, type: 2, config: encoders[0].id, sampleType }],
+    features: { [Feature.TracingData]: tracingData },
+    packets: (p) => p.psb("main", { tsc: 1000 }).tnt("N").tsc(3000).tnt("NT").pgd(),
+    records: (file, { image }) => file.sample(name, { ip: image.start, time: 2000, raw }),
+  });
+  const traced = await openRecording(path, { symfs });
+  const trace = await outputOf(exportCalls, traced, { format: "perfetto" }).finally(() => traced.close());
+  const instant = slicesOf(trace).find((slice) => slice.name === name);
+  expect(instant).toMatchObject({ start: 2000n, args: { lat: 2n ** 60n, prio: 2n ** 64n - 3n, comm: "worker" } });
+  expect(instant.depth).toBeGreaterThan(0);
 });

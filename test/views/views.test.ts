@@ -82,6 +82,11 @@ describe("profile", () => {
     for (const ratio of [p50 / 500_500, p99 / 990_990]) expect(ratio >= 1 && ratio < 1.01).toBe(true);
   });
 
+  it("counts calls that take no time", async () => {
+    const { functions } = await profileOf(inputOf(callsTaking([0, 9, 0])));
+    expect(functions).toMatchObject([{ calls: 3, mean: 3, p50: 0, p99: 9 }]);
+  });
+
   it("prints a sorted table, or JSON", async () => {
     const table = String(await outputOf(printProfile, inputOf(PROGRAM), { sort: "self" })).split("\n");
     expect(table[1].trim().split(/ +/)).toEqual([

@@ -1,3 +1,4 @@
+import type { CallListener } from "../../../synth/calls/assembler.js";
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
 import type { Weight } from "../../views/choices.js";
 import { StackWeights } from "../../views/stack-weights.js";
@@ -24,7 +25,8 @@ export interface Flames {
 
 export async function flamesOf(pass: CallPass, weight: Weight): Promise<Flames> {
   const stacks = new StackWeights(pass.source, ({ name }) => name);
-  await pass.run(stacks);
+  // Most calls fall between two ticks of a coarse clock, and need no place in the tree.
+  await pass.run(weight === "time" || weight === "untraced" ? withoutInstantCalls(stacks) : stacks);
   const { tree } = stacks;
   const self = stacks.weights(weight);
   const { parent, subject } = tree;
@@ -67,4 +69,13 @@ export async function flamesOf(pass: CallPass, weight: Weight): Promise<Flames> 
   }
 
   return { total, totals, frames };
+}
+
+function withoutInstantCalls(stacks: StackWeights): CallListener {
+  return {
+    close(frame) {
+      if (frame.total > 0) stacks.close(frame);
+    },
+    retire: (stack) => stacks.retire(stack),
+  };
 }
