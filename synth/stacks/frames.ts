@@ -132,7 +132,7 @@ export class Frames {
   /** A stack of the frames from `first` on. */
   copy(number: number, first: number): Frames {
     const frames = new Frames(number);
-    frames.push(0, 0, this.functionOf(first), this.flagsOf(first));
+    frames.push(0, 0, this.functionOf(first), this.flagsOf(first) & ~(FrameFlag.Origin | FrameFlag.Finished));
     for (let frame = first + 1; frame < this.depth; frame++) {
       frames.push(this.returnLow(frame), this.returnHigh(frame), this.functionOf(frame), this.flagsOf(frame));
     }

@@ -29,17 +29,19 @@ export class Landing {
   afterReturn(to: Site): void {
     this.aimAt(to);
     if (this.topHas(Trait.Switches) && this.resumeWaiting()) return;
-    if (this.returnFromTop() || this.catchException() || this.reachCheckpoint() || this.resumeWaiting()) return;
-    if (this.correctSwitch() || this.returnFromBelow(true) || this.reachCaller(true)) return;
-    this.guessAfterReturn();
+    if (this.returnFromTop()) return;
+    // No frame goes on at the start of a function, which spares each new fiber a search of all the others.
+    const isFound =
+      !this.code.isEntry(to) &&
+      (this.leapToFrame() || this.correctSwitch() || this.returnFromBelow(true) || this.reachCaller(true));
+    if (!isFound) this.guessAfterReturn();
   }
 
   /** For an indirect jump into the middle of another function. */
   afterJump(to: Site): void {
     this.aimAt(to);
     if (this.topHas(Trait.Switches) && this.resumeWaiting()) return;
-    if (this.catchException() || this.reachCheckpoint() || this.resumeWaiting()) return;
-    if (this.returnFromTop() || this.returnFromBelow(false) || this.reachCaller(false)) return;
+    if (this.leapToFrame() || this.returnFromTop() || this.returnFromBelow(false) || this.reachCaller(false)) return;
     this.guessAfterJump();
   }
 
@@ -65,6 +67,10 @@ export class Landing {
     this.high = this.code.sites.high[site];
   }
 
+  private leapToFrame(): boolean {
+    return this.catchException() || this.reachCheckpoint() || this.resumeWaiting() || this.reachSuspendedCheckpoint();
+  }
+
   private returnFromTop(): boolean {
     const frames = this.stacks.current;
     if (!this.isReturnOf(frames, frames.top)) return false;
@@ -85,18 +91,22 @@ export class Landing {
     return left > 0;
   }
 
-  /** A longjmp goes to a frame that has called setjmp from there. Coroutines are also built from the two. */
+  /** A longjmp goes to a frame that has called setjmp from there. */
   private reachCheckpoint(): boolean {
     const { stacks } = this;
     const frames = stacks.current;
     const target = this.checkpointIn(frames, frames.top - 1);
-    if (target >= 0) {
-      const leavesCheckpoints = frames.findLast((frame) => frames.has(frame, -FrameFlag.FirstCheckpoint)) > target;
-      if (leavesCheckpoints) stacks.keepAside(target + 1);
-      if (this.checkpointIn(frames, target - 1) >= 0) frames.mark(target, FrameFlag.Guessed);
-      stacks.unwindTo(target + 1);
-      return true;
-    }
+    if (target < 0) return false;
+    const leavesCheckpoints = frames.findLast((frame) => frames.has(frame, -FrameFlag.FirstCheckpoint)) > target;
+    if (leavesCheckpoints) stacks.keepAside(target + 1);
+    if (this.checkpointIn(frames, target - 1) >= 0) frames.mark(target, FrameFlag.Guessed);
+    stacks.unwindTo(target + 1);
+    return true;
+  }
+
+  /** Coroutines are also built from setjmp and longjmp. */
+  private reachSuspendedCheckpoint(): boolean {
+    const { stacks } = this;
     if (!this.topHas(Trait.LoadsStack)) return false;
     const [other, rival] = [...stacks.suspended.all()].filter((stack) => this.checkpointIn(stack, stack.top) >= 0);
     if (!other) return false;
@@ -167,7 +177,7 @@ export class Landing {
   private reachCaller(isReturn: boolean): boolean {
     const { stacks } = this;
     const frames = stacks.current;
-    const target = this.code.isEntry(this.site) ? -1 : this.innermostRunning(frames.top - 1);
+    const target = this.innermostRunning(frames.top - 1);
     if (target < 0) return false;
     if (this.innermostRunning(target - 1) >= 0) frames.mark(target, FrameFlag.Guessed);
     if (isReturn) stacks.leave(Ending.Returned);

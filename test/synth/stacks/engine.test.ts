@@ -1,5 +1,6 @@
 // What needs more than the test ELF files hold (landing pads, PLT stubs, unnamed parts), or too many branches for a file.
 
+import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BlockTable } from "../../../decoder/blocks.js";
 import { BranchFlag } from "../../../decoder/flow.js";
@@ -12,7 +13,18 @@ import { StackEngine } from "../../../synth/stacks/stack-engine.js";
 import { assemble } from "../../support/assembler.js";
 import { spell } from "./steps.js";
 
-const FLAGS = { jmp: 0, call: BranchFlag.Call, return: BranchFlag.Return };
+const FLAGS = {
+  jmp: 0,
+  call: BranchFlag.Call,
+  return: BranchFlag.Return,
+  syscall: BranchFlag.Call | BranchFlag.System,
+  sysret: BranchFlag.Return | BranchFlag.System,
+  interrupt: BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt,
+  abort: BranchFlag.Abort,
+  begin: BranchFlag.TraceBegin,
+  leave: BranchFlag.Call | BranchFlag.System | BranchFlag.TraceEnd,
+  stop: BranchFlag.Return | BranchFlag.TraceEnd,
+};
 
 /** `pads` has the landing pad for each return address. A name says whether its function is a stub or a part. */
 function engineFor(source: string, pads = {}) {
@@ -48,6 +60,7 @@ function engineFor(source: string, pads = {}) {
         engine.followBranch(BranchFlag.Branch | FLAGS[kind], from, to);
       }
     },
+    depth: () => engine.save().stacks.current.functions.length,
     callers() {
       const list = new Lists();
       engine.addCallers(list, space, 16);
@@ -115,4 +128,28 @@ test("a recursion beyond the deepest stack goes on in another, and comes back", 
   engine.follow(`call main→f, ${times("call f→f")}, ${times("return f+5→f+5")}`);
   expect(engine.callers()).toBe("main+5");
   expect(engine.steps().match(/#\d+/g)).toEqual(["#1", "#0"]);
+});
+
+test("branches in any order leave stacks that nest", () => {
+  const source = `f: call g; call g; jmp *; ret   g: call f; nop; ret   part: nop; ret   f@plt: jmp *   setjmp: ret
+                  swap: bytes 48 89 27; bytes 48 89 f4; ret   longjmp: bytes 48 89 f4; jmp *
+                  inside: bytes 48 89 04 24; ret   execve: bytes b8 3b 00 00 00; syscall`;
+  const places = fc.constantFrom(...assemble(source).instructions.map(({ address }) => `${address}`));
+  const kinds = fc.constantFrom("call", "call", "return", "return", "jmp", ...Object.keys(FLAGS));
+  const property = fc.property(
+    fc.array(fc.tuple(kinds, places, places), { minLength: 200, maxLength: 400 }),
+    (branches) => {
+      const engine = engineFor(source, { "f+5": "g+5" });
+      engine.follow(branches.map(([kind, from, to]) => `${kind} ${from}→${to}`).join(", "));
+      const depths = {};
+      let stack = 0;
+      for (const word of engine.steps().split(" ")) {
+        if (word.startsWith("#")) stack = Number.parseInt(word.slice(1), 10);
+        else if (word !== "GAP") depths[stack] = (depths[stack] ?? 0) + (word.endsWith("(") ? 1 : -1);
+        expect(depths[stack] ?? 0).toBeGreaterThanOrEqual(0);
+      }
+      expect(engine.depth()).toBeGreaterThanOrEqual(depths[stack] ?? 0);
+    },
+  );
+  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
 });

@@ -135,6 +135,14 @@ describe("switched stacks", () => {
     expected: "main( swap( tail) fiber( a( swap( unwound) unwound) unwound) swap( #1 ~fiber( ~a( ~swap( ) swap( #0 )",
   });
 
+  stack("coroutines made of setjmp and longjmp keep their frames", {
+    code: `main: call setjmp; .back: jz .resume; call fiber; .resume: call longjmp
+           fiber: call setjmp; .on: jz .done; call longjmp; .done: syscall
+           setjmp: ret   longjmp: bytes 48 89 f4; jmp *`,
+    packets: (p) => p.psb("main").tnt("TNTN").tip(".back").tnt("T").tip(".on").tnt("T").pgd(),
+    expected: "main( setjmp( ) fiber( setjmp( ) longjmp( unwound) unwound) longjmp( #1 ~fiber( ~longjmp( unwound)",
+  });
+
   stack("of stacks that wait at one address the oldest is a guess, which a return corrects", {
     code: `main: call swap; call swap; call swap; hlt   a: call yield; hlt   b: call yield; syscall
            yield: call swap; ret   swap: ${SWITCH}; ret`,
