@@ -81,12 +81,12 @@ export class OpenRecording implements Recording {
   }
 
   callSource(options: RunOptions = {}): SummarizedCalls {
-    if (!this.hasTrace) throw new ItraceError("USAGE", "calls are drawn from Intel PT, and this recording has none");
+    const { hasTrace } = this;
     const job = this.#jobOf({ ...options, itrace: "e" }, { format: "steps" });
     const reader = new StepReader();
     const findings = noFindings();
     const chunks = this.#run(job, options, findings);
-    const hasTime = job.decoding === "timed";
+    const hasTime = job.decoding !== "timeless";
     let summary: Summary | undefined;
     return {
       hasTime,
@@ -99,6 +99,7 @@ export class OpenRecording implements Recording {
         return summary;
       },
       async *[Symbol.asyncIterator]() {
+        if (!hasTrace) throw new ItraceError("USAGE", "calls are drawn from Intel PT, and this recording has none");
         for await (const chunk of chunks) yield* reader.stepsOf(chunk);
         summary = summarize(findings);
       },

@@ -159,9 +159,15 @@ export class StackEngine {
     const frames = this.stacks.current;
     const { top } = frames;
     this.code.noteAddress(to);
-    const isPlain = top > 0 && !frames.has(top, Trait.Switches | Trait.Retpoline);
+    const isPlain = top > 0 && !frames.has(top, Trait.Switches | Trait.Retpoline) && !this.interruptedTrampoline();
     if (isPlain && frames.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
     else this.returnElsewhere(to);
+  }
+
+  /** Such a handler returns to the very address that it interrupted, and has yet to call sigreturn. */
+  private interruptedTrampoline(): boolean {
+    const frames = this.stacks.current;
+    return frames.has(frames.top, FrameFlag.Signal) && frames.has(frames.top - 1, FrameFlag.Finished);
   }
 
   private returnElsewhere(to: Site): void {
@@ -171,7 +177,7 @@ export class StackEngine {
     if (flags & Trait.Retpoline && frames.top > 0) {
       stacks.confirmReturn();
       this.jump(NO_SITE, to);
-    } else if (flags & FrameFlag.Signal && (flags & Trait.Switches) === 0) {
+    } else if (flags & FrameFlag.Signal && (flags & (Trait.Switches | FrameFlag.Finished)) === 0) {
       // The kernel has a handler return to a trampoline, which calls sigreturn.
       stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
     } else this.landing.afterReturn(to);

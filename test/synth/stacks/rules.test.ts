@@ -218,6 +218,12 @@ describe("the kernel", () => {
     expected: "main( f( handler( ) other( ) )",
   });
 
+  stack("what only looked like a handler is given up at the next return", {
+    code: "main: call f; call g; syscall   f: syscall; ret   g: ret   h: nop; ret",
+    packets: (p) => p.psb("main").pgd().pge("g").tip("h+1").tip("main+5").tip("main+10").pgd(),
+    expected: "main( f( g( ) unwound) g( )",
+  });
+
   stack("an exec ends all calls", {
     code: "main: call execve   execve: bytes b8 3b 00 00 00; syscall; ret   start: syscall",
     packets: (p) => p.psb("main").pgd().pge("start").pgd(),
