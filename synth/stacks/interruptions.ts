@@ -178,11 +178,11 @@ export class Interruptions {
   private resume(site: Site, isAfterCall: boolean): void {
     const { code, stacks, low, high } = this;
     const frames = stacks.current;
-    if (this.continues(site, low, high)) return;
+    const isSigreturn =
+      isAfterCall && frames.has(frames.top, FrameFlag.Finished) && frames.has(frames.top, FrameFlag.Signal);
+    if (isSigreturn && code.sites.low[site] !== low) return this.returnFromSignal(site);
+    if (this.continues(site, low, high, isAfterCall)) return;
     if (isAfterCall && frames.has(frames.top, Trait.Execs)) return this.startProgram(site);
-    if (isAfterCall && frames.has(frames.top, FrameFlag.Finished) && frames.has(frames.top, FrameFlag.Signal)) {
-      return this.returnFromSignal(site);
-    }
     if (this.mayBeHandler(site)) return stacks.enter(low, high, code.calleeAt(site), FrameFlag.Signal);
     // The kernel moves a thread within a function to mend a fault, or to restart a sequence.
     if (this.isInTop(site)) return;
@@ -194,7 +194,7 @@ export class Interruptions {
   private returnFromSignal(site: Site): void {
     const { stacks } = this;
     const frames = stacks.current;
-    const isBack = this.continues(site, frames.returnLow(frames.top), frames.returnHigh(frames.top));
+    const isBack = this.continues(site, frames.returnLow(frames.top), frames.returnHigh(frames.top), true);
     // Another signal was waiting, and takes the place of the last.
     if (!isBack && this.mayBeHandler(site)) return stacks.replace(Ending.Returned, this.code.calleeAt(site), 0);
     stacks.confirmReturn();
@@ -202,10 +202,10 @@ export class Interruptions {
     else if (!isBack && !this.isInTop(site)) this.landing.afterJump(site);
   }
 
-  private continues(site: Site, low: number, high: number): boolean {
+  private continues(site: Site, low: number, high: number, mayRestart: boolean): boolean {
     const { sites } = this.code;
     const distance = (low - sites.low[site]) | 0;
-    return sites.high[site] === high && (distance === 0 || distance === SYSCALL_SIZE);
+    return sites.high[site] === high && (distance === 0 || (mayRestart && distance === SYSCALL_SIZE));
   }
 
   private mayBeHandler(site: Site): boolean {
