@@ -1,6 +1,7 @@
 import { ItraceError } from "../errors.js";
 import type { Recording } from "../library/recording.js";
 import type { Destination, Sink } from "../output/destination.js";
+import type { PerfettoContents } from "../output/perfetto/trace.js";
 import { EXPORT_FORMATS, type ExportFormat, WEIGHTS, type Weight } from "./choices.js";
 import { hasWeight } from "./stack-weights.js";
 import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
@@ -31,13 +32,12 @@ export async function exportCalls(
   const weight = weightOf(pass, options);
   return pass.writeTo(destination, async (sink: Sink) => {
     switch (format) {
-      case "perfetto": {
-        const events =
-          isRecording(input) && pass.source.hasTime
-            ? input.events({ ...options, itrace: false, onProgress: undefined })
-            : [];
-        return (await import("../output/perfetto/trace.js")).writePerfetto(pass, events, sink);
-      }
+      case "perfetto":
+        return (await import("../output/perfetto/trace.js")).writePerfetto(
+          pass,
+          contentsOf(input, pass, options),
+          sink,
+        );
       case "folded":
         return (await import("../output/flame/folded.js")).writeFolded(pass, weight, sink);
       case "svg":
@@ -69,6 +69,12 @@ function weightOf({ source }: CallPass, { weight = source.hasTime ? "time" : "in
   throw new ItraceError("USAGE", `this trace cannot be weighted by ${weight}: choose one of ${available.join(", ")}`);
 }
 
-function isRecording(input: CallInput): input is CallInput & Pick<Recording, "events"> {
+/** A recording may have trace events beside its calls, or nothing else. */
+function contentsOf(input: CallInput, { source }: CallPass, options: ExportOptions): PerfettoContents {
+  if (!isRecording(input) || !source.hasTime) return { hasCalls: true, events: [] };
+  return { hasCalls: input.hasTrace, events: input.events({ ...options, itrace: false, onProgress: undefined }) };
+}
+
+function isRecording(input: CallInput): input is CallInput & Pick<Recording, "events" | "hasTrace"> {
   return "events" in input;
 }

@@ -1,11 +1,12 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { parquetReadObjects } from "hyparquet";
 import { afterAll, expect, it } from "vitest";
 import { exportCalls, latencyOf, openRecording, printGraph, profileOf } from "../../dist/index.js";
 import { defineSyntheticEvent } from "../../src/ftrace/event-definition.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { Feature } from "../../src/perf-data/features.js";
+import { tracepointFile } from "../ftrace/support/tracepoint-file.js";
 import { SAMPLE } from "../support/perf-attrs.js";
 import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
@@ -72,4 +73,19 @@ it("a trace event is an instant in Perfetto, inside the call that it came in", a
   const instant = slicesOf(trace).find((slice) => slice.name === name);
   expect(instant).toMatchObject({ start: 2000n, args: { lat: 2n ** 60n, prio: 2n ** 64n - 3n, comm: "worker" } });
   expect(instant.depth).toBeGreaterThan(0);
+});
+
+it("a recording without PT gives Perfetto its trace events, and the other views a reason", async () => {
+  const { tracingData, encoders } = registerEvents([defineSyntheticEvent("tick", "u64 count")]);
+  const path = `${temporaryFolder()}/perf.data`;
+  writeFileSync(
+    path,
+    tracepointFile(tracingData, [encoders[0].id], [{ event: 0, payload: encoders[0].encode(7, [5n]) }]),
+  );
+  const events = await openRecording(path);
+  expect(slicesOf(await outputOf(exportCalls, events, { format: "perfetto" }))).toMatchObject([
+    { name: "synthetic:tick", args: { count: 5n } },
+  ]);
+  await expect(profileOf(events)).rejects.toThrow("Intel PT");
+  await events.close();
 });

@@ -16,16 +16,17 @@ const FIRST_FUNCTION_NAME = 2;
 /** A clock that starts at 0 is moved on by this, because Perfetto has no time before 0 for inferred callers. */
 const HEAD_START = 1_000_000n;
 
+export interface PerfettoContents {
+  readonly hasCalls: boolean;
+  readonly events: AsyncIterable<TraceEvent> | Iterable<TraceEvent>;
+}
+
 /** A track for each thread, a slice for each call, and instants for gaps and for the kernel's trace events. */
-export async function writePerfetto(
-  pass: CallPass,
-  events: AsyncIterable<TraceEvent> | Iterable<TraceEvent>,
-  sink: Sink,
-): Promise<void> {
+export async function writePerfetto(pass: CallPass, { hasCalls, events }: PerfettoContents, sink: Sink): Promise<void> {
   const trace = new PerfettoTrace(pass.source, pass.scope.minTotal ?? 0);
   const { slices } = trace;
   const drain = () => (slices.length >= WRITE_BYTES ? sink.write(slices.take()) : undefined);
-  await pass.run(trace, drain);
+  if (hasCalls) await pass.run(trace, drain);
   for await (const event of events) {
     trace.addEvent(event);
     await drain();
