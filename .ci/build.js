@@ -6,7 +6,7 @@ import { build } from "esbuild";
 
 const MODULES = [
   { name: "decoder/fast-path/kernel", imports: ["decoder/fast-path/registers.ts", "decoder/block-layout.ts"] },
-  { name: "src/output/text/copy", imports: [] },
+  { name: "src/output/text/lines", imports: ["src/output/text/line-registers.ts"] },
 ];
 
 const ASSEMBLYSCRIPT_FLAGS =

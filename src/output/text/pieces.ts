@@ -2,63 +2,52 @@ import type { Arena } from "../../../decoder/arena.js";
 import { grown } from "../../../decoder/columns.js";
 import type { Site } from "../../../decoder/sites.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import { bytes as copierModule } from "./copy.wasm.js";
+import { bytes as kernelBytes } from "./lines.wasm.js";
 
 /** Text that is encoded once and copied many times: its offset in a `PiecePool`. It is never 0. */
 export type Piece = number;
 
-/** See copy.as.ts. */
-interface Copier {
+/** The exports of lines.as.ts. */
+export interface LineKernel {
   copy(piece: number, to: number): number;
-  copyAll(pool: number, list: number, count: number, to: number, limit: number): number;
+  writeLines(block: number, first: number, end: number): number;
 }
 
-const enum Size {
-  /** Longer text is cut. */
-  Text = 16384,
-  BytesPerUnit = 3,
-  /** No piece is longer, with all that a copy may touch beyond it. */
-  Piece = Text * BytesPerUnit + 256,
-  /** The start of the pool is for joined pieces, which last only until the queue is written. */
-  Scratch = 4 * Piece,
-  Queue = 8192,
-}
+/** Longer text is cut. */
+const MAX_TEXT_LENGTH = 16384;
+/** In bytes, with all that a copy may touch beyond it. */
+export const LONGEST_PIECE = 3 * MAX_TEXT_LENGTH + 256;
 
 const encoder = new TextEncoder();
 /** An arena frees nothing, so a new pool takes over the memory of the last one. */
 const memories = new WeakMap<Arena, Uint8Array>();
 
-/**
- * Holds each piece after its length, in the arena of the chunks that it is copied to. Pieces can be written one by one,
- * or, which is faster, be queued and written all at once.
- */
+/** Holds each piece after its length, in the arena of the chunks that it is copied to. */
 export class PiecePool {
-  bytes: Uint8Array = new Uint8Array(Size.Scratch + Size.Piece);
+  bytes: Uint8Array = new Uint8Array(2 * LONGEST_PIECE);
+  /** The address of `bytes` in the arena. */
+  base = 0;
+  /** Undefined without WebAssembly. */
+  kernel: LineKernel | undefined;
   private view = new DataView(this.bytes.buffer);
-  private size: number = Size.Scratch;
-  private scratchSize = 0;
-  private queue: Int32Array = new Int32Array(0);
-  private queued = 0;
+  private size = 0;
   private arena: Arena | undefined;
-  private copier: Copier | undefined;
-  private base = 0;
   private readonly shared = new Map<string, Piece>();
 
   /** Call before anything is written. */
   attach({ arena }: ChunkWriter): void {
     if (arena === this.arena) return;
     this.arena = arena;
-    this.copier = arena.instantiate(copierModule);
-    this.queue = arena.allocate<Int32Array>(Int32Array, Size.Queue);
+    this.kernel = arena.instantiate(kernelBytes);
     const inherited = memories.get(arena);
     if (inherited && inherited.length >= this.bytes.length) this.moveTo(inherited);
     else this.grow();
   }
 
   add(whole: string): Piece {
-    const text = whole.length > Size.Text ? `${whole.slice(0, Size.Text - 4)}...${whole.slice(-1)}` : whole;
+    const text = whole.length > MAX_TEXT_LENGTH ? `${whole.slice(0, MAX_TEXT_LENGTH - 4)}...${whole.slice(-1)}` : whole;
     const piece = this.size + 4;
-    if (piece + Size.Piece > this.bytes.length) this.grow();
+    if (piece + LONGEST_PIECE > this.bytes.length) this.grow();
     const { written } = encoder.encodeInto(text, this.bytes.subarray(piece));
     this.view.setInt32(piece - 4, written, true);
     this.size = piece + written;
@@ -76,54 +65,10 @@ export class PiecePool {
     return this.view.getInt32(piece - 4, true);
   }
 
-  /** The queue must be empty. */
   write(piece: Piece, out: ChunkWriter): void {
-    out.reserve(Size.Piece);
-    out.at = this.copy(piece, out.bytes, out.base, out.at);
-  }
-
-  /** Whether another `join` and another line fit. */
-  get hasRoom(): boolean {
-    return this.queued <= Size.Queue - 3 && this.scratchSize <= Size.Scratch - Size.Piece;
-  }
-
-  /** A piece for the queue, with the text that a long and a short piece have now. */
-  join(first: Piece, second: Piece): Piece {
-    const { bytes, base } = this;
-    const piece = this.scratchSize + 4;
-    this.scratchSize = this.copy(second, bytes, base, this.copy(first, bytes, base, piece));
-    this.view.setInt32(piece - 4, this.scratchSize - piece, true);
-    return piece;
-  }
-
-  queueLine(first: Piece, second: Piece, third: Piece): void {
-    const { queue, queued } = this;
-    queue[queued] = first;
-    queue[queued + 1] = second;
-    queue[queued + 2] = third;
-    this.queued = queued + 3;
-  }
-
-  writeQueue(out: ChunkWriter): void {
-    const { copier, queue, queued } = this;
-    for (let done = 0; done < queued; ) {
-      if (copier) {
-        out.reserve(Size.Piece);
-        const list = queue.byteOffset + 4 * done;
-        const limit = out.base + out.limit - Size.Piece;
-        out.at = copier.copyAll(this.base, list, queued - done, out.base + out.at, limit) - out.base;
-        done += queue[done];
-      } else this.write(queue[done++], out);
-    }
-    this.queued = 0;
-    this.scratchSize = 0;
-  }
-
-  private copy(piece: Piece, to: Uint8Array, toBase: number, at: number): number {
-    if (this.copier) return this.copier.copy(this.base + piece, toBase + at) - toBase;
-    const length = this.lengthOf(piece);
-    to.set(this.bytes.subarray(piece, piece + length), at);
-    return at + length;
+    out.reserve(LONGEST_PIECE);
+    if (this.kernel) out.at = this.kernel.copy(this.base + piece, out.base + out.at) - out.base;
+    else out.write(this.bytes.subarray(piece, piece + this.lengthOf(piece)));
   }
 
   private grow(): void {
