@@ -3,6 +3,7 @@ export type { PacketPayload } from "../synth/packet-payloads.js";
 export { ItraceError, type ItraceErrorCode } from "./errors.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
 export type { FieldValue } from "./ftrace/payload.js";
+export type { EventRequest, Subscriber, SyntheticEvent } from "./library/event-requests.js";
 export { BranchFlags, type EventBatch, type Location, type TraceEvent } from "./library/events.js";
 export {
   type KernelTrace,
@@ -25,7 +26,14 @@ export {
   type RecordingInput,
   type TraceInfo,
 } from "./library/open.js";
-export type { InjectOptions, PrintOptions, Progress, RunOptions, SampleOptions } from "./library/options.js";
+export type {
+  InjectOptions,
+  PrintOptions,
+  Progress,
+  RunOptions,
+  SampleOptions,
+  SubscribeOptions,
+} from "./library/options.js";
 export type { Recording } from "./library/recording.js";
 export type { Summary } from "./library/summary.js";
 export { injectTransform, printTransform, type RecordingTransform } from "./library/transform.js";

@@ -2,9 +2,11 @@
 
 import { type Command, Option } from "commander";
 import { ItraceError } from "../errors.js";
+import type { EventRequest } from "../library/event-requests.js";
 import { itraceOptionsOf } from "../library/jobs.js";
 import type { PrintOptions, SampleOptions } from "../library/options.js";
 import { parseFieldChoice } from "../output/text/fields.js";
+import { addEventFlags } from "./event-flags.js";
 import type { RecordingFlags } from "./recording-flags.js";
 import { count, names, repeated } from "./values.js";
 
@@ -16,6 +18,7 @@ export interface SampleFlags extends RecordingFlags {
   dsos?: string[];
   comms?: string[];
   strip?: boolean;
+  event?: EventRequest[];
 }
 
 export interface TextFlags extends SampleFlags {
@@ -45,7 +48,7 @@ const SHORTHANDS = [
 ] as const;
 
 export function addSampleFlags(command: Command): Command {
-  return command
+  return addEventFlags(command)
     .option("-S, --symbols <list>", "only samples in these functions", names)
     .option("--dsos <list>", "only samples in these binaries", names)
     .option("-c, --comms <list>", "only samples of threads with these names", names)
@@ -83,10 +86,11 @@ export function addTextFlags(command: Command): Option[] {
 
 /** It checks the letters, so that wrong usage is reported before a large file is read. */
 export function sampleOptionsOf(flags: SampleFlags, defaultLetters?: string): SampleOptions {
-  const { returnEvent, symbols, dsos, comms } = flags;
-  const itrace = flags.itrace === undefined || flags.itrace === true ? defaultLetters : flags.itrace;
+  const { returnEvent, symbols, dsos, comms, event: events } = flags;
+  const letters = flags.itrace ?? (events ? "" : true);
+  const itrace = letters === true ? defaultLetters : letters;
   itraceOptionsOf(itrace);
-  return { itrace, returnEvent, symbols, dsos, comms };
+  return { itrace, events, returnEvent, symbols, dsos, comms };
 }
 
 export function printOptionsOf(flags: TextFlags, defaultLetters?: string): PrintOptions {

@@ -7,7 +7,9 @@ const EXAMPLES = `
 Examples:
   itrace --itrace=cr perf.data                 calls and returns, as perf script prints them
   itrace --itrace=cr perf.data -o calls.data   the same as a perf.data, as perf inject writes it
-  itrace --itrace=i100usg -F comm,ip,sym       a call chain every 100 microseconds`;
+  itrace --itrace=i100usg -F comm,ip,sym       a call chain every 100 microseconds
+  itrace -e ftrace:function --filter 'ip == malloc'
+                                               a trace event at each entry to malloc`;
 
 /** The command without a name: prints samples, or injects them. */
 export function defineSamplesCommand(command: Command): void {

@@ -1,6 +1,6 @@
 import { type PacketKind, readPayload } from "../../synth/packet-payloads.js";
 import { Item } from "../../synth/sample-batch.js";
-import { traceEventTypesOf } from "../ftrace/recorded-events.js";
+import { isTracepoint, traceEventTypesOf } from "../ftrace/recorded-events.js";
 import type { TraceEventType } from "../ftrace/tracing-data.js";
 import type { Moment } from "../machine/history.js";
 import type { Machine } from "../machine/machine.js";
@@ -31,7 +31,9 @@ export class BatchReader {
     this.names = [...events.map(plainNameOf), "error"];
     this.ids = [...events.map((attr) => attr.ids[0] ?? 0n), 0n];
     this.packetKinds = events.map(packetKindOf);
-    this.isTimeless = events.map((attr) => isSynthesized(attr) && !(attr.sampleType & SampleType.Time));
+    this.isTimeless = events.map(
+      (attr) => (isSynthesized(attr) || isTracepoint(attr)) && !(attr.sampleType & SampleType.Time),
+    );
     this.types = traceEventTypesOf(events, features.get(Feature.TracingData));
   }
 

@@ -47,8 +47,10 @@ export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): Itrace
 }
 
 export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
-  const options = itraceOptionsOf(given.itrace);
-  options.depths ||= output.format === "steps" || (output.format === "text" && asksFor("callindent", output.text));
+  const makesEvents = Boolean(given.events?.length);
+  const options = itraceOptionsOf(given.itrace ?? (makesEvents ? "" : undefined));
+  options.depths ||=
+    makesEvents || output.format === "steps" || (output.format === "text" && asksFor("callindent", output.text));
   const trace = given.itrace === false ? undefined : survey.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
@@ -103,6 +105,7 @@ export function workerCountOf(
   { jobs = availableParallelism(), windowBytes }: RunOptions,
 ): number {
   if (!isCount(jobs)) throw new ItraceError("USAGE", `bad number of jobs ${jobs}: expected a whole number from 1`);
+  if (job.eventMaker) return 0;
   // Which samples are skipped is only known once all before them are made.
   if (job.options.skip > 0) return 0;
   if (job.output.format === "text" && dependsOnEarlierLines(job.output.text)) return 0;

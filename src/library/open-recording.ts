@@ -14,10 +14,11 @@ import type { Survey } from "../session/survey.js";
 import { TimeOrigin } from "../session/time-origin.js";
 import type { Call, SummarizedCalls } from "../views/calls.js";
 import { BatchReader } from "./batch-reader.js";
+import type { Subscriber } from "./event-requests.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
-import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, PrintOptions, RunOptions, SampleOptions, SubscribeOptions } from "./options.js";
 import type { Recording } from "./recording.js";
 import { type Summary, summarize } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
@@ -62,10 +63,31 @@ export class OpenRecording implements Recording {
   }
 
   async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
-    const job = this.#jobOf(options, { format: "columns" });
+    const job = await this.#sampleJobOf(options, { format: "columns" });
     const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
     const findings = noFindings();
     for await (const chunk of this.#run(job, options, findings)) yield* reader.batchesOf(chunk);
+    return summarize(findings);
+  }
+
+  async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
+    // A subscriber may change the list while it is served.
+    const subscribers = [...given];
+    if (subscribers.length === 0) return summarize(noFindings());
+    const signal = this.#signalFor(options);
+    const job = await this.#sampleJobOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
+    const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
+    const first = job.events.length - subscribers.length;
+    const findings = noFindings();
+    for await (const chunk of this.#run(job, options, findings)) {
+      for (const batch of reader.batchesOf(chunk)) {
+        for (let row = 0; row < batch.length; row++) {
+          throwIfAborted(signal);
+          const reply = subscribers[batch.event[row] - first]?.onEvent(batch.at(row));
+          if (reply instanceof Promise) await reply;
+        }
+      }
+    }
     return summarize(findings);
   }
 
@@ -107,15 +129,15 @@ export class OpenRecording implements Recording {
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
-    const job = this.#jobOf(options, { format: "text", text: textOptionsOf(options) });
+    const job = await this.#sampleJobOf(options, { format: "text", text: textOptionsOf(options) });
     return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
-    const job = this.#jobOf(options, { format: "perf-data" });
+    const job = await this.#sampleJobOf(options, { format: "perf-data" });
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>
-      writeContainer(sink, job.events, this.#survey.features, (write) => this.#pump(job, options, write)),
+      writeContainer(sink, job.events, job.survey.features, (write) => this.#pump(job, options, write)),
     );
   }
 
@@ -129,6 +151,12 @@ export class OpenRecording implements Recording {
   #jobOf(options: SampleOptions, output: OutputSpec): Job {
     throwIfAborted(this.#signalFor(options));
     return jobOf(this.#survey, this.#images, options, output);
+  }
+
+  async #sampleJobOf(options: SampleOptions, output: OutputSpec): Promise<Job> {
+    const job = this.#jobOf(options, output);
+    if (!options.events?.length) return job;
+    return (await import("../session/made-events/with-events.js")).withEvents(job, options.events);
   }
 
   #run(job: Job, options: RunOptions, findings: Findings): AsyncGenerator<Chunk> {

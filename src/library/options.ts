@@ -1,3 +1,5 @@
+import type { EventRequest } from "./event-requests.js";
+
 export interface Progress {
   /** Of the input that this run has to get through. */
   readonly doneBytes: number;
@@ -22,8 +24,13 @@ export interface RunOptions {
 }
 
 export interface SampleOptions extends RunOptions {
-  /** What to synthesize, in the syntax of perf's `--itrace`. The default is `"cre"`. False leaves the trace alone. */
+  /**
+   * What to synthesize, in the syntax of perf's `--itrace`. The default is `"cre"`, or nothing if there are `events`.
+   * False leaves the trace alone.
+   */
   readonly itrace?: string | false;
+  /** Trace events to make from the calls. Each gets an id of its own, and they rise in this order. */
+  readonly events?: readonly EventRequest[];
   /** Whether returns are samples of their own event, `return`. By default they are if `itrace` has `r`. */
   readonly returnEvent?: boolean;
   /** Keeps only the samples whose `ip` is in one of these functions. */
@@ -33,6 +40,8 @@ export interface SampleOptions extends RunOptions {
   /** Keeps only the samples of threads with one of these names. */
   readonly comms?: readonly string[];
 }
+
+export type SubscribeOptions = Omit<SampleOptions, "itrace" | "returnEvent" | "events">;
 
 export interface InjectOptions extends SampleOptions {
   /** Leaves out the samples that were recorded, and the records of context switches. */

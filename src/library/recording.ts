@@ -1,7 +1,8 @@
 import type { Destination } from "../output/destination.js";
 import type { Call, SummarizedCalls } from "../views/calls.js";
+import type { Subscriber } from "./event-requests.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, PrintOptions, RunOptions, SampleOptions, SubscribeOptions } from "./options.js";
 import type { Summary } from "./summary.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
@@ -17,6 +18,8 @@ export interface Recording {
   events(options?: SampleOptions): AsyncGenerator<TraceEvent, Summary>;
   /** The same as `events`, in columns, and many times as fast. */
   batches(options?: SampleOptions): AsyncGenerator<EventBatch, Summary>;
+  /** Decodes once, and hands each subscriber the trace events that it asks for, in time order. */
+  subscribe(subscribers: readonly Subscriber[], options?: SubscribeOptions): Promise<Summary>;
   /** Every call, in the order in which they end. */
   calls(options?: RunOptions): AsyncGenerator<Call, Summary>;
   /** @internal The steps from which calls and views are made. */

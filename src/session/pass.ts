@@ -52,16 +52,20 @@ export class Pass {
   /** Replaces the batch by the next samples. Returns false if they are the window's last. */
   fill(batch: SampleBatch): boolean {
     const { synthesizer, feed } = this.start();
-    const { records } = this.shop;
+    const { records, code } = this.shop;
+    const { eventMaker } = this.shop.job;
     batch.clear(this.contexts.list);
+    eventMaker?.resume(code, batch);
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);
-      if (run) synthesizer.consume(run, batch);
+      if (run && eventMaker) eventMaker.consume(run, synthesizer, batch);
+      else if (run) synthesizer.consume(run, batch);
       else if (records.moment === Number.POSITIVE_INFINITY) {
         this.shop.lanes?.close(this.window, this.lanes);
         return false;
       } else {
         feed.deliver(records, batch);
+        eventMaker?.followExit(batch);
         records.advance();
         if (this.lanes.length > 0) this.limit = this.tickOfNextRecord();
       }
@@ -79,7 +83,7 @@ export class Pass {
         timebase,
         blocks: code.blocks,
         facts: code.facts,
-        tellsSteps: job.output.format === "steps",
+        tellsSteps: job.output.format === "steps" || job.eventMaker !== undefined,
         keeps: code.keeps,
         packetSamples: packetSamplesFor(job, carry),
       };

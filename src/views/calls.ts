@@ -42,6 +42,9 @@ export interface SummarizedCalls extends CallSource {
   readonly notices?: readonly string[];
 }
 
+/** What the numbers in a frame stand for. */
+export type CallLegend = Pick<CallSource, "threads" | "functions" | "origin" | "hasTime">;
+
 type Fate = Pick<Call, "ending" | "inferred" | "unconfirmed">;
 
 /** The calls of a source, in the order in which they end. */
@@ -51,7 +54,7 @@ export async function* callsOf(source: CallSource, scope?: Scope): AsyncGenerato
   for await (const _ of assembler.read(source)) yield* calls.splice(0);
 }
 
-export function callOf(frame: Frame, { threads, functions, origin, hasTime }: CallSource): Call {
+export function callOf(frame: Frame, { threads, functions, origin, hasTime }: CallLegend): Call {
   const base = hasTime ? origin : 0n;
   return {
     thread: threads[frame.stack.thread],

@@ -11,6 +11,8 @@ export interface ThreadPosition {
 
 /** Hears of calls in nested order on each stack. What it is handed is valid only during the call. */
 export interface CallListener {
+  /** Comes at once for every `Step.Enter`, whatever the scope, with the index of the step. */
+  enter?(frame: Frame, row: number): void;
   /** Comes before anything inside the call is reported, and not at all for a call with nothing inside. */
   open?(frame: Frame): void;
   close(frame: Frame): void;
@@ -74,7 +76,8 @@ export class CallAssembler {
     yield;
   }
 
-  private add(steps: CallSteps): void {
+  /** For steps that are pushed rather than read from a source. */
+  add(steps: CallSteps): void {
     const { length, step, subject, detail, cpu, time, instructions, reported } = steps;
     for (let row = 0; row < length; row++) {
       const thread = this.threads[steps.thread[row]] ?? this.startThread(steps, row);
@@ -88,6 +91,7 @@ export class CallAssembler {
         if (detail[row] & Doubt.Inferred && stack.top === stack.bottom)
           this.inferCaller(thread, subject[row], detail[row]);
         else this.enter(thread, subject[row], detail[row]);
+        this.listener.enter?.(stack.top, row);
       } else if (step[row] === Step.Exit) {
         if (reported) {
           this.isReported = true;

@@ -14,9 +14,10 @@ export interface IntegerField<Row> {
   read(row: Row): number | bigint;
   /**
    * Makes the field an address that can be compared with function names. It is called once, as the filter is compiled,
-   * and returns the test whether a row's address lies in a function whose name is wanted.
+   * and returns the test whether a row's address lies in a function whose name is wanted. `plainNames` are
+   * those of the wanted names that are no globs, and so can be looked up.
    */
-  inFunction?(isWanted: (name: string) => boolean): Predicate<Row>;
+  inFunction?(isWanted: Predicate<string>, plainNames: readonly string[]): Predicate<Row>;
 }
 
 export type FilterField<Row> =
@@ -62,7 +63,7 @@ function compileComparison<Row>(node: Comparison, fields: readonly FilterField<R
     field.inFunction &&
     (wantsFunction || node.quoted || !/^[-\d]/.test(node.value.text))
   ) {
-    const test = field.inFunction(functionMatcher(node, fail));
+    const test = field.inFunction(functionMatcher(node, fail), plainNamesIn(node.value.text));
     return node.operator.text === "!=" ? not(test) : test;
   }
   if (wantsFunction) throw fail(`${name} is not an address`, node.field);
@@ -85,6 +86,10 @@ function functionMatcher({ operator, value }: Comparison, fail: Fail): Predicate
   const globs = value.text.match(/[^\s,]+/g)?.map(compileGlob);
   if (!globs) throw fail("expected the name of a function", value);
   return join("||", [(name) => name === value.text, ...globs]);
+}
+
+function plainNamesIn(list: string): string[] {
+  return list.split(/[\s,]+/).filter((word) => /^[\w.$@]+$/.test(word));
 }
 
 function compareInteger<Row>(field: IntegerField<Row>, node: Comparison, fail: Fail): Predicate<Row> {

@@ -70,6 +70,7 @@ export class Interruptions {
   /** Tracing starts at `site`. */
   begin(site: Site): void {
     const { state } = this;
+    if (this.narrator) this.narrator.site = site;
     this.wake();
     if (this.hasExeced && !this.code.sites.isKernel(site)) this.startProgram(site);
     else if (this.stacks.current.depth === 0) this.startAt(site);

@@ -1,4 +1,5 @@
-import type { Step } from "../calls/call-steps.js";
+import { NO_SITE, type Site } from "../../decoder/sites.js";
+import { Step } from "../calls/call-steps.js";
 import type { Timebase } from "../timebase.js";
 import { StepLog, type StepOwner } from "./step-log.js";
 
@@ -18,6 +19,8 @@ const EARLIEST = Number.NEGATIVE_INFINITY;
  */
 export class Narrator {
   log = new StepLog();
+  /** Where control has last come to. */
+  site: Site = NO_SITE;
   private state: SavedNarrator;
   private firstStep = 0;
   private queueAtStart = 0;
@@ -49,6 +52,11 @@ export class Narrator {
 
   tell(step: Step, detail: number, subject: number): void {
     this.log.add(step, detail, subject, this.ticks, this.queueInstructions);
+  }
+
+  tellEntry(doubts: number, subject: number, returnLow: number, returnHigh: number): void {
+    this.tell(Step.Enter, doubts, subject);
+    this.log.locate(this.site, returnLow, returnHigh);
   }
 
   endTurn(queueInstructions: number): void {

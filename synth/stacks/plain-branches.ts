@@ -39,7 +39,10 @@ export function followPlainBranches(
       words[top + Word.ReturnHigh] = facts[source + Fact.High];
       words[top + Word.Function] = callee >> Trait.Bits;
       words[top + Word.Flags] = callee & Trait.Stub;
-      if (log !== undefined && (callee & Trait.Stub) === 0) log.addAt(Step.Enter, 0, callee >> Trait.Bits, rows, row);
+      if (log !== undefined && (callee & Trait.Stub) === 0) {
+        log.addAt(Step.Enter, 0, callee >> Trait.Bits, rows, row);
+        log.locate(to[row], returnLow, facts[source + Fact.High]);
+      }
     } else if (bits === (BranchFlag.Branch | BranchFlag.Return)) {
       if (words[top + Word.Flags] & ~FrameFlag.AcrossGap || top === 0) break;
       if (words[top + Word.ReturnLow] !== facts[target + Fact.Low]) break;
@@ -58,6 +61,7 @@ export function followPlainBranches(
       if (log !== undefined) {
         if (leftFlags === 0) log.addAt(Step.Exit, Ending.TailCall, words[top + Word.Function], rows, row);
         log.addAt(Step.Enter, 0, callee >> Trait.Bits, rows, row);
+        log.locate(to[row], words[top + Word.ReturnLow], words[top + Word.ReturnHigh]);
       }
       words[top + Word.Function] = callee >> Trait.Bits;
       words[top + Word.Flags] = 0;

@@ -83,6 +83,7 @@ export class StackEngine {
     const shape = flags & SHAPE;
     if ((shape & BranchFlag.Branch) === 0 || !movesStack(this.code, shape, from, to)) return;
     if ((shape & BranchFlag.TraceBegin) === 0) this.interruptions.findAt(from);
+    if (this.narrator) this.narrator.site = to;
     if (shape === CALL) this.call(from, to);
     else if (shape === RETURN) this.return(to);
     else if (shape === JUMP) this.jump(from, to);

@@ -1,5 +1,6 @@
 import { grown } from "../../decoder/columns.js";
 import type { FlowBatch } from "../../decoder/flow.js";
+import type { Site } from "../../decoder/sites.js";
 import type { Step } from "../calls/call-steps.js";
 
 /** A thread on a processor, as plain data. */
@@ -25,6 +26,10 @@ export class StepLog {
   subject = new Int32Array(0);
   time = new Float64Array(0);
   instructions = new Float64Array(0);
+  /** For `Enter`: where control has come to, and the halves of the return address, which is 0 if it is not known. */
+  entry = new Int32Array(0);
+  returnLow = new Int32Array(0);
+  returnHigh = new Int32Array(0);
   readonly stints: Stint[] = [];
 
   /** The steps that follow are this thread's. */
@@ -55,6 +60,14 @@ export class StepLog {
     this.instructions[index] = rows.instructions[row];
   }
 
+  /** Completes the `Enter` that was added last. */
+  locate(entry: Site, returnLow: number, returnHigh: number): void {
+    const index = this.length - 1;
+    this.entry[index] = entry;
+    this.returnLow[index] = returnLow;
+    this.returnHigh[index] = returnHigh;
+  }
+
   clear(): void {
     if (this.stints.length > 0) this.stints.length = 0;
     this.length = 0;
@@ -68,6 +81,9 @@ export class StepLog {
     this.subject = grown(this.subject, capacity);
     this.time = grown(this.time, capacity);
     this.instructions = grown(this.instructions, capacity);
+    this.entry = grown(this.entry, capacity);
+    this.returnLow = grown(this.returnLow, capacity);
+    this.returnHigh = grown(this.returnHigh, capacity);
   }
 }
 

@@ -109,7 +109,7 @@ export class ThreadStacks {
     if (frames.isAnnounced) return;
     frames.isAnnounced = true;
     frames.markAll(FrameFlag.Inferred);
-    for (let frame = 0; frame < frames.depth; frame++) this.tellEntry(frames.functionOf(frame), frames.flagsOf(frame));
+    for (let frame = 0; frame < frames.depth; frame++) this.tellEntry(frame);
   }
 
   /** For an exec. */
@@ -129,7 +129,7 @@ export class ThreadStacks {
 
   private push(returnLow: number, returnHigh: number, id: FunctionId, flags: number): void {
     this.current.push(returnLow, returnHigh, id, flags);
-    if (this.narrator !== undefined) this.tellEntry(id, flags);
+    if (this.narrator !== undefined) this.tellEntry(this.current.top);
   }
 
   private pop(ending: Ending, keptFlags: number): void {
@@ -140,8 +140,11 @@ export class ThreadStacks {
     if ((flags & Trait.Stub) === 0) this.narrator.tell(Step.Exit, ending | doubtsOf(flags), frames.functionOf(frame));
   }
 
-  private tellEntry(id: FunctionId, flags: number): void {
-    if ((flags & Trait.Stub) === 0) this.narrator?.tell(Step.Enter, doubtsOf(flags), id);
+  private tellEntry(frame: number): void {
+    const frames = this.current;
+    if (frames.has(frame, Trait.Stub)) return;
+    const doubts = doubtsOf(frames.flagsOf(frame));
+    this.narrator?.tellEntry(doubts, frames.functionOf(frame), frames.returnLow(frame), frames.returnHigh(frame));
   }
 
   private overflow(returnLow: number, returnHigh: number, callee: Callee): void {

@@ -4,6 +4,8 @@ import { type StepOwner, threadKey } from "../../../synth/stacks/step-log.js";
 import type { Chunk } from "../chunk-writer.js";
 import { type StepColumns, type StepNote, stepColumnsAt } from "./step-layout.js";
 
+type StepLegend = Omit<StepNote, "at">;
+
 /** One encoder's functions, and for each its index in the reader's table plus 1, or 0 until a step names it. */
 interface Numbering {
   readonly functions: CalledFunction[];
@@ -22,14 +24,20 @@ export class StepReader {
 
   *stepsOf({ bytes, notes }: Chunk): Generator<CallSteps> {
     for (const note of notes as readonly StepNote[]) {
-      const columns = stepColumnsAt(bytes, note.at, note.length);
-      this.renumber(columns, this.numberingOf(note));
-      this.fillOwners(note, columns);
-      yield { length: note.length, ...columns, thread: this.thread, cpu: this.cpu };
+      yield this.number(note, stepColumnsAt(bytes, note.at, note.length));
     }
   }
 
-  private numberingOf({ encoder, functions }: StepNote): Numbering {
+  /** Changes the columns in place. */
+  number(note: StepLegend, columns: StepColumns): CallSteps {
+    const { length } = note;
+    const { time, instructions, subject, step, detail } = columns;
+    this.renumber(length, columns, this.numberingOf(note));
+    this.fillOwners(note, columns);
+    return { length, time, instructions, subject, step, detail, thread: this.thread, cpu: this.cpu };
+  }
+
+  private numberingOf({ encoder, functions }: StepLegend): Numbering {
     const numbering = this.numberings.get(encoder) ?? { functions: [], indexes: new Int32Array(0) };
     this.numberings.set(encoder, numbering);
     for (const called of functions) numbering.functions.push(called);
@@ -38,8 +46,8 @@ export class StepReader {
     return numbering;
   }
 
-  private renumber({ step, subject }: StepColumns, { functions, indexes }: Numbering): void {
-    for (let row = 0; row < step.length; row++) {
+  private renumber(length: number, { step, subject }: StepColumns, { functions, indexes }: Numbering): void {
+    for (let row = 0; row < length; row++) {
       if (step[row] > Step.Exit) continue;
       const id = subject[row];
       if (indexes[id] === 0) indexes[id] = this.indexOfFunction(functions[id]) + 1;
@@ -47,7 +55,7 @@ export class StepReader {
     }
   }
 
-  private fillOwners({ length, stints }: StepNote, { step }: StepColumns): void {
+  private fillOwners({ length, stints }: StepLegend, { step }: StepColumns): void {
     if (length > this.thread.length) {
       this.thread = new Int32Array(length);
       this.cpu = new Int32Array(length);
