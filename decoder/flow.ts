@@ -49,6 +49,8 @@ export const enum RowKind {
   Context,
   /** The last row, which gives the instruction count. */
   End,
+  /** Only if asked for: `CycleNews`. */
+  Cycles,
 }
 
 /** A packet that reports something besides control flow. For a PSB the payload is its position in the trace. */

@@ -33,8 +33,13 @@ export class Hopper extends Walker {
   }
 
   override land(): void {
+    this.hooks.cycles?.read(1);
     this.counter.count++;
     this.out.add(RowKind.Instruction, 0, this.site, NO_SITE);
+  }
+
+  override isAtVmEntry(): boolean {
+    return false;
   }
 
   override isReadable(): boolean {

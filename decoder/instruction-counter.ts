@@ -72,7 +72,8 @@ export class InstructionCounter {
     }
     const time = this.timeAt(this.due);
     this.sampledPeriod = this.periodAt(time);
-    this.due += this.sampleTime - time;
+    // A damaged time may be too large for a period to add anything to it.
+    this.due += Math.max(1, this.sampleTime - time);
   }
 
   private timeAt(count: number): number {

@@ -33,6 +33,7 @@ export class PsbPreview {
   hasIp = false;
   readonly ip = new LastIp();
   hasTsc = false;
+  hasTma = false;
   tscLow = 0;
   tscHigh = 0;
   private readonly packet = new Packet();
@@ -43,6 +44,7 @@ export class PsbPreview {
     const end = Math.min(trace.end, trace.at + LOOKAHEAD);
     this.hasIp = false;
     this.hasTsc = false;
+    this.hasTma = false;
     this.ip.clear();
     for (this.end = trace.at + PSB_SIZE; this.end < end; this.end += packet.size) {
       const type = packet.parse(trace.bytes, this.end, end);
@@ -51,6 +53,7 @@ export class PsbPreview {
       if (!STATUS_PACKETS.has(type)) return PsbStatus.Broken;
       if (type === PacketType.Fup) this.hasIp = this.ip.update(packet.variant, packet.low, packet.high);
       if (type === PacketType.Tsc) this.noteTsc();
+      if (type === PacketType.Tma) this.hasTma = true;
     }
     return end === trace.end && trace.refillAt === trace.end ? PsbStatus.Cut : PsbStatus.Broken;
   }

@@ -63,6 +63,10 @@ export class Reporter {
     private readonly range: DecodeRange,
   ) {}
 
+  get isInside(): boolean {
+    return this.phase === Phase.Inside;
+  }
+
   get hasEnded(): boolean {
     return this.phase === Phase.After;
   }

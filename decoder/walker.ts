@@ -2,6 +2,7 @@ import { Block, Exit, Head } from "./block-layout.js";
 import { type BlockTable, exitOf, flagsOf, lengthOf } from "./blocks.js";
 import type { Clock } from "./clock.js";
 import { type AddressSpace, CodeMode, EMPTY_SPACE, highHalf, lowHalf } from "./code.js";
+import type { CycleReporter } from "./cycle-reporter.js";
 import type { Errata } from "./errata.js";
 import { Word } from "./fast-path/registers.js";
 import { BranchFlag, RowKind, TraceErrorCode } from "./flow.js";
@@ -20,6 +21,7 @@ export const enum Walk {
 
 export interface WalkerHooks {
   readonly errata: Errata;
+  readonly cycles: CycleReporter | undefined;
   /** Whether address filters turn tracing off at a site. Undefined if there are none. */
   readonly isUntraced: ((site: Site) => boolean) | undefined;
   /** The lowest `count` of `bits` are the start of the value. */
@@ -53,7 +55,7 @@ export class Walker {
     protected readonly clock: Clock,
     protected readonly counter: InstructionCounter,
     protected readonly out: Reporter,
-    private readonly hooks: WalkerHooks,
+    protected readonly hooks: WalkerHooks,
   ) {}
 
   /** Follows the lowest `count` of up to 47 TNT bits, the highest first, and stops right after the last. */
@@ -67,7 +69,7 @@ export class Walker {
       if (this.blocks.emulatesPtwrite(this.site)) this.hooks.onEmulatedPtwrite(bits, this.bitsLeft);
       const bit = (this.bitsLeft > 31 ? Math.floor(bits / 2 ** (this.bitsLeft - 1)) : bits >>> (this.bitsLeft - 1)) & 1;
       if (exit === Exit.Return && (bit === 0 || returns.depth === 0)) return this.mismatch();
-      this.runBlock(true);
+      this.runBlock(true, bit === 1);
       this.leaveBlock(exit === Exit.Return ? returns.pop() : this.word(Block.Next + bit), bit === 1);
     }
     return Walk.Done;
@@ -113,6 +115,7 @@ export class Walker {
   /** A transfer that no instruction explains: an interrupt, an abort, or the start of tracing. */
   jump(flags: number, from: Site, ip: LastIp | undefined): void {
     this.advanceTime(from, ip);
+    this.hooks.cycles?.read(0);
     this.transfer(flags, from, this.siteOf(ip));
   }
 
@@ -142,6 +145,11 @@ export class Walker {
 
   isReadable(site: Site): boolean {
     return this.blocks.head(site) !== Head.Unreadable;
+  }
+
+  isAtVmEntry(): boolean {
+    const head = this.blocks.head(this.site);
+    return head !== Head.Unreadable && lengthOf(head) === 1 && (flagsOf(head) & BranchFlag.VmEntry) !== 0;
   }
 
   /** Puts its state in the registers of the fast path. */
@@ -222,13 +230,16 @@ export class Walker {
   }
 
   /** Counts and samples the current block. If it uses up a packet, the time moves on before its last instruction. */
-  private runBlock(usesPacket: boolean): void {
+  private runBlock(usesPacket: boolean, isTaken = true): void {
     const { counter } = this;
     const head = this.blocks.head(this.site);
     this.execute(this.site, lengthOf(head) - 1, 0);
     if (usesPacket) this.out.advance(this.clock.now);
+    const isDue = counter.due === counter.count + 1;
+    if (usesPacket && (isTaken || isDue)) this.hooks.cycles?.read(1);
+    else if (usesPacket) this.hooks.cycles?.miss();
     // The sample of a branch shows its target, and only a row for the branch can tell that.
-    if (counter.due === counter.count + 1 && flagsOf(head) !== 0) this.blocks.report(this.site);
+    if (isDue && flagsOf(head) !== 0) this.blocks.report(this.site);
     this.execute(this.word(Block.Last), 1, flagsOf(head));
   }
 

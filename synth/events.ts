@@ -1,7 +1,7 @@
 import type { ItraceOptions } from "./itrace-options.js";
 import type { PacketKind } from "./packet-payloads.js";
 
-export type SynthesizedKind = "branches" | "return" | "instructions" | "transactions" | PacketKind;
+export type SynthesizedKind = "branches" | "return" | "instructions" | "cycles" | "transactions" | PacketKind;
 
 /** The index of each synthesized event among all events of a run. */
 export type EventIndexes = Partial<Record<SynthesizedKind, number>>;
@@ -23,6 +23,7 @@ export function synthesizedKinds(
     [options.branches, "branches"],
     [options.branches && splitsReturns, "return"],
     [options.instructions, "instructions"],
+    [options.cycles, "cycles"],
     [options.transactions, "transactions"],
     [options.ptwrites, "ptwrite"],
     [options.power, "cbr", "psb"],

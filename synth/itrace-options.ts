@@ -39,6 +39,8 @@ export interface ItraceOptions {
   timeless: boolean;
   /** No letter sets this: it keeps stacks for the depth of each branch sample. */
   depths: boolean;
+  /** Whether cycles are counted, and samples get their IPC. `y` and `A` set it, and so does the field `ipc`. */
+  ipc: boolean;
 }
 
 export class ItraceSyntaxError extends Error {}
@@ -87,6 +89,7 @@ export function parseItrace(text: string): ItraceOptions {
     rest = rest.slice(1 + argumentLength);
   }
   options.branches ||= options.calls || options.returns;
+  options.ipc = options.cycles || options.approximateIpc;
   return options;
 }
 
@@ -181,5 +184,6 @@ function noOptions(): ItraceOptions {
     approximateIpc: false,
     timeless: false,
     depths: false,
+    ipc: false,
   };
 }

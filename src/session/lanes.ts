@@ -1,13 +1,15 @@
 import type { BlockTable } from "../../decoder/blocks.js";
 import { DecoderMemory } from "../../decoder/decoder-memory.js";
+import type { DecoderSettings } from "../../decoder/decoder-settings.js";
 import { errataOf } from "../../decoder/errata.js";
-import { type DecoderSettings, FlowDecoder } from "../../decoder/flow-decoder.js";
+import { FlowDecoder } from "../../decoder/flow-decoder.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import type { DecodeRange } from "../../decoder/reporter.js";
 import type { Timebase } from "../../synth/timebase.js";
 import type { ByteSource } from "../byte-source.js";
 import { untracedSites } from "./address-filters.js";
 import type { Contexts } from "./contexts.js";
+import type { DebugLog } from "./debug-log.js";
 import type { Job, Slice, Window } from "./job.js";
 import { Lane } from "./merge.js";
 import { QueueIndex } from "./queue-index.js";
@@ -27,6 +29,10 @@ type Bounds = Omit<DecodeRange, "instructionsBefore"> & { readonly startPosition
 /** Lanes beyond these get smaller buffers, since a per-thread recording can have thousands at once. */
 const ROOMY_LANES = 16;
 
+/** The terms `cyc` and `cyc_thresh` of the trace's config. */
+const CYC = 1n << 1n;
+const CYC_THRESHOLD = 15n << 19n;
+
 /** Starts a decoder for each queue that has something to say in a window. */
 export class LaneFactory {
   private readonly indexes: QueueIndex[];
@@ -40,6 +46,7 @@ export class LaneFactory {
     private readonly setup: TraceSetup,
     file: ByteSource,
     private readonly timebase: Timebase | undefined,
+    private readonly log?: DebugLog,
   ) {
     this.indexes = QueueIndex.forAll(file, job.survey.queues, setup.clock.originHigh);
     this.quietFrom = new Float64Array(this.indexes.length).fill(Number.NEGATIVE_INFINITY);
@@ -51,6 +58,7 @@ export class LaneFactory {
 
   /** The lanes are valid until the next call, which reuses their buffers. */
   open(window: Window, settings: LaneSettings): Lane[] {
+    this.log?.beginWindow(window);
     if (window.slice)
       return [this.lane(0, window.slice.queue, this.boundsOfSlice(window.slice, settings.contexts), settings)];
     const { timebase } = this;
@@ -108,15 +116,21 @@ export class LaneFactory {
     return new Lane(
       queue,
       memory.rows,
-      new FlowDecoder(memory, settings.blocks, this.decoderSettings(settings), range),
+      new FlowDecoder(memory, settings.blocks, this.decoderSettings(queue, settings), range),
     );
   }
 
-  private decoderSettings({ blocks, period }: LaneSettings): DecoderSettings {
-    const { clock, hasBranches, hasTnt, hasEventTrace, cpu, info } = this.setup;
+  private decoderSettings(queue: number, { blocks, period, contexts }: LaneSettings): DecoderSettings {
+    const { clock, hasBranches, hasTnt, hasEventTrace, cpu, info, attr } = this.setup;
     // Without TNT bits the code cannot be followed.
     const quick = Math.max(this.job.options.quick, hasBranches && !hasTnt ? 1 : 0);
     const isUntraced = info.filter === "" ? undefined : untracedSites(info.filter, blocks.sites);
-    return { clock, hasBranches, hasEventTrace, period, quick, errata: errataOf(cpu), isUntraced };
+    const cycles = this.job.options.ipc ? { hasThreshold: hasCycleThreshold(attr.config) } : undefined;
+    const observer = this.log?.observe(queue, blocks.sites, contexts.list);
+    return { clock, hasBranches, hasEventTrace, period, quick, errata: errataOf(cpu), isUntraced, cycles, observer };
   }
+}
+
+function hasCycleThreshold(config: bigint): boolean {
+  return (config & CYC) !== 0n && (config & CYC_THRESHOLD) !== 0n;
 }

@@ -33,6 +33,7 @@ const POWER_EVENTS = 1n << 4n;
 const EVENT_TRACE = 1n << 31n;
 
 const enum HardwareEvent {
+  Cycles = 0,
   Instructions = 1,
   Branches = 4,
 }
@@ -58,6 +59,11 @@ export function isBranchEvent(attr: AttrFields): boolean {
 /** Whether the event is only there to bring sideband records. */
 export function isDummy(attr: AttrFields): boolean {
   return attr.type === EventType.Software && attr.config === DUMMY_EVENT;
+}
+
+/** Whether the event's raw payloads are for `readIpc`. */
+export function carriesIpc(attr: AttrFields): boolean {
+  return isSynthesized(attr) && attr.type === EventType.Hardware && (attr.sampleType & SampleType.Raw) !== 0;
 }
 
 export function packetKindOf(attr: AttrFields): PacketKind | undefined {
@@ -102,25 +108,29 @@ export function withSynthesizedEvents(
       name: kind,
       ids: [id++],
     });
-    // These two have the modifiers of the trace in their names, as in perf.
-    if (kind === "branches" || kind === "instructions") attr.name = defaultEventName(attr);
+    // These have the modifiers of the trace in their names, as in perf.
+    if (kind === "branches" || kind === "instructions" || kind === "cycles") attr.name = defaultEventName(attr);
     indexes[kind] = events.push(attr) - 1;
   }
   return { events, indexes };
 }
 
 function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOptions): Partial<AttrFields> {
+  const ipc = options.ipc ? SampleType.Raw : 0;
   if (kind === "branches" || kind === "return") {
-    return { type: EventType.Hardware, config: BigInt(HardwareEvent.Branches), samplePeriod: 1n, sampleType };
+    const config = BigInt(HardwareEvent.Branches);
+    return { type: EventType.Hardware, config, samplePeriod: 1n, sampleType: sampleType | ipc };
   }
   const hasBranches = options.lastBranchDepth > 0;
   const stacks = (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0);
-  const isPacket = kind !== "instructions" && kind !== "transactions";
+  const isPeriodic = kind === "instructions" || kind === "cycles";
+  const isPacket = !isPeriodic && kind !== "transactions";
+  const counted = kind === "cycles" ? HardwareEvent.Cycles : HardwareEvent.Instructions;
   return {
     type: isPacket ? PACKET_EVENT_TYPE : EventType.Hardware,
-    config: BigInt(isPacket ? PACKET_KINDS.indexOf(kind) : HardwareEvent.Instructions),
-    samplePeriod: kind === "instructions" ? BigInt(options.period.length) : 1n,
-    sampleType: sampleType | stacks | (isPacket ? SampleType.Raw : 0),
+    config: BigInt(isPacket ? PACKET_KINDS.indexOf(kind) : counted),
+    samplePeriod: isPeriodic ? BigInt(options.period.length) : 1n,
+    sampleType: sampleType | stacks | (isPacket ? SampleType.Raw : 0) | (isPeriodic ? ipc : 0),
     branchSampleType: hasBranches ? BranchSampleType.Any : 0,
   };
 }

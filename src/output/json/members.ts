@@ -1,6 +1,7 @@
 // The members of a sample's JSON object. They have the names of perf's fields.
 
 import { NO_SITE, type Site } from "../../../decoder/sites.js";
+import { readIpc } from "../../../synth/cycle-count.js";
 import { readPayload } from "../../../synth/packet-payloads.js";
 import type { Lists, SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
@@ -54,6 +55,7 @@ export function sampleMembers(shape: Shape): Members[] {
     [fields.has("addr"), (batch, sample) => target(batch.addr[sample])],
     [fields.has("synth") || fields.has("trace"), (batch, sample) => payloadMembers(shape, batch, sample)],
     [fields.has("ip") && showsCallchain(attr, options), callchainMembers(source, options)],
+    [fields.has("ipc"), (batch, sample) => membersOf({ ipc: readIpc(batch.details.get(sample)?.raw) })],
     [hasBranchStack, branchStackMembers(source)],
     [true, (batch, sample) => code(batch.ip[sample])],
   ];

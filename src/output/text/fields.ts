@@ -1,11 +1,11 @@
 import { ItraceError } from "../../errors.js";
 import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
-import { isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../session/synthesized-attrs.js";
+import { carriesIpc, isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../session/synthesized-attrs.js";
 
 // biome-ignore format: a table
 const FIELDS = [
   "comm", "pid", "tid", "cpu", "time", "period", "event", "flags", "trace", "synth", "callindent", "ip", "addr", "sym",
-  "symoff", "dso", "brstack", "brstacksym", "brstackoff", "insnlen", "insn", "disasm",
+  "symoff", "dso", "brstack", "brstacksym", "brstackoff", "insnlen", "insn", "disasm", "ipc",
 ] as const;
 export type Field = (typeof FIELDS)[number];
 
@@ -13,7 +13,7 @@ export type Field = (typeof FIELDS)[number];
 // biome-ignore format: a table
 const UNSUPPORTED = [
   "bpf-output", "brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "cgroup", "code_page_size", "data_page_size",
-  "data_src", "ins_lat", "ipc", "iregs", "machine_pid", "metric", "misc", "phys_addr", "retire_lat", "srccode", "srcline",
+  "data_src", "ins_lat", "iregs", "machine_pid", "metric", "misc", "phys_addr", "retire_lat", "srccode", "srcline",
   "tod", "uregs", "vcpu", "weight",
 ];
 
@@ -115,6 +115,7 @@ export function fieldsFor(attr: EventAttr, options: TextOptions, events: readonl
   }
   if (kind !== "trace") fields.delete("trace");
   if (kind !== "synth") fields.delete("synth");
+  if (!carriesIpc(attr)) fields.delete("ipc");
   return fields;
 }
 
@@ -144,7 +145,7 @@ function jsonFields(attr: EventAttr): Field[] {
   return [
     ...WHO,
     ...WHERE,
-    ...(["pid", "period", "flags", "addr", "trace", "synth"] as const),
+    ...(["pid", "period", "flags", "addr", "trace", "synth", "ipc"] as const),
     ...(attr.sampleType & SampleType.BranchStack ? ["brstack" as const] : []),
   ];
 }

@@ -13,7 +13,7 @@ import { flagsText } from "./flag-names.js";
 import { bytesText, disassemble, instructionAt } from "./instructions.js";
 import { whenText, whoText } from "./line-start.js";
 import { type Part, remembering, sitePart, writeAscii } from "./parts.js";
-import { packetPart, traceEventPart } from "./payload-parts.js";
+import { ipcPart, packetPart, traceEventPart } from "./payload-parts.js";
 import { type Piece, type PiecePool, SitePieces } from "./pieces.js";
 import { Places } from "./places.js";
 import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js";
@@ -62,7 +62,8 @@ export class LineLayout {
     this.closings = new SitePieces(pool, (site) => `${isBranch ? this.targetText(site) : ""}\n`);
     const first = fields.has("time") && options.timeSince ? [this.elapsedTimePart()] : [];
     const beforeSource = isBranch ? this.indentParts() : this.payloadParts();
-    const last = [...(isBranch ? [] : this.branchStackParts()), ...this.instructionParts()];
+    const [ipc, code] = [fields.has("ipc") ? [ipcPart] : [], this.instructionParts()];
+    const last = isBranch ? [...ipc, ...code] : [...this.branchStackParts(), ...code, ...ipc];
     this.isPlain = !this.isHidden && !this.hasCallchain && first.length + beforeSource.length + last.length === 0;
     const newline = pool.share("\n");
     this.parts = [

@@ -1,6 +1,7 @@
 // The parts of a line that show a sample's raw payload.
 
 import type { SiteTable } from "../../../decoder/sites.js";
+import { readIpc } from "../../../synth/cycle-count.js";
 import { type PacketKind, readPayload } from "../../../synth/packet-payloads.js";
 import type { AddressSymbol } from "../../ftrace/print/context.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
@@ -18,6 +19,13 @@ export function packetPart(kind: PacketKind): Part {
     if (payload) writeAscii(packetText(payload), out);
   };
 }
+
+export const ipcPart: Part = (batch, sample, out) => {
+  const ipc = readIpc(batch.details.get(sample)?.raw);
+  if (!ipc) return;
+  const hundredths = Math.floor((100 * ipc.instructions) / ipc.cycles);
+  writeAscii(` \t IPC: ${(hundredths / 100).toFixed(2)} (${ipc.instructions}/${ipc.cycles}) `, out);
+};
 
 /** Without a format, all that can be shown are the bytes. */
 export function traceEventPart(type: TraceEventType | undefined, { sites }: Legend): Part {
