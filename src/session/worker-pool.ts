@@ -10,6 +10,24 @@ interface Delivery {
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
+const early: Worker[] = [];
+
+/** Lets the next pool's workers start up while the recording is still being opened. */
+export function startWorkersEarly(count: number): void {
+  while (early.length < count) {
+    const worker = newWorker();
+    // One that dies before it has work is simply replaced.
+    const drop = (): unknown => early.includes(worker) && early.splice(early.indexOf(worker), 1);
+    worker.on("error", drop).on("exit", drop).unref();
+    early.push(worker);
+  }
+}
+
+function newWorker(): Worker {
+  // The flags of the host program, such as --input-type, are not meant for this script.
+  return new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [] });
+}
+
 /** Workers that run the windows of one job in any order, while their output is read in order. */
 export class WorkerPool {
   private readonly workers: Worker[];
@@ -72,8 +90,7 @@ export class WorkerPool {
   }
 
   private start(assignment: Assignment): Worker {
-    // The flags of the host program, such as --input-type, are not meant for this script.
-    const worker = new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [] });
+    const worker = early.pop() ?? newWorker();
     const die = (reason: string, cause?: unknown): void =>
       this.fail(new ItraceError("WORKER_FAILED", `a worker thread died: ${reason}`, { cause }));
     worker.on("error", (error) => die(reasonOf(error), error));
