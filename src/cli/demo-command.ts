@@ -1,0 +1,34 @@
+import { fileURLToPath } from "node:url";
+import type { Command } from "commander";
+import { say } from "./messages.js";
+import { withRecording } from "./recording-flags.js";
+
+const EXAMPLES = `
+Examples:
+  itrace demo | less          the calls and returns of a toy server
+  itrace demo -o calls.data   the same as a perf.data`;
+
+export function defineDemoCommand(program: Command): void {
+  program
+    .command("demo")
+    .description("print the calls and returns of a sample recording")
+    .option("-o, --output <file>", "write a perf.data instead of text")
+    .addHelpText("after", EXAMPLES)
+    .action(run);
+}
+
+async function run({ output }: { output?: string }): Promise<void> {
+  // The bundle lies in dist/, beside samples/.
+  const inSamples = (name: string): string => fileURLToPath(new URL(`../samples/${name}`, import.meta.url));
+  const [path, symfs] = [inSamples("perf.data"), inSamples("symfs")];
+  await withRecording(path, { symfs, output }, (recording, destination, options) =>
+    recording[output === undefined ? "print" : "inject"](destination, { ...options, itrace: "cr" }),
+  );
+  const input = `${quoted(path)} --symfs ${quoted(symfs)}`;
+  say(`that was: itrace --itrace=cr ${input}${output === undefined ? "" : ` -o ${quoted(output)}`}`);
+  say(`now try:  itrace graph ${input}`);
+}
+
+function quoted(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
