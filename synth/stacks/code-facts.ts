@@ -114,12 +114,7 @@ export class CodeFacts {
 
   /** Whether a jump can matter to the stack. `to` is `NO_SITE` if it is not known. */
   leavesFunction(from: Site, to: Site): boolean {
-    if (to === NO_SITE) return true;
-    // This is asked for every block, and one look-up settles it for nearly all.
-    const piece = this.guide.pieceAt(from);
-    const distance = this.sites.offset(to) - this.sites.offset(from);
-    if (piece && distance >= piece.start && distance < piece.end) return false;
-    return this.functionAt(from) !== this.functionAt(to);
+    return to === NO_SITE || this.functionAt(from) !== this.functionAt(to);
   }
 
   /** The function that runs once control has come to `site`. */
