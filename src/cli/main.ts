@@ -1,13 +1,15 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { FilterError } from "../../synth/filter/filter-error.js";
 import { ItraceError, reasonOf } from "../errors.js";
 import { systemCodeOf } from "../output/destination.js";
+import { defineDemoCommand } from "./demo-command.js";
 import { defineDumpCommand } from "./dump-command.js";
 import { defineFtraceCommands } from "./ftrace-commands.js";
 import { defineInfoCommand } from "./info-command.js";
 import { defineInjectCommand } from "./inject-command.js";
-import { ExitStatus, say, writeStderr } from "./messages.js";
+import { ExitStatus, say, sayLines, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
 import { defineScriptCommand } from "./script-command.js";
 import { defineViewCommands } from "./view-commands.js";
@@ -21,7 +23,8 @@ function statusOf(error: unknown): ExitStatus {
   }
   // The reader has all that it wants, as with `| head`.
   if (systemCodeOf(error.cause) === "EPIPE") return ExitStatus.Done;
-  say(error.message);
+  if (error.cause instanceof FilterError) sayLines(error.message.split("\n"));
+  else say(error.message);
   return error.code === "USAGE" ? ExitStatus.Usage : ExitStatus.Failed;
 }
 
@@ -38,6 +41,7 @@ defineViewCommands(program);
 defineFtraceCommands(program);
 defineDumpCommand(program);
 defineInfoCommand(program);
+defineDemoCommand(program);
 
 program.parseAsync().catch((error: unknown) => {
   process.exitCode = statusOf(error);

@@ -19,5 +19,9 @@ export function writeStderr(text: string): void {
 }
 
 export function say(message: string): void {
-  writeStderr(`itrace: ${escapeText(message)}\n`);
+  sayLines([message]);
+}
+
+export function sayLines(lines: readonly string[]): void {
+  writeStderr(`itrace: ${lines.map(escapeText).join("\n")}\n`);
 }

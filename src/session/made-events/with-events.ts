@@ -64,7 +64,7 @@ function matcherOf(kind: EventKind, filter: string | undefined): Predicate<Curre
     return compileFilter(filter, [...kind.fields, ...COMMON_FIELDS]);
   } catch (error) {
     if (!(error instanceof FilterError)) throw error;
-    throw new ItraceError("USAGE", `${nameOf(kind)}: ${error.message}`);
+    throw new ItraceError("USAGE", `${nameOf(kind)}: ${error.message}`, { cause: error });
   }
 }
 
