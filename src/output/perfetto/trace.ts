@@ -96,7 +96,7 @@ class PerfettoTrace implements CallListener {
     const details = Object.entries(event.fields).map(([name, value]) =>
       annotation(name, typeof value === "bigint" || typeof value === "number" ? BigInt(value) : String(value)),
     );
-    this.slices.add(instantPacket(this.tracks.ofThread(event), event.time, "event", event.event, details));
+    this.slices.add(instantPacket(this.tracks.ofEvent(event), event.time, "event", event.event, details));
   }
 
   /** Slices nest on a track, so each further stack of a thread needs its own. */

@@ -1,10 +1,12 @@
 import type { CallingThread } from "../../../synth/calls/call-steps.js";
+import { type StepOwner, threadKey } from "../../../synth/stacks/step-log.js";
 import { namedTrackPacket, processPacket, threadPacket } from "./packets.js";
 
 /** Numbers the tracks, and describes each before its first use. */
 export class Tracks {
   private count = 0;
   private readonly threads = new Map<string | CallingThread, { track: number; thread: CallingThread }>();
+  private readonly nameless = new Map<number, CallingThread>();
 
   constructor(private readonly write: (packet: Uint8Array) => void) {}
 
@@ -18,6 +20,15 @@ export class Tracks {
       this.describe(known.track, thread);
     }
     return known.track;
+  }
+
+  /** An event brings no lasting object for its thread, so the idle task of each processor gets one here. */
+  ofEvent({ pid, tid, cpu, comm }: StepOwner): number {
+    if (tid > 0) return this.ofThread({ pid, tid, comm });
+    const key = threadKey({ tid, cpu });
+    const thread = this.nameless.get(key) ?? { pid, tid, comm: cpu < 0 ? comm : `${comm}/${cpu}` };
+    this.nameless.set(key, thread);
+    return this.ofThread(thread);
   }
 
   /** A new track under the thread's own. */
