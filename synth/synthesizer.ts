@@ -50,7 +50,7 @@ export function remembersThreads(options: ItraceOptions): boolean {
 
 /** Whether the decoder must give a row for a branch. */
 export function needsRow(options: ItraceOptions, facts: CodeFacts): (flags: number, from: Site, to: Site) => boolean {
-  const mask = keepsBranches(options) ? BranchFlag.Branch : branchMask(options);
+  const mask = keepsBranches(options) || options.log ? BranchFlag.Branch : branchMask(options);
   if (!keepsStacks(options)) return (flags) => (flags & mask) !== 0;
   return (flags, from, to) => (flags & mask) !== 0 || movesStack(facts, flags, from, to);
 }
@@ -248,7 +248,7 @@ export class Synthesizer {
     this.addSample(events.instructions, run, row, flags, isTaken ? rows.to[next] : NO_SITE, period, batch);
   }
 
-  private addSample(
+  protected addSample(
     event: number | undefined,
     run: Run,
     row: number,

@@ -10,7 +10,7 @@ import type { OutputSpec } from "../output/formats.js";
 import { withAddedStacks } from "../output/perf-data/added-stacks.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
-import { asksFor, type ShownRecords } from "../output/text/fields.js";
+import { asksFor, type Field, type ShownRecords } from "../output/text/fields.js";
 import { Feature } from "../perf-data/features.js";
 import { RecordClass } from "../session/extents.js";
 import type { Job, Selection, Window } from "../session/job.js";
@@ -31,15 +31,10 @@ const SHOWN_CLASSES: Record<ShownRecords, number> = {
   task: RecordClass.State | RecordClass.Life,
   switch: RecordClass.Other,
 };
-/** Letters that are parsed, but that nothing acts on. */
-const PENDING = /[dAy]/;
 
 export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): ItraceOptions {
   try {
-    const options = parseItrace(itrace || "");
-    const [letter] = PENDING.exec(itrace || "") ?? [];
-    if (letter) throw new ItraceSyntaxError(`'${letter}' is not supported`);
-    return options;
+    return parseItrace(itrace || "");
   } catch (error) {
     if (!(error instanceof ItraceSyntaxError)) throw error;
     throw new ItraceError("USAGE", `bad --itrace '${itrace}': ${error.message}`);
@@ -49,8 +44,9 @@ export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): Itrace
 export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
   const makesEvents = Boolean(given.events?.length);
   const options = itraceOptionsOf(given.itrace ?? (makesEvents ? "" : undefined));
-  options.depths ||=
-    makesEvents || output.format === "steps" || (output.format === "text" && asksFor("callindent", output.text));
+  const prints = (field: Field): boolean => output.format === "text" && asksFor(field, output.text);
+  options.depths ||= makesEvents || output.format === "steps" || prints("callindent");
+  options.ipc ||= prints("ipc");
   const trace = given.itrace === false ? undefined : survey.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
   const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
@@ -108,6 +104,8 @@ export function workerCountOf(
   if (job.eventMaker) return 0;
   // Which samples are skipped is only known once all before them are made.
   if (job.options.skip > 0) return 0;
+  // So are the cycles since the last sample, and a log has one writer.
+  if (job.options.ipc || job.options.log) return 0;
   if (job.output.format === "text" && dependsOnEarlierLines(job.output.text)) return 0;
   const substantial = windows.filter((window) => window.bytes >= 16 * 1024).length;
   const worthwhile = windowBytes === undefined ? Math.floor(substantial / WINDOWS_PER_WORKER) : windows.length;

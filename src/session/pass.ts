@@ -1,4 +1,5 @@
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
+import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
 import { Synthesizer } from "../../synth/synthesizer.js";
 import { Contexts } from "./contexts.js";
@@ -87,7 +88,7 @@ export class Pass {
         keeps: code.keeps,
         packetSamples: packetSamplesFor(job, carry),
       };
-      const synthesizer = new Synthesizer(settings, this.contexts.list, carry);
+      const synthesizer = new (job.options.ipc ? CycleSynthesizer : Synthesizer)(settings, this.contexts.list, carry);
       this.stages = { synthesizer, feed: new RecordFeed(this.shop, this.contexts, synthesizer) };
     }
     return this.stages;
@@ -101,7 +102,7 @@ export class Pass {
   private samplingPeriod(): SamplingPeriod | undefined {
     const { options, survey } = this.shop.job;
     const { unit, length } = options.period;
-    if (!options.instructions || !survey.trace) return undefined;
+    if (!(options.instructions || options.cycles) || !survey.trace) return undefined;
     if (unit !== "nanoseconds") return { unit, length };
     const { timeMult, timeShift } = survey.trace.info;
     const ticks = timeMult > 0 ? Math.floor((length / timeMult) * 2 ** timeShift) : length;

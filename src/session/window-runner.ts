@@ -28,7 +28,7 @@ export class WindowRunner {
     job: Job,
     private readonly out: ChunkWriter,
   ) {
-    this.shop = new Workshop(job);
+    this.shop = new Workshop(job, out);
   }
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
@@ -60,6 +60,7 @@ export class WindowRunner {
 
   close(): void {
     this.shop.close();
+    this.shop.log?.close();
   }
 
   private *stream(window: Window): Generator<void, Pass> {

@@ -8,8 +8,10 @@ import { FileSource } from "../byte-source.js";
 import type { Machine } from "../machine/machine.js";
 import type { Mapping } from "../machine/mapping.js";
 import { openMachine } from "../machine/open-machine.js";
+import type { ChunkWriter } from "../output/chunk-writer.js";
 import { EventTable } from "../perf-data/event-table.js";
 import { ImageGuide } from "./code-guide.js";
+import { DebugLog } from "./debug-log.js";
 import type { Job } from "./job.js";
 import { LaneFactory } from "./lanes.js";
 import { Moments } from "./moments.js";
@@ -37,20 +39,26 @@ export class Workshop {
   readonly events: EventTable;
   readonly timebase: Timebase | undefined;
   readonly records: WindowRecords;
+  readonly log: DebugLog | undefined;
   readonly lanes: LaneFactory | undefined;
   readonly carry = new Carry();
   code: CodeCache;
 
-  constructor(readonly job: Job) {
+  constructor(
+    readonly job: Job,
+    out: ChunkWriter,
+  ) {
     const { survey } = job;
     const { trace } = survey;
     const file = new FileSource(survey.file.fd, survey.file.size, survey.file.name);
+    this.log = job.options.log && new DebugLog(job, job.options.log, file, out);
     ({ machine: this.machine, close: this.close } = openMachine(survey, job.images));
     this.origin = new TimeOrigin(survey.originSeconds);
     this.events = new EventTable(survey.attrs);
     this.timebase = trace?.conversion && new Timebase(trace.conversion);
     this.records = new WindowRecords(job, file, new Moments(this.events, this.origin, survey.isTimed));
-    this.lanes = trace && job.decoding !== "none" ? new LaneFactory(job, trace, file, this.timebase) : undefined;
+    this.lanes =
+      trace && job.decoding !== "none" ? new LaneFactory(job, trace, file, this.timebase, this.log) : undefined;
     this.code = this.newCodeCache();
   }
 
