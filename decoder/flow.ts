@@ -63,6 +63,8 @@ export interface PacketEvent {
   readonly data?: readonly { readonly type: number; readonly payload: bigint }[];
   /** For a MODE.Exec, which is an event only if it changes the interrupt flag: the target of the branch that does so. */
   readonly target?: bigint;
+  /** Where the branch goes, if the event comes with one. */
+  readonly to?: Site;
 }
 
 /** What happened in one queue, in order, as columns that are reused from batch to batch. */

@@ -14,7 +14,7 @@ import { Packet, PacketType } from "./packet.js";
 import { type DecodeRange, Reporter } from "./reporter.js";
 import { ReturnStack } from "./return-stack.js";
 import { SideEvents } from "./side-events.js";
-import { NO_SITE } from "./sites.js";
+import { NO_SITE, type Site } from "./sites.js";
 import type { TraceBuffer } from "./trace-buffer.js";
 import { Walk, Walker } from "./walker.js";
 
@@ -80,7 +80,13 @@ export class Follower implements DecoderParts {
     this.out = new Reporter(rows, this.counter, range);
     this.events = new SideEvents(this.out, clock, settings.hasEventTrace);
     this.cycles = cycles && new CycleReporter(this.out, clock, cycles, settings.clock.nominalRatio);
-    const hooks = { errata, isUntraced, cycles: this.cycles, onEmulatedPtwrite: this.onEmulatedPtwrite.bind(this) };
+    const hooks = {
+      errata,
+      isUntraced,
+      cycles: this.cycles,
+      onEmulatedPtwrite: this.onEmulatedPtwrite.bind(this),
+      beforeBranch: this.beforeBranch.bind(this),
+    };
     const Kind = quick > 0 ? Hopper : Walker;
     this.walker = new Kind(blocks, new ReturnStack(returns), clock, this.counter, this.out, hooks);
   }
@@ -161,7 +167,7 @@ export class Follower implements DecoderParts {
     } else if (state === State.Following) {
       const outcome = walker.followTip(ip, this.events.toggle, false);
       this.check(outcome);
-      if (outcome === Walk.Done) this.afterBranch(ip);
+      if (outcome === Walk.Done) this.events.settleMode();
       else this.resumeAtTip(ip);
     } else if (state === State.AwaitingDeferredTip) {
       this.defersTips = true;
@@ -189,31 +195,31 @@ export class Follower implements DecoderParts {
     if (!ip) return this.stop(State.Lost);
     this.follow();
     this.walker.jump(BEGIN | this.events.toggle, NO_SITE, ip);
-    this.afterBranch(ip);
+    this.events.settleMode();
   }
 
-  private afterBranch(ip: LastIp | undefined): void {
+  private beforeBranch(flags: number, from: Site, ip: LastIp | undefined): void {
     if (!this.events.isWaiting) return;
-    this.events.report(this.walker.source);
-    this.events.changeMode(this.walker.source, ip ? joinAddress(ip.low, ip.high) : 0n);
+    const to = ip ? this.walker.siteAt(ip.low, ip.high) : NO_SITE;
+    this.events.reportWithBranch(flags, from, to, ip ? joinAddress(ip.low, ip.high) : 0n);
   }
 
   private onEmulatedPtwrite(bits: number, count: number): void {
     const payload = tntPayload(this.trace, bits, count);
     const { site } = this.walker;
     if (payload === undefined) this.out.add(RowKind.Error, 0, site, TraceErrorCode.BrokenPtwrite);
-    else this.out.addEvent(site, { type: PacketType.Ptwrite, payload, isExact: false });
+    else this.out.addEvent(site, { type: PacketType.Ptwrite, payload, isExact: false }, BranchFlag.Branch);
   }
 
   private onDisable(ip: LastIp | undefined): void {
-    const { state } = this;
-    if (state === State.Following) this.check(this.walker.followTip(ip, BranchFlag.TraceEnd, false));
+    const { state, events } = this;
+    if (state === State.Following) this.check(this.walker.followTip(ip, BranchFlag.TraceEnd | events.toggle, false));
     else if (state === State.AwaitingDeferredTip) this.check(TraceErrorCode.Mismatch);
     else if (state === State.Interrupted) {
       this.finishInterrupt(BranchFlag.TraceEnd | (ip ? INTERRUPT : BranchFlag.Branch | BranchFlag.Async), ip);
     }
-    this.state = State.Disabled;
-    this.counter.pause();
+    events.settleMode();
+    this.stop(State.Disabled);
   }
 
   private finishInterrupt(flags: number, ip: LastIp | undefined): void {
@@ -228,7 +234,7 @@ export class Follower implements DecoderParts {
     walker.jump(this.isAborting ? abort : flags | this.events.toggle, walker.site, ip);
     if (!this.isAborting) out.stateFlags = stateFlags;
     this.isAborting = false;
-    this.afterBranch(ip);
+    this.events.settleMode();
   }
 
   private onFup(ip: LastIp | undefined): void {
@@ -252,8 +258,11 @@ export class Follower implements DecoderParts {
       events.setInTransaction(transactionChange);
       this.out.add(RowKind.Transaction, 0, walker.site, NO_SITE);
     }
-    if (!startsBranch || this.state !== State.Interrupted) events.changeMode(walker.site);
+    if (this.state === State.Interrupted) return;
+    events.reportMode(walker.site);
     events.report(walker.site);
+    if (events.toggle && this.state === State.Following) walker.sampleIfDue(events.toggle);
+    events.settleMode();
   }
 
   private precedesVmEntry(): boolean {

@@ -13,6 +13,7 @@ export class Hopper extends Walker {
     if (!ip) return Walk.Done;
     const isEnd = (flags & BranchFlag.TraceEnd) !== 0;
     this.hopTo(ip);
+    this.hooks.beforeBranch(BranchFlag.Branch | flags, NO_SITE, ip);
     if (isEnd) this.out.add(RowKind.Branch, BranchFlag.Branch | flags, NO_SITE, this.site);
     else this.land();
     return Walk.Done;

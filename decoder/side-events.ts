@@ -77,27 +77,35 @@ export class SideEvents {
   }
 
   /** Reports the events that waited for an address. */
-  report(site: Site): void {
+  report(site: Site, flags = 0, to?: Site): void {
     if (this.waiting.length > 0) this.out.advance(this.clock.now);
-    for (const event of this.waiting) this.out.addEvent(site, event);
+    for (const event of this.waiting) this.out.addEvent(site, { ...event, to }, flags);
     this.waiting.length = 0;
     this.claimsFup = false;
   }
 
-  /** Lets a waiting change of the interrupt flag take effect at `site`, or with the branch from there to `target`. */
-  changeMode(site: Site, target?: bigint): void {
-    const payload = this.modeChange;
-    if (payload === undefined) return;
-    this.modeChange = undefined;
+  /** Reports all that waited for a branch. The branch itself still has the old interrupt flag: `settleMode` follows it. */
+  reportWithBranch(flags: number, from: Site, to: Site, target: bigint): void {
+    this.report(from, flags, to);
+    this.reportMode(from, flags, { to, target });
+  }
+
+  /** Reports a waiting change of the interrupt flag. */
+  reportMode(site: Site, flags = 0, branch?: Pick<PacketEvent, "to" | "target">): void {
+    if (this.modeChange === undefined) return;
     this.out.advance(this.clock.now);
-    const event = { type: PacketType.ModeExec, payload: BigInt(payload), isExact: true, target };
-    this.out.addEvent(site, event, BranchFlag.InterruptsToggled);
-    this.restateMode(payload);
+    const event = { type: PacketType.ModeExec, payload: BigInt(this.modeChange), isExact: true, ...branch };
+    this.out.addEvent(site, event, flags | BranchFlag.InterruptsToggled);
+  }
+
+  /** Lets it take effect. */
+  settleMode(): void {
+    if (this.modeChange !== undefined) this.restateMode(this.modeChange);
+    this.modeChange = undefined;
   }
 
   forget(): void {
-    if (this.modeChange !== undefined) this.restateMode(this.modeChange);
-    this.modeChange = undefined;
+    this.settleMode();
     this.waiting.length = 0;
     this.data.length = 0;
     this.claimsFup = false;

@@ -26,6 +26,8 @@ export interface WalkerHooks {
   readonly isUntraced: ((site: Site) => boolean) | undefined;
   /** The lowest `count` of `bits` are the start of the value. */
   onEmulatedPtwrite(bits: number, count: number): void;
+  /** Called before the rows of a branch that a TIP of any kind is for. */
+  beforeBranch(flags: number, from: Site, ip: LastIp | undefined): void;
 }
 
 /** Direct branches for one packet. The blocks tell of a circle at once, unless it runs through several regions. */
@@ -43,8 +45,6 @@ export class Walker {
   mode = CodeMode.Bits64;
   /** After `Walk.NeedsTip`: how many bits are still to be followed. */
   bitsLeft = 0;
-  /** The source of the last branch that a packet gave the target of. */
-  source: Site = NO_SITE;
   private space: AddressSpace = EMPTY_SPACE;
   private switchAddress: bigint | undefined;
   private switchSite: Site | undefined;
@@ -69,7 +69,9 @@ export class Walker {
       if (this.blocks.emulatesPtwrite(this.site)) this.hooks.onEmulatedPtwrite(bits, this.bitsLeft);
       const bit = (this.bitsLeft > 31 ? Math.floor(bits / 2 ** (this.bitsLeft - 1)) : bits >>> (this.bitsLeft - 1)) & 1;
       if (exit === Exit.Return && (bit === 0 || returns.depth === 0)) return this.mismatch();
-      this.runBlock(true, bit === 1);
+      this.runUpToExit();
+      this.out.advance(this.clock.now);
+      this.runExit(true, bit === 1);
       this.leaveBlock(exit === Exit.Return ? returns.pop() : this.word(Block.Next + bit), bit === 1);
     }
     return Walk.Done;
@@ -85,7 +87,12 @@ export class Walker {
     if (exit === Exit.Conditional && directExit === undefined) return this.mismatch();
     if (exit === Exit.Call || exit === Exit.IndirectCall) this.returns.push(this.word(Block.Next));
     else if (exit === Exit.Return && this.returns.depth > 0) this.returns.pop();
-    this.runBlock(!isDeferred);
+    this.runUpToExit();
+    if (!isDeferred) {
+      this.out.advance(this.clock.now);
+      this.hooks.beforeBranch(flags | flagsOf(this.blocks.head(this.site)), this.word(Block.Last), ip);
+    }
+    this.runExit(!isDeferred);
     const head = this.blocks.head(this.site);
     this.site = this.word(Block.Last);
     if (!isDeferred) this.advanceTime(this.site, ip);
@@ -115,6 +122,7 @@ export class Walker {
   /** A transfer that no instruction explains: an interrupt, an abort, or the start of tracing. */
   jump(flags: number, from: Site, ip: LastIp | undefined): void {
     this.advanceTime(from, ip);
+    this.hooks.beforeBranch(flags, from, ip);
     this.hooks.cycles?.read(0);
     this.transfer(flags, from, this.siteOf(ip));
   }
@@ -145,6 +153,14 @@ export class Walker {
 
   isReadable(site: Site): boolean {
     return this.blocks.head(site) !== Head.Unreadable;
+  }
+
+  /** Runs the next instruction now if it is to be sampled and is no branch, so that its sample has these flags. */
+  sampleIfDue(flags: number): void {
+    if (this.counter.due !== this.counter.count + 1 || !this.isReadable(this.site)) return;
+    if (lengthOf(this.blocks.head(this.site)) === 1) return;
+    this.execute(this.site, 1, flags);
+    this.site = this.blocks.successor(this.site);
   }
 
   isAtVmEntry(): boolean {
@@ -206,7 +222,7 @@ export class Walker {
     const isLate =
       this.hooks.errata.fupAfterBranch && exitOf(head) !== Exit.Conditional && this.isAt(this.word(Block.Next), ip);
     if (!isLate) return this.mismatch();
-    this.execute(this.site, lengthOf(head) - 1, 0);
+    this.runUpToExit();
     this.site = this.word(Block.Last);
     return Walk.Done;
   }
@@ -225,16 +241,19 @@ export class Walker {
 
   private takeDirectBranch(): void {
     if (exitOf(this.blocks.head(this.site)) === Exit.Call) this.returns.push(this.word(Block.Next));
-    this.runBlock(false);
+    this.runUpToExit();
+    this.runExit(false);
     this.leaveBlock(this.word(Block.Taken), true);
   }
 
-  /** Counts and samples the current block. If it uses up a packet, the time moves on before its last instruction. */
-  private runBlock(usesPacket: boolean, isTaken = true): void {
+  /** Counts and samples the current block, all but its last instruction. */
+  private runUpToExit(): void {
+    this.execute(this.site, lengthOf(this.blocks.head(this.site)) - 1, 0);
+  }
+
+  private runExit(usesPacket: boolean, isTaken = true): void {
     const { counter } = this;
     const head = this.blocks.head(this.site);
-    this.execute(this.site, lengthOf(head) - 1, 0);
-    if (usesPacket) this.out.advance(this.clock.now);
     const isDue = counter.due === counter.count + 1;
     if (usesPacket && (isTaken || isDue)) this.hooks.cycles?.read(1);
     else if (usesPacket) this.hooks.cycles?.miss();
@@ -284,7 +303,6 @@ export class Walker {
   }
 
   private transfer(reportedFlags: number, from: Site, to: Site): void {
-    this.source = from;
     if (to !== NO_SITE) this.site = to;
     if (reportedFlags !== 0) this.out.add(RowKind.Branch, reportedFlags, from, to);
   }

@@ -2,13 +2,14 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ItraceError } from "../../src/index.js";
+import { decodeFlow } from "../support/flow-notation.js";
 import { eventsOf, injectedOf, textOf } from "../support/itrace.js";
 import { recordScenario } from "../support/model/scenario.js";
 import type { Packets } from "../support/packets.js";
 import { recordFlow } from "../support/record-flow.js";
 
 const numRuns = Number(process.env.FUZZ_RUNS ?? 100);
-const letters = fc.constantFrom("cre", "be", "ei3ig4l4", "bei20ns", "beZ");
+const letters = fc.constantFrom("cre", "be", "ei3ig4l4", "bei20ns", "beZ", "qibeI", "bAy2i");
 const windowSizes = fc.constantFrom(undefined, 1, 100);
 
 const program = `main: call f; a: call * f g; b: jz main times=20; syscall exit
@@ -49,6 +50,13 @@ test("any sequence of packets decodes to an end, and time never goes back within
     if (!windowBytes) expect(events.findIndex(({ time }, i) => i > 0 && time < events[i - 1].time)).toBe(-1);
   });
   await fc.assert(property, { numRuns });
+});
+
+test("any sequence of packets can be logged", async () => {
+  const property = fc.asyncProperty(traces, windowSizes, async (steps, windowBytes) => {
+    expect(await textOf(record(steps), { itrace: "d+o-a", windowBytes })).toMatch(/^# queue 0.*\n00000000 {2}PSB\n/);
+  });
+  await fc.assert(property, { numRuns: Math.ceil(numRuns / 4) });
 });
 
 test.each([
@@ -94,4 +102,15 @@ test("while TSC packets ascend, even nonsense decodes the same wherever the work
     expect(await text(1)).toBe(await text());
   });
   await fc.assert(property, { numRuns });
+});
+
+test("a TSC too far away for a double to count its ticks gives at most a sample for each instruction", async () => {
+  const packets = (p) =>
+    p
+      .psb("main", { tsc: 100 })
+      .tnt("T")
+      .tsc(2n ** 55n - 1n)
+      .tnt("TT");
+  const samples = await decodeFlow({ code: "main: nop; nop; jz main", cpus: 1, packets }, { itrace: "i1t" });
+  expect(samples.split(", ").length).toBeLessThanOrEqual(9);
 });

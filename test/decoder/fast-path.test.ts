@@ -1,0 +1,71 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test, vi } from "vitest";
+import { FastPath } from "../../decoder/fast-path/fast-path.js";
+import { recordProgram } from "../script/support.js";
+import { COMMAND, environment, input, type Recorded, textOf } from "../support/itrace.js";
+import { scenarios } from "../support/model/arbitraries.js";
+import { recordScenario } from "../support/model/scenario.js";
+
+const numRuns = Number(process.env.FUZZ_RUNS ?? 25);
+const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "beZ");
+const runs = vi.spyOn(FastPath.prototype, "run");
+
+async function expectSameWithout(recording: Recorded, itrace: string) {
+  const text = () => textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String);
+  const fast = await text();
+  const wasUsed = runs.mock.calls.length > 0;
+  runs.mockClear();
+  vi.stubGlobal("WebAssembly", undefined);
+  expect(await text().finally(() => vi.unstubAllGlobals())).toBe(fast);
+  expect(runs).not.toHaveBeenCalled();
+  return wasUsed;
+}
+
+/** Overwrites bytes of the trace that lies in a recording, at fractions of its length. */
+function mutate(path: string, sound: Buffer, edits: [number, number][]) {
+  const psb = Buffer.alloc(16, "0282", "hex");
+  const [first, last] = [sound.indexOf(psb), sound.lastIndexOf(psb)];
+  const bytes = Buffer.from(sound);
+  for (const [place, byte] of edits) bytes[first + Math.floor((place / 10_000) * (last - first))] = byte;
+  writeFileSync(path, bytes);
+}
+
+const edits = fc.array(fc.tuple(fc.noBias(fc.nat(10_000)), fc.noBias(fc.nat(255))), { minLength: 1, maxLength: 30 });
+
+test("generated traces decode the same without WebAssembly", async () => {
+  let used = 0;
+  const property = fc.asyncProperty(
+    scenarios({ splitPackets: true, gaps: true }),
+    letters,
+    async (scenario, itrace) => {
+      if (await expectSameWithout(recordScenario(scenario), itrace)) used++;
+    },
+  );
+  await fc.assert(property, { numRuns });
+  expect(used).toBeGreaterThan(numRuns / 2);
+});
+
+test.each([false, true])("so do mutated ones (CYC packets: %s)", async (cyc) => {
+  const recording = recordProgram({ encoding: { cyc, psbBytes: 128 } }, 1500);
+  const sound = readFileSync(recording.path);
+  const property = fc.asyncProperty(edits, letters, async (changes, itrace) => {
+    mutate(recording.path, sound, changes);
+    await expectSameWithout(recording, itrace);
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test("the command prints the same where Node has no WebAssembly", () => {
+  const recording = recordProgram({ encoding: { cyc: true, psbBytes: 128 } });
+  mutate(recording.path, readFileSync(recording.path), fc.sample(edits, 1)[0]);
+  const [fast, slow] = [[], ["--jitless"]].map((flags) =>
+    spawnSync(process.execPath, [...flags, COMMAND, ...input(recording), "--itrace=be"], {
+      env: environment,
+      encoding: "utf8",
+    }),
+  );
+  expect(fast.stdout).not.toBe("");
+  expect([slow.status, slow.stdout]).toEqual([fast.status, fast.stdout]);
+});
