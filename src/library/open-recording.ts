@@ -121,7 +121,8 @@ export class OpenRecording implements Recording {
         return summary;
       },
       async *[Symbol.asyncIterator]() {
-        if (!hasTrace) throw new ItraceError("USAGE", "calls are drawn from Intel PT, and this recording has none");
+        if (!hasTrace)
+          throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
         for await (const chunk of chunks) yield* reader.stepsOf(chunk);
         summary = summarize(findings);
       },

@@ -69,8 +69,8 @@ function matcherOf(kind: EventKind, filter: string | undefined): Predicate<Curre
 }
 
 function followableTrace({ survey: { trace }, decoding, options }: Job): TraceSetup {
+  if (!trace) throw new ItraceError("UNSUPPORTED", "trace events are made from Intel PT, and this recording has none");
   const refuse = (reason: string): ItraceError => new ItraceError("USAGE", `cannot make trace events: ${reason}`);
-  if (!trace) throw refuse("they come from Intel PT, and this recording has none");
   if (decoding === "none") throw refuse("they come from the trace, which is to be left undecoded");
   if (options.quick > 0) throw refuse("they need every call, which --itrace=q and a trace without TNT packets skip");
   return trace;
