@@ -221,10 +221,11 @@ export class Synthesizer {
 
   private addPacketSample(run: Run, row: number, batch: SampleBatch): void {
     const { rows } = run;
-    const made = this.settings.packetSamples?.of(rows.events[rows.to[row]], run.queue);
+    const packet = rows.events[rows.to[row]];
+    const made = this.settings.packetSamples?.of(packet, run.queue);
     if (!made) return;
     const sample = batch.length;
-    this.addSample(this.settings.events[made.kind], run, row, rows.flags[row], NO_SITE, 1, batch);
+    this.addSample(this.settings.events[made.kind], run, row, rows.flags[row], packet.to ?? NO_SITE, 1, batch);
     if (batch.length > sample) batch.details.set(sample, { raw: made.raw });
   }
 
