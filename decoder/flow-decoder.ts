@@ -123,7 +123,8 @@ export class FlowDecoder {
       if (flow.previous === PacketType.Cyc) clock.calibrateCycles(flow.trace);
     } else return false;
     if (type !== PacketType.Tma) flow.counter.noteClock(flow.state < State.Disabled);
-    flow.cycles?.onTiming(packet, isTracing);
+    // Only the packet that ends an overflow tells whether tracing was on meanwhile.
+    if (!flow.followsOverflow) flow.cycles?.onTiming(packet, isTracing);
     return true;
   }
 

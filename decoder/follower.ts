@@ -63,7 +63,7 @@ export class Follower implements DecoderParts {
   private transactionChange = -1;
   private isAborting = false;
   /** The FUP after an overflow says where tracing resumes, and starts no branch. */
-  private followsOverflow = false;
+  followsOverflow = false;
 
   constructor(
     { trace, rows, returns }: DecoderMemory,

@@ -71,6 +71,12 @@ export class CycleCount {
     this.isFresh = false;
   }
 
+  /** Whatever has been counted comes before an error, even if a branch has missed it. */
+  readAtError(): void {
+    this.isFresh = true;
+    this.read(-1);
+  }
+
   /** The distance from the series' last sample that had one, if the cycles are known here and some have passed. */
   take(series: Series, instructions: number, isApproximate: boolean): Ipc | undefined {
     if (!isApproximate && this.hasCyc && instructions !== this.exactAt) return undefined;

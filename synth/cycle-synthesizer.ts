@@ -35,7 +35,8 @@ export class CycleSynthesizer extends Synthesizer {
         count.apply(rows.flags[row] & 0xff, rows.to[row], this.instructionsAt(run, run.at++));
         continue;
       }
-      if (kind === RowKind.Event || kind === RowKind.Error) count.read(-1);
+      if (kind === RowKind.Event) count.read(-1);
+      else if (kind === RowKind.Error) count.readAtError();
       // A sample that a filter drops still ends a distance, as in perf.
       const isSampled = kind === RowKind.Branch && (rows.flags[row] & this.sampledBranches) !== 0;
       const ipc = isSampled ? this.distance("branches", run, row) : undefined;

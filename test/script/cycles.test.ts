@@ -31,6 +31,12 @@ describe("ipc", () => {
     expect(ratios(await textOf(loop(), { itrace: "bA", fields: "ip,ipc" }))).toBe("3/6 - 8/9 3/4 3/5");
   });
 
+  test("the cycles between an overflow and the start of tracing do not count", async () => {
+    const packets = (p) => p.psb("main").cyc(6).tnt("T").ovf().cyc(900).pge("main").cyc(5).tnt("T");
+    const recording = recordFlow({ code: "main: nop; jz main", terms: { cyc: true }, packets });
+    expect(ratios(await textOf(recording, { itrace: "b", fields: "ip,ipc" }))).toBe("2/6 - 2/5");
+  });
+
   test("it is a member in JSON", async () => {
     const lines = linesOf(await textOf(loop(), { itrace: "b", fields: "period,ipc", json: true }));
     expect(lines.slice(0, 2).map((line) => JSON.parse(line))).toEqual([
