@@ -147,11 +147,12 @@ class FileHeaderReader {
     return fileSize;
   }
 
-  /** perf puts the first feature right after the table of features. */
+  /** The first feature follows the table at once. The table has spare entries for features that perf failed to write. */
   private isFeatureTable(offset: number): boolean {
     const first = this.words(offset, SECTION_SIZE);
     if (first.length < SECTION_SIZE || this.featureBits.length === 0) return false;
-    return SECTION.decode(first).offset === offset + SECTION_SIZE * this.featureBits.length;
+    const entries = (SECTION.decode(first).offset - offset) / SECTION_SIZE;
+    return Number.isInteger(entries) && entries >= this.featureBits.length && entries <= Feature.Limit;
   }
 
   /** The table of features is no record, so a walk that runs into it reports damage at its very offset. */

@@ -157,3 +157,12 @@ describe("the input", () => {
     await expect(openPerfData(stream, controller.signal)).rejects.toMatchObject({ code: "ABORTED" });
   });
 });
+
+it("takes a table of features with spare entries for what it is, as perf leaves them", async () => {
+  const tableEnd = Number(whole.readBigUInt64LE(dataEnd));
+  const spared = Buffer.concat([whole.subarray(0, tableEnd), Buffer.alloc(32), whole.subarray(tableEnd)]);
+  for (let at = dataEnd; at < tableEnd; at += 16) spared.writeBigUInt64LE(whole.readBigUInt64LE(at) + 32n, at);
+  // Only a table that is recognized can make up for a wrong size of the data.
+  const data = await readAll(spared.fill(0, 48, 56));
+  expect(data).toMatchObject({ samples, names: ["first", "second"], damage: [{ offset: dataEnd }] });
+});
