@@ -70,7 +70,6 @@ await build({
   outExtension: { ".js": ".cjs" },
   format: "cjs",
 });
-writeFileSync("dist/main.js", 'import "./itrace.cjs";\n');
 const { metafile } = await build({
   ...COMMON,
   entryPoints: ["src/launch/program.ts"],
