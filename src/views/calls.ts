@@ -8,7 +8,7 @@ import type { Summary } from "../library/summary.js";
 export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";
 
 /** By `Ending`. */
-const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
+export const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
 
 /** One call. Times are in nanoseconds; without time stamps, they count the thread's instructions. */
 export interface Call {
