@@ -1,7 +1,7 @@
 import { ElfImage } from "./images/elf-image.js";
 import type { Image } from "./images/image.js";
 import { imageOf } from "./images/names.js";
-import { Mapping } from "./mapping.js";
+import { LazyFile, Mapping } from "./mapping.js";
 
 /** Beyond this many at one place they are not kept, and no code is read there. */
 const MAX_RIVALS = 16;
@@ -16,16 +16,9 @@ export class Contested extends Mapping {
 
   constructor(latest: Mapping, earlier: readonly Mapping[]) {
     const kept = earlier.slice(0, MAX_RIVALS);
-    let image: Image | undefined;
-    const file = {
-      name: latest.file.name,
-      isKernel: false,
-      get image() {
-        image ??=
-          kept.length < MAX_RIVALS ? agreedImage(latest, kept.filter(mayHaveRun)) : imageOf(undefined, undefined);
-        return image;
-      },
-    };
+    const file = new LazyFile({ name: latest.file.name, isKernel: false }, () =>
+      kept.length < MAX_RIVALS ? agreedImage(latest, kept.filter(mayHaveRun)) : imageOf(undefined, undefined),
+    );
     super(file, latest.start, latest.end, latest.imageOffset);
     this.rivals = [latest, ...kept];
   }

@@ -2,11 +2,12 @@ import { ItraceError } from "../errors.js";
 import type { Survey } from "../session/survey.js";
 import { TimeOrigin } from "../session/time-origin.js";
 import type { Moment } from "./history.js";
+import type { Image } from "./images/image.js";
 import { imageOf, namesOfFunction } from "./images/names.js";
 import { PageCache } from "./images/page-cache.js";
 import type { MappedFiles } from "./mapped-files.js";
-import { Mapping } from "./mapping.js";
-import { type Jitdump, parseJitdump } from "./symbols/jitdump.js";
+import { LazyFile, Mapping } from "./mapping.js";
+import { type JitCode, type Jitdump, parseJitdump } from "./symbols/jitdump.js";
 
 /** A function that a runtime generated, or moved. */
 export interface JitLoad {
@@ -37,15 +38,18 @@ function loadsIn(path: string, pid: number, since: Moment, survey: Survey, files
   if (!opened) return [];
   const { dump, source, foundPath } = opened;
   const momentOf = clockOf(dump, survey);
-  return dump.code.flatMap(({ name, address, size, codePosition, time }) => {
-    if (size === 0) return [];
-    const image = imageOf(foundPath, namesOfFunction(name, size), (into, offset) =>
+  const imageOfCode = ({ name, size, codePosition }: JitCode): Image =>
+    imageOf(foundPath, namesOfFunction(name, size), (into, offset) =>
       source.read(into.subarray(0, Math.max(size - offset, 0)), codePosition + offset),
     );
-    const mapping = new Mapping({ name: path, isKernel: false, image }, address, address + BigInt(size), 0);
-    const moment = Math.max(momentOf?.(time) ?? since, since);
-    return [{ kind: "jit", moment, pid, mapping, isOrdered: momentOf !== undefined }];
-  });
+  return dump.code
+    .filter(({ size }) => size > 0)
+    .map((code) => {
+      const file = new LazyFile({ name: path, isKernel: false }, () => imageOfCode(code));
+      const mapping = new Mapping(file, code.address, code.address + BigInt(code.size), 0);
+      const moment = Math.max(momentOf?.(code.time) ?? since, since);
+      return { kind: "jit", moment, pid, mapping, isOrdered: momentOf !== undefined };
+    });
 }
 
 function openJitdump(path: string, files: MappedFiles) {

@@ -6,7 +6,7 @@ import { type KernelMemory, kernelHistoryOf } from "./kernel/kernel-memory.js";
 import { isKernelMmap } from "./kernel/recorded-kernel.js";
 import { holdsCode, type MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
-import { afterExec, forked, MemoryEditor, NO_MEMORY, type ProcessMemory, regionIn } from "./process-memory.js";
+import { afterExec, MemoryEditor, NO_MEMORY, type ProcessMemory } from "./process-memory.js";
 import { type Stay, stayAt } from "./schedule.js";
 import type { Sideband } from "./sideband.js";
 
@@ -112,7 +112,7 @@ export class Machine {
     });
     if (task.pid === task.parentPid || task.pid !== task.tid) return;
     const inherited = task.preexisting ? undefined : this.processes.get(task.parentPid)?.latest;
-    historyOf(this.processes, task.pid).set(moment, forked(inherited ?? NO_MEMORY));
+    historyOf(this.processes, task.pid).set(moment, this.editor.fork(inherited ?? NO_MEMORY));
   }
 
   private edit(pid: number, moment: Moment, change: (memory: ProcessMemory) => ProcessMemory): void {
@@ -126,7 +126,7 @@ export class Machine {
     if (!space) {
       // The odd ids are those of the timeless twins.
       this.lastSpaceId += 2;
-      space = new Space(this.lastSpaceId, user, kernel, false);
+      space = new Space(this.lastSpaceId, this.editor, user, kernel, false);
       this.spaces.set(kernel, byUser.set(user, space));
     }
     return space;
@@ -136,18 +136,19 @@ export class Machine {
 class Space implements AddressSpace<Mapping> {
   constructor(
     readonly id: number,
+    private readonly editor: MemoryEditor,
     private readonly user: ProcessMemory,
     private readonly kernel: KernelMemory | undefined,
     private readonly isTimeless: boolean,
   ) {}
 
   regionAt(address: bigint): Mapping | undefined {
-    return regionIn(this.user, address, this.isTimeless) ?? this.kernel?.regionAt(address);
+    return this.editor.regionIn(this.user, address, this.isTimeless) ?? this.kernel?.regionAt(address);
   }
 
   /** For code that ran at some unknown moment up to this one: a place that was mapped twice has no code. */
   timeless(): Space {
-    return new Space(this.id | 1, this.user, this.kernel, true);
+    return new Space(this.id | 1, this.editor, this.user, this.kernel, true);
   }
 }
 

@@ -12,6 +12,30 @@ export interface MappedFile {
   readonly image: Image;
 }
 
+/** A class, because a literal with a getter is several times as large, and a runtime has a file for each function. */
+export class LazyFile implements MappedFile {
+  readonly name: string;
+  readonly buildId: string | undefined;
+  readonly module: string | undefined;
+  readonly isKernel: boolean;
+  private opened: Image | undefined;
+
+  constructor(
+    { name, buildId, module, isKernel }: Omit<MappedFile, "image">,
+    private readonly open: () => Image,
+  ) {
+    this.name = name;
+    this.buildId = buildId;
+    this.module = module;
+    this.isKernel = isKernel;
+  }
+
+  get image(): Image {
+    this.opened ??= this.open();
+    return this.opened;
+  }
+}
+
 /** Where an address lies within a symbol. */
 export interface SymbolOffset {
   readonly name: string;

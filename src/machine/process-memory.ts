@@ -1,18 +1,21 @@
 import { Contested } from "./contested.js";
 import type { MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
+import { appended, logOf, type RangeLog, rangeAt, treeOf } from "./range-log.js";
 import { findRange, intersection, overlapping, overlay, type Range, type RangeTree, without } from "./range-tree.js";
 
 type Mappings = RangeTree<Mapping>;
 
 interface Layers {
   readonly mapped: Mappings;
-  /** From a jitdump. It lies on top, since a runtime maps its anonymous memory anew whenever it protects it. */
   readonly generated: Mappings;
 }
 
 /** The code of a process at some moment. A change gives a new one. */
-export interface ProcessMemory extends Layers {
+export interface ProcessMemory {
+  readonly mapped: RangeLog<Mapping>;
+  /** From a jitdump. It lies on top, since a runtime maps its anonymous memory anew whenever it protects it. */
+  readonly generated: RangeLog<Mapping>;
   /** All that it has held since it began or called exec, for a trace that does not say when it ran. */
   readonly ever: Deferred;
 }
@@ -44,25 +47,15 @@ class Deferred {
 }
 
 const NO_LAYERS: Layers = { mapped: undefined, generated: undefined };
-export const NO_MEMORY: ProcessMemory = { ...NO_LAYERS, ever: Deferred.of(NO_LAYERS) };
-
-export function forked({ mapped, generated }: ProcessMemory): ProcessMemory {
-  return { mapped, generated, ever: Deferred.of({ mapped, generated }) };
-}
+const NO_MAPPINGS = logOf<Mapping>(undefined);
+export const NO_MEMORY: ProcessMemory = { mapped: NO_MAPPINGS, generated: NO_MAPPINGS, ever: Deferred.of(NO_LAYERS) };
 
 /** The old mappings stay: whatever runs afterwards is mapped anew, and a timeless trace needs both. */
 export function afterExec({ mapped }: ProcessMemory): ProcessMemory {
   return { ...NO_MEMORY, mapped };
 }
 
-export function regionIn(memory: ProcessMemory, address: bigint, isTimeless: boolean): Mapping | undefined {
-  const end = address + 1n;
-  const { generated, mapped } = isTimeless ? memory.ever.layers : memory;
-  const found = findRange(generated, address, end) ?? findRange(mapped, address, end);
-  return found ?? (isTimeless ? findRange(memory.mapped, address, end) : undefined);
-}
-
-/** Makes each state of a process's memory from the one before. */
+/** Makes each state of a process's memory from the one before, and finds addresses in it. */
 export class MemoryEditor {
   private readonly slice = (mapping: Mapping, start: bigint, end: bigint): Mapping =>
     mapping instanceof Contested
@@ -71,20 +64,36 @@ export class MemoryEditor {
 
   constructor(private readonly files: MappedFiles) {}
 
+  regionIn({ mapped, generated, ever }: ProcessMemory, address: bigint, isTimeless: boolean): Mapping | undefined {
+    const end = address + 1n;
+    const found = isTimeless
+      ? (findRange(ever.layers.generated, address, end) ?? findRange(ever.layers.mapped, address, end))
+      : rangeAt(generated, address, this.slice);
+    return found ?? rangeAt(mapped, address, this.slice);
+  }
+
+  fork({ mapped, generated }: ProcessMemory): ProcessMemory {
+    const inherited = (): Layers => ({ mapped: treeOf(mapped, this.slice), generated: treeOf(generated, this.slice) });
+    return { mapped, generated, ever: NO_MEMORY.ever.after(inherited) };
+  }
+
   /** A file's code replaces generated code. */
   map({ mapped, generated, ever }: ProcessMemory, mapping: Mapping, isFileCode: boolean): ProcessMemory {
+    const { slice } = this;
+    const mayReplace = isFileCode && generated !== NO_MAPPINGS;
     return {
-      mapped: overlay(mapped, mapping, this.slice),
-      generated: isFileCode ? without(generated, mapping, this.slice) : generated,
+      mapped: appended(mapped, mapping, slice),
+      generated: mayReplace ? logOf(without(treeOf(generated, slice), mapping, slice)) : generated,
       ever: ever.after((it) => ({ ...it, mapped: this.contest(it.mapped, mapping) })),
     };
   }
 
   /** `isOrdered` says whether it is known when the code replaced what was there. */
   generate({ mapped, generated, ever }: ProcessMemory, code: Mapping, isOrdered: boolean): ProcessMemory {
+    const { slice } = this;
     return {
       mapped,
-      generated: isOrdered ? overlay(generated, code, this.slice) : this.contest(generated, code),
+      generated: isOrdered ? appended(generated, code, slice) : logOf(this.contest(treeOf(generated, slice), code)),
       ever: ever.after((it) => ({ ...it, generated: this.contest(it.generated, code) })),
     };
   }

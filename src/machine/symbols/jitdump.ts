@@ -4,19 +4,14 @@ import { ItraceError } from "../../errors.js";
 /** A function that is at an address from some time on. Its code stays in the file. */
 export interface JitCode {
   readonly time: bigint;
-  readonly pid: number;
-  readonly tid: number;
   readonly name: string;
   readonly address: bigint;
   readonly size: number;
   /** Where its bytes are in the jitdump file. */
   readonly codePosition: number;
-  /** For code that was moved, where it was before. */
-  readonly movedFrom?: bigint;
 }
 
 export interface Jitdump {
-  readonly pid: number;
   /** Times are TSC values, not nanoseconds of the recording's clock. */
   readonly usesTsc: boolean;
   /** Loads and moves, in the order of the file. */
@@ -38,6 +33,7 @@ const RECORD_HEADER_SIZE = 16;
 const LOAD_SIZE = 56;
 const MOVE_SIZE = 64;
 const MAX_NAME_LENGTH = 1 << 16;
+const MAX_FUNCTIONS = 1 << 21;
 
 /** Some bytes of the file, in its byte order. */
 class Fields {
@@ -63,31 +59,35 @@ export function parseJitdump(source: ByteSource, fileName: string): Jitdump {
   if (bytes.length < HEADER_SIZE || header.u32(0) !== MAGIC || header.u32(8) < HEADER_SIZE) {
     throw new ItraceError("CORRUPT", `${fileName} is not a jitdump file`);
   }
-  const records = new RecordReader(source, isLittleEndian);
+  const records = new RecordReader(source, isLittleEndian, fileName);
   const damagedAt = records.readFrom(header.u32(8));
-  return { pid: header.u32(20), usesTsc: (header.u64(32) & FLAG_TSC) !== 0n, code: records.code, damagedAt };
+  return { usesTsc: (header.u64(32) & FLAG_TSC) !== 0n, code: records.code, damagedAt };
 }
 
 class RecordReader {
   readonly code: JitCode[] = [];
   private readonly loadsByIndex = new Map<bigint, JitCode>();
+  private readonly name = Buffer.alloc(MAX_NAME_LENGTH);
 
   constructor(
     private readonly source: ByteSource,
     private readonly isLittleEndian: boolean,
+    private readonly fileName: string,
   ) {}
 
   /** Returns the position of damage, if it meets any. */
   readFrom(start: number): number | undefined {
     let position = start;
+    const record = new Fields(Buffer.alloc(MOVE_SIZE), this.isLittleEndian);
     while (position < this.source.size) {
-      const record = new Fields(readBytes(this.source, position, MOVE_SIZE), this.isLittleEndian);
-      const size = record.bytes.length < RECORD_HEADER_SIZE ? 0 : record.u32(4);
+      const size = this.source.read(record.bytes, position) < RECORD_HEADER_SIZE ? 0 : record.u32(4);
       if (size < RECORD_HEADER_SIZE || position + size > this.source.size) return position;
       const type = record.u32(0);
       if (type === RecordType.Close) return undefined;
       if (type === RecordType.Load && !this.addLoad(record, position, size)) return position;
       if (type === RecordType.Move && !this.addMove(record, size)) return position;
+      if (this.code.length > MAX_FUNCTIONS)
+        throw new ItraceError("LIMIT", `${this.fileName} has more than ${MAX_FUNCTIONS} functions`);
       position += size;
     }
     return position === this.source.size ? undefined : this.source.size;
@@ -97,13 +97,14 @@ class RecordReader {
     if (recordSize < LOAD_SIZE) return false;
     const size = Number(record.u64(40));
     const room = Math.min(recordSize - LOAD_SIZE - size, MAX_NAME_LENGTH);
-    const text = readBytes(this.source, position + LOAD_SIZE, room);
+    const text = this.name.subarray(0, Math.max(room, 0));
+    this.source.read(text, position + LOAD_SIZE);
     const nameLength = text.indexOf(0);
     if (nameLength < 0) return false;
     // The code follows the name at once; a record may have padding after it.
     const codePosition = position + LOAD_SIZE + nameLength + 1;
     const name = text.toString("utf8", 0, nameLength);
-    const load = { ...originOf(record), name, address: record.u64(32), size, codePosition };
+    const load = { time: record.u64(8), name, address: record.u64(32), size, codePosition };
     this.loadsByIndex.set(record.u64(48), load);
     this.code.push(load);
     return true;
@@ -112,11 +113,7 @@ class RecordReader {
   private addMove(record: Fields, recordSize: number): boolean {
     if (recordSize < MOVE_SIZE) return false;
     const load = this.loadsByIndex.get(record.u64(56));
-    if (load) this.code.push({ ...load, ...originOf(record), address: record.u64(40), movedFrom: record.u64(32) });
+    if (load) this.code.push({ ...load, time: record.u64(8), address: record.u64(40) });
     return true;
   }
-}
-
-function originOf(record: Fields): Pick<JitCode, "time" | "pid" | "tid"> {
-  return { time: record.u64(8), pid: record.u32(16), tid: record.u32(20) };
 }

@@ -28,13 +28,12 @@ const parse = (bytes) => parseJitdump(memorySource(bytes), "jit-7.dump");
 
 test.each(["LE", "BE"])("%s: a load and its move", (order) => {
   const bytes = sample(order);
-  const common = { pid: 7, name: "f", size: 2, codePosition: bytes.indexOf("90c3", "hex") };
+  const common = { name: "f", size: 2, codePosition: bytes.indexOf("90c3", "hex") };
   expect(parse(bytes)).toEqual({
-    pid: 7,
     usesTsc: true,
     code: [
-      { ...common, time: TIME, tid: 8, address: 0x1000n },
-      { ...common, time: TIME + 1n, tid: 9, address: 0x2000n, movedFrom: 0x1000n },
+      { ...common, time: TIME, address: 0x1000n },
+      { ...common, time: TIME + 1n, address: 0x2000n },
     ],
   });
 });
