@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { describeRecording } from "../library/open.js";
 import { withSink } from "../output/destination.js";
+import { escapeJson } from "../output/json/escape.js";
 import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
 
 const EXAMPLES = `
@@ -20,7 +21,9 @@ export function defineInfoCommand(program: Command): void {
 async function run(file: string | undefined, flags: InputFlags & { json?: boolean }): Promise<void> {
   const { path, input, options } = inputOf(file, flags);
   const info = await describeRecording(input, options);
-  const text = flags.json ? `${JSON.stringify(info, null, 2)}\n` : (await import("./info-text.js")).infoText(info);
+  const text = flags.json
+    ? `${escapeJson(JSON.stringify(info, null, 2))}\n`
+    : (await import("./info-text.js")).infoText(info);
   await withSink(STDOUT, { inputs: [], signal: undefined }, async (sink) => sink.write(Buffer.from(text)));
   reportDamage(path, info.damage);
 }

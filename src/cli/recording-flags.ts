@@ -8,6 +8,7 @@ import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";
 import type { Destination } from "../output/destination.js";
 import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+import { whileWarmingUp } from "./long-run.js";
 import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
 import { count, numbers, shard } from "./values.js";
@@ -46,7 +47,7 @@ export async function withRecording(
   const { path, input, options: openOptions } = inputOf(file, flags);
   const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
   const destination = flags.output === undefined || flags.output === "-" ? STDOUT : flags.output;
-  const recording = await openRecording(input, openOptions);
+  const recording = await whileWarmingUp(path, jobs, () => openRecording(input, openOptions));
   // Text that scrolls by on the same terminal shows progress by itself.
   const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;
   if (destination !== STDOUT) exitOnSignals(progress);
@@ -55,8 +56,9 @@ export async function withRecording(
     const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
     const summary = await action(recording, destination, options).finally(() => progress?.erase());
     if (!quiet) report(summary);
-    reportDamage(path, recording.damage);
   } finally {
+    // Also after a failure, of which the damage may be the cause.
+    reportDamage(path, recording.damage);
     await recording.close();
   }
 }

@@ -48,7 +48,7 @@ export interface BinaryInfo {
   readonly path: string;
   readonly buildId: string | null;
   /** "no-code" is for a part of the kernel that has names alone, and "cut" for a jitdump that is damaged. */
-  readonly status: "found" | "missing" | "mismatch" | "unreadable" | "no-code" | "cut";
+  readonly status: "found" | "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
   readonly foundAt: string | null;
   /** What is wrong, and how to supply the file. */
   readonly message: string | null;

@@ -32,7 +32,8 @@ export async function surveyInput(input: RecordingInput, options: OpenOptions): 
     await prepareTraceEvents(attrs, features);
     const survey = await surveyRecording(data, pause, cpuid);
     const isRunningKernel = osReleaseOf(features) === release() && hostnameOf(features) === hostname();
-    return { data, survey, images: { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory, isRunningKernel } };
+    const images = { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory, isRunningKernel, openedAt: Date.now() };
+    return { data, survey, images };
   } catch (error) {
     data.close();
     throw error;

@@ -4,7 +4,7 @@ import type { ImageStore } from "./images/image-store.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel/kernel-files.js";
 import { KernelImages } from "./kernel/kernel-images.js";
 import { moduleNameOf } from "./kernel/module-file.js";
-import { type MappedFile, Mapping } from "./mapping.js";
+import { LazyFile, type MappedFile, Mapping } from "./mapping.js";
 import { countStartingBy, type Range } from "./range-tree.js";
 
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/SYSV|\[stack|\[heap\])/;
@@ -30,7 +30,8 @@ export class MappedFiles {
     private readonly buildIds: ReadonlyMap<string, string>,
     private readonly recordedKernel: RecordedKernel,
   ) {
-    this.kernel = new KernelImages(images, recordedKernel, (problem) => this.report(problem));
+    images.onProblem = (problem) => this.report(problem);
+    this.kernel = new KernelImages(images, recordedKernel, images.onProblem);
   }
 
   /** Every file that is mapped at some time. */
@@ -110,18 +111,11 @@ export class MappedFiles {
     const key = `${place}:${name.buildId}:${name.name}`;
     let file = this.files.get(key);
     if (!file) {
-      let image: Image | undefined;
-      const load = (): Image => {
-        image = open();
+      file = new LazyFile(name, () => {
+        const image = open();
         if (image.problem) this.report(image.problem);
         return image;
-      };
-      file = {
-        ...name,
-        get image() {
-          return image ?? load();
-        },
-      };
+      });
       this.files.set(key, file);
     }
     return file;

@@ -47,6 +47,10 @@ export class SidebandCollector {
   /** Set for a trace of the kernel on whole processors. */
   keepsArrivals = false;
 
+  get count(): number {
+    return this.changes.length;
+  }
+
   add(record: RecordView, identity: Identity, moment: Moment): void {
     const { type } = record;
     if (type === RecordType.Switch || type === RecordType.SwitchCpuWide) this.addSwitch(record, identity, moment);

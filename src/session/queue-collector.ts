@@ -26,6 +26,10 @@ export class QueueCollector {
   /** The ring offsets at which a buffer ran full. */
   private readonly losses: { cpu: number; tid: number; ringOffset: number }[] = [];
 
+  get count(): number {
+    return this.rings.size;
+  }
+
   add(record: RecordCursor, { cpu, tid }: Identity): void {
     if (record.type === RecordType.Aux) {
       const aux = parseAux(record);

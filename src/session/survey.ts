@@ -1,4 +1,5 @@
 import { joinAddress } from "../../decoder/code.js";
+import { ItraceError } from "../errors.js";
 import type { Moment } from "../machine/history.js";
 import { type Sideband, SidebandCollector } from "../machine/sideband.js";
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
@@ -51,6 +52,9 @@ const enum SwitchSource {
 
 /** How many records are read between two chances for the event loop to run. */
 const RECORDS_PER_TURN = 1 << 20;
+/** Every worker holds each of these in memory. */
+const MAX_CHANGES = 1 << 21;
+const MAX_QUEUES = 1 << 16;
 
 /** Reads every record once, and skips the trace data. `pause` is awaited now and then. */
 export async function surveyRecording(
@@ -103,6 +107,8 @@ class Surveyor {
         sideband.add(cursor, moments.identity, moment);
         queues.add(cursor, moments.identity);
         if (cursor.type >= RecordType.FirstUser) this.readDescription();
+        if (sideband.count > MAX_CHANGES) throw this.tooMany(MAX_CHANGES, "records of threads and mappings");
+        if (queues.count > MAX_QUEUES) throw this.tooMany(MAX_QUEUES, "trace buffers");
       }
     }
     return true;
@@ -130,6 +136,10 @@ class Surveyor {
       queues: trace ? this.queuesOf(trace) : [],
       damage: [...data.damage, ...this.cursor.damage].sort((a, b) => a.offset - b.offset),
     };
+  }
+
+  private tooMany(limit: number, what: string): ItraceError {
+    return new ItraceError("LIMIT", `${this.data.source.name} has more than ${limit} ${what}`);
   }
 
   private queuesOf({ info, conversion }: TraceSetup): Queue[] {

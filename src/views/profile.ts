@@ -2,6 +2,7 @@ import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
 import { ItraceError } from "../errors.js";
 import type { Destination } from "../output/destination.js";
+import { escapeJson } from "../output/json/escape.js";
 import { escapeText } from "../output/text/escape.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import { PROFILE_ORDERS, type ProfileOrder } from "./choices.js";
@@ -36,7 +37,8 @@ export async function printProfile(
   const pass = new CallPass(input, options);
   return pass.writeTo(destination, async (sink) => {
     const { unit, functions } = await measure(pass, options);
-    await sink.write(Buffer.from(options.json ? `${JSON.stringify({ unit, functions })}\n` : tableOf(functions, unit)));
+    const text = options.json ? `${escapeJson(JSON.stringify({ unit, functions }))}\n` : tableOf(functions, unit);
+    await sink.write(Buffer.from(text));
   });
 }
 

@@ -57,6 +57,22 @@ export class FilePool {
   }
 }
 
+export function assertUnchangedSince(path: string, time = Number.POSITIVE_INFINITY): void {
+  const changedAt = regularFileChangeTime(path);
+  // A time in the future comes from a file server with another clock, and says nothing.
+  if (changedAt > time && changedAt <= Date.now())
+    throw new ItraceError("READ_FAILED", `${path} changed after the recording was opened`);
+}
+
+function regularFileChangeTime(path: string): number {
+  try {
+    const status = statSync(path);
+    return status.isFile() ? Math.floor(status.ctimeMs) : 0;
+  } catch {
+    return 0;
+  }
+}
+
 function statIfPresent(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });

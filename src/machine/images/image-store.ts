@@ -1,3 +1,4 @@
+import { lacksAddressSpace } from "../../address-space.js";
 import { type ByteSource, memorySource } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { ElfFile } from "../elf/elf-file.js";
@@ -6,7 +7,7 @@ import { demangle } from "../symbols/demangle.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
 import { readSymbolLists, unlessDamaged } from "./debug-files.js";
 import { ElfImage } from "./elf-image.js";
-import { FilePool } from "./file-pool.js";
+import { assertUnchangedSince, FilePool } from "./file-pool.js";
 import { emptyImage, type Image, type ImageName, type ImageProblem } from "./image.js";
 import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
@@ -27,6 +28,8 @@ export interface ImageStoreOptions {
   readonly vmlinux?: string;
   /** The recording, if it is a directory, which may hold a copy of the kernel. */
   readonly directory?: string;
+  /** When the recording was opened, in milliseconds since 1970. */
+  readonly openedAt?: number;
 }
 
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/memfd:|\/SYSV|[^/]|$)/;
@@ -36,11 +39,11 @@ export class ImageStore {
   private readonly images = new Map<string, Image>();
   readonly files = new FilePool();
   readonly paths: SearchPaths;
-  /** Gives a symbol's name as it is shown. */
-  readonly show: (rawName: string) => string;
+  /** Hears of what goes wrong with an image after it has been opened. */
+  onProblem: (problem: ImageProblem) => void = () => {};
+  private canDemangle = true;
 
   constructor(readonly options: ImageStoreOptions = {}) {
-    this.show = options.demangle === false ? (rawName) => rawName : demangle;
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
   }
 
@@ -65,6 +68,21 @@ export class ImageStore {
     return emptyImage();
   }
 
+  /** Gives the names of a file's symbols as they are shown. */
+  namerFor(path: string): (rawName: string) => string {
+    return (rawName) => {
+      if (this.options.demangle === false || !this.canDemangle) return rawName;
+      try {
+        return demangle(rawName);
+      } catch (error) {
+        if (!lacksAddressSpace(error)) throw error;
+        this.canDemangle = false;
+        this.onProblem({ kind: "mangled", path });
+        return rawName;
+      }
+    };
+  }
+
   close(): void {
     this.files.close();
     this.images.clear();
@@ -81,7 +99,10 @@ export class ImageStore {
     }
     for (const path of this.paths.recorded(name)) {
       const image = this.tryFile(name, path);
-      if (image) return image;
+      if (!image) continue;
+      // Each worker opens a file when it first needs it, and all must find the same one.
+      if (!name.buildId || image.problem?.kind === "mismatch") assertUnchangedSince(path, this.options.openedAt);
+      return image;
     }
     return this.tryRunningVdso(name) ?? emptyImage(problem);
   }
@@ -117,6 +138,11 @@ export class ImageStore {
     if (elf.holdsOnlyDebugInformation()) {
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: "it holds debug information but no code" });
     }
-    return new ElfImage(elf, foundPath, () => readSymbolLists(elf, name.path, this.paths, this.files), this.show);
+    return new ElfImage(
+      elf,
+      foundPath,
+      () => readSymbolLists(elf, name.path, this.paths, this.files),
+      this.namerFor(name.path),
+    );
   }
 }

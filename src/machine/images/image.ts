@@ -1,3 +1,5 @@
+import { ADDRESS_SPACE_ADVICE } from "../../address-space.js";
+
 /** A mapped file as the recording names it. */
 export interface ImageName {
   /** A path, or a name such as `[vdso]` or `//anon`. */
@@ -9,7 +11,7 @@ export interface ImageName {
 /** Why an image has no code. It is plain data, so that it can pass between threads. */
 export interface ImageProblem {
   /** "no-code" is for a part of the kernel that has names alone, and "cut" for a file of which the start is used. */
-  readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut";
+  readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
   readonly isKernel?: boolean;
   readonly path: string;
   readonly buildId?: string;
@@ -76,6 +78,8 @@ export function emptyImage(problem?: ImageProblem): Image {
 /** One line that says what is wrong and how to supply the file. It holds the recorded path as it is, unescaped. */
 export function describeProblem(problem: ImageProblem): string {
   const { path, buildId } = problem;
+  if (problem.kind === "mangled")
+    return `the names in ${path} stay mangled, for lack of address space; ${ADDRESS_SPACE_ADVICE}`;
   if (problem.kind === "cut") return `${path} is damaged at ${problem.reason}; what precedes that is used`;
   return `${path}${buildId ? ` (build id ${buildId})` : ""} ${describeFault(problem)}; ${describeRemedy(problem)}`;
 }

@@ -1,4 +1,4 @@
-import { type ByteSource, readBytes } from "../../byte-source.js";
+import type { ByteSource } from "../../byte-source.js";
 
 const PAGE_SIZE = 1 << 14;
 const MAX_PAGES = 1024;
@@ -29,7 +29,9 @@ export class PageCache implements ByteSource {
     let page = this.pages.get(start);
     if (!page) {
       if (this.pages.size === MAX_PAGES) this.pages.clear();
-      page = readBytes(this.source, start, PAGE_SIZE);
+      // Not a Buffer, whose `subarray` is slow.
+      page = new Uint8Array(Math.min(PAGE_SIZE, this.size - start));
+      this.source.read(page, start);
       this.pages.set(start, page);
     }
     return page;

@@ -130,7 +130,7 @@ export class KernelFiles {
       return undefined;
     }
     const table = elf.sectionOfType(SectionType.Symbols);
-    const image = new ElfImage(elf, path, () => (table ? [readSymbols(elf, table)] : []), this.store.show);
+    const image = new ElfImage(elf, path, () => (table ? [readSymbols(elf, table)] : []), this.store.namerFor(path));
     const slide = this.slideOf((symbol) => {
       const offset = image.symbolsNamed(symbol).at(0)?.start;
       return offset === undefined ? elf.sectionNamed(".text")?.address : elf.addressOf(offset);

@@ -31,7 +31,9 @@ export function unpackModule(path: string, file: ByteSource): ByteSource {
     if (file.size > MAX_MODULE_BYTES) throw new Error("it is too large");
     return memorySource(unpack(packing, readBytes(file, 0, file.size)));
   } catch (cause) {
-    throw new ItraceError("READ_FAILED", `it is not sound ${packing} data of a module's size`, { cause });
+    const isLimit = cause instanceof ItraceError && cause.code === "LIMIT";
+    const reason = isLimit ? cause.message : `it is not sound ${packing} data of a module's size`;
+    throw new ItraceError("READ_FAILED", reason, { cause });
   }
 }
 

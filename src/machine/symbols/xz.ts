@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
+import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
 import { ItraceError } from "../../errors.js";
 import { instantiate, type WasmMemory } from "./wasm.js";
 
@@ -28,7 +29,7 @@ const enum Status {
 
 /** Unpacks one xz stream. Throws CORRUPT if it is damaged or cut short, and LIMIT if it exceeds `maxSize` bytes. */
 export function decompressXz(packed: Uint8Array, maxSize: number): Buffer {
-  const xz = instantiate<XzExports>(readDecoder());
+  const xz = startDecoder();
   const context = xz.create_context();
   // Views are made afresh, because growing the memory detaches them.
   const fields = (): Uint32Array => new Uint32Array(xz.memory.buffer, context, Field.Count);
@@ -52,6 +53,14 @@ export function decompressXz(packed: Uint8Array, maxSize: number): Buffer {
     fields()[Field.OutputSize] = 0;
   }
   return Buffer.concat(chunks);
+}
+
+function startDecoder(): XzExports {
+  try {
+    return instantiate(readDecoder());
+  } catch (cause) {
+    throw lacksAddressSpace(cause) ? addressSpaceError("unpacking xz", cause) : cause;
+  }
 }
 
 /** xz-decompress offers only an asynchronous stream, so its decoder is taken from the bundle, where it is a data URL. */

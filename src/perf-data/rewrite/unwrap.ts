@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
+import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
 import { type FileSource, readBytes } from "../../byte-source.js";
 import { ItraceError, reasonOf } from "../../errors.js";
 import type { Damage } from "../record.js";
@@ -31,6 +32,7 @@ export function unwrap(
       }
     } catch (cause) {
       if (cause instanceof ItraceError) throw cause;
+      if (lacksAddressSpace(cause)) throw addressSpaceError(`unpacking ${source.name}`, cause);
       const message = `the ${wrapper} data is cut short or corrupt (${reasonOf(cause)})`;
       if (size === 0) throw new ItraceError("CORRUPT", `${source.name}: ${message}`, { cause });
       damage.push({ offset: size, message });
