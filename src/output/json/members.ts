@@ -12,6 +12,7 @@ import { type Field, showsCallchain, type TextOptions } from "../text/fields.js"
 import { flagsText } from "../text/flag-names.js";
 import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
 import { hexOf } from "../text/places.js";
+import { escapeJson } from "./escape.js";
 
 /** Gives some members, each after a comma. */
 export type Members = (batch: SampleBatch, sample: number) => string;
@@ -25,13 +26,10 @@ interface Shape {
   readonly time: Members;
 }
 
-/** JSON leaves these as they are, but a terminal acts on some and a reader of lines splits at others. */
-const UNSAFE = /[\u007f-\u009f\u2028\u2029]/g;
-
 /** Undefined values are left out. A 64-bit integer does not fit a JSON reader's numbers, so it becomes a string. */
 export function membersOf(values: object): string {
   const text = JSON.stringify(values, (_, value) => (typeof value === "bigint" ? String(value) : value));
-  const safe = text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  const safe = escapeJson(text);
   return safe === "{}" ? "" : `,${safe.slice(1, -1)}`;
 }
 

@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import type * as Iced from "iced-x86";
 import { CodeMode } from "../../../decoder/code.js";
 import type { Site } from "../../../decoder/sites.js";
+import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
 import type { Legend } from "../encoder.js";
 
 const BITS = { [CodeMode.Bits16]: 16, [CodeMode.Bits32]: 32, [CodeMode.Bits64]: 64 };
@@ -35,11 +36,19 @@ export function disassemble({ sites }: Legend, site: Site, bytes: Uint8Array): s
 
 /** It takes as long to load as a small recording takes to decode. */
 function loadDisassembler(): NonNullable<typeof disassembler> {
-  const iced: typeof Iced = createRequire(import.meta.url)("iced-x86");
+  const iced = loadIced();
   const formatter = new iced.Formatter(iced.FormatterSyntax.Gas);
   formatter.uppercaseHex = false;
   formatter.branchLeadingZeros = false;
   formatter.ripRelativeAddresses = true;
   formatter.spaceAfterOperandSeparator = true;
   return { iced, formatter };
+}
+
+function loadIced(): typeof Iced {
+  try {
+    return createRequire(import.meta.url)("iced-x86");
+  } catch (cause) {
+    throw lacksAddressSpace(cause) ? addressSpaceError("disassembling", cause) : cause;
+  }
 }
