@@ -9,7 +9,6 @@ declare module "buffer-layout" {
   }
   export function struct<T>(fields: Layout<unknown>[]): Layout<T>;
   export function u16(): Layout<number>;
-  export function u32(): Layout<number>;
   export function s32(): Layout<number>;
   /** Rounds above 2^53: for sizes and offsets, never for addresses or times. */
   export function nu64(): Layout<number>;

@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import { ItraceError, reasonOf } from "../errors.js";
-import { OutputFile } from "./output-file.js";
+import { OutputFile, refuseInputsAt } from "./output-file.js";
 
 /**
  * Where output goes: the path of a file, which appears only when it is complete; an open file descriptor; or a stream.
@@ -46,6 +46,7 @@ export async function withSink<T>(
 function openSink(destination: Destination, { inputs, mode, signal }: SinkOptions): Sink {
   if (typeof destination === "object") return streamSink(destination, signal);
   if (typeof destination === "number") {
+    refuseInputsAt(destination, inputs);
     return { write: (bytes) => writeAll(destination, bytes, signal), overwrite: undefined, commit() {}, discard() {} };
   }
   const file = OutputFile.create(destination, inputs, { mode });

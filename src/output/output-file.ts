@@ -115,6 +115,11 @@ function attempt<T>(path: string, action: () => T): T {
   }
 }
 
+/** For an output that is open already, as after the shell's `>>`. */
+export function refuseInputsAt(fd: number, inputs: readonly number[]): void {
+  attempt("the output", () => refuseInputs("the output", fstatSync(fd, { bigint: true }), inputs));
+}
+
 function refuseInputs(path: string, output: BigIntStats, inputs: readonly number[]): void {
   for (const fd of inputs) {
     const input = fstatSync(fd, { bigint: true });

@@ -25,8 +25,20 @@ class BigUint64 extends layouts.Layout<bigint> {
   }
 }
 
+/** The bitwise operators give a negative number for a mask with its top bit set. */
+class Uint32 extends layouts.Layout<number> {
+  override decode(bytes: Buffer, offset = 0): number {
+    return bytes.readUInt32LE(offset);
+  }
+
+  override encode(value: number, bytes: Buffer, offset = 0): number {
+    bytes.writeUInt32LE(value < 0 ? value >>> 0 : value, offset);
+    return this.span;
+  }
+}
+
 export const u16: Field<number> = layouts.u16();
-export const u32: Field<number> = layouts.u32();
+export const u32: Field<number> = new Uint32(4);
 export const s32: Field<number> = layouts.s32();
 /** A 64-bit size, count or file offset, which a double holds exactly in any sound file. */
 export const size64: Field<number> = layouts.nu64();

@@ -134,6 +134,22 @@ describe.each(WRITERS)("%s", (command) => {
   });
 });
 
+test("standard output is not appended to the input", () => {
+  const recording = savedAs(sample);
+  const args = ["-c", '"$@" >> perf.data', "sh", process.execPath, COMMAND, ...input(recording)];
+  const { status, stderr } = spawnSync("sh", args, { cwd: recording.folder, encoding: "utf8" });
+  expect([status, stderr]).toEqual([1, "itrace: cannot write the output: it is the input\n"]);
+  expect(readFileSync(recording.path).equals(sample)).toBe(true);
+});
+
+test("a list of symbols may have a BOM, CRLF, blank lines and no final newline", () => {
+  const recording = savedAs(sample);
+  writeFileSync(join(recording.folder, "list"), "\ufefffibonacci\r\n\r\nlookup");
+  const { stdout } = run("-S fibonacci,lookup", recording);
+  expect(stdout).toMatch(/fibonacci.*lookup|lookup.*fibonacci/s);
+  expect(run("-S file://list", recording)).toMatchObject({ status: 0, stdout });
+});
+
 test("too many trace buffers are refused by name", () => {
   const recording = recordFlow({
     code: "main: syscall",
