@@ -1,12 +1,14 @@
-// Compiles the two WebAssembly modules, and bundles the library and the command into dist/.
+// Compiles the WebAssembly modules, and bundles the library and the command into dist/.
 
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
+const COLUMNS = "src/output/column-addresses.ts";
 const MODULES = [
   { name: "decoder/fast-path/kernel", imports: ["decoder/fast-path/registers.ts", "decoder/block-layout.ts"] },
-  { name: "src/output/text/lines", imports: ["src/output/text/line-registers.ts"] },
+  { name: "src/output/text/lines", imports: ["src/output/text/line-registers.ts", COLUMNS] },
+  { name: "src/output/perf-data/branch-records", imports: ["src/output/perf-data/record-registers.ts", COLUMNS] },
 ];
 
 const ASSEMBLYSCRIPT_FLAGS =

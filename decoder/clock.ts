@@ -173,6 +173,15 @@ export class Clock {
     let lastMtc = this.lastMtc;
     let previous = PacketType.Mtc;
     for (let at = from; at < end; at += ahead.size) {
+      // Every packet of a cycle-accurate trace passes here, so the two commonest go round the parser.
+      const opcode = bytes[at];
+      const isShortCyc = (opcode & 7) === 3;
+      if (isShortCyc || ((opcode & 1) === 0 && opcode > 2 && ahead.itemSize === 0)) {
+        cycles += isShortCyc ? opcode >> 3 : 0;
+        previous = isShortCyc ? PacketType.Cyc : PacketType.Tnt;
+        ahead.size = 1;
+        continue;
+      }
       const type = ahead.parse(bytes, at, end);
       if (type === PacketType.Cyc) cycles += ahead.low >>> 0;
       else if (type === PacketType.Mtc) {

@@ -3,7 +3,7 @@ import { ticksOfTsc } from "./clock.js";
 import type { DecoderMemory } from "./decoder-memory.js";
 import type { DecoderObserver, DecoderSettings } from "./decoder-settings.js";
 import type { FastPath } from "./fast-path/fast-path.js";
-import { Seen } from "./fast-path/registers.js";
+import { Mode, Seen } from "./fast-path/registers.js";
 import { RowKind, TraceErrorCode } from "./flow.js";
 import { Follower, State } from "./follower.js";
 import { PacketType, PSB_SIZE } from "./packet.js";
@@ -65,13 +65,25 @@ export class FlowDecoder {
 
   private runFastPath(fastPath: FastPath, rowCount: number): void {
     const { flow } = this;
-    if (!flow.isOrdinary || flow.clock.now >= Math.min(flow.out.horizon, flow.counter.sampleTime - 1)) return;
-    const { at } = flow.trace;
-    const seen = fastPath.run(flow, rowCount, flow.previous === PacketType.Cyc ? Seen.Cyc : Seen.Other);
-    if (flow.trace.at === at) return;
+    const mode = this.fastMode();
+    if (mode === undefined) return;
+    const seen = fastPath.run(flow, mode, rowCount, flow.previous === PacketType.Cyc ? Seen.Cyc : Seen.Nothing);
+    if (seen === Seen.Nothing) return;
     flow.previous = seen === Seen.Tnt ? PacketType.Tnt : seen === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;
     flow.beforeTips = flow.previous;
     if (fastPath.bitsLeft > 0) flow.followBits(fastPath.bits, fastPath.bitsLeft);
+  }
+
+  private fastMode(): Mode | undefined {
+    const { flow } = this;
+    const { state, trace } = flow;
+    if (flow.isOrdinary)
+      return flow.clock.now < Math.min(flow.out.horizon, flow.counter.sampleTime - 1) ? Mode.Following : undefined;
+    if (flow.packet.itemSize !== 0) return undefined;
+    if (state === State.Lost) return Mode.Lost;
+    // While nothing is traced, a run only pays for a stretch of MTC packets or padding.
+    const opcode = trace.bytes[trace.at];
+    return state === State.Disabled && (opcode === 0x59 || opcode === 0) ? Mode.Disabled : undefined;
   }
 
   /** Returns how many bytes it has decoded. */

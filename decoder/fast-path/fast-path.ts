@@ -7,7 +7,7 @@ import type { Reporter } from "../reporter.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
 import { bytes } from "./kernel.wasm.js";
-import { Limit, Real, type Seen, Word } from "./registers.js";
+import { Limit, Mode, Real, type Seen, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -47,13 +47,15 @@ export class FastPath {
   }
 
   /** Decodes until there are `rowLimit` rows or something is unusual. Returns the kind of the last packet. */
-  run(parts: DecoderParts, rowLimit: number, previous: Seen): Seen {
+  run(parts: DecoderParts, mode: Mode, rowLimit: number, previous: Seen): Seen {
     const { words, reals } = this;
     const { trace, rows, ip, clock, counter, out, walker } = parts;
     const start = trace.bytes.byteOffset;
     const { count } = counter;
+    const isFollowing = mode === Mode.Following;
     words[Word.At] = start + trace.at;
     words[Word.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
+    words[Word.Mode] = mode;
     words[Word.Previous] = previous;
     words[Word.IpLow] = ip.low;
     words[Word.IpHigh] = ip.high;
@@ -64,24 +66,27 @@ export class FastPath {
     reals[Real.InstructionsBefore] = count;
     reals[Real.Decided] = Number.NEGATIVE_INFINITY;
     reals[Real.Floor] = out.time;
-    reals[Real.SampleTime] = counter.sampleTime;
-    reals[Real.TimeLimit] = Math.min(out.horizon, counter.sampleTime - 1);
-    this.lendRows(rows, rowLimit);
-    walker.lend(words);
+    reals[Real.SampleTime] = isFollowing ? counter.sampleTime : Number.POSITIVE_INFINITY;
+    reals[Real.TimeLimit] = isFollowing ? Math.min(out.horizon, counter.sampleTime - 1) : Number.POSITIVE_INFINITY;
+    if (isFollowing) {
+      this.lendRows(rows, rowLimit);
+      walker.lend(words);
+    }
     clock.lend(words, reals);
 
     this.kernel.run();
 
     trace.at = words[Word.At] - start;
+    clock.takeBack(words, reals);
+    if (words[Word.ExecutedAtClock] >= 0) {
+      counter.count = count + words[Word.ExecutedAtClock];
+      counter.noteClock(isFollowing);
+    }
+    if (!isFollowing) return words[Word.Previous];
     rows.length = words[Word.Rows];
     ip.low = words[Word.IpLow];
     ip.high = words[Word.IpHigh];
     walker.takeBack(words);
-    clock.takeBack(words, reals);
-    if (words[Word.ExecutedAtClock] >= 0) {
-      counter.count = count + words[Word.ExecutedAtClock];
-      counter.noteClock(true);
-    }
     counter.count = count + words[Word.Executed];
     out.advance(reals[Real.Decided]);
     if (words[Word.Executed] > 0) walker.checkSwitch();

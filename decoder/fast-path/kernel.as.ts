@@ -3,7 +3,7 @@
 // Node 20 does not inline WebAssembly functions, so it is asked for where the compiler would not do it by itself.
 
 import { Block, Cached, Exit, Head, Returns } from "../block-layout";
-import { Limit, Real, Seen, Word } from "./registers";
+import { Limit, Mode, Real, Seen, Word } from "./registers";
 
 /** TNT bits are kept at the top of a word, followed by a 1. This is what is left when all are used. */
 const NO_BITS: u64 = (<u64>1) << 63;
@@ -169,6 +169,7 @@ function takeBits(all: u64): u64 {
 }
 
 export function run(): void {
+  const mode = word(Word.Mode);
   let at = word(Word.At);
   let bits = NO_BITS;
   while (at < word(Word.End) && bits === NO_BITS) {
@@ -176,13 +177,14 @@ export function run(): void {
     let payload = <u64>opcode;
     let seen = Seen.Other;
     if ((opcode & 1) === 0 && opcode > 2) {
+      if (mode === Mode.Disabled) break;
       at += 1;
       seen = Seen.Tnt;
     } else if (opcode === 0x59) {
       if (word(Word.Previous) === Seen.Cyc || !takeMtc(load<u8>(at, 1))) break;
       at += 2;
     } else if ((opcode & 0x9f) === 0x0d && opcode >= 0x20) {
-      if (!inline.always(takeTip(at, opcode))) break;
+      if (mode !== Mode.Following || !inline.always(takeTip(at, opcode))) break;
       at += 1 + 2 * (opcode >> 5);
     } else if (opcode === 0) {
       at += 1;
@@ -193,13 +195,14 @@ export function run(): void {
       if (second & 1 || load<u16>(at, 1) === 0xf302 || !takeCyc((opcode >> 3) | (second << 4))) break;
       at += 1 + ((opcode >> 2) & 1);
       seen = Seen.Cyc;
-    } else if (load<u16>(at) === 0xa302 && load<u64>(at) >> 17 !== 0) {
+    } else if (mode !== Mode.Disabled && load<u16>(at) === 0xa302 && load<u64>(at) >> 17 !== 0) {
       payload = load<u64>(at) >> 15;
       at += 8;
       seen = Seen.Tnt;
     } else break;
     setWord(Word.Previous, seen);
-    if (seen === Seen.Tnt) bits = inline.always(takeBits((payload | 1) << (clz(payload) + 1)));
+    if (seen === Seen.Tnt && mode === Mode.Following)
+      bits = inline.always(takeBits((payload | 1) << (clz(payload) + 1)));
   }
   const bitsLeft = 63 - ctz(bits);
   setWord(Word.At, at);

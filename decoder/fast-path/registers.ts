@@ -31,6 +31,8 @@ export const enum Word {
   ExecutedAtClock,
   LastMtc,
   MtcMask,
+  /** A `Mode`. */
+  Mode,
   /** A `Seen`. */
   Previous,
   /** How many bits of the last TNT packet are still to be followed. */
@@ -64,9 +66,19 @@ export const enum Real {
 
 /** The last packet besides padding. */
 export const enum Seen {
-  Other,
+  /** There has been none in this run, and the one before was no CYC. */
+  Nothing,
   Tnt,
   Cyc,
+  Other,
+}
+
+export const enum Mode {
+  Following,
+  /** Only timing packets are expected. */
+  Disabled,
+  /** TNT packets are skipped too. */
+  Lost,
 }
 
 export const enum Limit {

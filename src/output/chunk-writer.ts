@@ -22,7 +22,6 @@ export interface ChunkSupply {
 export class ChunkWriter {
   bytes: Uint8Array = new Uint8Array(0);
   view = new DataView(this.bytes.buffer);
-  words: Int32Array = new Int32Array(0);
   /** The address of `bytes` in the arena. */
   base = 0;
   at = 0;
@@ -43,7 +42,6 @@ export class ChunkWriter {
     this.bytes = this.supply.take();
     this.view = new DataView(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length);
     this.limit = this.bytes.length;
-    this.words = new Int32Array(this.bytes.buffer, this.bytes.byteOffset, this.bytes.length / 4);
     this.base = this.bytes.byteOffset;
   }
 

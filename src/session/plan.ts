@@ -65,7 +65,7 @@ export function withStateWindows(windows: readonly Window[]): Window[] {
 function usualWindowBytes({ options, survey }: Job): number {
   const byOutput = Math.max(32 * KB, Math.min(512 * KB, LINES_PER_WINDOW / linesPerTraceByte(options)));
   // Each queue is decoded from the PSB before the window. Many queues need larger windows to make up for that.
-  return Math.max(byOutput, Math.min(survey.queues.length, 64) * (byOutput / 8));
+  return Math.floor(Math.max(byOutput, Math.min(survey.queues.length, 64) * (byOutput / 8)));
 }
 
 /** As in ordinary programs, where a byte of trace stands for about six instructions. */

@@ -119,7 +119,8 @@ function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOpti
   const ipc = options.ipc ? SampleType.Raw : 0;
   if (kind === "branches" || kind === "return") {
     const config = BigInt(HardwareEvent.Branches);
-    return { type: EventType.Hardware, config, samplePeriod: 1n, sampleType: sampleType | ipc };
+    // These come by the million, and a reader takes the attr's period where a sample has none.
+    return { type: EventType.Hardware, config, samplePeriod: 1n, sampleType: (sampleType & ~SampleType.Period) | ipc };
   }
   const hasBranches = options.lastBranchDepth > 0;
   const stacks = (options.callchainDepth > 0 ? SampleType.Callchain : 0) | (hasBranches ? SampleType.BranchStack : 0);

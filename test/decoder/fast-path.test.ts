@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
-import { COMMAND, environment, input, type Recorded, textOf } from "../support/itrace.js";
+import { COMMAND, environment, injectedOf, input, type Recorded, textOf } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 
@@ -13,12 +13,15 @@ const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "be
 const runs = vi.spyOn(FastPath.prototype, "run");
 
 async function expectSameWithout(recording: Recorded, itrace: string) {
-  const text = () => textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String);
+  const text = async () => [
+    await textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String),
+    await injectedOf(recording, { itrace }).then((bytes) => bytes.toString("hex"), String),
+  ];
   const fast = await text();
   const wasUsed = runs.mock.calls.length > 0;
   runs.mockClear();
   vi.stubGlobal("WebAssembly", undefined);
-  expect(await text().finally(() => vi.unstubAllGlobals())).toBe(fast);
+  expect(await text().finally(() => vi.unstubAllGlobals())).toEqual(fast);
   expect(runs).not.toHaveBeenCalled();
   return wasUsed;
 }

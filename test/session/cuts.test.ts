@@ -5,6 +5,7 @@ import { eventsOf, injectedOf, linesOf, textOf, using } from "../support/itrace.
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 import { hasPerf, perf } from "../support/perf.js";
+import { recordFlow } from "../support/record-flow.js";
 
 const runs = (usual: number) => ({ numRuns: Number(process.env.FUZZ_RUNS ?? usual) });
 const shown = { fields: "+flags", nanoseconds: true };
@@ -44,6 +45,17 @@ describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => 
     });
     await fc.assert(property, runs(10));
   });
+});
+
+test("a timeless trace is cut at whole bytes, whatever size the options give its windows", async () => {
+  // Each PSB+ and TNT is one round of the loop, and together they outgrow one window.
+  const rounds = 8000;
+  const recording = recordFlow({
+    code: "main: jz main",
+    packets: (packets) => Array.from({ length: rounds }).reduce((more) => more.psb("main").tnt("T"), packets),
+  });
+  const events = await eventsOf(recording, { itrace: "bi999i" });
+  expect(events.filter(({ event }) => event === "branches")).toHaveLength(rounds);
 });
 
 describe("shards", () => {

@@ -5,14 +5,11 @@ import { encodeAuxtraceError } from "../../perf-data/auxtrace.js";
 import { CpuMode, encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
+import { BranchRecords, isPlainBranchEvent } from "./branch-records.js";
 
 /** A reader sorts one round at a time, so this bounds its memory. */
 const RECORDS_PER_ROUND = 8192;
 export const FINISHED_ROUND = encodeRecord(RecordType.FinishedRound, 0);
-
-const LISTS = SampleType.Callchain | SampleType.Raw | SampleType.BranchStack;
-const MAX_FIXED_BYTES = 72;
-const SIZE_OFFSET = 6;
 
 /** The low halves of the call chain entries that say whose addresses follow. */
 const enum ContextMarker {
@@ -25,8 +22,8 @@ export class RecordEncoder implements Encoder {
   private readonly idLow: Int32Array;
   private readonly idHigh: Int32Array;
   private readonly sampleTypes: Int32Array;
-  private readonly timeWords = new Int32Array(2);
-  private readonly timeView = new DataView(this.timeWords.buffer);
+  private readonly isPlainBranch: boolean[];
+  private branches: BranchRecords | undefined;
   private inRound = 0;
 
   constructor(private readonly legend: Legend) {
@@ -34,94 +31,69 @@ export class RecordEncoder implements Encoder {
     this.idLow = Int32Array.from(ids, (id) => Number(BigInt.asIntN(32, id)));
     this.idHigh = Int32Array.from(ids, (id) => Number(id >> 32n));
     this.sampleTypes = Int32Array.from(legend.events, (attr) => attr.sampleType);
+    this.isPlainBranch = legend.events.map(isPlainBranchEvent);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
+    let loaded: BranchRecords | undefined;
     for (let item = 0; item < batch.length; ) {
       const first = item;
       const event = batch.event[item];
-      if (event < 0) this.writeOtherItem(batch, item++, out);
-      else {
-        const end =
-          this.sampleTypes[event] & LISTS ? item + 1 : Math.min(batch.length, item + RECORDS_PER_ROUND - this.inRound);
-        item = this.writeSamples(batch, item, end, out);
+      if (event >= 0 && this.isPlainBranch[event]) {
+        loaded ??= this.load(batch, out);
+        item = loaded?.write(item, Math.min(batch.length, item + RECORDS_PER_ROUND - this.inRound), out) ?? item;
       }
+      if (event < 0) this.writeOtherItem(batch, item++, out);
+      else if (item === first) this.writeSample(batch, item++, out);
       this.inRound += item - first;
-      if (this.inRound === RECORDS_PER_ROUND) this.endWindow(out);
+      if (this.inRound === RECORDS_PER_ROUND) this.endRound(out);
     }
   }
 
   endWindow(out: ChunkWriter): void {
+    this.endRound(out);
+    this.branches?.forgetContexts();
+  }
+
+  private endRound(out: ChunkWriter): void {
     if (this.inRound > 0) out.write(FINISHED_ROUND);
     this.inRound = 0;
   }
 
-  /**
-   * The hot loop: samples of one layout and thread, as 32-bit stores straight into the chunk. Returns the index after
-   * the last that it wrote. A sample with lists must be asked for alone.
-   */
-  private writeSamples(batch: SampleBatch, first: number, end: number, out: ChunkWriter): number {
-    // The words must be aligned, which a record of an old recording may have spoilt.
-    if (out.at % 4 !== 0) out.flush();
-    out.reserve(RecordSize.Max + MAX_FIXED_BYTES * (end - first));
-    const { words } = out;
-    const { idLow, idHigh, sampleTypes, timeWords } = this;
-    const { low, high } = this.legend.sites;
-    const { event, context, time, flags, ip, addr, period } = batch;
-    const type = sampleTypes[event[first]];
-    const token = context[first];
-    const { pid, tid, cpu } = batch.contexts[token];
-    let lastTime = Number.NaN;
-    let start = 0;
-    let at = out.at >> 2;
-    let sample = first;
-    for (
-      ;
-      sample < end && context[sample] === token && event[sample] >= 0 && sampleTypes[event[sample]] === type;
-      sample++
-    ) {
-      const from = ip[sample];
-      const to = addr[sample];
-      start = at;
-      words[at + 2] = idLow[event[sample]];
-      words[at + 3] = idHigh[event[sample]];
-      words[at + 4] = low[from];
-      words[at + 5] = high[from];
-      words[at + 6] = pid;
-      words[at + 7] = tid;
-      at += 8;
-      if (type & SampleType.Time) {
-        if (time[sample] !== lastTime) this.legend.origin.write(this.timeView, 0, time[sample]);
-        lastTime = time[sample];
-        words[at++] = timeWords[0];
-        words[at++] = timeWords[1];
-      }
-      words[at++] = low[to];
-      words[at++] = high[to];
-      words[at++] = flags[sample];
-      words[at++] = 0;
-      if (type & SampleType.Cpu) {
-        words[at++] = cpu;
-        words[at++] = 0;
-      }
-      words[at++] = period[sample];
-      words[at++] = period[sample] * 2 ** -32;
-      const cpuMode = high[from === NO_SITE ? to : from] < 0 ? CpuMode.Kernel : CpuMode.User;
-      words[start] = RecordType.Sample;
-      words[start + 1] = cpuMode | ((at - start) << 18);
-    }
-    out.at = 4 * at;
-    if (type & LISTS) this.addLists(batch, first, 4 * start, out);
-    return sample;
+  private load(batch: SampleBatch, { arena }: ChunkWriter): BranchRecords | undefined {
+    this.branches ??= BranchRecords.emptyIn(arena, this.legend);
+    this.branches?.load(batch);
+    return this.branches;
   }
 
-  private addLists(batch: SampleBatch, sample: number, start: number, out: ChunkWriter): void {
-    const { view } = out;
-    const type = this.sampleTypes[batch.event[sample]];
-    if (type & SampleType.Callchain) out.at = this.putCallchain(view, out.at, batch.callchains, sample);
-    if (type & SampleType.Raw) out.at = putRaw(out, out.at, batch.details.get(sample)?.raw ?? new Uint8Array());
-    if (type & SampleType.BranchStack) out.at = this.putBranchStack(view, out.at, batch.lastBranches, sample);
-    view.setUint16(start + SIZE_OFFSET, out.at - start, true);
+  /** In 32-bit stores, since a BigInt for each word would cost many times as much. */
+  private writeSample(batch: SampleBatch, sample: number, out: ChunkWriter): void {
+    out.reserve(RecordSize.Max);
+    const { view, at: start } = out;
+    const { sites, origin } = this.legend;
+    const event = batch.event[sample];
+    const type = this.sampleTypes[event];
+    const { pid, tid, cpu } = batch.contexts[batch.context[sample]];
+    const ip = batch.ip[sample];
+    const addr = batch.addr[sample];
+    const period = batch.period[sample];
+    let at = putWord(view, start + RecordSize.Header, this.idLow[event], this.idHigh[event]);
+    at = this.putAddress(view, at, ip);
+    at = putWord(view, at, pid, tid);
+    if (type & SampleType.Time) {
+      origin.write(view, at, batch.time[sample]);
+      at += 8;
+    }
+    at = this.putAddress(view, at, addr);
+    at = putWord(view, at, batch.flags[sample], 0);
+    if (type & SampleType.Cpu) at = putWord(view, at, cpu, 0);
+    if (type & SampleType.Period) at = putWord(view, at, period, period * 2 ** -32);
+    if (type & SampleType.Callchain) at = this.putCallchain(view, at, batch.callchains, sample);
+    if (type & SampleType.Raw) at = putRaw(out, at, batch.details.get(sample)?.raw ?? new Uint8Array());
+    if (type & SampleType.BranchStack) at = this.putBranchStack(view, at, batch.lastBranches, sample);
+    const cpuMode = sites.isKernel(ip === NO_SITE ? addr : ip) ? CpuMode.Kernel : CpuMode.User;
+    putWord(view, start, RecordType.Sample, cpuMode | ((at - start) << 16));
+    out.at = at;
   }
 
   private putAddress(view: DataView, at: number, site: Site): number {

@@ -1,16 +1,17 @@
 // AssemblyScript. Puts lines together from pieces of text, with the vector moves that JavaScript lacks.
 
+import { Column } from "../column-addresses";
 import { Real, Style, Word } from "./line-registers";
 
 const SECOND: f64 = 1e9;
 /** From the end of the stamp: it ends in a colon and a space. */
 const LAST_DIGIT = 3;
 
-function word(block: usize, index: Word): i32 {
+function word(block: usize, index: i32): i32 {
   return load<i32>(block + 8 * Real.Count + 4 * index);
 }
 
-function setWord(block: usize, index: Word, value: i32): void {
+function setWord(block: usize, index: i32, value: i32): void {
   store<i32>(block + 8 * Real.Count + 4 * index, value);
 }
 
@@ -51,15 +52,15 @@ export function writeLines(block: usize, first: i32, end: i32): i32 {
   let to = word(block, Word.To);
   let sample = first;
   for (; sample < end && to <= word(block, Word.Limit); sample++) {
-    const event = load<i32>(word(block, Word.Events) + 4 * sample);
-    if (event < 0 || load<f64>(word(block, Word.Periods) + 8 * sample) !== 1) break;
+    const event = load<i32>(word(block, Column.Event) + 4 * sample);
+    if (event < 0 || load<f64>(word(block, Column.Period) + 8 * sample) !== 1) break;
     const style = load<i32>(word(block, Word.Styles) + 4 * event);
-    const head = word(block, Word.Heads) + 8 * load<i32>(word(block, Word.Contexts) + 4 * sample);
-    const opening = word(block, Word.Openings) + 8 * load<i32>(word(block, Word.Sources) + 4 * sample);
-    const closing = word(block, Word.Closings) + 8 * load<i32>(word(block, Word.Targets) + 4 * sample);
-    const key = ((event + 1) << Style.EventShift) | load<i32>(word(block, Word.Flags) + 4 * sample);
+    const head = word(block, Word.Heads) + 8 * load<i32>(word(block, Column.Context) + 4 * sample);
+    const opening = word(block, Word.Openings) + 8 * load<i32>(word(block, Column.Source) + 4 * sample);
+    const closing = word(block, Word.Closings) + 8 * load<i32>(word(block, Column.Target) + 4 * sample);
+    const key = ((event + 1) << Style.EventShift) | load<i32>(word(block, Column.Flags) + 4 * sample);
     if ((load<i32>(head) ^ style) | (load<i32>(closing) ^ style) | (load<i32>(opening) ^ key)) break;
-    const time = load<f64>(word(block, Word.Times) + 8 * sample);
+    const time = load<f64>(word(block, Column.Time) + 8 * sample);
     if (style & Style.Timed && time !== load<f64>(block, 8 * Real.Time) && !restamp(block, time)) break;
     to = inline.always(copy(pool + load<i32>(head, 4), to));
     if (style & Style.Timed) {

@@ -1,5 +1,6 @@
 import type { Arena } from "../../../decoder/arena.js";
-import { MAX_BATCH_LENGTH, type SampleBatch } from "../../../synth/sample-batch.js";
+import type { SampleBatch } from "../../../synth/sample-batch.js";
+import { ArenaColumns, covering } from "../arena-columns.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import { Real, Style, Word } from "./line-registers.js";
 import { type LineKernel, LONGEST_PIECE, type Piece, type PiecePool } from "./pieces.js";
@@ -25,8 +26,7 @@ export class PlainLines {
   private readonly reals: Float64Array;
   private readonly words: Int32Array;
   private readonly stamp: Uint8Array;
-  private readonly columns: Record<"event" | "context" | "flags" | "ip" | "addr", Int32Array> &
-    Record<"time" | "period", Float64Array>;
+  private readonly columns: ArenaColumns;
   private styles: Int32Array = new Int32Array(0);
   private heads: Int32Array = new Int32Array(0);
   private openings: Int32Array = new Int32Array(0);
@@ -36,24 +36,11 @@ export class PlainLines {
     private readonly arena: Arena,
     private readonly kernel: LineKernel,
   ) {
-    const column = <T extends Int32Array | Float64Array>(array: T, address: Word): T => {
-      const placed = arena.grown(array, MAX_BATCH_LENGTH);
-      this.words[address] = placed.byteOffset;
-      return placed;
-    };
     this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
     this.words = new Int32Array(this.reals.buffer, this.reals.byteOffset + 8 * Real.Count, Word.Count);
     this.stamp = arena.allocate<Uint8Array>(Uint8Array, 2 * STAMP_BYTES);
     this.words[Word.Stamp] = this.stamp.byteOffset + STAMP_START;
-    this.columns = {
-      event: column(new Int32Array(), Word.Events),
-      context: column(new Int32Array(), Word.Contexts),
-      flags: column(new Int32Array(), Word.Flags),
-      ip: column(new Int32Array(), Word.Sources),
-      addr: column(new Int32Array(), Word.Targets),
-      time: column(new Float64Array(), Word.Times),
-      period: column(new Float64Array(), Word.Periods),
-    };
+    this.columns = new ArenaColumns(arena, this.words);
   }
 
   /** An arena frees nothing, so each new encoder takes over the tables of the last. */
@@ -67,10 +54,7 @@ export class PlainLines {
   }
 
   load(batch: SampleBatch, siteCount: number): void {
-    const { columns } = this;
-    for (const name of ["event", "context", "flags", "ip", "addr", "time", "period"] as const) {
-      columns[name].set(batch[name].subarray(0, batch.length));
-    }
+    this.columns.load(batch);
     this.heads = this.covering(this.heads, 2 * batch.contexts.length, Word.Heads);
     this.openings = this.covering(this.openings, 2 * siteCount, Word.Openings);
     this.closings = this.covering(this.closings, 2 * siteCount, Word.Closings);
@@ -116,10 +100,7 @@ export class PlainLines {
   }
 
   private covering(table: Int32Array, length: number, address: Word): Int32Array {
-    if (length <= table.length) return table;
-    const larger = this.arena.grown(table, 2 * length);
-    this.words[address] = larger.byteOffset;
-    return larger;
+    return covering(table, length, this.arena, this.words, address);
   }
 }
 

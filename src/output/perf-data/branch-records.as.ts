@@ -1,0 +1,47 @@
+// AssemblyScript. Writes the records of plain branch samples, just as `RecordEncoder` would, in whole 64-bit words.
+
+import { Column } from "../column-addresses";
+import { Header, Thread, Word } from "./record-registers";
+
+function word(block: usize, index: i32): i32 {
+  return load<i32>(block + 4 * index);
+}
+
+function valueAt(block: usize, table: i32, index: i32): i32 {
+  return load<i32>(word(block, table) + 4 * index);
+}
+
+function addressOf(block: usize, site: i32): i64 {
+  return ((<i64>valueAt(block, Word.Highs, site)) << 32) | (<i64>valueAt(block, Word.Lows, site) & 0xffffffff);
+}
+
+/** Stops at the first sample of another kind, and returns its index. There must be room for all. */
+export function writeRecords(block: usize, first: i32, end: i32): i32 {
+  const origin = load<i64>(block + 4 * Word.OriginLow);
+  let to = word(block, Word.To);
+  let sample = first;
+  for (; sample < end; sample++) {
+    const event = valueAt(block, Column.Event, sample);
+    const id = event < 0 ? 0 : load<i64>(word(block, Word.Ids) + 8 * event);
+    const time = load<f64>(word(block, Column.Time) + 8 * sample);
+    // A time that is missing, or that damage has made inexact, is left to the general way.
+    if (id === 0 || (word(block, Word.HasTime) && !(abs(time) <= f64.MAX_SAFE_INTEGER / 2))) break;
+    const thread = word(block, Word.Threads) + 4 * Thread.Words * valueAt(block, Column.Context, sample);
+    const ip = inline.always(addressOf(block, valueAt(block, Column.Source, sample)));
+    const addr = inline.always(addressOf(block, valueAt(block, Column.Target, sample)));
+    const start = to;
+    store<i64>(to, id, 8);
+    store<i64>(to, ip, 16);
+    store<i64>(to, load<i64>(thread, 4 * Thread.Pid), 24);
+    store<i64>(to, origin + <i64>time, 32);
+    to += 32 + 8 * word(block, Word.HasTime);
+    store<i64>(to, addr);
+    store<i64>(to, <i64>valueAt(block, Column.Flags, sample), 8);
+    store<i64>(to, <i64>load<u32>(thread, 4 * Thread.Cpu), 16);
+    to += 16 + 8 * word(block, Word.HasCpu);
+    store<i32>(start, Header.Sample);
+    store<i32>(start, select(Header.Kernel, Header.User, select(ip, addr, ip !== 0) < 0) | ((to - start) << 16), 4);
+  }
+  store<i32>(block + 4 * Word.To, to);
+  return sample;
+}
