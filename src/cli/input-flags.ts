@@ -3,8 +3,9 @@
 import { createReadStream } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { ItraceError } from "../errors.js";
-import type { OpenOptions, RawImage, RawTraceOptions, RecordingInput } from "../library/open.js";
+import type { OpenOptions, RecordingInput } from "../library/open-options.js";
 import type { Recording } from "../library/recording.js";
+import type { RawImage, RawTraceOptions } from "../perf-data/raw/options.js";
 import { ExitStatus, say } from "./messages.js";
 
 export interface InputFlags extends Omit<RawTraceOptions, "images"> {

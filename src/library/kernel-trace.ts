@@ -9,14 +9,16 @@ import { TextFile } from "../ftrace/text/text-file.js";
 import { throwIfAborted } from "../session/execution.js";
 import { TimeOrigin } from "../session/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
-import { type Call, callsOf } from "../views/calls.js";
-import { type CallInput, nameTestOf } from "../views/view.js";
+import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";
+import { nameTestOf } from "../views/view.js";
 import type { RunOptions } from "./options.js";
 
 /** Calls from the kernel's function_graph or function tracer. The text names threads, so `pids` select those. */
-export interface KernelTrace extends CallInput {
+export interface KernelTrace {
   /** In the order in which they end. */
   calls(options?: RunOptions): AsyncGenerator<Call, void>;
+  /** @internal The steps from which calls and views are made. */
+  callSource(options?: RunOptions): SummarizedCalls;
 }
 
 export interface SavedKernelTrace extends KernelTrace {

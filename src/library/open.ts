@@ -6,10 +6,6 @@ import type { OpenOptions, RecordingInput } from "./open-options.js";
 import { OpenRecording } from "./open-recording.js";
 import type { Recording } from "./recording.js";
 
-export type { RawImage, RawTraceOptions } from "../perf-data/raw/options.js";
-export type { BinaryInfo, QueueInfo, TraceInfo } from "./info-types.js";
-export type { DumpOptions, OpenOptions, RecordingInfo, RecordingInput };
-
 /** Opens a perf.data or a raw trace, and reads its sideband. */
 export async function openRecording(input: RecordingInput, options: OpenOptions = {}): Promise<Recording> {
   const { data, survey, images } = await surveyInput(input, options);

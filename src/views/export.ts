@@ -1,5 +1,4 @@
 import { ItraceError } from "../errors.js";
-import type { Recording } from "../library/recording.js";
 import type { Destination, Sink } from "../output/destination.js";
 import type { PerfettoContents } from "../output/perfetto/trace.js";
 import { EXPORT_FORMATS, type ExportFormat, WEIGHTS, type Weight } from "./choices.js";
@@ -71,10 +70,6 @@ function weightOf({ source }: CallPass, { weight = source.hasTime ? "time" : "in
 
 /** A recording may have trace events beside its calls, or nothing else. */
 function contentsOf(input: CallInput, { source }: CallPass, options: ExportOptions): PerfettoContents {
-  if (!isRecording(input) || !source.hasTime) return { hasCalls: true, events: [] };
+  if (!("events" in input) || !source.hasTime) return { hasCalls: true, events: [] };
   return { hasCalls: input.hasTrace, events: input.events({ ...options, itrace: false, onProgress: undefined }) };
-}
-
-function isRecording(input: CallInput): input is CallInput & Pick<Recording, "events" | "hasTrace"> {
-  return "events" in input;
 }

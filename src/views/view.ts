@@ -4,16 +4,16 @@ import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/
 import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import { compileGlob } from "../../synth/filter/glob.js";
 import { ItraceError } from "../errors.js";
+import type { KernelTrace } from "../library/kernel-trace.js";
 import type { RunOptions } from "../library/options.js";
+import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";
 import { type Destination, type Sink, withSink } from "../output/destination.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
 import type { SummarizedCalls } from "./calls.js";
 
-/** A `Recording` or a `KernelTrace`. */
-export interface CallInput {
-  callSource(options?: RunOptions): SummarizedCalls;
-}
+/** What a view reads. */
+export type CallInput = Recording | KernelTrace;
 
 /** The time of a call that these leave out counts as its caller's own. */
 export interface ViewOptions extends RunOptions {
