@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateRecording } from "./bench/generate.js";
 import { assemble } from "./support/assembler.js";
+import { fuzzRuns } from "./support/fuzz.js";
 import { scenarios } from "./support/model/arbitraries.js";
 import { callStack, run } from "./support/model/interpreter.js";
 import { recordScenario } from "./support/model/scenario.js";
@@ -11,7 +12,7 @@ import { SAMPLE } from "./support/perf-attrs.js";
 import { type Flow, recordFlow } from "./support/record-flow.js";
 import { temporaryFolder } from "./support/temporary-folder.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 12);
+const { numRuns } = fuzzRuns(12);
 const code = "main: call f; jz done; nop; done: syscall   f: ret";
 const packets = (p) => p.psb("main", { tsc: 1000 }).tnt("TT").pgd();
 const flow = ["call main→f", "return f→main+5", "jcc main+5→done", "syscall done→0"];

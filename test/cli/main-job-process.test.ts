@@ -9,6 +9,7 @@ import { describe, expect, test, vi } from "vitest";
 import { generateRecording } from "../bench/generate.js";
 import { COMMAND, environment, input, itrace, linesOf, startNode } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
+import { lacks } from "../support/tools.js";
 
 /** Large enough for workers and for several shards. */
 const recording = generateRecording(temporaryFolder(), { bytes: 4_000_000, cpus: 2, threads: 3 });
@@ -18,7 +19,6 @@ const endless = [...input(recording), "--itrace=i1il64"];
 
 const digest = (bytes: Uint8Array) => createHash("sha1").update(bytes).digest("hex");
 const whole = digest(itrace([...calls, "--jobs", "1"]).bytes);
-const lacks = (tool: string) => !process.env.CI && spawnSync(tool, ["--version"]).status !== 0;
 const commandLine = (args: string[]) => [process.execPath, ...args].map((word) => `'${word}'`).join(" ");
 const run = (program: string, ...args: string[]) => spawnSync(program, args, { env: environment, maxBuffer: 1 << 29 });
 

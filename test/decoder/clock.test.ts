@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CLOCK_1GHZ, CLOCK_2400MHZ, crystal, nanoseconds, ticks } from "../support/clock.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, textOf } from "../support/itrace.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
 
@@ -195,7 +196,7 @@ describe("conversion to nanoseconds", () => {
       const tscs = steps.map((_, count) => steps.slice(0, count).reduce((a, b) => a + b, ticks(clock, uptime)));
       expect(await timesAt(tscs, clock)).toEqual(tscs.map((tsc) => nanoseconds(clock, tsc)));
     });
-    await fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
+    await fc.assert(property, fuzzRuns(40));
   });
 
   test("follows the counter past the 56 bits of a TSC packet", async () => {

@@ -4,11 +4,12 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { COMMAND, environment, injectedOf, input, type Recorded, textOf } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 25);
+const { numRuns } = fuzzRuns(25);
 const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "beZ");
 const runs = vi.spyOn(FastPath.prototype, "run");
 

@@ -8,9 +8,9 @@ import { openKernelTrace, traceKernel } from "../../src/library/kernel-trace.js"
 import { exportCalls } from "../../src/views/export.js";
 import { printGraph } from "../../src/views/graph.js";
 import { profileOf } from "../../src/views/profile.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { listOf, outputOf } from "../views/steps.js";
-import { fuzzRuns, mutationsOf } from "./support/mutations.js";
 import { makeTracefs, removeTracefs, stateOf } from "./support/stand-in.js";
 
 const GRAPH = `\
@@ -84,7 +84,7 @@ describe("saved text", () => {
           if (!(error instanceof ItraceError)) throw error;
         }
       }),
-      fuzzRuns,
+      fuzzRuns(300),
     );
   });
 });

@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
@@ -7,12 +7,12 @@ import { ItraceError } from "../../src/errors.js";
 import { defineSyntheticEvent, FUNCTION_EVENT } from "../../src/ftrace/event-definition.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { TracingData } from "../../src/ftrace/tracing-data.js";
-import { fuzzRuns, mutationsOf } from "./support/mutations.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
+import { lacks } from "../support/tools.js";
 import { tracepointFile } from "./support/tracepoint-file.js";
 
 const FIELDS = "u64 lat; s16 half; char comm[8]; char name[]; unsigned long stack[]; int last;";
 const CALL = defineSyntheticEvent("call", FIELDS);
-const lacksPerf = !process.env.CI && spawnSync("perf", ["version"]).status !== 0;
 
 function roundTrip(values) {
   const { tracingData, encoders } = registerEvents([CALL]);
@@ -69,10 +69,10 @@ it("refuses a damaged definition, or reads it back the same", () => {
       definition.fields.map(shape),
     );
   });
-  fc.assert(property, fuzzRuns);
+  fc.assert(property, fuzzRuns(300));
 });
 
-it.skipIf(lacksPerf)("adds events to existing tracing data so that stock perf reads them all", () => {
+it.skipIf(lacks("perf"))("adds events to existing tracing data so that stock perf reads them all", () => {
   const old = registerEvents([defineSyntheticEvent("old", "u8 x")]);
   const added = registerEvents([FUNCTION_EVENT, FUNCTION_EVENT, CALL], new TracingData(old.tracingData));
   const encoders = [...old.encoders, ...added.encoders];

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { ItraceError } from "../../src/errors.js";
 import { TraceTextParser } from "../../src/ftrace/text/trace-text.js";
-import { fuzzRuns, mutationsOf } from "./support/mutations.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 
 function describeEvent({ kind, thread, cpu, time, name, duration, entered, lost, caller }) {
   const details = [name, caller, duration, lost, entered === false ? "unentered" : undefined];
@@ -161,5 +161,5 @@ it("keeps calls nested and time in order, whatever the damage", async () => {
       }
     },
   );
-  await fc.assert(property, fuzzRuns);
+  await fc.assert(property, fuzzRuns(300));
 });

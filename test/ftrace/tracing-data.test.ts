@@ -4,7 +4,7 @@ import { ItraceError } from "../../src/errors.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { TracingData } from "../../src/ftrace/tracing-data.js";
 import { writeTracingSections } from "../../src/ftrace/tracing-sections.js";
-import { fuzzRuns, mutationsOf } from "./support/mutations.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 
 const FIELDS = [
   ["unsigned short common_type", 0, 2, 0],
@@ -159,6 +159,6 @@ describe("damaged tracing data", () => {
       for (const type of types)
         expect([type.print(raw), type.decode(raw)]).toEqual([expect.any(String), expect.any(Object)]);
     });
-    fc.assert(property, fuzzRuns);
+    fc.assert(property, fuzzRuns(300));
   });
 });

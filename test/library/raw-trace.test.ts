@@ -5,9 +5,9 @@ import { expect, test } from "vitest";
 import { inputOf } from "../../src/cli/input-flags.js";
 import { openRecording } from "../../src/library/open.js";
 import { decoded } from "../machine/decoded.js";
-import { fuzzRuns, mutationsOf } from "../machine/elf/toolchain.js";
 import { assemble } from "../support/assembler.js";
 import { elfImage } from "../support/elf-writer.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 import { Packets } from "../support/packets.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 

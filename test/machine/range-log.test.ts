@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { appended, logOf, rangeAt } from "../../src/machine/range-log.js";
+import { fuzzRuns } from "../support/fuzz.js";
 
 test("every state gives what is left of the latest range at an address", () => {
   const slice = (old, start, end) => ({ ...old, start, end });
@@ -20,5 +21,5 @@ test("every state gives what is left of the latest range at an address", () => {
       expect(found.join()).toBe(expected.join());
     }
   });
-  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 20) });
+  fc.assert(property, fuzzRuns(20));
 });

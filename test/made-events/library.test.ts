@@ -1,13 +1,14 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { assemble } from "../support/assembler.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { all, eventsOf, SAMPLE_RECORDING, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { callStack } from "../support/model/interpreter.js";
 import { recordScenario } from "../support/model/scenario.js";
 import { recordFlow } from "../support/record-flow.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 12);
+const { numRuns } = fuzzRuns(12);
 const FUNCTION = "ftrace:function";
 const LATENCY = "synthetic:call_latency";
 const BOTH = [{ event: FUNCTION }, { event: LATENCY }];

@@ -7,11 +7,11 @@ import { createIdentity, EventTable } from "../../src/perf-data/event-table.js";
 import { buildIdsOf, parseBuildIdRecord } from "../../src/perf-data/features.js";
 import * as side from "../../src/perf-data/sideband.js";
 import { featuresFor, fileEpilogue, pipePrologue } from "../../src/perf-data/write-header.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
+import { lacks, run } from "../support/tools.js";
 import { builder, cursorOver, everyRecord, fullSample, readAll, storedZstd } from "./build.js";
-import { lacks, run } from "./tools.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 60);
-const timeout = 10_000 + 100 * numRuns;
+const { numRuns } = fuzzRuns(60);
 const parsers = [...Object.entries(side), ...Object.entries(aux)]
   .filter(([name]) => name.startsWith("parse") && name !== "parseIntelPtInfo")
   .map(([, parse]) => parse);
@@ -43,14 +43,9 @@ function useEverything({ attrs, features, records }) {
 
 async function survivesMutation(sound) {
   expect((await readAll(sound)).damage).toEqual([]);
-  const place = fc.noBias(fc.nat(sound.length - 1));
-  const value = fc.oneof(fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), fc.noBias(fc.nat(255)));
-  const edits = fc.array(fc.tuple(place, value, fc.constantFrom(1, 1, 2, 8)), { minLength: 1, maxLength: 12 });
-  const property = fc.asyncProperty(edits, fc.option(place, { freq: 2, nil: undefined }), async (changes, cut) => {
-    const bytes = Buffer.from(sound);
-    for (const [at, byte, count] of changes) bytes.subarray(at, at + count).fill(byte);
+  const property = fc.asyncProperty(mutationsOf(sound), async (bytes) => {
     try {
-      useEverything(await readAll(bytes.subarray(0, cut)));
+      useEverything(await readAll(bytes));
     } catch (error) {
       expect(error).toBeInstanceOf(ItraceError);
     }
@@ -65,12 +60,12 @@ it.each([
   ["a big-endian pipe", recording("pipe", true)],
   ["a compressed pipe", recording("pipe", false, (bytes) => storedZstd(bytes, 300))],
   ["a file in gzip", gzipSync(recording("file", false))],
-])("survives mutations of %s", { timeout }, (_, bytes) => survivesMutation(bytes));
+])("survives mutations of %s", (_, bytes) => survivesMutation(bytes));
 
-it.skipIf(lacks("zstd"))("survives mutations of real zstd blocks", { timeout }, () =>
+it.skipIf(lacks("zstd"))("survives mutations of real zstd blocks", () =>
   survivesMutation(recording("file", false, (bytes) => run("zstd", ["-c", "-1"], bytes))),
 );
 
-it.skipIf(lacks("xz"))("survives mutations of a file in xz", { timeout }, () =>
+it.skipIf(lacks("xz"))("survives mutations of a file in xz", () =>
   survivesMutation(run("xz", ["-c", "-0"], recording("file", false))),
 );

@@ -1,8 +1,8 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
 import { checkExpansion } from "../../src/perf-data/rewrite/expansion-limit.js";
+import { lacks, run } from "../support/tools.js";
 import { builder, everyRecord, fullSample, pieces, readAll, storedZstd } from "./build.js";
-import { lacks, run } from "./tools.js";
 
 const b = builder();
 const samples = b.samples(40);

@@ -5,8 +5,8 @@ import { defaultEventName } from "../../src/perf-data/event-name.js";
 import { buildIdsOf } from "../../src/perf-data/features.js";
 import { isHeaderRecord } from "../../src/perf-data/pipe-header.js";
 import { featuresFor, fileEpilogue, filePrologue, pipePrologue } from "../../src/perf-data/write-header.js";
+import { lacks, run } from "../support/tools.js";
 import { builder, KERNEL_IP, readAll, saved, TIME, viewOf } from "./build.js";
-import { lacks, run } from "./tools.js";
 
 const b = builder();
 const original = await readAll(b.file([], b.events, [...b.features(), [18, b.words(0)], [27, b.pack("44444")]]));

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { packetText } from "../../src/output/text/packet-text.js";
 import { PACKET_KINDS, readPayload } from "../../synth/packet-payloads.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, linesOf, textOf } from "../support/itrace.js";
 import { hasPerf } from "../support/perf.js";
 import { recordFlow } from "../support/record-flow.js";
@@ -101,7 +102,7 @@ test("any bytes are either a payload that prints as one line, or none", () => {
     if (payload) expect(packetText(payload)).toMatch(/^[ -~]{34,}$/);
     else expect(raw.length).toBeLessThan(12);
   });
-  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 500) });
+  fc.assert(property, fuzzRuns(500));
 });
 
 describe.skipIf(!hasPerf)("stock perf", () => {

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateRecording } from "../bench/generate.js";
 import { kindOf } from "../support/flow-notation.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, linesOf, textOf } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
@@ -37,7 +38,7 @@ describe.skipIf(!hasPerf)("stock perf", () => {
       const byThread = (branches) => branches.toSorted((a, b) => a.tid - b.tid).map(spell);
       expect(byThread(ours)).toEqual(byThread(theirs));
     });
-    await fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 20) });
+    await fc.assert(property, fuzzRuns(20));
   });
 
   test.each([

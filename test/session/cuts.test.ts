@@ -1,13 +1,13 @@
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, injectedOf, linesOf, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 import { hasPerf, perf } from "../support/perf.js";
 import { recordFlow } from "../support/record-flow.js";
 
-const runs = (usual: number) => ({ numRuns: Number(process.env.FUZZ_RUNS ?? usual) });
 const shown = { fields: "+flags", nanoseconds: true };
 const tiny = fc.constantFrom(1, 40, 300);
 const rough = (limits = {}) => scenarios({ gaps: true, splitPackets: true, instructions: 300, ...limits });
@@ -31,7 +31,7 @@ describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => 
         expect(await run(jobs)).toBe(await run(1));
       },
     );
-    await fc.assert(property, runs(4));
+    await fc.assert(property, fuzzRuns(4));
   });
 
   // Where a period goes by time, the first sample of a window may move.
@@ -43,7 +43,7 @@ describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => 
         await textOf(recording, { itrace, ...shown }),
       );
     });
-    await fc.assert(property, runs(10));
+    await fc.assert(property, fuzzRuns(10));
   });
 });
 
@@ -77,7 +77,7 @@ describe("shards", () => {
         expect(parts.join("")).toBe(await textOf(recording, { itrace }));
       },
     );
-    await fc.assert(property, runs(10));
+    await fc.assert(property, fuzzRuns(10));
   });
 
   test("each injected one is a perf.data that names its own samples, and together they hold all", async () => {
@@ -97,7 +97,7 @@ describe("shards", () => {
       }
       expect(joined).toBe(await textOf(recording, shown));
     });
-    await fc.assert(property, runs(6));
+    await fc.assert(property, fuzzRuns(6));
   });
 });
 
@@ -120,7 +120,7 @@ describe("a selection gives exactly the matching events", () => {
       await check(`${seconds(start)},${seconds(end)}`, (time) => time >= start && time <= end);
       await check(`,${seconds(start)} ${seconds(end + 1n)},`, (time) => time <= start || time > end);
     });
-    await fc.assert(property, runs(12));
+    await fc.assert(property, fuzzRuns(12));
   });
 
   test("--time in percentages, whose slices add up", async () => {
@@ -132,7 +132,7 @@ describe("a selection gives exactly the matching events", () => {
       expect(await text("25%-75%")).toBe(quarters[1] + quarters[2]);
       expect(await text("25%/4,0%-25%")).toBe(quarters[0] + quarters[3]);
     });
-    await fc.assert(property, runs(6));
+    await fc.assert(property, fuzzRuns(6));
   });
 
   test.each([
@@ -154,6 +154,6 @@ describe("a selection gives exactly the matching events", () => {
         expect(selected.map(row)).toEqual(events.filter((event) => event[field] === id).map(row));
       },
     );
-    await fc.assert(property, runs(10));
+    await fc.assert(property, fuzzRuns(10));
   });
 });

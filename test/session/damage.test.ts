@@ -3,12 +3,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ItraceError } from "../../src/index.js";
 import { decodeFlow } from "../support/flow-notation.js";
+import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 import { eventsOf, injectedOf, textOf } from "../support/itrace.js";
 import { recordScenario } from "../support/model/scenario.js";
 import type { Packets } from "../support/packets.js";
 import { recordFlow } from "../support/record-flow.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 100);
+const { numRuns } = fuzzRuns(100);
 const letters = fc.constantFrom("cre", "be", "ei3ig4l4", "bei20ns", "beZ", "qibeI", "bAy2i");
 const windowSizes = fc.constantFrom(undefined, 1, 100);
 
@@ -68,23 +69,12 @@ test.each([
     machine: { switchChance: 0.05, bufferBytes: 512, encoding: { psbBytes: 64, cyc: true }, ...machine },
   });
   const sound = readFileSync(recording.path);
-  const place = fc.noBias(fc.nat(sound.length - 1));
-  const value = fc.oneof(fc.constantFrom(0, 1, 0x7f, 0x80, 0xff), fc.noBias(fc.nat(255)));
-  const edits = fc.array(fc.tuple(place, value, fc.constantFrom(1, 1, 2, 8)), { minLength: 1, maxLength: 12 });
   const options = fc.record({ itrace: letters, windowBytes: windowSizes });
   const readers = fc.constantFrom(textOf, injectedOf, eventsOf);
-  const property = fc.asyncProperty(
-    edits,
-    fc.oneof(fc.constant(undefined), maybe(place)),
-    options,
-    readers,
-    async (changes, cut, options, read) => {
-      const bytes = Buffer.from(sound);
-      for (const [at, byte, count] of changes) bytes.subarray(at, at + count).fill(byte);
-      writeFileSync(recording.path, bytes.subarray(0, cut));
-      await read(recording, options).catch((error) => expect(error).toBeInstanceOf(ItraceError));
-    },
-  );
+  const property = fc.asyncProperty(mutationsOf(sound), options, readers, async (bytes, options, read) => {
+    writeFileSync(recording.path, bytes);
+    await read(recording, options).catch((error) => expect(error).toBeInstanceOf(ItraceError));
+  });
   await fc.assert(property, { numRuns });
 });
 

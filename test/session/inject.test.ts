@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateRecording } from "../bench/generate.js";
 import { ByteWriter } from "../support/byte-writer.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, injectedOf, linesOf, type Recorded, SAMPLE_RECORDING, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
@@ -48,7 +49,7 @@ describe.each(["file", "pipe"])("in %s mode", (mode) => {
         expect(await textOf(injected, shown)).toBe(await textOf(recording, { itrace, ...shown }));
       },
     );
-    await fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 15) });
+    await fc.assert(property, fuzzRuns(15));
   });
 
   test("the flags of a transaction survive", async () => {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ItraceError } from "../../src/index.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { captured, eventsOf, textOf, using } from "../support/itrace.js";
 import { recordFlow } from "../support/record-flow.js";
 
@@ -64,5 +65,5 @@ test("any string either runs or is a usage error", async () => {
       (error) => error instanceof ItraceError && error.code === "USAGE",
     ),
   );
-  await fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 200) });
+  await fc.assert(property, fuzzRuns(200));
 });

@@ -2,11 +2,12 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BranchFlags } from "../../src/index.js";
 import { kindOf } from "../support/flow-notation.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 30);
+const { numRuns } = fuzzRuns(30);
 const windowSizes = fc.constantFrom(undefined, 16, 300);
 
 const spellTruth = ({ kind, from, to }) => `${kind} ${from.toString(16)} ${to.toString(16)}`;

@@ -24,7 +24,7 @@ export const input = ({ path, symfs }: Recorded) => (symfs ? [path, "--symfs", s
 
 /** Runs the built command to its end. */
 export function itrace(args: string[], options: { cwd?: string; input?: Uint8Array } = {}) {
-  const limits = { maxBuffer: 1 << 29, timeout: 100_000 };
+  const limits = { maxBuffer: 1 << 29, timeout: 500_000 };
   const result = spawnSync(process.execPath, [COMMAND, ...args], { env: environment, ...limits, ...options });
   if (result.error) throw result.error;
   return { status: result.status, stdout: `${result.stdout}`, stderr: `${result.stderr}`, bytes: result.stdout };

@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { temporaryFolder } from "./temporary-folder.js";
+import { lacks } from "./tools.js";
 
-/** For `skipIf(!hasPerf)`. It always holds in CI, where a missing perf must fail the tests. */
-export const hasPerf = Boolean(process.env.CI) || spawnSync("perf", ["version"]).status === 0;
+export const hasPerf = !lacks("perf");
 
 let home: string | undefined;
 

@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { callsOf } from "../../src/views/calls.js";
 import { exportCalls } from "../../src/views/export.js";
 import { profileOf } from "../../src/views/profile.js";
+import { fuzzRuns } from "../support/fuzz.js";
 import { inputOf, listOf, outputOf } from "./steps.js";
 
 const calls = (script) => listOf(callsOf(inputOf(script, { origin: 0n }).callSource()));
@@ -117,6 +118,6 @@ it("whatever the steps, each call ends once, and self times add up to the totals
         );
       }
     }),
-    { numRuns: Number(process.env.FUZZ_RUNS ?? 300) },
+    fuzzRuns(300),
   );
 });

@@ -38,23 +38,19 @@ const NAMES_IN = {
   parquet: async (bytes) => (await rowsOf(bytes)).map((row) => row.function),
 };
 
-it.each(Object.keys(NAMES_IN))(
-  "%s keeps more than 32,768 names, and awkward ones as text",
-  async (format) => {
-    const names = [
-      "operator<",
-      "a;b",
-      "</script>",
-      "]]>",
-      "x &amp; y",
-      "größe",
-      ...Array.from({ length: 33_000 }, (_, at) => `f${at}`),
-    ];
-    const found = await NAMES_IN[format](await exported(format, leaves(names)));
-    expect(found.sort().join("\n")).toBe(names.sort().join("\n"));
-  },
-  30_000,
-);
+it.each(Object.keys(NAMES_IN))("%s keeps more than 32,768 names, and awkward ones as text", async (format) => {
+  const names = [
+    "operator<",
+    "a;b",
+    "</script>",
+    "]]>",
+    "x &amp; y",
+    "größe",
+    ...Array.from({ length: 33_000 }, (_, at) => `f${at}`),
+  ];
+  const found = await NAMES_IN[format](await exported(format, leaves(names)));
+  expect(found.sort().join("\n")).toBe(names.sort().join("\n"));
+});
 
 describe("perfetto", () => {
   const outline = async (...args) =>

@@ -2,6 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { fuzzRuns } from "../../support/fuzz.js";
+import { lacks } from "../../support/tools.js";
 import { compareWithIced } from "./oracle.js";
 
 const MODES = [64, 32, 16];
@@ -44,7 +46,7 @@ const range = (length) => Array.from({ length }, (_, index) => index);
 /** Each value of the reg field, with a register and with a SIB byte. */
 const GROUP_MODRMS = range(8).flatMap((reg) => [0xc1 | (reg << 3), 0x04 | (reg << 3)]);
 
-describe.skipIf(process.platform !== "linux" || process.arch !== "x64")("real code", () => {
+describe.skipIf(process.platform !== "linux" || process.arch !== "x64" || lacks("readelf"))("real code", () => {
   describe.each(["libc", "libm", "libstdc++"])("%s", (name) => {
     test.each(MODES)("read as %i-bit code", (bits) => {
       expectAgreement(executableSections(loadedLibrary(name)), bits, 50_000);
@@ -90,7 +92,7 @@ describe.each(MODES)("%i-bit code", (bits) => {
     const bytes = fc.array(fc.oneof(leadByte, fc.nat(255)), { minLength: 100, maxLength: 200 });
     fc.assert(
       fc.property(bytes, (code) => expectAgreement([Uint8Array.from(code)], bits, 0, 1)),
-      { numRuns: Number(process.env.FUZZ_RUNS ?? 300) },
+      fuzzRuns(300),
     );
   });
 });

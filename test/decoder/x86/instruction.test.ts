@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Instruction, InstructionKind } from "../../../decoder/x86/instruction.js";
+import { fuzzRuns } from "../../support/fuzz.js";
 
 const { Plain, Conditional, Jump, Call, IndirectJump, IndirectCall, Return, FarJump } = InstructionKind;
 const { InterruptReturn, Syscall, AbsoluteJump, Ptwrite } = InstructionKind;
@@ -166,5 +167,5 @@ test("the result depends neither on the bytes behind an instruction nor on the i
       expect(fresh.decode(code, at, at + length - 1, bits)).toBe(false);
     }
   });
-  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 200) });
+  fc.assert(property, fuzzRuns(200));
 });

@@ -3,7 +3,8 @@ import { memorySource } from "../../../src/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
-import { lacks, workshop } from "./toolchain.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "./toolchain.js";
 
 const shop = workshop();
 const tableOf = (elf) => new SymbolTable([readSymbols(elf, elf.sectionOfType(SectionType.Symbols))]);

@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { lacks, workshop } from "./toolchain.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "./toolchain.js";
 
 const shop = workshop();
 

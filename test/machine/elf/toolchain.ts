@@ -1,14 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import fc from "fast-check";
 import { afterAll } from "vitest";
 import { memorySource } from "../../../src/byte-source.js";
 import { ElfFile } from "../../../src/machine/elf/elf-file.js";
 import { ImageStore } from "../../../src/machine/images/image-store.js";
-
-export const lacks = (...tools) => !process.env.CI && tools.some((tool) => spawnSync(tool, ["--version"]).error);
 
 /** A folder to build programs in, and stores that read them, all gone after the tests of the file. */
 export function workshop() {
@@ -50,17 +47,3 @@ export function workshop() {
     },
   };
 }
-
-/** Copies of a file with some bytes overwritten inside the given [start, length] ranges, and sometimes cut short. */
-export function mutationsOf(bytes, ranges = [[0, bytes.length]]) {
-  const position = fc.oneof(...ranges.map(([start, length]) => fc.integer({ min: start, max: start + length - 1 })));
-  const value = fc.oneof(fc.constantFrom(0, 0x7f, 0x80, 0xff), fc.nat(255));
-  const edits = fc.array(fc.tuple(position, value, fc.constantFrom(1, 1, 4, 8)), { minLength: 1, maxLength: 12 });
-  return fc.tuple(edits, fc.oneof({ arbitrary: fc.constant(bytes.length), weight: 9 }, position)).map(([list, end]) => {
-    const copy = Buffer.from(bytes);
-    for (const [at, byte, count] of list) copy.fill(byte, at, Math.min(at + count, copy.length));
-    return copy.subarray(0, end);
-  });
-}
-
-export const fuzzRuns = (small) => ({ numRuns: Number(process.env.FUZZ_RUNS ?? small) });

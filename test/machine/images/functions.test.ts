@@ -5,7 +5,9 @@ import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
 import { ElfImage } from "../../../src/machine/images/elf-image.js";
 import { demangle } from "../../../src/machine/symbols/demangle.js";
-import { fuzzRuns, lacks, mutationsOf, workshop } from "../elf/toolchain.js";
+import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "../elf/toolchain.js";
 
 const shop = workshop();
 

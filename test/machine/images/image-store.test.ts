@@ -4,7 +4,8 @@ import { memorySource } from "../../../src/byte-source.js";
 import { ElfFile } from "../../../src/machine/elf/elf-file.js";
 import { describeProblem } from "../../../src/machine/images/image.js";
 import { readRunningVdso } from "../../../src/machine/images/running-vdso.js";
-import { lacks, workshop } from "../elf/toolchain.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "../elf/toolchain.js";
 
 const shop = workshop();
 const ID = "ab".repeat(20);

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { lacks, workshop } from "../elf/toolchain.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "../elf/toolchain.js";
 
 const shop = workshop();
 const BASE = 0x10000000;

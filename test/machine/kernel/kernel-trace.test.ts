@@ -7,13 +7,14 @@ import { describe, expect, test } from "vitest";
 import { assemble } from "../../support/assembler.js";
 import { ByteWriter } from "../../support/byte-writer.js";
 import { elfImage } from "../../support/elf-writer.js";
+import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { Packets } from "../../support/packets.js";
 import { hasPerf, perfBranches } from "../../support/perf.js";
 import { PerfDataWriter } from "../../support/perf-data-writer.js";
 import { KERNEL_BASE } from "../../support/record-flow.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
+import { lacks } from "../../support/tools.js";
 import { decoded } from "../decoded.js";
-import { fuzzRuns, lacks, mutationsOf } from "../elf/toolchain.js";
 
 const [KSYMBOL, TEXT_POKE] = [17, 20];
 const DIR_FORMAT = 24;

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { memorySource } from "../../../src/byte-source.js";
 import { ItraceError } from "../../../src/errors.js";
 import { parseJitdump } from "../../../src/machine/symbols/jitdump.js";
-import { fuzzRuns, mutationsOf } from "../elf/toolchain.js";
+import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 
 const TIME = 2n ** 60n + 1n;
 

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { ItraceError } from "../../../src/errors.js";
 import { parseKallsyms } from "../../../src/machine/symbols/kallsyms.js";
 import { parsePerfMap } from "../../../src/machine/symbols/perf-map.js";
-import { fuzzRuns, mutationsOf } from "../elf/toolchain.js";
+import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 
 const KALLSYMS = `0000000000001000 D per_cpu_counter
 ffffffff81000000 T _text

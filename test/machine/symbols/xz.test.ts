@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { ItraceError } from "../../../src/errors.js";
 import { decompressXz } from "../../../src/machine/symbols/xz.js";
-import { fuzzRuns, lacks, mutationsOf } from "../elf/toolchain.js";
+import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
+import { lacks } from "../../support/tools.js";
 
 const numbers = (count) => Buffer.from(Array.from({ length: count }, (_, i) => Math.imul(i * i, 2654435761)).join());
 const pack = (input, check = "crc64") => execFileSync("xz", ["-0", `--check=${check}`], { input });

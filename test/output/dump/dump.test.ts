@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { dumpPackets } from "../../../src/library/open.js";
-import { fuzzRuns } from "../../machine/elf/toolchain.js";
+import { fuzzRuns } from "../../support/fuzz.js";
 import { hasPerf, perf } from "../../support/perf.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";

@@ -3,8 +3,9 @@ import { expect, it } from "vitest";
 import { compileFilter } from "../../../synth/filter/compile.js";
 import { FilterError } from "../../../synth/filter/filter-error.js";
 import { compileGlob } from "../../../synth/filter/glob.js";
+import { fuzzRuns } from "../../support/fuzz.js";
 
-const runs = { numRuns: Number(process.env.FUZZ_RUNS ?? 500) };
+const runs = fuzzRuns(500);
 const integer = (name, size, signed) => ({ kind: "integer", name, size, signed, read: (row) => row[name] });
 const FIELDS = [
   integer("lat", 8, false),

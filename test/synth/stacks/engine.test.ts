@@ -11,6 +11,7 @@ import { MAX_DEPTH } from "../../../synth/stacks/frames.js";
 import { Narrator } from "../../../synth/stacks/narrator.js";
 import { StackEngine } from "../../../synth/stacks/stack-engine.js";
 import { assemble } from "../../support/assembler.js";
+import { fuzzRuns } from "../../support/fuzz.js";
 import { spell } from "./steps.js";
 
 const FLAGS = {
@@ -151,5 +152,5 @@ test("branches in any order leave stacks that nest", () => {
       expect(engine.depth()).toBeGreaterThanOrEqual(depths[stack] ?? 0);
     },
   );
-  fc.assert(property, { numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
+  fc.assert(property, fuzzRuns(40));
 });

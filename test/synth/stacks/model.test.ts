@@ -1,13 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { Step } from "../../../synth/calls/call-steps.js";
+import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, textOf, using } from "../../support/itrace.js";
 import { scenarios } from "../../support/model/arbitraries.js";
 import { callStack } from "../../support/model/interpreter.js";
 import { recordScenario } from "../../support/model/scenario.js";
 import { stepsOf } from "./steps.js";
 
-const numRuns = Number(process.env.FUZZ_RUNS ?? 20);
+const { numRuns } = fuzzRuns(20);
 const windowSizes = fc.constantFrom(undefined, 16, 300);
 const limits = { hardStacks: true, instructions: 500 };
 /** Without time stamps, nothing tells where in its parent's trace a process was forked. */

@@ -2,9 +2,9 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import manifest from "../package.json" with { type: "json" };
-import { environment, input, itrace, SAMPLE_RECORDING } from "./support/itrace.js";
-import { temporaryFolder } from "./support/temporary-folder.js";
+import manifest from "../../package.json" with { type: "json" };
+import { environment, input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
+import { temporaryFolder } from "../support/temporary-folder.js";
 
 const project = temporaryFolder();
 const installed = join(project, "node_modules/itrace");
@@ -27,7 +27,7 @@ beforeAll(() => {
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(resolve("node_modules", name), link);
   }
-}, 120_000);
+});
 
 test("the package holds the bundles, one file of types, and the sample", () => {
   const isChunkOfLibrary = (path) => /^dist\/[\w-]+-[A-Z\d]{8}\.js$/.test(path);
