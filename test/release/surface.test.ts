@@ -1,0 +1,72 @@
+// What users depend on. After a change that is meant, `npx vitest run test/release/surface -u` rewrites the lists.
+
+import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import ts from "typescript";
+import { expect, test } from "vitest";
+import { commandsUnder, flagsIn } from "../support/help.js";
+import { BUILT_LIBRARY, input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
+import { temporaryFolder } from "../support/temporary-folder.js";
+
+test("the library's values", async () => {
+  const exported = Object.entries(await import(BUILT_LIBRARY));
+  const lines = exported.map(([name, value]) => `${name}: ${JSON.stringify(value) ?? typeof value}\n`);
+  await expect(lines.sort().join("")).toMatchFileSnapshot("surface/values.txt");
+});
+
+test("the library's types", async () => {
+  const folder = temporaryFolder();
+  execFileSync(process.execPath, [".ci/types.js", folder]);
+  const file = ts.createSourceFile(
+    "index.d.ts",
+    readFileSync(join(folder, "index.d.ts"), "utf8"),
+    ts.ScriptTarget.Latest,
+  );
+  const printer = ts.createPrinter({ removeComments: true });
+  const declarations = file.statements.map((node) => `${printer.printNode(ts.EmitHint.Unspecified, node, file)}\n`);
+  const oneExportALine = (text: string) => (text.startsWith("export {") ? sortedExports(text) : text);
+  await expect(declarations.map(oneExportALine).sort().join("")).toMatchFileSnapshot("surface/types.txt");
+});
+
+function sortedExports(statement: string) {
+  const names = statement.slice(statement.indexOf("{") + 1, statement.indexOf("}")).split(",");
+  return names
+    .flatMap((name) => (name.trim() ? `export ${name.trim()}\n` : []))
+    .sort()
+    .join("");
+}
+
+test("every command's arguments and flags", async () => {
+  const lines = commandsUnder().flatMap(({ help }) => [
+    help.slice("Usage: ".length, help.indexOf("\n")),
+    ...flagsIn(help)
+      .sort()
+      .map((flag) => `  ${flag}`),
+  ]);
+  await expect(`${lines.join("\n")}\n`).toMatchFileSnapshot("surface/flags.txt");
+});
+
+test.each([
+  "",
+  "script",
+  "inject -o -",
+  "graph",
+  "profile",
+  "latency -T main",
+  "export --format folded",
+  "info",
+  "dump",
+])("the exit statuses of itrace %s", (command) => {
+  const sample = readFileSync(SAMPLE_RECORDING.path);
+  const status = (args: string[], bytes?: Uint8Array) =>
+    itrace([...command.split(" ").filter(Boolean), ...args], { input: bytes }).status;
+  const piped = command === "dump" ? ["-i", "-"] : ["-i", ...input({ ...SAMPLE_RECORDING, path: "-" })];
+  expect({
+    done: status(piped, sample),
+    missing: status(["absent.data"]),
+    foreign: status(piped, Buffer.from("no recording\n")),
+    usage: status([...piped, "--no-such-flag"]),
+    cut: status(piped, sample.subarray(0, -8)),
+  }).toEqual({ done: 0, missing: 1, foreign: 1, usage: 2, cut: 3 });
+});
