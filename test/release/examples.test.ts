@@ -43,7 +43,7 @@ function checkTranscript(code: string) {
   expect(printed.map((line) => line.trimEnd())).toEqual(expect.arrayContaining(shown));
 }
 
-describe.each(PAGES)("$path", ({ text }) => {
+describe.each(PAGES.filter(({ text }) => examplesIn(text).length > 0))("$path", ({ text }) => {
   for (const [index, { language, code }] of examplesIn(text).entries()) {
     const needs = (["perf", "parallel"] as const).filter((tool) => new RegExp(`^(\\$ )?${tool} `, "m").test(code));
     test.skipIf(lacks(...needs))(`example ${index + 1} runs`, () => {
