@@ -2,14 +2,10 @@
 
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { build } from "esbuild";
 
-const COLUMNS = "src/output/column-addresses.ts";
-const MODULES = [
-  { name: "decoder/fast-path/kernel", imports: ["decoder/fast-path/registers.ts", "decoder/block-layout.ts"] },
-  { name: "src/output/text/lines", imports: ["src/output/text/line-registers.ts", COLUMNS] },
-  { name: "src/output/perf-data/branch-records", imports: ["src/output/perf-data/record-registers.ts", COLUMNS] },
-];
+const MODULES = ["decoder/fast-path/kernel", "src/output/text/lines", "src/output/perf-data/branch-records"];
 
 const ASSEMBLYSCRIPT_FLAGS =
   "-O3 --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
@@ -27,10 +23,16 @@ async function compile(source, target) {
   writeFileSync(target, `export const bytes = new Uint8Array([${bytes.join(",")}]);\n`);
 }
 
-for (const { name, imports } of MODULES) {
+/** A file and all that it imports. */
+function inputsOf(file) {
+  const imports = [...readFileSync(file, "utf8").matchAll(/ from "(.+)";/g)];
+  return [file, ...imports.flatMap(([, path]) => inputsOf(join(dirname(file), `${path}.ts`)))];
+}
+
+for (const name of MODULES) {
   const [source, target] = [`${name}.as.ts`, `${name}.wasm.js`];
   const isCurrent = (input) => existsSync(target) && statSync(input).mtimeMs < statSync(target).mtimeMs;
-  if (![source, ...imports, ".ci/build.js"].every(isCurrent)) await compile(source, target);
+  if (![...inputsOf(source), ".ci/build.js"].every(isCurrent)) await compile(source, target);
 }
 
 const COMMON = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };

@@ -59,4 +59,6 @@ export const enum Cached {
 
 export const enum Returns {
   Entries = 64,
+  /** The ring has room to spare, so that a store above its top does no harm. */
+  Slots = 128,
 }

@@ -9,11 +9,11 @@ export class ReturnStack {
   depth = 0;
   top = 0;
 
-  /** `links` has room for `Returns.Entries`. */
+  /** `links` has room for `Returns.Slots`. */
   constructor(readonly links: Int32Array) {}
 
   push(link: Site): void {
-    this.top = (this.top + 1) % Returns.Entries;
+    this.top = (this.top + 1) % Returns.Slots;
     this.links[this.top] = link;
     if (this.depth < Returns.Entries) this.depth++;
   }
@@ -21,7 +21,7 @@ export class ReturnStack {
   /** Needs `depth > 0`. */
   pop(): Site {
     const link = this.links[this.top];
-    this.top = (this.top + Returns.Entries - 1) % Returns.Entries;
+    this.top = (this.top + Returns.Slots - 1) % Returns.Slots;
     this.depth--;
     return link;
   }
@@ -29,7 +29,7 @@ export class ReturnStack {
   /** Makes every entry a link that is looked up again, as other code may be mapped there now. */
   unlink(): void {
     for (let i = 0; i < this.depth; i++) {
-      const slot = (this.top + Returns.Entries - i) % Returns.Entries;
+      const slot = (this.top + Returns.Slots - i) % Returns.Slots;
       if (this.links[slot] >= 0) this.links[slot] = ~this.links[slot];
     }
   }

@@ -170,13 +170,10 @@ export class Walker {
 
   /** Puts its state in the registers of the fast path. */
   lend(words: Int32Array): void {
-    const { blocks, returns } = this;
+    const { returns } = this;
     if (this.space !== this.out.space) this.site = this.resolve(this.site);
     this.watchSwitch();
-    blocks.cover(blocks.sites.count - 1);
-    words[Word.BlocksAddress] = blocks.words.byteOffset;
-    words[Word.CacheAddress] = blocks.sites.cache.byteOffset;
-    words[Word.FoundInAddress] = blocks.sites.foundIn.byteOffset;
+    this.blocks.lend(words);
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);
     words[Word.Site] = this.site;
     words[Word.ReturnsAddress] = returns.links.byteOffset;

@@ -39,6 +39,8 @@ interface QueueCounts {
   owner?: StepOwner;
 }
 
+const RETURN_BIT = 2;
+
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
   return options.instructions || options.power || options.skip > 0 || remembersThreads(options);
@@ -129,21 +131,39 @@ export class Synthesizer {
     return changes;
   }
 
-  /** The hot loop: a stretch of branches, over which the thread stays the same. */
+  /**
+   * The hot loop: a stretch of branches, over which the thread stays the same. It writes the columns itself, since a
+   * call of `batch.add` would fetch each of them again for every sample.
+   */
   private consumeBranches(run: Run, batch: SampleBatch): void {
-    const { kind, flags, from, to, time } = run.rows;
-    const { context } = run;
-    const thread = this.contexts[context];
-    const mask = thread.isSelected ? this.branchMask : 0;
+    const { kind, flags: rowFlags, from, to, time: ticks } = run.rows;
+    const { event, time, flags, ip, addr, length: first } = batch;
+    const { branchesEvent } = this;
+    const returnOffset = this.returnEvent - branchesEvent;
+    const mask = this.contexts[run.context].isSelected ? this.branchMask : 0;
     const isFiltered = this.toSkip > 0 || this.settings.keeps !== undefined;
     const end = Math.min(run.end, run.at + batch.room);
+    let lastTicks = ticks[run.at];
+    let lastTime = this.timeOf(lastTicks);
+    let sample = first;
     let row = run.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {
-      const bits = flags[row];
+      const bits = rowFlags[row];
       if ((bits & mask) === 0 || (isFiltered && !this.passes(from[row]))) continue;
-      const event = bits & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
-      batch.add(event, context, this.timeOf(time[row]), bits, from[row], to[row], 1);
+      if (ticks[row] !== lastTicks) {
+        lastTicks = ticks[row];
+        lastTime = this.timeOf(lastTicks);
+      }
+      // Calls and returns alternate unpredictably, so the event is computed and not chosen.
+      event[sample] = branchesEvent + returnOffset * ((bits >> RETURN_BIT) & 1);
+      time[sample] = lastTime;
+      flags[sample] = bits;
+      ip[sample] = from[row];
+      addr[sample++] = to[row];
     }
+    batch.context.fill(run.context, first, sample);
+    batch.period.fill(1, first, sample);
+    batch.length = sample;
     run.at = row;
   }
 
