@@ -58,7 +58,7 @@ export const enum Cached {
 }
 
 export const enum Returns {
-  Entries = 64,
-  /** The ring has room to spare, so that a store above its top does no harm. */
+  /** The ring has 64 entries, two slots apart, so that the fast path has somewhere to store when it pushes nothing. */
+  Spacing = 2,
   Slots = 128,
 }

@@ -1,36 +1,41 @@
 import { Returns } from "./block-layout.js";
-import type { Site } from "./sites.js";
+import { NO_SITE, type Site } from "./sites.js";
 
 /**
  * The processor's own record of the last near calls, against which it compresses returns. Every near return pops it.
- * It belongs to a processor, not to a thread, and is no call stack.
+ * It belongs to a processor, not to a thread, and is no call stack. A pop erases its entry, so no depth need be kept.
  */
 export class ReturnStack {
-  depth = 0;
   top = 0;
 
   /** `links` has room for `Returns.Slots`. */
-  constructor(readonly links: Int32Array) {}
-
-  push(link: Site): void {
-    this.top = (this.top + 1) % Returns.Slots;
-    this.links[this.top] = link;
-    if (this.depth < Returns.Entries) this.depth++;
+  constructor(readonly links: Int32Array) {
+    this.clear();
   }
 
-  /** Needs `depth > 0`. */
+  get isEmpty(): boolean {
+    return this.links[this.top] === NO_SITE;
+  }
+
+  clear(): void {
+    this.links.fill(NO_SITE);
+  }
+
+  push(link: Site): void {
+    this.top = (this.top + Returns.Spacing) % Returns.Slots;
+    this.links[this.top] = link;
+  }
+
   pop(): Site {
     const link = this.links[this.top];
-    this.top = (this.top + Returns.Slots - 1) % Returns.Slots;
-    this.depth--;
+    this.links[this.top] = NO_SITE;
+    this.top = (this.top + Returns.Slots - Returns.Spacing) % Returns.Slots;
     return link;
   }
 
   /** Makes every entry a link that is looked up again, as other code may be mapped there now. */
   unlink(): void {
-    for (let i = 0; i < this.depth; i++) {
-      const slot = (this.top + Returns.Slots - i) % Returns.Slots;
-      if (this.links[slot] >= 0) this.links[slot] = ~this.links[slot];
-    }
+    const { links } = this;
+    for (let slot = 0; slot < Returns.Slots; slot += Returns.Spacing) if (links[slot] > 0) links[slot] = ~links[slot];
   }
 }

@@ -8,7 +8,7 @@ import { NO_SITE, type Site } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
 import { bytes } from "./kernel.wasm.js";
-import { Limit, Mode, Real, type Seen, Stride, Word } from "./registers.js";
+import { Area, Limit, Mode, Real, type Seen, Stride, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -33,15 +33,12 @@ interface Blocks {
 export class FastPath {
   private readonly reals: Float64Array;
   private readonly words: Int32Array;
-  private readonly strides: Uint8Array;
-  private readonly kernel: { run(): void } | undefined;
+  private readonly kernel: { learnTraits(): void; run(): void } | undefined;
   private walker: Walker | undefined;
 
   private constructor(arena: Arena, blocks: Blocks) {
-    this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
+    this.reals = arena.allocate<Float64Array>(Float64Array, Area.End / 8);
     this.words = new Int32Array(this.reals.buffer, 8 * Real.Count, Word.Count);
-    this.strides = arena.allocate<Uint8Array>(Uint8Array, Stride.Bytes << Stride.IndexBits);
-    this.words[Word.StridesAddress] = this.strides.byteOffset;
     const buildBlock = (site: Site): void => {
       blocks.head(site);
       blocks.lend(this.words);
@@ -52,6 +49,7 @@ export class FastPath {
       return site;
     };
     this.kernel = arena.instantiate(bytes, { "strides.as": { buildBlock }, "kernel.as": { findSite } });
+    this.kernel?.learnTraits();
   }
 
   /** It must be the first to use the arena, since its state lies at fixed addresses. */
@@ -62,7 +60,7 @@ export class FastPath {
 
   /** Call when a block that is built changes. It may be called while a stride is made, so only the keys go. */
   forgetStrides(): void {
-    const keys = new Int32Array(this.strides.buffer, this.strides.byteOffset, this.strides.length / 4);
+    const keys = new Int32Array(this.reals.buffer, Area.Strides, (Area.End - Area.Strides) / 4);
     for (let at = Stride.Key / 4; at < keys.length; at += Stride.Bytes / 4) keys[at] = 0;
   }
 

@@ -6,7 +6,6 @@ export const enum Word {
   At,
   End,
   BlocksAddress,
-  StridesAddress,
   CacheAddress,
   FoundInAddress,
   ReturnsAddress,
@@ -22,7 +21,6 @@ export const enum Word {
   SpaceKey,
   Site,
   ReturnsTop,
-  ReturnsDepth,
   IpLow,
   IpHigh,
   /** Instructions since the call. No block is run that would take them to `Stop`. */
@@ -38,8 +36,12 @@ export const enum Word {
   Previous,
   /** How many bits of the last TNT packet are still to be followed. */
   BitsLeft,
-  /** How many bits of the long TNT packet at hand are not yet in a token. */
-  LongBits,
+  /** The `Mark` at hand, and what is left of its token. */
+  Mark,
+  Token,
+  /** Where the next `Note` goes. No stride is taken once that is `NoteLimit`. */
+  Note,
+  NoteLimit,
   Count,
 }
 
@@ -87,36 +89,91 @@ export const enum Mode {
 export const enum Limit {
   /** For one run, so that the count fits a word. */
   Instructions = 0x40000000,
+  /** A site shares a word with a token. This leaves room for those that a run adds. */
+  Sites = 0x400000,
+  /** The bytes that are scanned ahead. A run starts with few, as it may soon stop. */
+  FirstScan = 32,
+  Scan = 512,
+  Notes = 256,
 }
 
 /** What a packet has yet to say. A token above `Tip` is a 1, followed by up to six TNT bits. */
 export const enum Token {
-  Spent,
+  None,
   Tip,
-  Width = 7,
+  MaxBits = 6,
+  Width = 8,
+  Mask = 0xff,
 }
 
-/** The offsets in an entry of the cache of strides. All but the first three are about the stride's last block. */
+/** The offsets in the record of a packet that has been scanned. A long TNT packet has several, and padding has none. */
+export const enum Mark {
+  /** Its token, and above that a TIP's target. It is 0 if the packet needs more than strides. */
+  Aim = 0,
+  At = 4,
+  /** The last IP before it. */
+  IpLow = 8,
+  IpHigh = 12,
+  Bytes = 16,
+}
+
+/** The offsets in what the scan knows of a packet from its first byte. */
+export const enum Trait {
+  /** The bits of the last IP that it replaces. */
+  LowMask = 0,
+  HighMask = 4,
+  /** All ones for a TIP. */
+  AimMask = 8,
+  Token = 12,
+  MarkBytes = 13,
+  Bytes = 16,
+}
+
+/** The offsets in an entry of the cache of strides. */
 export const enum Stride {
   /** The site and the token that it starts with, or 0. */
   Key = 0,
+  /** What it stores in the return stack. */
+  Link = 4,
+  /** A byte that is `Note.Bytes` if it gets a row, and above that the site of its last block. */
+  Row = 8,
   /** In instructions. */
-  Length = 4,
-  /** 1 if it uses up some of the token, and so has the packet's time. */
-  UsesPacket = 8,
-  /** 1 if it goes to a TIP's target or to the top of the return stack, and not to `Next`. */
-  IsIndirect = 9,
-  /** 1 for a push of `Link`, and -1 for a pop. */
-  DepthChange = 10,
-  /** What is left of the token. */
-  Rest = 11,
-  Next = 12,
-  Link = 16,
-  /** The source and the flags of its row, if `Rows` is 1. */
-  Last = 20,
-  Flags = 24,
-  Rows = 26,
-  Bytes = 32,
-  IndexBits = 15,
+  Length = 12,
+  /** A `StackMove`. */
+  Move = 14,
+  /** The offset of `Real.Now` if it uses up some of the token, and else of `Real.Decided`. */
+  Time = 15,
+  Bytes = 16,
+  MaxLength = 0xffff,
+  IndexBits = 16,
   Multiplier = 0x61c88647,
+}
+
+/** How far above the top of the return stack a stride stores its link. Between two entries lies a slot that is not read. */
+export const enum StackMove {
+  Pop,
+  Stay,
+  Push,
+}
+
+/** The offsets in the record of a row that is yet to be written. */
+export const enum Note {
+  Row = 0,
+  To = 4,
+  Executed = 8,
+  Time = 16,
+  Bytes = 24,
+}
+
+/** The addresses of the tables, after the registers. They are fixed, since the loops have no processor register to spare. */
+export const enum Area {
+  /** The size of a packet by its first byte, or 0. */
+  Sizes = 0x200,
+  Traits = 0x300,
+  Marks = 0x1400,
+  Notes = 0x3800,
+  /** For each stride, the key that it leads to. Its site is 0 if that is a TIP's target or the top of the return stack. */
+  Successors = 0x8000,
+  Strides = 0x48000,
+  End = 0x148000,
 }
