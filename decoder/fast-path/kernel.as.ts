@@ -3,8 +3,8 @@
 // Node 20 does not inline WebAssembly functions, so it is asked for where the compiler would not do it by itself.
 
 import { followMarks, startNotes, writeRows } from "./follow.as";
-import { Area, Limit, Mark, Mode, Real, Seen, Token, Word } from "./registers";
-import { cachedSite, indexOfAddress, isCyc, isLongTnt, isShortTnt, isTip, MTC, scan } from "./scan.as";
+import { Area, Limit, Mark, Mode, Real, Seen, Tip, Token, Trait, Word } from "./registers";
+import { cachedSite, indexOfAddress, isCyc, isLongTnt, isShortTnt, isTip, MTC, scan, tipFrom } from "./scan.as";
 import { setReal, setWord, word } from "./state.as";
 import { keyOf, makeStride } from "./strides.as";
 import { takeCyc, takeMtc } from "./timing.as";
@@ -32,10 +32,11 @@ function notePacket(at: i32): void {
 
 /** For a TIP whose target the scan did not find. Returns false if the packet is for the walker. */
 function aimTip(mark: i32): bool {
-  const low = load<i32>(mark, Mark.Bytes + Mark.IpLow);
-  const high = load<i32>(mark, Mark.Bytes + Mark.IpHigh);
+  const tip = tipFrom(mark);
+  const low = load<i32>(tip, Tip.Bytes + Tip.IpLow);
+  const high = load<i32>(tip, Tip.Bytes + Tip.IpHigh);
   // The way from the kernel to user code has its own rule for the time.
-  if ((high ^ load<i32>(mark, Mark.IpHigh)) < 0) return false;
+  if ((high ^ load<i32>(tip, Tip.IpHigh)) < 0) return false;
   const twin = cachedSite(indexOfAddress(low) ^ 1, low, high);
   const site = twin !== 0 ? twin : findSite(low, high);
   if (site > 0) store<i32>(mark, keyOf(site, Token.Tip), Mark.Aim);
@@ -71,7 +72,7 @@ function leaveBits(first: i32): void {
   let mark = first;
   for (let token = word(Word.Token); load<i32>(mark, Mark.At) === at; token = load<u8>(mark, Mark.Aim)) {
     const count = 31 - clz(token);
-    bits = (bits << <u64>count) | <u64>(token ^ (1 << count));
+    bits = (bits << (<u64>count)) | <u64>(token ^ (1 << count));
     mark += Mark.Bytes;
   }
   const total = 63 - clz(bits);
@@ -89,8 +90,9 @@ function followUpTo(end: i32): bool {
   while (inline.always(clearWay(last)));
   const mark = word(Word.Mark);
   setWord(Word.At, load<i32>(mark, Mark.At));
-  setWord(Word.IpLow, load<i32>(mark, Mark.IpLow));
-  setWord(Word.IpHigh, load<i32>(mark, Mark.IpHigh));
+  const tip = tipFrom(mark);
+  setWord(Word.IpLow, load<i32>(tip, Tip.IpLow));
+  setWord(Word.IpHigh, load<i32>(tip, Tip.IpHigh));
   if (word(Word.Token) > Token.Tip) leaveBits(mark);
   else if (mark > Area.Marks) notePacket(load<i32>(mark - Mark.Bytes, Mark.At));
   return mark === last && word(Word.At) >= end;
@@ -113,7 +115,7 @@ function skim(skipsTnt: bool): void {
       if (!isSkipped && !takeTiming(at)) break;
       notePacket(at);
     }
-    at += opcode === 2 ? 8 : <i32>load<u8>(opcode, Area.Sizes);
+    at += opcode === 2 ? 8 : <i32>load<u8>(opcode, Trait.Size);
   }
   setWord(Word.At, at);
 }

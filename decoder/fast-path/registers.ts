@@ -39,6 +39,8 @@ export const enum Word {
   /** The `Mark` at hand, and what is left of its token. */
   Mark,
   Token,
+  /** Where the search for the next `Tip` starts. */
+  Tip,
   /** Where the next `Note` goes. No stride is taken once that is `NoteLimit`. */
   Note,
   NoteLimit,
@@ -111,22 +113,26 @@ export const enum Mark {
   /** Its token, and above that a TIP's target. It is 0 if the packet needs more than strides. */
   Aim = 0,
   At = 4,
-  /** The last IP before it. */
-  IpLow = 8,
-  IpHigh = 12,
-  Bytes = 16,
+  Bytes = 8,
 }
 
-/** The offsets in what the scan knows of a packet from its first byte. */
+/** The offsets in the record of a TIP that has been scanned. */
+export const enum Tip {
+  Mark = 0,
+  /** The last IP before it. The record after the last TIP has these too. */
+  IpLow = 4,
+  IpHigh = 8,
+  Bytes = 12,
+}
+
+/** Tables of what the first byte of a packet tells. */
 export const enum Trait {
-  /** The bits of the last IP that it replaces. */
-  LowMask = 0,
-  HighMask = 4,
-  /** All ones for a TIP. */
-  AimMask = 8,
-  Token = 12,
-  MarkBytes = 13,
-  Bytes = 16,
+  /** 0 for a packet that is unusual. */
+  Size = 0x200,
+  Token = 0x300,
+  /** How far the records of each kind move on. */
+  MarkBytes = 0x400,
+  TipBytes = 0x500,
 }
 
 /** The offsets in an entry of the cache of strides. */
@@ -145,7 +151,7 @@ export const enum Stride {
   Time = 15,
   Bytes = 16,
   MaxLength = 0xffff,
-  IndexBits = 16,
+  IndexBits = 15,
   Multiplier = 0x61c88647,
 }
 
@@ -165,15 +171,13 @@ export const enum Note {
   Bytes = 24,
 }
 
-/** The addresses of the tables, after the registers. They are fixed, since the loops have no processor register to spare. */
+/** The addresses of the tables, after the registers and traits. They are fixed, since the loops have no processor register to spare. */
 export const enum Area {
-  /** The size of a packet by its first byte, or 0. */
-  Sizes = 0x200,
-  Traits = 0x300,
-  Marks = 0x1400,
-  Notes = 0x3800,
+  Marks = 0x600,
+  Tips = 0x1800,
+  Notes = 0x2200,
   /** For each stride, the key that it leads to. Its site is 0 if that is a TIP's target or the top of the return stack. */
-  Successors = 0x8000,
-  Strides = 0x48000,
-  End = 0x148000,
+  Successors = 0x4000,
+  Strides = Successors + (4 << Stride.IndexBits),
+  End = Strides + (Stride.Bytes << Stride.IndexBits),
 }

@@ -1,9 +1,9 @@
 // AssemblyScript. Splits the trace into packets, and looks up the targets of TIPs. The kinds of packet alternate
-// unpredictably, so all take the same path, with masks from a table. That also lets several look-ups be under way at once.
+// unpredictably, so all take the same path, by tables. The look-ups come afterwards, where several can be under way at once.
 
 import { Cached } from "../block-layout";
-import { Area, Mark, Token, Trait, Word } from "./registers";
-import { word } from "./state.as";
+import { Area, Mark, Tip, Token, Trait, Word } from "./registers";
+import { setWord, word } from "./state.as";
 
 export const MTC = 0x59;
 
@@ -33,14 +33,10 @@ function sizeOf(opcode: i32): i32 {
 
 export function learnTraits(): void {
   for (let opcode = 0; opcode < 256; opcode++) {
-    const trait = Area.Traits + Trait.Bytes * opcode;
-    store<u8>(opcode, sizeOf(opcode), Area.Sizes);
-    store<u8>(trait, isShortTnt(opcode) ? opcode >> 1 : Token.None, Trait.Token);
-    store<u8>(trait, opcode === 0 ? 0 : Mark.Bytes, Trait.MarkBytes);
-    if (!isTip(opcode)) continue;
-    store<i32>(trait, opcode >= 0x40 ? -1 : 0xffff, Trait.LowMask);
-    store<i32>(trait, opcode >= 0x60 ? -1 : 0, Trait.HighMask);
-    store<i32>(trait, -1, Trait.AimMask);
+    store<u8>(opcode, sizeOf(opcode), Trait.Size);
+    store<u8>(opcode, isShortTnt(opcode) ? opcode >> 1 : Token.None, Trait.Token);
+    store<u8>(opcode, opcode === 0 ? 0 : Mark.Bytes, Trait.MarkBytes);
+    store<u8>(opcode, isTip(opcode) ? Tip.Bytes : 0, Trait.TipBytes);
   }
 }
 
@@ -56,53 +52,72 @@ export function cachedSite(index: i32, low: i32, high: i32): i32 {
   return select(0, load<i32>(entry, 4 * Cached.Site), difference);
 }
 
-function setPlace(mark: i32, at: i32, low: i32, high: i32): void {
-  store<i32>(mark, at, Mark.At);
-  store<i32>(mark, low, Mark.IpLow);
-  store<i32>(mark, high, Mark.IpHigh);
-}
-
 /** Cuts the packet into tokens, and returns the mark after theirs. */
-function markLongTnt(first: i32, at: i32, low: i32, high: i32): i32 {
+function markLongTnt(first: i32, at: i32): i32 {
   const payload = load<u64>(at) >> 16;
   let mark = first;
   for (let left = 63 - <i32>clz(payload); left > 0; mark += Mark.Bytes) {
     const count = min(left, Token.MaxBits);
     left -= count;
     store<i32>(mark, (1 << count) | (<i32>(payload >> <u64>left) & ((1 << count) - 1)), Mark.Aim);
-    inline.always(setPlace(mark, at, low, high));
+    store<i32>(mark, at, Mark.At);
   }
   return mark;
+}
+
+/** Gives each TIP its target, if that is in the first place where the cache may have it. */
+function aimTips(end: i32): void {
+  let low = word(Word.IpLow);
+  let high = word(Word.IpHigh);
+  for (let tip: i32 = Area.Tips; ; tip += Tip.Bytes) {
+    store<i32>(tip, low, Tip.IpLow);
+    store<i32>(tip, high, Tip.IpHigh);
+    if (tip === end) break;
+    const mark = load<i32>(tip, Tip.Mark);
+    const at = load<i32>(mark, Mark.At);
+    const opcode = <i32>load<u8>(at);
+    const before = high;
+    low = select(load<i32>(at, 1), (low & ~0xffff) | <i32>load<u16>(at, 1), opcode >= 0x40);
+    high = select(<i32>load<i16>(at, 5), high, opcode >= 0x60);
+    const site = inline.always(cachedSite(inline.always(indexOfAddress(low)), low, high));
+    if (site === 0) continue;
+    if ((high ^ before) >= 0) store<i32>(mark, (site << Token.Width) | Token.Tip, Mark.Aim);
+  }
 }
 
 /** Marks the packets from `Word.At` until `end` or an unusual one. Returns the mark that stands for that end. */
 export function scan(end: i32): i32 {
   let at = word(Word.At);
-  let low = word(Word.IpLow);
-  let high = word(Word.IpHigh);
   let mark: i32 = Area.Marks;
+  let tip: i32 = Area.Tips;
   while (at < end) {
     const opcode = <i32>load<u8>(at);
-    const size = <i32>load<u8>(opcode, Area.Sizes);
+    const size = <i32>load<u8>(opcode, Trait.Size);
     if (size === 0) {
       if (!inline.always(isLongTnt(at))) break;
-      mark = inline.always(markLongTnt(mark, at, low, high));
+      mark = inline.always(markLongTnt(mark, at));
       at += 8;
       continue;
     }
-    const trait = Trait.Bytes * opcode;
-    inline.always(setPlace(mark, at, low, high));
-    const highChange = (high ^ <i32>load<i16>(at, 5)) & load<i32>(trait, Area.Traits + Trait.HighMask);
-    low ^= (low ^ load<i32>(at, 1)) & load<i32>(trait, Area.Traits + Trait.LowMask);
-    high ^= highChange;
-    const site = inline.always(cachedSite(inline.always(indexOfAddress(low)), low, high));
-    const mask = load<i32>(trait, Area.Traits + Trait.AimMask) & ~(highChange >> 31);
-    const aim = select((site << Token.Width) | Token.Tip, site, site) & mask;
-    store<i32>(mark, aim | <i32>load<u8>(trait, Area.Traits + Trait.Token), Mark.Aim);
-    mark += <i32>load<u8>(trait, Area.Traits + Trait.MarkBytes);
+    store<i32>(mark, load<u8>(opcode, Trait.Token), Mark.Aim);
+    store<i32>(mark, at, Mark.At);
+    store<i32>(tip, mark, Tip.Mark);
+    mark += <i32>load<u8>(opcode, Trait.MarkBytes);
+    tip += <i32>load<u8>(opcode, Trait.TipBytes);
     at += size;
   }
   store<i32>(mark, 0, Mark.Aim);
-  inline.always(setPlace(mark, at, low, high));
+  store<i32>(mark, at, Mark.At);
+  store<i32>(tip, mark, Tip.Mark);
+  aimTips(tip);
+  setWord(Word.Tip, Area.Tips);
   return mark;
+}
+
+/** The record of the first TIP that does not come before `mark`. The marks that are asked for must not go back. */
+export function tipFrom(mark: i32): i32 {
+  let tip = word(Word.Tip);
+  while (load<i32>(tip, Tip.Mark) < mark) tip += Tip.Bytes;
+  setWord(Word.Tip, tip);
+  return tip;
 }
