@@ -151,6 +151,10 @@ export const enum Stride {
   Time = 15,
   Bytes = 16,
   MaxLength = 0xffff,
+}
+
+export const enum StrideHash {
+  /** `Area` has room for as many. */
   IndexBits = 15,
   Multiplier = 0x61c88647,
 }
@@ -178,6 +182,6 @@ export const enum Area {
   Notes = 0x2200,
   /** For each stride, the key that it leads to. Its site is 0 if that is a TIP's target or the top of the return stack. */
   Successors = 0x4000,
-  Strides = Successors + (4 << Stride.IndexBits),
-  End = Strides + (Stride.Bytes << Stride.IndexBits),
+  Strides = Successors + (4 << 15),
+  End = Strides + (16 << 15),
 }

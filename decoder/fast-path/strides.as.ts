@@ -2,7 +2,7 @@
 // or gets a row. It is worked out once, so that all its blocks cost one look-up and no branch that is hard to predict.
 
 import { Block, Exit, Head } from "../block-layout";
-import { Area, Note, Real, StackMove, Stride, Token, Word } from "./registers";
+import { Area, Note, Real, StackMove, Stride, StrideHash, Token, Word } from "./registers";
 import { word } from "./state.as";
 
 /** Builds the block at a site, which may move the table. */
@@ -17,7 +17,7 @@ export function keyOf(site: i32, token: i32): i32 {
 
 /** The only entry that can hold the key. */
 export function indexOf(key: i32): i32 {
-  return (key * Stride.Multiplier) >>> (32 - Stride.IndexBits);
+  return (key * StrideHash.Multiplier) >>> (32 - StrideHash.IndexBits);
 }
 
 export function blockAt(site: i32): i32 {
