@@ -1,7 +1,7 @@
+import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import { type Destination, withSink } from "../output/destination.js";
 import { dumpText } from "../output/dump/dump-text.js";
-import { throwIfAborted } from "../session/execution.js";
 import { surveyInput } from "./input.js";
 import { whyNoTrace } from "./notices.js";
 import type { OpenOptions, RecordingInput } from "./open-options.js";

@@ -1,5 +1,6 @@
 import { hostname, release } from "node:os";
 import { setImmediate } from "node:timers/promises";
+import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import { prepareTraceEvents } from "../ftrace/recorded-events.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
@@ -7,7 +8,6 @@ import { requireFile } from "../machine/images/text-file.js";
 import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
 import { openPerfData, type PerfData } from "../perf-data/open.js";
 import { checkCpuid } from "../session/cpuid.js";
-import { throwIfAborted } from "../session/execution.js";
 import { type Survey, surveyRecording } from "../session/survey.js";
 import type { OpenOptions, RecordingInput } from "./open-options.js";
 

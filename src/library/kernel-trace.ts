@@ -1,12 +1,12 @@
 // The kernel's function tracers as an input for the views: saved text, or a live trace.
 
+import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import type { CommandExit } from "../ftrace/live/command.js";
 import type { LiveOptions } from "../ftrace/live/configure.js";
 import { LiveTrace } from "../ftrace/live/live-trace.js";
 import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.js";
 import { TextFile } from "../ftrace/text/text-file.js";
-import { throwIfAborted } from "../session/execution.js";
 import { TimeOrigin } from "../session/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
 import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";

@@ -1,3 +1,4 @@
+import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { Machine } from "../machine/machine.js";
@@ -8,7 +9,7 @@ import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
 import { StepReader } from "../output/steps/step-reader.js";
 import type { PerfData } from "../perf-data/open.js";
-import { execute, type Findings, throwIfAborted } from "../session/execution.js";
+import { execute, type Findings } from "../session/execution.js";
 import type { Job } from "../session/job.js";
 import type { Survey } from "../session/survey.js";
 import { TimeOrigin } from "../session/time-origin.js";

@@ -1,5 +1,3 @@
-import { countUpTo } from "./symbols/sorted.js";
-
 export interface Range {
   readonly start: bigint;
   readonly end: bigint;
@@ -43,7 +41,13 @@ export function intersection(a: Range, b: Range): Range {
 
 /** How many of an ascending list of ranges start at or before an address. */
 export function countStartingBy(ranges: readonly Range[], address: bigint): number {
-  return countUpTo(0, ranges.length, (index) => Number(ranges[index].start > address));
+  let low = 0;
+  for (let high = ranges.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (ranges[middle].start <= address) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** Adds a range. What it covers only in part is cut down with `slice`. */

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Arena } from "../../decoder/arena.js";
-import { ItraceError } from "../errors.js";
+import { abortError, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "./job.js";
@@ -65,16 +65,6 @@ export async function* execute({
     signal.removeEventListener("abort", abort);
     await source.close();
   }
-}
-
-export function throwIfAborted(signal: AbortSignal | undefined): void {
-  if (signal?.aborted) throw abortError(signal);
-}
-
-function abortError({ reason }: AbortSignal): ItraceError {
-  return reason instanceof ItraceError
-    ? reason
-    : new ItraceError("ABORTED", "the operation was aborted", { cause: reason });
 }
 
 function addReport({ errorCounts, problems }: Findings, report: WindowReport): void {

@@ -61,6 +61,7 @@ export const enum Place {
 export class CodeFacts {
   readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
   private readonly ids = new Map<string, FunctionId>();
+  private lastId = UNBOUNDED;
   private words = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
   private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
@@ -91,12 +92,17 @@ export class CodeFacts {
   }
 
   idOf(portable: PortableFunction): FunctionId {
+    // Sites are met function by function, and a key is dear to make.
+    const last = this.functions[this.lastId];
+    const isLast = last.entry === portable.entry && last.name === portable.name && last.file === portable.file;
+    if (isLast && this.lastId !== UNBOUNDED) return this.lastId;
     const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
     let id = this.ids.get(key);
     if (id === undefined) {
       id = this.functions.push(portable) - 1;
       this.ids.set(key, id);
     }
+    this.lastId = id;
     return id;
   }
 

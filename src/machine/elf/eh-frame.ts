@@ -1,4 +1,4 @@
-import { countUpTo } from "../symbols/sorted.js";
+import { countUpTo } from "../../../decoder/columns.js";
 import { DwarfCursor, Encoding } from "./dwarf-cursor.js";
 import { type ElfFile, SegmentType } from "./elf-file.js";
 import { type Cie, type Fde, parseCie, parseFde } from "./frame-records.js";
@@ -15,8 +15,7 @@ export interface Frame {
 
 /** The FDEs in the order of their code. */
 interface FdeIndex {
-  readonly count: number;
-  startAt(index: number): number;
+  readonly starts: Float64Array;
   recordAt(index: number): number;
 }
 
@@ -31,6 +30,7 @@ export class EhFrame {
   /** Addresses in here are numbers that count from this one. */
   private readonly origin: bigint;
   private readonly cies = new Map<number, Cie | undefined>();
+  private readonly fdes = new Map<number, Fde | undefined>();
   private readonly index: FdeIndex;
 
   constructor(private readonly elf: ElfFile) {
@@ -58,11 +58,13 @@ export class EhFrame {
   }
 
   private fdeAt(address: number): Fde | undefined {
-    const row = countUpTo(address, this.index.count, this.index.startAt) - 1;
-    if (row < 0) return undefined;
-    const record = this.openRecord(this.index.recordAt(row));
-    const cie = this.cieOf(record);
-    const fde = cie && parseFde(record, cie);
+    const row = countUpTo(this.index.starts, address) - 1;
+    if (row >= 0 && !this.fdes.has(row)) {
+      const record = this.openRecord(this.index.recordAt(row));
+      const cie = this.cieOf(record);
+      this.fdes.set(row, cie && parseFde(record, cie));
+    }
+    const fde = this.fdes.get(row);
     return fde && address >= fde.start && address < fde.start + fde.size ? fde : undefined;
   }
 
@@ -77,7 +79,7 @@ export class EhFrame {
     return this.cies.get(address);
   }
 
-  /** `.eh_frame_hdr` holds a sorted table, which is searched in place. */
+  /** `.eh_frame_hdr` holds a sorted table, which spares reading all the records. */
   private openSearchTable(): FdeIndex | undefined {
     const segment = this.elf.segments.find((it) => it.type === SegmentType.EhFrameHeader);
     if (!segment) return undefined;
@@ -87,20 +89,13 @@ export class EhFrame {
     header.value(pointerEncoding);
     const count = header.value(countEncoding);
     const isUsable = version === 1 && rowEncoding === (Encoding.FromData | Encoding.Signed32) && !header.failed;
-    const table = segment.offset + header.position;
-    if (!isUsable || count <= 0 || count >= 2 ** 31 || table + count * SEARCH_ROW_SIZE > this.elf.source.size) {
-      return undefined;
-    }
-    const field = Buffer.alloc(4);
-    const addressAt = (position: number): number => {
-      this.elf.source.read(field, table + position);
-      return base + field.readInt32LE();
-    };
-    return {
-      count,
-      startAt: (index) => addressAt(index * SEARCH_ROW_SIZE),
-      recordAt: (index) => addressAt(index * SEARCH_ROW_SIZE + 4),
-    };
+    if (!isUsable || !(count > 0)) return undefined;
+    const bytes = this.elf.bytesAt(segment.offset + header.position, count * SEARCH_ROW_SIZE);
+    if (bytes.length < count * SEARCH_ROW_SIZE) return undefined;
+    const table = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+    const starts = new Float64Array(count);
+    for (let row = 0; row < count; row++) starts[row] = base + table.getInt32(row * SEARCH_ROW_SIZE, true);
+    return { starts, recordAt: (row) => base + table.getInt32(row * SEARCH_ROW_SIZE + 4, true) };
   }
 
   /** Static programs often have no search table. */
@@ -116,7 +111,7 @@ export class EhFrame {
       if (cie && start !== undefined && record.value(cie.addressEncoding) > 0) rows.push({ start, record: here });
     }
     rows.sort((a, b) => a.start - b.start);
-    return { count: rows.length, startAt: (index) => rows[index].start, recordAt: (index) => rows[index].record };
+    return { starts: Float64Array.from(rows, ({ start }) => start), recordAt: (index) => rows[index].record };
   }
 
   private openRecord(address: number): DwarfCursor {

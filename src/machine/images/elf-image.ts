@@ -14,6 +14,7 @@ export class ElfImage implements Image {
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
   #ehFrame: EhFrame | undefined;
+  readonly #functions = new Map<number, ImageFunction>();
 
   constructor(
     readonly elf: ElfFile,
@@ -43,7 +44,7 @@ export class ElfImage implements Image {
     }
     const frame = this.ehFrame.frameAt(offset);
     const symbol = this.functionSymbolAt(offset, frame);
-    const found = symbol ? namedFunction(symbol, this.symbols) : frame && unnamedFunction(frame);
+    const found = symbol ? this.functionOf(symbol) : frame && unnamedFunction(frame);
     return found && frame?.isSignalFrame ? { ...found, role: "signal-return", isPart: false } : found;
   }
 
@@ -70,6 +71,14 @@ export class ElfImage implements Image {
   private get ehFrame(): EhFrame {
     this.#ehFrame ??= new EhFrame(this.elf);
     return this.#ehFrame;
+  }
+
+  private functionOf(symbol: TableSymbol): ImageFunction {
+    const known = this.#functions.get(symbol.row);
+    if (known?.end === symbol.end) return known;
+    const found = namedFunction(symbol, this.symbols);
+    this.#functions.set(symbol.row, found);
+    return found;
   }
 
   /** A symbol with a size is believed. One without is a mere label, so the unwind table or the section bounds it. */

@@ -15,15 +15,3 @@ export function sortedOrder(keys: Float64Array): Uint32Array {
   for (let i = 0; i < count; i++) order[i] = packed[i] % count;
   return order;
 }
-
-/** How many of `count` ascending keys are at most `limit`. */
-export function countUpTo(limit: number, count: number, keyAt: (index: number) => number): number {
-  let low = 0;
-  let high = count;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if (keyAt(middle) <= limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
-}

@@ -1,4 +1,5 @@
-import { countUpTo, sortedOrder } from "./sorted.js";
+import { countUpTo } from "../../../decoder/columns.js";
+import { sortedOrder } from "./sorted.js";
 import { Binding, type SymbolRows } from "./symbol-rows.js";
 
 export interface TableSymbol {
@@ -30,6 +31,7 @@ export class SymbolTable {
   /** For each list, the row after its last. */
   readonly listEnds: readonly number[];
   private readonly sizes: Float64Array;
+  private readonly rankedStarts: Float64Array;
   /** For each rank, the nearest lower rank whose symbol reaches past this one's start, or -1. */
   private readonly enclosing: Int32Array;
   private readonly chosen = new Map<number, TableSymbol>();
@@ -52,6 +54,8 @@ export class SymbolTable {
       this.sizes.set(list.sizes.subarray(0, list.count), this.listEnds[index] - list.count);
     });
     this.order = sortedOrder(this.starts);
+    this.rankedStarts = new Float64Array(count);
+    for (let rank = 0; rank < count; rank++) this.rankedStarts[rank] = this.starts[this.order[rank]];
     this.enclosing = this.linkEnclosing();
   }
 
@@ -65,8 +69,8 @@ export class SymbolTable {
     const found: TableSymbol[] = [];
     let rank = this.rankAfter(position) - 1;
     for (let depth = 0; rank >= 0 && depth < MAX_NESTING; depth++) {
-      const start = this.starts[this.order[rank]];
-      const first = this.rankAfter(start - 1);
+      const start = this.rankedStarts[rank];
+      const first = rank > 0 && this.rankedStarts[rank - 1] === start ? this.rankAfter(start - 1) : rank;
       const symbol = this.chosen.get(start) ?? this.choose(first, this.rankAfter(start));
       if (position < symbol.end) found.push(symbol);
       rank = this.enclosing[first];
@@ -146,7 +150,7 @@ export class SymbolTable {
   }
 
   private rankAfter(position: number): number {
-    return countUpTo(position, this.order.length, (rank) => this.starts[this.order[rank]]);
+    return countUpTo(this.rankedStarts, position);
   }
 
   private linkEnclosing(): Int32Array {

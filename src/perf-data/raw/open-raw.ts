@@ -3,10 +3,10 @@
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { throwIfAborted } from "../../abort.js";
 import { type FileSource, readBytes } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { requireFile } from "../../machine/images/text-file.js";
-import { throwIfAborted } from "../../session/execution.js";
 import { deriveAttr, type EventAttr, SampleType } from "../attr.js";
 import { AuxtraceType } from "../auxtrace.js";
 import { MAGIC } from "../contents.js";

@@ -1,7 +1,7 @@
+import { checkpoint } from "../../abort.js";
 import { type FileSource, readBytes } from "../../byte-source.js";
 import type { Damage } from "../record.js";
 import { RecordCursor } from "../record-cursor.js";
-import { checkpoint } from "./abort.js";
 import { TemporaryFile } from "./temporary-file.js";
 
 const BYTES_BETWEEN_CHECKPOINTS = 1 << 20;

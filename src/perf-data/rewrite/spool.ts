@@ -1,8 +1,8 @@
 import { createReadStream } from "node:fs";
+import { unlessAborted } from "../../abort.js";
 import type { FileSource } from "../../byte-source.js";
 import { ItraceError, reasonOf } from "../../errors.js";
 import { SIGNATURE_BYTES, signatureOf } from "../signature.js";
-import { unlessAborted } from "./abort.js";
 import { TemporaryFile } from "./temporary-file.js";
 
 /** Saves a stream so that it can be read by position. What is no recording is refused at once, as it may never end. */

@@ -1,12 +1,12 @@
 import { createRequire } from "node:module";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip } from "node:zlib";
+import { checkpoint } from "../../abort.js";
 import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
 import { type FileSource, readBytes } from "../../byte-source.js";
 import { ItraceError, reasonOf } from "../../errors.js";
 import type { Damage } from "../record.js";
 import type { Wrapper } from "../signature.js";
-import { checkpoint } from "./abort.js";
 import { checkExpansion } from "./expansion-limit.js";
 import { spool } from "./spool.js";
 import { ZstdStream } from "./zstd.js";

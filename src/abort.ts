@@ -1,14 +1,20 @@
 import { setImmediate } from "node:timers/promises";
-import { ItraceError } from "../../errors.js";
+import { ItraceError } from "./errors.js";
 
-function abortError(signal: AbortSignal): ItraceError {
-  return new ItraceError("ABORTED", "the operation was aborted", { cause: signal.reason });
+export function abortError({ reason }: AbortSignal): ItraceError {
+  return reason instanceof ItraceError
+    ? reason
+    : new ItraceError("ABORTED", "the operation was aborted", { cause: reason });
+}
+
+export function throwIfAborted(signal: AbortSignal | undefined): void {
+  if (signal?.aborted) throw abortError(signal);
 }
 
 /** Lets the event loop run in the midst of long synchronous work, since only then can a signal fire. */
 export async function checkpoint(signal: AbortSignal | undefined): Promise<void> {
   await setImmediate();
-  if (signal?.aborted) throw abortError(signal);
+  throwIfAborted(signal);
 }
 
 /** Settles as `promise` does, or as soon as the signal fires: a stream may stay silent for ever. */
