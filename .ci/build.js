@@ -5,7 +5,12 @@ import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync 
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
 
-const MODULES = ["decoder/fast-path/kernel", "src/output/text/lines", "src/output/perf-data/branch-records"];
+const MODULES = [
+  "decoder/fast-path/kernel",
+  "synth/copy/branches",
+  "src/output/text/lines",
+  "src/output/perf-data/branch-records",
+];
 
 const ASSEMBLYSCRIPT_FLAGS =
   "-O3 --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +

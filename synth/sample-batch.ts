@@ -1,3 +1,4 @@
+import type { Arena } from "../decoder/arena.js";
 import type { AddressSpace } from "../decoder/code.js";
 import { grown } from "../decoder/columns.js";
 import type { Site } from "../decoder/sites.js";
@@ -57,15 +58,15 @@ export const MAX_BATCH_LENGTH = Capacity.Samples + Capacity.Spare;
 export class SampleBatch {
   length = 0;
   /** An index into the run's events, or an `Item`. */
-  readonly event = new Int32Array(MAX_BATCH_LENGTH);
+  readonly event: Int32Array;
   /** An index into `contexts`. */
-  readonly context = new Int32Array(MAX_BATCH_LENGTH);
+  readonly context: Int32Array;
   /** Nanoseconds since the recording's origin. */
-  readonly time = new Float64Array(MAX_BATCH_LENGTH);
-  readonly flags = new Int32Array(MAX_BATCH_LENGTH);
-  readonly ip = new Int32Array(MAX_BATCH_LENGTH);
-  readonly addr = new Int32Array(MAX_BATCH_LENGTH);
-  readonly period = new Float64Array(MAX_BATCH_LENGTH);
+  readonly time: Float64Array;
+  readonly flags: Int32Array;
+  readonly ip: Int32Array;
+  readonly addr: Int32Array;
+  readonly period: Float64Array;
   /** With `ItraceOptions.depths`, for a branch: the frames on the stack, with the one that it calls or returns from. */
   readonly depth = new Int32Array(MAX_BATCH_LENGTH);
   /** Each sample's call chain, innermost first, as sites. */
@@ -76,6 +77,19 @@ export class SampleBatch {
   readonly steps = new StepLog();
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
+
+  /** `arena` is that of the rows, so that WebAssembly can copy from them. */
+  constructor(arena: Arena) {
+    const words = (): Int32Array => arena.allocate<Int32Array>(Int32Array, MAX_BATCH_LENGTH);
+    const reals = (): Float64Array => arena.allocate<Float64Array>(Float64Array, MAX_BATCH_LENGTH);
+    this.event = words();
+    this.context = words();
+    this.time = reals();
+    this.flags = words();
+    this.ip = words();
+    this.addr = words();
+    this.period = reals();
+  }
 
   get isFull(): boolean {
     if (this.steps.length >= Capacity.Steps) return true;

@@ -1,6 +1,8 @@
 import { BranchFlag, type FlowBatch, RowKind } from "../decoder/flow.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
+import type { BranchCopier } from "./copy/branch-copier.js";
+import { Group } from "./copy/registers.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
@@ -24,6 +26,7 @@ export interface Run {
 
 export interface SynthesisSettings extends ThreadSettings {
   readonly events: EventIndexes;
+  readonly copier: BranchCopier | undefined;
   readonly packetSamples: PacketSamples | undefined;
   /** Whether samples at an address are wanted. Undefined keeps all. */
   readonly keeps: ((ip: Site) => boolean) | undefined;
@@ -39,7 +42,7 @@ interface QueueCounts {
   owner?: StepOwner;
 }
 
-const RETURN_BIT = 2;
+const FEWEST_TO_COPY = 8;
 
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
@@ -86,6 +89,7 @@ export class Synthesizer {
     this.branchMask = branchMask(options);
     this.branchesEvent = events.branches ?? -1;
     this.returnEvent = events.return ?? this.branchesEvent;
+    settings.copier?.setEvents(this.branchesEvent, this.returnEvent);
     this.remembersThreads = remembersThreads(options);
     this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
   }
@@ -131,40 +135,31 @@ export class Synthesizer {
     return changes;
   }
 
-  /**
-   * The hot loop: a stretch of branches, over which the thread stays the same. It writes the columns itself, since a
-   * call of `batch.add` would fetch each of them again for every sample.
-   */
+  /** A stretch of branches, over which the thread stays the same. Most go through the copier, a group at a time. */
   private consumeBranches(run: Run, batch: SampleBatch): void {
-    const { kind, flags: rowFlags, from, to, time: ticks } = run.rows;
-    const { event, time, flags, ip, addr, length: first } = batch;
-    const { branchesEvent } = this;
-    const returnOffset = this.returnEvent - branchesEvent;
+    const { kind, flags, from, to, time: ticks } = run.rows;
     const mask = this.contexts[run.context].isSelected ? this.branchMask : 0;
-    const isFiltered = this.toSkip > 0 || this.settings.keeps !== undefined;
     const end = Math.min(run.end, run.at + batch.room);
-    let lastTicks = ticks[run.at];
-    let lastTime = this.timeOf(lastTicks);
-    let sample = first;
+    const isFiltered = this.toSkip > 0 || this.settings.keeps !== undefined;
+    const copier = isFiltered || end - run.at < FEWEST_TO_COPY ? undefined : this.settings.copier;
+    copier?.aim(run.rows, batch, mask, run.context);
     let row = run.at;
-    for (; row < end && kind[row] === RowKind.Branch; row++) {
-      const bits = rowFlags[row];
-      if ((bits & mask) === 0 || (isFiltered && !this.passes(from[row]))) continue;
-      if (ticks[row] !== lastTicks) {
-        lastTicks = ticks[row];
-        lastTime = this.timeOf(lastTicks);
+    while (row < end && kind[row] === RowKind.Branch) {
+      const bits = flags[row];
+      if ((bits & mask) === 0 || !this.passes(from[row])) row++;
+      else {
+        const time = this.timeOf(ticks[row]);
+        const hasGroup = row + Group.Rows <= end && ticks[row + Group.Rows - 1] === ticks[row];
+        const count = copier && hasGroup ? copier.copy(row, end, batch, time) : 0;
+        if (count === 0) batch.add(this.eventOf(bits), run.context, time, bits, from[row], to[row], 1);
+        row += Math.max(count, 1);
       }
-      // Calls and returns alternate unpredictably, so the event is computed and not chosen.
-      event[sample] = branchesEvent + returnOffset * ((bits >> RETURN_BIT) & 1);
-      time[sample] = lastTime;
-      flags[sample] = bits;
-      ip[sample] = from[row];
-      addr[sample++] = to[row];
     }
-    batch.context.fill(run.context, first, sample);
-    batch.period.fill(1, first, sample);
-    batch.length = sample;
     run.at = row;
+  }
+
+  private eventOf(flags: number): number {
+    return flags & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
   }
 
   /** One turn of a thread whose past is kept: a stretch of branches, or one other row. */
@@ -197,8 +192,7 @@ export class Synthesizer {
       stack?.follow(run.rows, row, row + 1);
       branches?.add(bits, from[row], to[row]);
       if ((bits & this.branchMask) === 0 || !this.passes(from[row])) continue;
-      const event = bits & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
-      const sample = batch.add(event, run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
+      const sample = batch.add(this.eventOf(bits), run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
       if (stack) batch.depth[sample] = stack.depthOfBranch(bits);
     }
     run.at = row;

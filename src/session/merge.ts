@@ -45,9 +45,7 @@ export class Merge {
     // Times are whole ticks, so a lane that wins ties may run one tick further.
     const stop = rival ? Math.min(limit, rival.rows.time[rival.at] + (lane.queue < rival.queue ? 1 : 0)) : limit;
     const { time, length } = lane.rows;
-    let end = time[length - 1] < stop ? length : lane.at + 1;
-    while (end < length && time[end] < stop) end++;
-    lane.end = end;
+    lane.end = time[length - 1] < stop ? length : firstReaching(time, lane.at, length - 1, stop);
     return lane;
   }
 
@@ -74,6 +72,17 @@ export class Merge {
       heap[child] = lane;
     }
   }
+}
+
+/** The first row after `first` whose time is not before `stop`, as that of `last` is not. Runs may be short or long. */
+function firstReaching(time: Float64Array, first: number, last: number, stop: number): number {
+  let end = first + 1;
+  for (let step = 1; end <= last && time[end] < stop; ) {
+    const leaps = end + step <= last && time[end + step] < stop;
+    end += leaps ? step + 1 : 1;
+    step = leaps ? 2 * step : Math.max(step >> 2, 1);
+  }
+  return end;
 }
 
 function isBefore(a: Lane, b: Lane): boolean {

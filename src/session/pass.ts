@@ -86,6 +86,7 @@ export class Pass {
         facts: code.facts,
         tellsSteps: job.output.format === "steps" || job.eventMaker !== undefined,
         keeps: code.keeps,
+        copier: code.copier,
         packetSamples: packetSamplesFor(job, carry),
       };
       const synthesizer = new (job.options.ipc ? CycleSynthesizer : Synthesizer)(settings, this.contexts.list, carry);

@@ -21,7 +21,6 @@ const MAX_HELD_BATCHES = 96;
 /** Turns windows into output. The main thread has one, or else each worker. */
 export class WindowRunner {
   private readonly shop: Workshop;
-  private readonly batches = [new SampleBatch()];
   private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
 
   constructor(
@@ -65,7 +64,7 @@ export class WindowRunner {
 
   private *stream(window: Window): Generator<void, Pass> {
     const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true });
-    const [batch] = this.batches;
+    const [batch] = this.shop.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);
       this.encoder.encode(batch, this.out);
@@ -76,9 +75,9 @@ export class WindowRunner {
 
   /** Runs the pass to its end. Returns its batches, unless there are more than `limit`. */
   private hold(pass: Pass, limit: number): SampleBatch[] | undefined {
-    const { batches } = this;
+    const { batches, blocks } = this.shop.code;
     for (let count = 0; count < limit; count++) {
-      batches[count] ??= new SampleBatch();
+      batches[count] ??= new SampleBatch(blocks.arena);
       if (!pass.fill(batches[count])) return batches.slice(0, count + 1);
     }
     pass.synthesizer.mute();

@@ -1,6 +1,8 @@
 import { BlockTable } from "../../decoder/blocks.js";
 import { type Site, SiteTable } from "../../decoder/sites.js";
 import { Carry } from "../../synth/carry.js";
+import { BranchCopier } from "../../synth/copy/branch-copier.js";
+import { SampleBatch } from "../../synth/sample-batch.js";
 import { CodeFacts } from "../../synth/stacks/code-facts.js";
 import { needsRow } from "../../synth/synthesizer.js";
 import { Timebase } from "../../synth/timebase.js";
@@ -27,6 +29,9 @@ export interface CodeCache {
   readonly facts: CodeFacts;
   readonly keeps: ((ip: Site) => boolean) | undefined;
   readonly samples: RecordedSamples;
+  readonly copier: BranchCopier | undefined;
+  /** In the arena of the blocks, and so of an age with them. */
+  readonly batches: SampleBatch[];
 }
 
 const MAX_SITES = 500_000;
@@ -76,6 +81,16 @@ export class Workshop {
       returnCompression: survey.trace?.returnCompression ?? true,
       reports: needsRow(options, facts),
     });
-    return { sites, blocks, facts, keeps, samples: new RecordedSamples(this.events, sites, keeps) };
+    const samples = new RecordedSamples(this.events, sites, keeps);
+    const { arena } = blocks;
+    return {
+      sites,
+      blocks,
+      facts,
+      keeps,
+      samples,
+      copier: BranchCopier.create(arena),
+      batches: [new SampleBatch(arena)],
+    };
   }
 }
