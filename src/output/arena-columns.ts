@@ -1,28 +1,32 @@
 import type { Arena } from "../../decoder/arena.js";
-import { MAX_BATCH_LENGTH, type SampleBatch } from "../../synth/sample-batch.js";
-import { Column } from "./column-addresses.js";
+import type { SampleBatch } from "../../synth/sample-batch.js";
+import { Column } from "./column-offsets.js";
 
-const NAMES = ["event", "context", "flags", "ip", "addr", "time", "period"] as const;
-const PLACES = [Column.Event, Column.Context, Column.Flags, Column.Source, Column.Target, Column.Time, Column.Period];
+const WORD_COLUMNS = [
+  ["event", Column.Event],
+  ["context", Column.Context],
+  ["flags", Column.Flags],
+  ["ip", Column.Source],
+  ["addr", Column.Target],
+] as const;
 
-/** A copy of a batch's columns where WebAssembly can read them. */
+/** A copy of a batch's columns where an encoder's WebAssembly can read them. */
 export class ArenaColumns {
-  private readonly copies: (Int32Array | Float64Array)[];
+  readonly address: number;
+  private readonly words: Int32Array;
+  private readonly reals: Float64Array;
 
-  /** Puts the address of each `Column` in `words`. */
-  constructor(arena: Arena, words: Int32Array) {
-    this.copies = NAMES.map((name, index) => {
-      const copy = arena.grown(
-        name === "time" || name === "period" ? new Float64Array() : new Int32Array(),
-        MAX_BATCH_LENGTH,
-      );
-      words[PLACES[index]] = copy.byteOffset;
-      return copy;
-    });
+  constructor(arena: Arena) {
+    this.reals = arena.allocate<Float64Array>(Float64Array, Column.End / 8);
+    this.address = this.reals.byteOffset;
+    this.words = new Int32Array(this.reals.buffer, this.address, Column.End / 4);
   }
 
   load(batch: SampleBatch): void {
-    for (const [index, name] of NAMES.entries()) this.copies[index].set(batch[name].subarray(0, batch.length));
+    const { length } = batch;
+    for (const [name, offset] of WORD_COLUMNS) this.words.set(batch[name].subarray(0, length), offset / 4);
+    this.reals.set(batch.time.subarray(0, length), Column.Time / 8);
+    this.reals.set(batch.period.subarray(0, length), Column.Period / 8);
   }
 }
 

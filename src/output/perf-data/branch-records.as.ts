@@ -1,6 +1,6 @@
 // AssemblyScript. Writes the records of plain branch samples, just as `RecordEncoder` would, in whole 64-bit words.
 
-import { Column } from "../column-addresses";
+import { Column } from "../column-offsets";
 import { Header, Thread, Word } from "./record-registers";
 
 function word(block: usize, index: i32): i32 {
@@ -21,14 +21,15 @@ export function writeRecords(block: usize, first: i32, end: i32): i32 {
   let to = word(block, Word.To);
   let sample = first;
   for (; sample < end; sample++) {
-    const event = valueAt(block, Column.Event, sample);
+    const words = word(block, Word.Columns) + 4 * sample;
+    const event = load<i32>(words, Column.Event);
     const id = event < 0 ? 0 : load<i64>(word(block, Word.Ids) + 8 * event);
-    const time = load<f64>(word(block, Column.Time) + 8 * sample);
+    const time = load<f64>(word(block, Word.Columns) + 8 * sample, Column.Time);
     // A time that is missing, or that damage has made inexact, is left to the general way.
     if (id === 0 || (word(block, Word.HasTime) && !(abs(time) <= f64.MAX_SAFE_INTEGER / 2))) break;
-    const thread = word(block, Word.Threads) + 4 * Thread.Words * valueAt(block, Column.Context, sample);
-    const ip = inline.always(addressOf(block, valueAt(block, Column.Source, sample)));
-    const addr = inline.always(addressOf(block, valueAt(block, Column.Target, sample)));
+    const thread = word(block, Word.Threads) + 4 * Thread.Words * load<i32>(words, Column.Context);
+    const ip = inline.always(addressOf(block, load<i32>(words, Column.Source)));
+    const addr = inline.always(addressOf(block, load<i32>(words, Column.Target)));
     const start = to;
     store<i64>(to, id, 8);
     store<i64>(to, ip, 16);
@@ -36,7 +37,7 @@ export function writeRecords(block: usize, first: i32, end: i32): i32 {
     store<i64>(to, origin + <i64>time, 32);
     to += 32 + 8 * word(block, Word.HasTime);
     store<i64>(to, addr);
-    store<i64>(to, <i64>valueAt(block, Column.Flags, sample), 8);
+    store<i64>(to, <i64>load<i32>(words, Column.Flags), 8);
     store<i64>(to, <i64>load<u32>(thread, 4 * Thread.Cpu), 16);
     to += 16 + 8 * word(block, Word.HasCpu);
     store<i32>(start, Header.Sample);

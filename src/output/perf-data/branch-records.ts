@@ -40,7 +40,8 @@ export class BranchRecords {
     const ids = arena.allocate<BigUint64Array>(BigUint64Array, events.length);
     ids.set(events.map((attr) => (isPlainBranchEvent(attr) ? attr.ids[0] : 0n)));
     this.words = arena.allocate<Int32Array>(Int32Array, Word.Count);
-    this.columns = new ArenaColumns(arena, this.words);
+    this.columns = new ArenaColumns(arena);
+    this.words[Word.Columns] = this.columns.address;
     this.words[Word.Ids] = ids.byteOffset;
     this.words[Word.OriginLow] = origin.low;
     this.words[Word.OriginHigh] = origin.high;

@@ -1,9 +1,10 @@
 // Where the arguments of branch-records.as.ts lie. Its compiler reads this file too, so it holds nothing but enums.
 
-/** 32-bit words, after those of `Column`. */
+/** 32-bit words. */
 export const enum Word {
+  Columns,
   /** Tables: an id for each event, or 0 unless it has plain branches; both halves of each site; see `Thread`. */
-  Ids = 7,
+  Ids,
   Lows,
   Highs,
   Threads,

@@ -10,9 +10,10 @@ export const enum Real {
   Count,
 }
 
-/** 32-bit words, after those of `Column`: addresses in the arena, unless they say otherwise. */
+/** 32-bit words: addresses in the arena, unless they say otherwise. */
 export const enum Word {
-  Pool = 7,
+  Columns,
+  Pool,
   /** A word for each event: 0 if its lines are not plain. Events whose lines start and end alike have the same style. */
   Styles,
   /** Tables of a key and a piece: for each context, for each site as a source, and for each site as a target. */

@@ -1,6 +1,6 @@
 // AssemblyScript. Puts lines together from pieces of text, with the vector moves that JavaScript lacks.
 
-import { Column } from "../column-addresses";
+import { Column } from "../column-offsets";
 import { Real, Style, Word } from "./line-registers";
 
 const SECOND: f64 = 1e9;
@@ -15,17 +15,26 @@ function setWord(block: usize, index: i32, value: i32): void {
   store<i32>(block + 8 * Real.Count + 4 * index, value);
 }
 
+function move64(to: i32, from: i32): void {
+  v128.store(to, v128.load(from));
+  v128.store(to, v128.load(from, 16), 16);
+  v128.store(to, v128.load(from, 32), 32);
+  v128.store(to, v128.load(from, 48), 48);
+}
+
 /** Returns the address after the copy, and may read and scribble up to 64 bytes beyond the piece. */
 export function copy(piece: i32, to: i32): i32 {
   const length = load<i32>(piece - 4);
-  let done = 0;
-  do {
-    v128.store(to + done, v128.load(piece + done));
-    v128.store(to + done, v128.load(piece + done, 16), 16);
-    v128.store(to + done, v128.load(piece + done, 32), 32);
-    v128.store(to + done, v128.load(piece + done, 48), 48);
-    done += 64;
-  } while (done < length);
+  for (let done = 0; done < length; done += 64) inline.always(move64(to + done, piece + done));
+  return to + length;
+}
+
+/** As `copy`, up to 128 bytes beyond. Moving that many at once costs less than a branch on the length. */
+function copyPlace(piece: i32, to: i32): i32 {
+  const length = load<i32>(piece - 4);
+  inline.always(move64(to, piece));
+  inline.always(move64(to + 64, piece + 64));
+  for (let done = 128; done < length; done += 64) inline.always(move64(to + done, piece + done));
   return to + length;
 }
 
@@ -46,32 +55,65 @@ function restamp(block: usize, time: f64): bool {
   return true;
 }
 
-/** Writes lines until one is not plain, lacks a piece, or has no room. Returns the index of that one. */
-export function writeLines(block: usize, first: i32, end: i32): i32 {
-  const pool = word(block, Word.Pool);
+/**
+ * Writes the lines that start as that of `first` does, whose first `startLength` bytes are in place. Returns the index
+ * of the first that differs, lacks a piece, or has no room.
+ */
+function writeAlike(block: usize, first: i32, end: i32, startLength: i32, style: i32): i32 {
   let to = word(block, Word.To);
-  let sample = first;
-  for (; sample < end && to <= word(block, Word.Limit); sample++) {
-    const event = load<i32>(word(block, Column.Event) + 4 * sample);
-    if (event < 0 || load<f64>(word(block, Column.Period) + 8 * sample) !== 1) break;
-    const style = load<i32>(word(block, Word.Styles) + 4 * event);
-    const head = word(block, Word.Heads) + 8 * load<i32>(word(block, Column.Context) + 4 * sample);
-    const opening = word(block, Word.Openings) + 8 * load<i32>(word(block, Column.Source) + 4 * sample);
-    const closing = word(block, Word.Closings) + 8 * load<i32>(word(block, Column.Target) + 4 * sample);
-    const key = ((event + 1) << Style.EventShift) | load<i32>(word(block, Column.Flags) + 4 * sample);
-    if ((load<i32>(head) ^ style) | (load<i32>(closing) ^ style) | (load<i32>(opening) ^ key)) break;
-    const time = load<f64>(word(block, Column.Time) + 8 * sample);
-    if (style & Style.Timed && time !== load<f64>(block, 8 * Real.Time) && !restamp(block, time)) break;
-    to = inline.always(copy(pool + load<i32>(head, 4), to));
-    if (style & Style.Timed) {
-      const stamp = word(block, Word.Stamp);
-      v128.store(to, v128.load(stamp));
-      v128.store(to, v128.load(stamp, 16), 16);
-      to += load<i32>(stamp - 4);
-    }
-    to = inline.always(copy(pool + load<i32>(opening, 4), to));
-    to = inline.always(copy(pool + load<i32>(closing, 4), to));
+  const start0 = v128.load(to);
+  const start1 = v128.load(to, 16);
+  const start2 = v128.load(to, 32);
+  const start3 = v128.load(to, 48);
+  const columns = word(block, Word.Columns);
+  let words = columns + 4 * first;
+  let reals = columns + 8 * first;
+  const context = load<i32>(words, Column.Context);
+  const time = load<i64>(reals, Column.Time);
+  for (; words < columns + 4 * end; words += 4, reals += 8) {
+    if ((load<i64>(reals, Column.Time) ^ time) | (load<i64>(reals, Column.Period) ^ reinterpret<i64>(1.0))) break;
+    const event = load<i32>(words, Column.Event);
+    if ((event >> 31) | (load<i32>(words, Column.Context) ^ context)) break;
+    if (load<i32>(word(block, Word.Styles) + 4 * event) !== style) break;
+    const opening = word(block, Word.Openings) + 8 * load<i32>(words, Column.Source);
+    if (load<i32>(opening) !== (((event + 1) << Style.EventShift) | load<i32>(words, Column.Flags))) break;
+    const closing = word(block, Word.Closings) + 8 * load<i32>(words, Column.Target);
+    if (load<i32>(closing) !== style) break;
+    if (to > word(block, Word.Limit)) break;
+    v128.store(to, start0);
+    v128.store(to, start1, 16);
+    v128.store(to, start2, 32);
+    v128.store(to, start3, 48);
+    to = inline.always(copyPlace(word(block, Word.Pool) + load<i32>(opening, 4), to + startLength));
+    to = inline.always(copyPlace(word(block, Word.Pool) + load<i32>(closing, 4), to));
   }
   setWord(block, Word.To, to);
+  return (words - columns) >> 2;
+}
+
+/** Writes the thread and the time of a line. Returns their length, or -1 if the line is not plain or lacks a piece. */
+function startLine(block: usize, sample: i32, style: i32): i32 {
+  const columns = word(block, Word.Columns);
+  const head = word(block, Word.Heads) + 8 * load<i32>(columns + 4 * sample, Column.Context);
+  if (style === 0 || load<i32>(head) !== style) return -1;
+  const time = load<f64>(columns + 8 * sample, Column.Time);
+  if (style & Style.Timed && time !== load<f64>(block, 8 * Real.Time) && !restamp(block, time)) return -1;
+  const start = word(block, Word.To);
+  const afterHead = inline.always(copy(word(block, Word.Pool) + load<i32>(head, 4), start));
+  return (style & Style.Timed ? inline.always(copy(word(block, Word.Stamp), afterHead)) : afterHead) - start;
+}
+
+/** Writes lines until one is not plain, lacks a piece, or has no room. Returns the index of that one. */
+export function writeLines(block: usize, first: i32, end: i32): i32 {
+  let sample = first;
+  while (sample < end && word(block, Word.To) <= word(block, Word.Limit)) {
+    const event = load<i32>(word(block, Word.Columns) + 4 * sample, Column.Event);
+    const style = event < 0 ? 0 : load<i32>(word(block, Word.Styles) + 4 * event);
+    const startLength = startLine(block, sample, style);
+    if (startLength < 0) break;
+    const next = writeAlike(block, sample, startLength > 64 ? sample + 1 : end, startLength, style);
+    if (next === sample) break;
+    sample = next;
+  }
   return sample;
 }

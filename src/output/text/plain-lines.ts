@@ -40,7 +40,8 @@ export class PlainLines {
     this.words = new Int32Array(this.reals.buffer, this.reals.byteOffset + 8 * Real.Count, Word.Count);
     this.stamp = arena.allocate<Uint8Array>(Uint8Array, 2 * STAMP_BYTES);
     this.words[Word.Stamp] = this.stamp.byteOffset + STAMP_START;
-    this.columns = new ArenaColumns(arena, this.words);
+    this.columns = new ArenaColumns(arena);
+    this.words[Word.Columns] = this.columns.address;
   }
 
   /** An arena frees nothing, so each new encoder takes over the tables of the last. */
