@@ -14,12 +14,12 @@ export async function whileWarmingUp<T>(path: string, jobs: number | undefined, 
     import("../session/worker-pool.js"),
     import("node:v8"),
   ]);
-  startWorkersEarly(Math.min(cores, 4));
-  const opened = await open();
   // With every core busy, each worker's optimizing compiler competes with the work. Inlining less halves its time.
   // It is set this late because code that was compiled ahead is only accepted under unchanged flags.
-  setFlagsFromString("--max-inlined-bytecode-size-cumulative=150");
-  return opened;
+  void startWorkersEarly(Math.min(cores, 4)).then(() =>
+    setFlagsFromString("--max-inlined-bytecode-size-cumulative=150"),
+  );
+  return open();
 }
 
 function sizeOf(path: string): number {

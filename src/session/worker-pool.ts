@@ -6,21 +6,24 @@ import type { Job, Window, WindowReport } from "./job.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
 interface Delivery {
-  readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" }>;
+  readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" | "ready" }>;
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
 const early: Worker[] = [];
 
-/** Lets the next pool's workers start up while the recording is still being opened. */
-export function startWorkersEarly(count: number): void {
+/** Lets the next pool's workers start up while the recording is still being opened. Resolves when they have. */
+export async function startWorkersEarly(count: number): Promise<void> {
+  const startUps: Promise<unknown>[] = [];
   while (early.length < count) {
     const worker = newWorker();
+    startUps.push(new Promise((resolve) => worker.once("message", resolve)));
     // One that dies before it has work is simply replaced.
     const drop = (): unknown => early.includes(worker) && early.splice(early.indexOf(worker), 1);
     worker.on("error", drop).on("exit", drop).unref();
     early.push(worker);
   }
+  await Promise.all(startUps);
 }
 
 function newWorker(): Worker {
@@ -97,6 +100,7 @@ export class WorkerPool {
     worker.on("exit", (status) => die(`it ended with status ${status}`));
     const from: Delivery["from"] = { slots: assignment.slots, memory: new Uint8Array() };
     worker.on("message", (message: WorkerMessage) => {
+      if (message.kind === "ready") return;
       if (message.kind === "failed") return this.fail(new ItraceError(message.code, message.message));
       if (message.kind === "memory") {
         from.memory = message.memory;

@@ -74,9 +74,11 @@ class WindowWorker implements ChunkSupply, Relay {
   }
 }
 
+const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
+
+post({ kind: "ready" });
 // The listener stays, and so does the thread: the main thread takes any exit for a failure.
 parentPort?.on("message", async (assignment: Assignment) => {
-  const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
   try {
     await loadTraceEvents(assignment.job.events);
     new WindowWorker(assignment, post).work();
