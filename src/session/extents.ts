@@ -32,7 +32,10 @@ export interface Extent {
   readonly previous: Moment;
 }
 
-const EXTENT_BYTES = 64 * 1024;
+/** Short extents spare a window the records of others. Later ones are longer, so that a large file does not have too many. */
+const FIRST_EXTENT_BYTES = 4 * 1024;
+const EXTENT_GROWTH = 64;
+const MAX_EXTENT_BYTES = 64 * 1024;
 const STATE_TYPES = new Set([
   RecordType.Mmap,
   RecordType.Mmap2,
@@ -83,7 +86,8 @@ export class ExtentBuilder {
   /** `end` is the offset after the record and its payload. */
   add(record: RecordView, end: number, moment: Moment): void {
     let extent = this.current;
-    if (!extent || extent.recordBytes >= EXTENT_BYTES) {
+    const room = Math.min(FIRST_EXTENT_BYTES + EXTENT_GROWTH * this.extents.length, MAX_EXTENT_BYTES);
+    if (!extent || extent.recordBytes >= room) {
       extent = {
         start: record.position,
         end,

@@ -54,7 +54,9 @@ export const enum Place {
   Known = 1,
   Entry = 2,
   Part = 4,
-  Bits = 3,
+  /** The site is a jump whose target is in the code. 0 may be "not yet known". */
+  DirectJump = 8,
+  Bits = 4,
 }
 
 /** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
@@ -89,6 +91,12 @@ export class CodeFacts {
   noteCall(site: Site, returnLow: number): void {
     this.noteAddress(site);
     this.words[site * Fact.Count + Fact.ReturnLow] = returnLow;
+  }
+
+  /** Lets the fast path follow the direct jump at this site into the middle of another function. */
+  noteDirectJump(site: Site): void {
+    const place = this.placeOf(site);
+    this.words[site * Fact.Count + Fact.Place] = place | Place.DirectJump;
   }
 
   idOf(portable: PortableFunction): FunctionId {

@@ -57,7 +57,12 @@ export function followPlainBranches(
       const callee = facts[target + Fact.Callee];
       const leftFlags = words[top + Word.Flags];
       if (callee & Trait.Stub) continue;
-      if (callee === 0 || callee & Trait.Mask || leftFlags & ~Trait.Stub || (place & Place.Entry) === 0) break;
+      if (callee === 0 || callee & Trait.Mask || leftFlags & ~Trait.Stub) break;
+      if (leftFlags === 0 && (place & Place.Entry) === 0) {
+        if (callee >> Trait.Bits === words[top + Word.Function]) continue;
+        if ((origin & Place.DirectJump) === 0) break;
+        if (place & Place.Part) continue;
+      }
       if (log !== undefined) {
         if (leftFlags === 0) log.addAt(Step.Exit, Ending.TailCall, words[top + Word.Function], rows, row);
         log.addAt(Step.Enter, 0, callee >> Trait.Bits, rows, row);

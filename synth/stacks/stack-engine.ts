@@ -196,8 +196,9 @@ export class StackEngine {
       if (flags & Trait.Switches && this.isIndirect(from)) stacks.startStack(callee, 0);
       else stacks.replace(Ending.TailCall, callee, 0);
     } else if (callee >> Trait.Bits !== frames.functionOf(frames.top)) {
-      if (this.isIndirect(from)) this.landing.afterJump(to);
-      else if (!code.isPart(to)) stacks.replace(Ending.TailCall, callee, 0);
+      if (this.isIndirect(from)) return this.landing.afterJump(to);
+      code.noteDirectJump(from);
+      if (!code.isPart(to)) stacks.replace(Ending.TailCall, callee, 0);
     }
   }
 
