@@ -51,11 +51,11 @@ export const enum Fact {
 }
 
 export const enum Place {
-  Known = 1,
-  Entry = 2,
-  Part = 4,
+  Known = 1 << 0,
+  Entry = 1 << 1,
+  Part = 1 << 2,
   /** The site is a jump whose target is in the code. 0 may be "not yet known". */
-  DirectJump = 8,
+  DirectJump = 1 << 3,
   Bits = 4,
 }
 
