@@ -31,7 +31,9 @@ export interface TextFlags extends SampleFlags {
   showMmapEvents?: boolean;
   showTaskEvents?: boolean;
   showSwitchEvents?: boolean;
-  insnTrace?: string | boolean;
+  insnTrace?: boolean;
+  "insnTrace=raw"?: boolean;
+  "insnTrace=disasm"?: boolean;
   callTrace?: boolean;
   callRetTrace?: boolean;
   xed?: boolean;
@@ -43,6 +45,8 @@ const CALL_FIELDS = "-ip,-addr,-event,-period,+callindent";
 /** Flags that stand for some letters, some fields, and `--ns`. */
 const SHORTHANDS = [
   { flag: "insn-trace", key: "insnTrace", letters: "i0nse", fields: "+insn,-event,-period" },
+  { flag: "insn-trace=raw", key: "insnTrace=raw", letters: "i0nse", fields: "+insn,-event,-period" },
+  { flag: "insn-trace=disasm", key: "insnTrace=disasm", letters: "i0nse", fields: "+disasm,-event,-period" },
   { flag: "call-trace", key: "callTrace", letters: "cewp", fields: CALL_FIELDS },
   { flag: "call-ret-trace", key: "callRetTrace", letters: "crewp", fields: `${CALL_FIELDS},+flags` },
 ] as const;
@@ -68,7 +72,10 @@ export function addTextFlags(command: Command): Option[] {
     new Option("--show-mmap-events", "also print what is mapped"),
     new Option("--show-task-events", "also print forks, names and exits"),
     new Option("--show-switch-events", "also print context switches"),
-    new Option("--insn-trace [form]", "print every instruction").choices(["raw", "disasm"]),
+    // As an optional value, the form would swallow a file's name that follows the flag.
+    new Option("--insn-trace", "print every instruction, with its bytes"),
+    new Option("--insn-trace=raw").hideHelp(),
+    new Option("--insn-trace=disasm", "print every instruction, disassembled"),
     new Option("--call-trace", "print calls, indented by their depth"),
     new Option("--call-ret-trace", "print calls and returns, indented by their depth"),
     new Option("--xed", "disassemble instructions instead of printing their bytes"),
@@ -76,9 +83,8 @@ export function addTextFlags(command: Command): Option[] {
   for (const option of options) command.addOption(option);
   // A shorthand changes the fields at its place among the -F flags.
   for (const { flag, fields } of SHORTHANDS) {
-    command.on(`option:${flag}`, (form: unknown) => {
-      const change = form === "disasm" ? disassembling(fields) : fields;
-      command.setOptionValue("fields", repeated(change, command.getOptionValue("fields")));
+    command.on(`option:${flag}`, () => {
+      command.setOptionValue("fields", repeated(fields, command.getOptionValue("fields")));
     });
   }
   return options;
@@ -124,12 +130,8 @@ export function refuseFlags(command: Command, flags: readonly string[], advice?:
 }
 
 function fieldsOf({ fields = [], xed }: TextFlags): string[] {
-  const chosen = xed ? fields.map(disassembling) : fields;
+  const chosen = xed ? fields.map((list) => list.replace(/\binsn\b/g, "disasm")) : fields;
   const showsCode = chosen.map(parseFieldChoice).some((choice) => choice.added.includes("disasm"));
   if (xed && !showsCode) throw new ItraceError("USAGE", "--xed needs --insn-trace, or the field insn");
   return chosen;
-}
-
-function disassembling(fields: string): string {
-  return fields.replace(/\binsn\b/g, "disasm");
 }

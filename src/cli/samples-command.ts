@@ -22,11 +22,18 @@ export function defineSamplesCommand(command: Command): void {
     .option("--strip", "with -o, leave out the recorded samples and context switches");
   // A perf.data has its times in nanoseconds as it is.
   const forText = addTextFlags(addSampleFlags(command)).filter((option) => option.long !== "--ns");
+  command.hook("preSubcommand", refuseEarlyFlags);
   command.addHelpText("after", EXAMPLES).action((file: string | undefined, flags: TextFlags) => {
     if (flags.output === undefined) return print(file, flags);
     const misplaced = forText.findLast((option) => command.getOptionValue(option.attributeName()) !== undefined);
     return inject(file, flags, misplaced);
   });
+}
+
+/** Flags before a command's name are parsed as this command's, and the named one would never see them. */
+function refuseEarlyFlags(program: Command, named: Command): void {
+  const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === "cli");
+  if (early) throw new ItraceError("USAGE", `flags go after the name of the command: itrace ${named.name()} [flags]`);
 }
 
 async function print(file: string | undefined, flags: TextFlags): Promise<void> {

@@ -33,10 +33,20 @@ export interface ViewFlags extends RecordingFlags {
 
 const VIEWS = { graph: printGraph, profile: printProfile, latency: printLatency, export: exportCalls };
 
+// biome-ignore format: a table
+const RECORDING_ONLY = [
+  ["raw", "--raw"], ["image", "--image"], ["symfs", "--symfs"], ["buildidDir", "--buildid-dir"],
+  ["kallsyms", "--kallsyms"], ["vmlinux", "--vmlinux"], ["cpuid", "--cpuid"], ["tscHz", "--tsc-hz"],
+  ["mtcPeriod", "--mtc-period"], ["tscCtcRatio", "--tsc-ctc-ratio"], ["nominalRatio", "--nominal-ratio"],
+] as const;
+
 export async function runView(name: ViewName, file: string | undefined, flags: ViewFlags): Promise<void> {
   checkUsage(name, flags);
   const [path, other] = [file, flags.input].filter((given) => given !== undefined);
   if (path !== undefined && other === undefined && (flags.ftrace || isTextFile(path))) {
+    const misplaced = RECORDING_ONLY.find(([key]) => flags[key] !== undefined);
+    if (misplaced)
+      throw new ItraceError("USAGE", `${misplaced[1]} is for recordings, not for the text of a kernel tracer`);
     return showSavedText(name, path, flags, {});
   }
   if (flags.ftrace) throw new ItraceError("USAGE", "--ftrace needs one file of text, or - for standard input");

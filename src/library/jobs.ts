@@ -11,7 +11,7 @@ import { withAddedStacks } from "../output/perf-data/added-stacks.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
 import { asksFor, type Field, type ShownRecords } from "../output/text/fields.js";
-import { Feature } from "../perf-data/features.js";
+import { Feature, sampleTimesOf } from "../perf-data/features.js";
 import { RecordClass } from "../session/extents.js";
 import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
@@ -114,7 +114,11 @@ export function workerCountOf(
 }
 
 function rangesOf({ survey, decoding }: Job, time: string): MomentRange[] {
-  const ranges = parseTimeRanges(time, new TimeOrigin(survey.originSeconds), survey.span);
+  const origin = new TimeOrigin(survey.originSeconds);
+  // As in perf, percentages are of the span in the header. Records of other tasks may begin long before the trace.
+  const { first = 0n, last = 0n } = sampleTimesOf(survey.features) ?? {};
+  const span = first > 0n && first < last ? { start: origin.relative(first), end: origin.relative(last) } : survey.span;
+  const ranges = parseTimeRanges(time, origin, span);
   if (survey.isTimed && decoding !== "timeless") return ranges;
   throw new ItraceError("USAGE", "--time needs time stamps, and this trace is decoded without them");
 }

@@ -9,6 +9,7 @@ import { countStartingBy, type Range } from "./range-tree.js";
 
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/SYSV|\[stack|\[heap\])/;
 const ADDRESS_LIMIT = 1n << 64n;
+const LIMIT_32 = 1n << 32n;
 const KERNEL_HALF = 1n << 63n;
 const KERNEL_TEXT = 0xffffffff80000000n;
 /** Old versions of perf map this piece of the kernel's entry code once for each processor. */
@@ -50,7 +51,7 @@ export class MappedFiles {
       return this.intern(file, range, Number(mmap.start));
     }
     const isVdso = mmap.path === "[vdso]";
-    const path = isVdso && range.end <= 1n << 32n ? "[vdso32]" : mmap.path;
+    const path = isVdso && range.end <= LIMIT_32 ? "[vdso32]" : mmap.path;
     const buildId = mmap.buildId ?? this.buildIds.get(path);
     const file = this.file({ name: path, buildId, isKernel: false }, () => this.images.open({ path, buildId }));
     return this.intern(file, range, isVdso ? 0 : Number(mmap.pageOffset));
@@ -62,6 +63,9 @@ export class MappedFiles {
     if (path === ENTRY_TRAMPOLINE) return this.kernelProper(range, this.kernel.addressOf.bind(this.kernel, path));
     if (!path.startsWith(KERNEL_NAME)) return this.module(path, buildId ?? this.buildIds.get(path), range);
     if (start >= KERNEL_HALF || range.end <= KERNEL_TEXT) return this.kernelProper(range);
+    // Old versions of perf let a 32-bit kernel reach to the end of 64 bits.
+    if (start > 0n && start < LIMIT_32 && pageOffset >= start && pageOffset < LIMIT_32)
+      return this.kernelProper({ start, end: LIMIT_32 });
     // Old versions of perf let the kernel start near 0, from where offsets would not be exact.
     return this.kernelProper({ ...range, start: pageOffset >= KERNEL_HALF ? pageOffset : KERNEL_TEXT });
   }

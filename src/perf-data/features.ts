@@ -78,6 +78,11 @@ export function cpuCountOf(features: Features): { available: number; online: num
   return parse(features, Feature.NrCpus, (reader) => ({ available: reader.u32(), online: reader.u32() }));
 }
 
+/** The first and last times that the recorder noted, in nanoseconds. Both are 0 if it did not go over its records. */
+export function sampleTimesOf(features: Features): { first: bigint; last: bigint } | undefined {
+  return parse(features, Feature.SampleTime, (reader) => ({ first: reader.u64(), last: reader.u64() }));
+}
+
 /** The name of each PMU, by the `type` of its events. */
 export function pmuMappingsOf(features: Features): Map<number, string> | undefined {
   return parse(features, Feature.PmuMappings, (reader) => {

@@ -2,10 +2,12 @@ import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync, writeFile
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { assemble } from "../support/assembler.js";
+import { ByteWriter } from "../support/byte-writer.js";
 import { elfImage, installImage } from "../support/elf-writer.js";
 import { input, itrace, linesOf, textOf } from "../support/itrace.js";
 import { recordScenario } from "../support/model/scenario.js";
 import { RECORD } from "../support/perf-data-writer.js";
+import { FEATURE } from "../support/perf-setup.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
@@ -77,6 +79,23 @@ describe("flags mean what the library's options do", () => {
   });
 });
 
+test.each([
+  ["--insn-trace", "insn: c3"],
+  ["--insn-trace=raw", "insn: c3"],
+  ["--insn-trace=disasm", "\tret"],
+])("%s may come just before the file", (flag, text) => {
+  expect(linesOf(itrace([flag, ...input(recording)]).stdout)[1]).toContain(text);
+});
+
+test("percentages of --time are of the span in the header, as in perf", async () => {
+  const { path, symfs } = recordFlow({
+    ...flow,
+    features: { [FEATURE.sampleTime]: new ByteWriter().u64(1_000_000_100).u64(1_000_000_200).bytes },
+  });
+  expect(await textOf({ path, symfs }, { time: "10%/3" })).toBe(TEXT);
+  expect(await textOf({ path, symfs }, { time: "10%/10" })).toBe("");
+});
+
 test("a field that the samples lack is left out", async () => {
   const timeless = recordFlow({ ...flow, cpus: undefined });
   const text = await textOf(timeless, { itrace: "r", fields: "tid,time,ip,brstack" });
@@ -107,9 +126,15 @@ describe("exit status", () => {
     ["--cpu 2-1", "--cpu"],
     ["--time soon", "--time"],
     ["-i other.data", "other.data"],
+    ["--insn-trace=hex", "--insn-trace=hex"],
   ])("2 for %s", (flags, words) => {
     const result = itrace([...input(recording), ...flags.split(" ")]);
     expect(result).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(words) });
+  });
+
+  test("2 for flags before the name of a command, which would not get them", () => {
+    const result = itrace(["--symfs", recording.symfs, "graph", recording.path]);
+    expect(result).toMatchObject({ status: 2, stdout: "", stderr: oneLine("itrace graph \\[flags") });
   });
 
   test("3 for a file that is cut short, after all that it holds, even with --quiet", () => {

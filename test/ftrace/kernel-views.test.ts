@@ -121,6 +121,10 @@ describe("the command", () => {
     expect(readFileSync(file, "utf8")).toBe(GRAPH);
   });
 
+  it.each(["--raw", "--symfs", "--kallsyms"])("refuses %s, which means nothing for text", (flag) => {
+    expect(itrace("profile", file, flag, file)).toMatchObject({ status: 2, stderr: expect.stringContaining(flag) });
+  });
+
   it.each([
     [["latency"], "give -T"],
     [["trace", "--graph-opts", "deep"], "expected depth=N"],

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { installImage } from "../support/elf-writer.js";
 import { linesOf, textOf } from "../support/itrace.js";
 import { hasPerf } from "../support/perf.js";
 import { recordFlow } from "../support/record-flow.js";
@@ -115,4 +116,17 @@ test("names in records stay text", async () => {
   const json = await textOf(named, { show: ["task"], json: true });
   expect(json).toMatch(/^[ -~\n]+$/);
   expect(JSON.parse(linesOf(json)[1]).record.name).toBe(name);
+});
+
+test("--call-trace cuts a long file name where perf does", () => {
+  const { path, symfs } = recordFlow({
+    code: "main: call f; syscall; f: ret",
+    packets: (p) => p.psb("main").tnt("T").pgd(),
+    records(file, { image, symfs }) {
+      const renamed = { ...image, path: `/${"x".repeat(60)}` };
+      installImage(symfs, renamed);
+      file.mmap2(renamed);
+    },
+  });
+  expect(script({ path, symfs }, "--call-trace")).toContain(`(/${"x".repeat(48)} )`);
 });

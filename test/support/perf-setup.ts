@@ -43,6 +43,7 @@ export const FEATURE = {
   eventDesc: 12,
   pmuMappings: 16,
   auxtrace: 18,
+  sampleTime: 21,
 };
 
 const [SOFTWARE_PMU, PT_PMU, DUMMY_EVENT] = [1, 8, 9];

@@ -52,7 +52,7 @@ export class Places {
 
   file(site: Site): string {
     const name = escapeText(this.sites.region(site)?.file.name ?? "[unknown]");
-    return `(${this.alignsFiles ? name.slice(0, ALIGNED_FILE_WIDTH).padEnd(ALIGNED_FILE_WIDTH) : name})`;
+    return `(${this.alignsFiles ? name.slice(0, ALIGNED_FILE_WIDTH - 1).padEnd(ALIGNED_FILE_WIDTH) : name})`;
   }
 
   private fileIfWanted(site: Site): string {

@@ -8,6 +8,7 @@ import { assemble } from "../../support/assembler.js";
 import { ByteWriter } from "../../support/byte-writer.js";
 import { elfImage } from "../../support/elf-writer.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
+import { textOf } from "../../support/itrace.js";
 import { Packets } from "../../support/packets.js";
 import { hasPerf, perfBranches } from "../../support/perf.js";
 import { PerfDataWriter } from "../../support/perf-data-writer.js";
@@ -16,7 +17,8 @@ import { temporaryFolder } from "../../support/temporary-folder.js";
 import { lacks } from "../../support/tools.js";
 import { decoded } from "../decoded.js";
 
-const [KSYMBOL, TEXT_POKE] = [17, 20];
+const [MMAP, KSYMBOL, TEXT_POKE] = [1, 17, 20];
+const KERNEL_MODE = 1;
 const DIR_FORMAT = 24;
 const BUILD_ID = "ab".repeat(20);
 const SLIDE = 0x1e400000n;
@@ -68,6 +70,20 @@ function expectAsPerf(recording, rows) {
   expect(errors).toEqual([]);
   expect(spelled(rows)).toEqual(spelled(branches.filter(({ from, to }) => from && to)));
 }
+
+test("a 32-bit kernel whose MMAP record reaches to the end of 64 bits holds its samples", async () => {
+  const path = join(temporaryFolder(), "perf.data");
+  const start = 0xc0100000n;
+  const mmap = new ByteWriter()
+    .u32(-1, 0)
+    .u64(start, 2n ** 64n - 1n - start, start)
+    .text("[kernel.kallsyms]_stext");
+  new PerfDataWriter(path, { cpus: 1, attrs: [{ name: "cycles" }] })
+    .sideband(MMAP, mmap, BY_KERNEL, KERNEL_MODE)
+    .sample("cycles", { ip: start + 16n, time: 5 })
+    .close();
+  expect(await textOf({ path }, { fields: "ip,dso" })).toContain("c0100010 ([kernel.kallsyms])");
+});
 
 describe("the kernel's files", () => {
   test.skipIf(!hasPerf)("vmlinux is moved to where KASLR put it, as in perf", async () => {
