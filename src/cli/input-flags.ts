@@ -1,15 +1,17 @@
 // The flags that say what to read and where its binaries are.
 
-import { createReadStream } from "node:fs";
+import { createReadStream, fstatSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { ItraceError } from "../errors.js";
 import type { OpenOptions, RecordingInput } from "../library/open-options.js";
 import type { Recording } from "../library/recording.js";
+import { refuseInputsAt } from "../output/output-file.js";
 import type { RawImage, RawTraceOptions } from "../perf-data/raw/options.js";
 import { ExitStatus, say } from "./messages.js";
 
 export interface InputFlags extends Omit<RawTraceOptions, "images"> {
   input?: string;
+  output?: string;
   raw?: string;
   image?: RawImage[];
   symfs?: string;
@@ -20,6 +22,7 @@ export interface InputFlags extends Omit<RawTraceOptions, "images"> {
   demangle?: boolean;
 }
 
+const STDIN = 0;
 export const STDOUT = 1;
 const MAX_DAMAGE_LINES = 10;
 const NUMBER = "0x[\\da-f]+|\\d+";
@@ -54,7 +57,18 @@ export function inputOf(
   if (second !== undefined) throw new ItraceError("USAGE", `two recordings were given: '${path}' and '${second}'`);
   const { symfs, buildidDir: buildIdDir, demangle, kallsyms, vmlinux, cpuid } = flags;
   const options = { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, raw: rawOptionsOf(flags) };
-  return { path, input: path === "-" ? createReadStream("", { fd: 0 }) : path, options };
+  return { path, input: inputAt(path, flags), options };
+}
+
+/** The library sees standard input only as a stream, so it cannot tell that the output would replace the file behind it. */
+export function inputAt(path: string, flags: InputFlags): RecordingInput {
+  if (path !== "-") return path;
+  if (fstatSync(STDIN).isFile()) refuseInputsAt(destinationOf(flags), [STDIN]);
+  return createReadStream("", { fd: STDIN });
+}
+
+export function destinationOf({ output }: InputFlags): string | number {
+  return output === undefined || output === "-" ? STDOUT : output;
 }
 
 export function reportDamage(path: string, damage: Recording["damage"]): void {

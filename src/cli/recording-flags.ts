@@ -7,14 +7,21 @@ import type { RunOptions } from "../library/options.js";
 import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";
 import type { Destination } from "../output/destination.js";
-import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+import {
+  addBinaryFlags,
+  addInputFlags,
+  destinationOf,
+  type InputFlags,
+  inputOf,
+  reportDamage,
+  STDOUT,
+} from "./input-flags.js";
 import { whileWarmingUp } from "./long-run.js";
 import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
 import { count, numbers, shard } from "./values.js";
 
 export interface RecordingFlags extends InputFlags {
-  output?: string;
   time?: string;
   cpu?: number[];
   pid?: number[];
@@ -46,7 +53,7 @@ export async function withRecording(
 ): Promise<void> {
   const { path, input, options: openOptions } = inputOf(file, flags);
   const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
-  const destination = flags.output === undefined || flags.output === "-" ? STDOUT : flags.output;
+  const destination = destinationOf(flags);
   const recording = await whileWarmingUp(path, jobs, () => openRecording(input, openOptions));
   // Text that scrolls by on the same terminal shows progress by itself.
   const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;

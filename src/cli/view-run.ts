@@ -1,9 +1,8 @@
-import { closeSync, createReadStream, openSync, readSync, statSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { isatty } from "node:tty";
 import { ItraceError } from "../errors.js";
 import type { FunctionFilters } from "../library/kernel-trace.js";
 import type { RunOptions } from "../library/options.js";
-import type { Destination } from "../output/destination.js";
 import { amountOf } from "../views/amounts.js";
 import type { ExportFormat, ProfileOrder, Weight } from "../views/choices.js";
 import { exportCalls, exportFormatOf } from "../views/export.js";
@@ -11,7 +10,7 @@ import { printGraph } from "../views/graph.js";
 import { printLatency } from "../views/latency.js";
 import { printProfile } from "../views/profile.js";
 import type { CallInput, ViewSummary } from "../views/view.js";
-import { STDOUT } from "./input-flags.js";
+import { destinationOf, inputAt, STDOUT } from "./input-flags.js";
 import { say } from "./messages.js";
 import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-flags.js";
 
@@ -60,7 +59,7 @@ export async function showSavedText(
   filters: FunctionFilters,
 ): Promise<void> {
   const { openKernelTrace } = await import("../library/kernel-trace.js");
-  const trace = openKernelTrace(path === "-" ? createReadStream("", { fd: 0 }) : path, filters);
+  const trace = openKernelTrace(inputAt(path, flags), filters);
   if (destinationOf(flags) !== STDOUT) exitOnSignals();
   const { time, cpu: cpus, pid: pids, tid: tids, shard } = flags;
   await show(name, trace, flags, { time, cpus, pids, tids, shard }).finally(trace.close);
@@ -94,10 +93,6 @@ function checkUsage(name: ViewName, flags: ViewFlags): void {
   if (destination === STDOUT && isatty(STDOUT) && format !== "folded" && format !== "svg") {
     throw new ItraceError("USAGE", `${format} is not text: give a file with -o`);
   }
-}
-
-function destinationOf({ output }: ViewFlags): Destination {
-  return output === undefined || output === "-" ? STDOUT : output;
 }
 
 /** A perf.data has a zero byte in its first 16, and a compressed one is not text either. */

@@ -115,9 +115,16 @@ function attempt<T>(path: string, action: () => T): T {
   }
 }
 
-/** For an output that is open already, as after the shell's `>>`. */
-export function refuseInputsAt(fd: number, inputs: readonly number[]): void {
-  attempt("the output", () => refuseInputs("the output", fstatSync(fd, { bigint: true }), inputs));
+/** Takes a path, or an output that is open already, as after the shell's `>>`. */
+export function refuseInputsAt(output: string | number, inputs: readonly number[]): void {
+  const isOpen = typeof output === "number";
+  const name = isOpen ? "the output" : output;
+  attempt(name, () => {
+    const existing = isOpen
+      ? fstatSync(output, { bigint: true })
+      : statSync(output, { bigint: true, throwIfNoEntry: false });
+    if (existing !== undefined) refuseInputs(name, existing, inputs);
+  });
 }
 
 function refuseInputs(path: string, output: BigIntStats, inputs: readonly number[]): void {

@@ -1,10 +1,11 @@
-import { existsSync, linkSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { existsSync, linkSync, openSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { assemble } from "../support/assembler.js";
 import { ByteWriter } from "../support/byte-writer.js";
 import { elfImage, installImage } from "../support/elf-writer.js";
-import { input, itrace, linesOf, textOf } from "../support/itrace.js";
+import { COMMAND, input, itrace, linesOf, textOf } from "../support/itrace.js";
 import { recordScenario } from "../support/model/scenario.js";
 import { RECORD } from "../support/perf-data-writer.js";
 import { FEATURE } from "../support/perf-setup.js";
@@ -181,6 +182,18 @@ test("the output is never the input, under any name", () => {
   expect(readFileSync(path)).toEqual(before);
   expect(readdirSync(folder).sort()).toEqual(["hard", "perf.data", "soft", "symfs"]);
 });
+
+test.each(["inject", "-i -", "profile --ftrace -i -"])(
+  "%s does not replace the file on its standard input",
+  (words) => {
+    const { path } = recordFlow(flow);
+    const before = readFileSync(path);
+    const args = [COMMAND, ...words.split(" "), "-o", path];
+    const { status, stderr } = spawnSync(process.execPath, args, { stdio: [openSync(path, "r")], encoding: "utf8" });
+    expect([status, stderr]).toEqual([1, `itrace: cannot write ${path}: it is the input\n`]);
+    expect(readFileSync(path)).toEqual(before);
+  },
+);
 
 test("control characters in names stay text, on both streams", () => {
   const code = assemble("main: call *");
