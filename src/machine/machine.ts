@@ -134,6 +134,8 @@ export class Machine {
 }
 
 class Space implements AddressSpace<Mapping> {
+  private twin: Space | undefined;
+
   constructor(
     readonly id: number,
     private readonly editor: MemoryEditor,
@@ -148,7 +150,8 @@ class Space implements AddressSpace<Mapping> {
 
   /** For code that ran at some unknown moment up to this one: a place that was mapped twice has no code. */
   timeless(): Space {
-    return new Space(this.id | 1, this.editor, this.user, this.kernel, true);
+    this.twin ??= new Space(this.id | 1, this.editor, this.user, this.kernel, true);
+    return this.twin;
   }
 }
 

@@ -24,6 +24,7 @@ export class RecordFeed {
   /** The types of record that are printed. */
   private readonly shown: ReadonlySet<number>;
   /** For each recorded event. */
+  private readonly isInjected: readonly boolean[];
   private readonly isInjectedBranch: readonly boolean[];
 
   constructor(
@@ -32,6 +33,7 @@ export class RecordFeed {
     private readonly synthesizer: Synthesizer,
   ) {
     const { output, survey } = shop.job;
+    this.isInjected = survey.attrs.map(isSynthesized);
     this.isInjectedBranch = survey.attrs.map((attr) => isSynthesized(attr) && isBranchEvent(attr));
     this.passesOn = output.format === "perf-data";
     this.shown = new Set(output.format === "text" ? output.text.shown?.flatMap((name) => SHOWN_TYPES[name]) : []);
@@ -57,25 +59,27 @@ export class RecordFeed {
   private deliverSample(record: WindowRecords, context: number, time: number, batch: SampleBatch): void {
     const { job, code } = this.shop;
     const { attr } = this.identity;
-    const { isSelected, space } = batch.contexts[context];
-    if (!isSelected || job.strips) return;
+    if (!batch.contexts[context].isSelected || job.strips) return;
+    const { space: current } = this.contexts.list[context];
+    // A sample of a timeless trace lies in the file after it ran, and may be from any earlier mapping.
+    const space = time === NO_TIME && attr >= 0 && this.isInjected[attr] ? current.timeless() : current;
     const isKept = attr < 0 || code.samples.isKept(record, attr, space);
     if (attr >= 0 && job.options.depths && this.isInjectedBranch[attr]) {
       // A branch that is filtered out still moves the stack.
-      const sample = code.samples.add(record, attr, context, time, batch);
+      const sample = code.samples.add(record, attr, context, time, batch, space);
       if (sample >= 0) this.synthesizer.threads.followRecordedBranch(batch, sample);
       if (sample >= 0 && !isKept) batch.length = sample;
     } else if (!isKept) return;
     else if (this.gained & STACKS) this.addWithStacks(record, context, time, batch);
     else if (this.passesOn) addRecord(batch, context, time, this.bytesOf(record));
-    else if (attr >= 0) code.samples.add(record, attr, context, time, batch);
+    else if (attr >= 0) code.samples.add(record, attr, context, time, batch, space);
   }
 
   private addWithStacks(record: WindowRecords, context: number, time: number, batch: SampleBatch): void {
     const { job, code, events } = this.shop;
     const { attr } = this.identity;
     const added = this.gained;
-    const sample = code.samples.add(record, attr, context, time, batch);
+    const sample = code.samples.add(record, attr, context, time, batch, batch.contexts[context].space);
     if (sample < 0) return;
     this.synthesizer.threads.addRecordedStacks(batch, sample, {
       callchain: (added & SampleType.Callchain) !== 0,

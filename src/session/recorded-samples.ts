@@ -59,10 +59,16 @@ export class RecordedSamples {
   }
 
   /** Returns the sample's index in the batch, or -1 if it is malformed. */
-  add(record: WindowRecords, event: number, context: number, time: number, batch: SampleBatch): number {
+  add(
+    record: WindowRecords,
+    event: number,
+    context: number,
+    time: number,
+    batch: SampleBatch,
+    space: AddressSpace,
+  ): number {
     const layout = this.layouts[event];
     const { view, at } = record;
-    const { space } = batch.contexts[context];
     if (record.size < layout.size) return -1;
     const ip = this.siteAt(record, layout.ip, space);
     const sample = layout.hasMore ? this.events.parseSample(record) : undefined;

@@ -3,11 +3,14 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { generateRecording } from "../bench/generate.js";
+import { assemble } from "../support/assembler.js";
 import { ByteWriter } from "../support/byte-writer.js";
+import { elfImage, installImage } from "../support/elf-writer.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, injectedOf, linesOf, type Recorded, SAMPLE_RECORDING, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
+import { Packets } from "../support/packets.js";
 import { hasPerf, perf } from "../support/perf.js";
 import { RECORD } from "../support/perf-data-writer.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
@@ -137,4 +140,21 @@ test("samples by time are those of the text, in a recording of many windows", as
   const recording = generateRecording(temporaryFolder(), { bytes: 1_500_000, cpus: 2, threads: 3, switches: 8000 });
   const injected = await inject(recording, { itrace: "i1us" });
   expect(await textOf(injected, shown)).toBe(await textOf(recording, { itrace: "i1us", ...shown }));
+});
+
+test("without times, a place that held two files has no name in the injected file either", async () => {
+  const original = recordFlow({
+    code: "main: syscall",
+    packets: (p) => p.psb().pge("main").pgd(),
+    records(file, { symfs }) {
+      const other = elfImage("/bin/other", assemble("start: syscall"));
+      installImage(symfs, other);
+      file.mmap2(other).trace(new Packets().pge(0x401000n).pgd().bytes);
+    },
+  });
+  const path = join(original.folder, "injected.data");
+  await using(original, (recording) => recording.inject(path));
+  const text = await textOf(original);
+  expect(text).toContain("401000 [unknown] (/bin/other)");
+  expect(await textOf({ ...original, path })).toBe(text);
 });
