@@ -125,13 +125,20 @@ function rangesOf({ survey, decoding }: Job, time: string): MomentRange[] {
 
 function selectionOf({ cpus, pids, tids, symbols, comms, dsos }: SampleOptions): Selection {
   return {
-    cpus: cpus && new Set(cpus),
-    pids: pids && new Set(pids),
-    tids: tids && new Set(tids),
-    symbols: symbols && new Set(symbols),
-    comms: comms && new Set(comms),
-    dsos: dsos && new Set(dsos),
+    cpus: setOf("cpus", cpus, "number"),
+    pids: setOf("pids", pids, "number"),
+    tids: setOf("tids", tids, "number"),
+    symbols: setOf("symbols", symbols, "string"),
+    comms: setOf("comms", comms, "string"),
+    dsos: setOf("dsos", dsos, "string"),
   };
+}
+
+/** From untyped code, a lone string or a list of bigints would match nothing, without a word. */
+function setOf<T>(name: string, list: readonly T[] | undefined, type: "number" | "string"): Set<T> | undefined {
+  if (list === undefined) return undefined;
+  if (Array.isArray(list) && list.every((item) => typeof item === type)) return new Set(list);
+  throw new ItraceError("USAGE", `bad ${name}: expected an array of ${type}s`);
 }
 
 function isCount(value: number): boolean {

@@ -67,6 +67,9 @@ export async function openSource(input: string | AsyncIterable<Uint8Array>, sign
     const fd = reading(input, () => openSync(input, "r"));
     return new FileSource(fd, fstatSync(fd).size, input);
   }
+  if (typeof input !== "string" && !input?.[Symbol.asyncIterator]) {
+    throw new ItraceError("USAGE", "the input must be a path or a stream of bytes");
+  }
   const { spool, spoolPath } = await import("./rewrite/spool.js");
   return typeof input === "string" ? spoolPath(input, signal) : spool(input, "the input", signal);
 }

@@ -196,6 +196,7 @@ describe("errors have codes", () => {
   test.each([
     ["READ_FAILED", join(small.folder, "absent"), {}],
     ["NOT_PERF_DATA", join(small.symfs, "bin/demo"), {}],
+    ["USAGE", new URL("file:///perf.data"), {}],
     ["ABORTED", small.path, { signal: AbortSignal.abort() }],
   ])("%s on opening", async (code, path, options) => {
     const error = await openRecording(path, options).catch((error) => error);
@@ -211,6 +212,8 @@ describe("errors have codes", () => {
     { time: "2,1" },
     { time: "60%/2" },
     { fields: "colour" },
+    { symbols: "main" },
+    { tids: ["1000"] },
   ])("USAGE for %j, and no output", (options) =>
     using(small, async (recording) => {
       const path = join(small.folder, "refused");
