@@ -1,5 +1,5 @@
 import { readSync } from "node:fs";
-import { ItraceError, reasonOf } from "./errors.js";
+import { ItraceError, readFailure } from "./errors.js";
 
 /** Bytes that are read by position, so that no file is ever held whole. */
 export interface ByteSource {
@@ -26,7 +26,7 @@ export class FileSource implements ByteSource {
         done += count;
       }
     } catch (cause) {
-      throw new ItraceError("READ_FAILED", `cannot read ${this.name}: ${reasonOf(cause)}`, { cause });
+      throw readFailure(this.name, cause);
     }
     if (done < wanted) throw new ItraceError("READ_FAILED", `${this.name} became shorter while it was being read`);
     return done;

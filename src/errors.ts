@@ -35,3 +35,16 @@ export function reasonOf(error: unknown): string {
   const message = error instanceof Error ? error.message : String(error);
   return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
 }
+
+export function readFailure(name: string, cause: unknown): ItraceError {
+  return new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
+}
+
+/** Runs `action`, and words whatever it throws as a failure to read `name`. */
+export function reading<T>(name: string, action: () => T): T {
+  try {
+    return action();
+  } catch (cause) {
+    throw readFailure(name, cause);
+  }
+}

@@ -26,7 +26,7 @@ export class ProgressLine {
   }
 }
 
-export function progressText({ doneBytes, totalBytes }: Progress, seconds: number): string {
+function progressText({ doneBytes, totalBytes }: Progress, seconds: number): string {
   const share = totalBytes === 0 ? 1 : doneBytes / totalBytes;
   const left = Math.ceil(share > 0 ? (seconds * (1 - share)) / share : 0);
   const clock = `${Math.floor(left / 60)}:${String(left % 60).padStart(2, "0")}`;

@@ -1,7 +1,7 @@
 import { decodeAttr, type EventAttr, MAX_ATTR_SIZE, MIN_ATTR_SIZE } from "./attr.js";
 import { FieldReader } from "./field-reader.js";
 import { asBuffer } from "./layout.js";
-import { Misc, type RecordView } from "./record.js";
+import { Misc } from "./record.js";
 
 /** The optional sections of a recording, by their bit in the header. */
 export const enum Feature {
@@ -64,9 +64,9 @@ export const BUILD_ID_ENTRY_PREFIX = 36;
 
 export const hostnameOf = (features: Features): string | undefined => stringOf(features, Feature.Hostname);
 export const osReleaseOf = (features: Features): string | undefined => stringOf(features, Feature.OsRelease);
-export const perfVersionOf = (features: Features): string | undefined => stringOf(features, Feature.Version);
+const perfVersionOf = (features: Features): string | undefined => stringOf(features, Feature.Version);
 export const archOf = (features: Features): string | undefined => stringOf(features, Feature.Arch);
-export const cpuDescriptionOf = (features: Features): string | undefined => stringOf(features, Feature.CpuDesc);
+const cpuDescriptionOf = (features: Features): string | undefined => stringOf(features, Feature.CpuDesc);
 /** On x86: vendor, family, model and stepping, as in `GenuineIntel,6,78,3`. */
 export const cpuidOf = (features: Features): string | undefined => stringOf(features, Feature.Cpuid);
 
@@ -107,11 +107,6 @@ export function eventDescriptionsOf(features: Features): EventAttr[] | undefined
 /** The entries up to the first that is malformed. In pipe mode they include every HEADER_BUILD_ID record. */
 export function buildIdsOf(features: Features): BuildIdEntry[] {
   return splitBuildIds(features.get(Feature.BuildId) ?? new Uint8Array()).map(decodeBuildId);
-}
-
-export function parseBuildIdRecord(record: RecordView): BuildIdEntry | undefined {
-  if (record.size < BUILD_ID_ENTRY_PREFIX) return undefined;
-  return decodeBuildId(record.bytes.subarray(record.at, record.at + record.size));
 }
 
 /** The entries of the BUILD_ID feature, each of which is laid out as a HEADER_BUILD_ID record. */

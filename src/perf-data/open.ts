@@ -1,7 +1,7 @@
 import { closeSync, existsSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
 import { FileSource, readBytes } from "../byte-source.js";
-import { ItraceError, reasonOf } from "../errors.js";
+import { ItraceError, reading } from "../errors.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
 import { eventDescriptionsOf, malformedFeatures } from "./features.js";
@@ -35,14 +35,6 @@ export async function openPerfData(input: string | AsyncIterable<Uint8Array>, si
   } catch (error) {
     opener.close();
     throw error;
-  }
-}
-
-function reading<T>(path: string, action: () => T): T {
-  try {
-    return action();
-  } catch (cause) {
-    throw new ItraceError("READ_FAILED", `cannot read ${path}: ${reasonOf(cause)}`, { cause });
   }
 }
 

@@ -102,8 +102,6 @@ const MMAP2_FILE = struct({ major: u32, minor: u32, inode: u64, generation: u64 
 const MMAP2_ACCESS = struct({ protection: u32, flags: u32 });
 const THREAD = struct({ pid: s32, tid: s32 });
 const TASK = struct({ pid: s32, parentPid: s32, tid: s32, parentTid: s32, time: u64 });
-const LOST = struct({ id: u64, count: size64 });
-const LOST_SAMPLES = struct({ count: size64 });
 const KSYMBOL = struct({ address: u64, length: u32, kind: u16, flags: u16 });
 const TEXT_POKE = struct({ address: u64, oldLength: u16, newLength: u16 });
 const TIME_CONV = struct({ timeShift: size64, timeMult: size64, timeZero: u64 });
@@ -174,14 +172,6 @@ export function parseAux({ size, view, at }: RecordView): Aux | undefined {
   return { offset: readSize64(view, at + 8), size: readSize64(view, at + 16), flags: view.getInt32(at + 24, true) };
 }
 
-export function parseLost(record: RecordView): { id: bigint; count: number } | undefined {
-  return decodeBody(LOST, record);
-}
-
-export function parseLostSamples(record: RecordView): { count: number } | undefined {
-  return decodeBody(LOST_SAMPLES, record);
-}
-
 export function parseKsymbol(record: RecordView): Ksymbol | undefined {
   const fields = decodeBody(KSYMBOL, record);
   if (fields === undefined) return undefined;
@@ -223,12 +213,4 @@ export function parseTimeConv(record: RecordView): TimeConv | undefined {
       ? TIME_CONV_EXTENSION.decode(record.bytes, record.at + rest)
       : { timeCycles: 0n, timeMask: 0n, capabilities: 1 };
   return { ...base, ...wrapping, capUserTimeZero: (capabilities & 0xff) !== 0, capUserTimeShort: capabilities > 0xff };
-}
-
-export function parseThreadMap(record: RecordView): { tid: number; name: string }[] | undefined {
-  const reader = readerFrom(record, 0);
-  const threads = reader.list(reader.size64(), () => {
-    return { tid: Number(BigInt.asIntN(32, reader.u64())), name: reader.text(16) };
-  });
-  return reader.failed ? undefined : threads;
 }

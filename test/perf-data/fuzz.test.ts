@@ -4,7 +4,7 @@ import { expect, it } from "vitest";
 import { ItraceError } from "../../src/errors.js";
 import * as aux from "../../src/perf-data/auxtrace.js";
 import { createIdentity, EventTable } from "../../src/perf-data/event-table.js";
-import { buildIdsOf, parseBuildIdRecord } from "../../src/perf-data/features.js";
+import { buildIdsOf } from "../../src/perf-data/features.js";
 import * as side from "../../src/perf-data/sideband.js";
 import { featuresFor, fileEpilogue, pipePrologue } from "../../src/perf-data/write-header.js";
 import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
@@ -32,7 +32,7 @@ function useEverything({ attrs, features, records }) {
   for (const cursor = cursorOver(...records); cursor.next(); ) {
     table.readIdentity(cursor, createIdentity());
     table.parseSample(cursor);
-    for (const parse of [...parsers, parseBuildIdRecord]) parse(cursor);
+    for (const parse of parsers) parse(cursor);
     const info = aux.parseAuxtraceInfo(cursor);
     if (info !== undefined) aux.parseIntelPtInfo(info);
   }

@@ -1,6 +1,6 @@
 import { closeSync, readSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, readFailure } from "../../errors.js";
 import { type CommandExit, HeldCommand } from "./command.js";
 import { checkOptions, configure, type LiveOptions, start, tracesEveryTask } from "./configure.js";
 import { Instance } from "./instance.js";
@@ -93,7 +93,7 @@ export class LiveTrace implements AsyncIterable<Uint8Array> {
       }
     } catch (cause) {
       if (codeOf(cause) === "EAGAIN" || codeOf(cause) === "EINTR") return length;
-      throw new ItraceError("READ_FAILED", `cannot read trace_pipe: ${reasonOf(cause)}`, { cause });
+      throw readFailure("trace_pipe", cause);
     }
     return length;
   }

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, read } from "node:fs";
 import { promisify } from "node:util";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, readFailure, reading } from "../../errors.js";
 
 const CHUNK_BYTES = 1 << 16;
 const readAsync = promisify(read);
@@ -11,11 +11,7 @@ export class TextFile implements AsyncIterable<Uint8Array> {
   private isOpen = true;
 
   constructor(private readonly path: string) {
-    try {
-      this.fd = openSync(path, "r");
-    } catch (cause) {
-      throw this.failure(cause);
-    }
+    this.fd = reading(path, () => openSync(path, "r"));
   }
 
   async *[Symbol.asyncIterator](): AsyncGenerator<Uint8Array> {
@@ -34,7 +30,7 @@ export class TextFile implements AsyncIterable<Uint8Array> {
         yield buffer.subarray(0, bytesRead);
       }
     } catch (cause) {
-      throw this.failure(cause);
+      throw readFailure(this.path, cause);
     }
     throw new ItraceError("CLOSED", "the trace is closed");
   }
@@ -42,9 +38,5 @@ export class TextFile implements AsyncIterable<Uint8Array> {
   close(): void {
     if (this.isOpen) closeSync(this.fd);
     this.isOpen = false;
-  }
-
-  private failure(cause: unknown): ItraceError {
-    return new ItraceError("READ_FAILED", `cannot read ${this.path}: ${reasonOf(cause)}`, { cause });
   }
 }

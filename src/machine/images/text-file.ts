@@ -1,5 +1,5 @@
 import { accessSync, constants, readFileSync, statSync } from "node:fs";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, reading } from "../../errors.js";
 
 /** Below the length of the longest string. */
 const MAX_TEXT_BYTES = 500_000_000;
@@ -18,12 +18,4 @@ export function requireFile(path: string): number {
 export function readTextFile(path: string): Uint8Array {
   if (requireFile(path) > MAX_TEXT_BYTES) throw new ItraceError("LIMIT", `${path} has over ${MAX_TEXT_BYTES} bytes`);
   return reading(path, () => readFileSync(path));
-}
-
-function reading<T>(path: string, action: () => T): T {
-  try {
-    return action();
-  } catch (cause) {
-    throw new ItraceError("READ_FAILED", `cannot read ${path}: ${reasonOf(cause)}`, { cause });
-  }
 }

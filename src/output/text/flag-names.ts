@@ -23,7 +23,7 @@ const EDGES = BranchFlag.TraceBegin | BranchFlag.TraceEnd;
 const WIDTH = 21;
 
 /** perf's name for a kind of branch, such as `call` or `tr end  syscall`. */
-export function branchName(flags: number): string | undefined {
+function branchName(flags: number): string | undefined {
   const kind = flags & ~(STATE | EDGES | BranchFlag.Branch);
   const name = NAMES.get(kind);
   const edge = flags & EDGES;

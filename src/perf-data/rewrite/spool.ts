@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { unlessAborted } from "../../abort.js";
 import type { FileSource } from "../../byte-source.js";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, readFailure } from "../../errors.js";
 import { SIGNATURE_BYTES, signatureOf } from "../signature.js";
 import { TemporaryFile } from "./temporary-file.js";
 
@@ -25,7 +25,7 @@ export function spool(stream: AsyncIterable<Uint8Array>, name: string, signal?: 
       // Not awaited: it waits its turn behind a read that may never finish.
       chunks.return?.().catch(() => {});
       if (cause instanceof ItraceError) throw cause;
-      throw new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
+      throw readFailure(name, cause);
     }
   });
 }

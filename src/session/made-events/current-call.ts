@@ -9,7 +9,7 @@ import { type Call, type CallLegend, callOf } from "../../views/calls.js";
 const MAX_STACK = 127;
 
 /** Where a call began, and where it returns to, or 0. A call can outlast its site table, so there are halves too. */
-export class CallAddresses {
+class CallAddresses {
   entry: Site = NO_SITE;
   /** The number of the table that `entry` is of. */
   table = 0;
