@@ -61,5 +61,5 @@ test.each(["README.md", "samples/README.md", "docs/library.md"])("%s has example
 test("the manual names every flag", () => {
   const words = new Set(PAGES.flatMap(({ text }) => text.match(/(?<![\w-])--?[a-zA-Z][\w-]*/g) ?? []));
   const flags = new Set(commandsUnder().flatMap(({ help }) => flagsIn(help)));
-  expect([...flags].filter((flag) => !flag.split(/,? /).some((name) => words.has(name)))).toEqual([]);
+  expect([...flags].filter((flag) => !flag.split(/,? |=/).some((name) => words.has(name)))).toEqual([]);
 });
