@@ -89,8 +89,12 @@ const { metafile } = await build({
   define: { "import.meta.url": "ownUrl" },
   supported: { "dynamic-import": false },
   plugins: [withoutChildProcess],
+  minifyWhitespace: true,
+  lineLimit: 200,
   metafile: true,
 });
+if (readFileSync("dist/program.js").some((byte) => byte > 0x7f))
+  throw new Error("the launcher needs program.js in ASCII");
 writeFileSync("dist/LICENSES.txt", licencesOf(Object.keys(metafile.inputs)));
 
 // A run of the main job shows V8 which functions are worth keeping compiled.

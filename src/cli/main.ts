@@ -4,15 +4,11 @@ import manifest from "../../package.json" with { type: "json" };
 import { FilterError } from "../../synth/filter/filter-error.js";
 import { ItraceError, reasonOf } from "../errors.js";
 import { systemCodeOf } from "../output/destination.js";
-import { defineDemoCommand } from "./demo-command.js";
-import { defineDumpCommand } from "./dump-command.js";
-import { defineFtraceCommands } from "./ftrace-commands.js";
-import { defineInfoCommand } from "./info-command.js";
-import { defineInjectCommand } from "./inject-command.js";
 import { ExitStatus, say, sayLines, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
-import { defineScriptCommand } from "./script-command.js";
-import { defineViewCommands } from "./view-commands.js";
+
+/** Every command's name is a word of letters alone. */
+const COMMAND_OR_HELP = /^([a-z]+|-[A-Za-z]*h[A-Za-z]*|--help)$/;
 
 function statusOf(error: unknown): ExitStatus {
   if (error instanceof CommanderError) return error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Usage;
@@ -35,14 +31,15 @@ const program = new Command("itrace")
   .exitOverride()
   .configureOutput({ outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")) });
 defineSamplesCommand(program);
-defineScriptCommand(program);
-defineInjectCommand(program);
-defineViewCommands(program);
-defineFtraceCommands(program);
-defineDumpCommand(program);
-defineInfoCommand(program);
-defineDemoCommand(program);
 
-program.parseAsync().catch((error: unknown) => {
+async function run(): Promise<void> {
+  // Defining them all takes a tenth of a short run.
+  const words = process.argv.slice(2);
+  const isForRoot = words.every((word) => !COMMAND_OR_HELP.test(word));
+  if (!isForRoot) (await import("./named-commands.js")).defineNamedCommands(program);
+  await program.parseAsync();
+}
+
+run().catch((error: unknown) => {
   process.exitCode = statusOf(error);
 });

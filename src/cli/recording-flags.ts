@@ -8,10 +8,10 @@ import type { Recording } from "../library/recording.js";
 import type { Summary } from "../library/summary.js";
 import type { Destination } from "../output/destination.js";
 import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
-import { whileWarmingUp } from "./long-run.js";
 import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
 import { count, numbers, shard } from "./values.js";
+import { whileWarmingUp } from "./warm-up.js";
 
 export interface RecordingFlags extends InputFlags {
   output?: string;

@@ -10,10 +10,10 @@ import { Script } from "node:vm";
 const filename = join(__dirname, "program.js");
 const cache = join(__dirname, "program.cache");
 
-/** The build saves its compiled code. */
-export const script = new Script(readFileSync(filename, "utf8"), {
+/** The build saves its compiled code. The source is ASCII, and latin1 is the quickest way to read that. */
+export const script = new Script(readFileSync(filename, "latin1"), {
   filename,
   cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
 });
 
-script.runInThisContext()(require, pathToFileURL(filename).href);
+script.runInThisContext()(require, pathToFileURL(__filename).href);

@@ -1,3 +1,2 @@
-import { isMainThread } from "node:worker_threads";
-
-void (isMainThread ? import("../cli/main.js") : import("../session/worker.js"));
+// The launcher's name tells, since node:worker_threads is slow to load.
+void (import.meta.url.endsWith("/worker.cjs") ? import("../session/worker.js") : import("../cli/main.js"));

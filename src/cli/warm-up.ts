@@ -1,0 +1,41 @@
+// Tunes the process to the size of the input. This is the command's business alone, since a library must not change the
+// program that hosts it. V8 accepts code that was compiled ahead only under unchanged flags, so they are set late.
+
+import { statSync } from "node:fs";
+import { availableParallelism } from "node:os";
+
+/** Below this, a run is too short even to repay the loading of node:v8. */
+const TINY_BYTES = 32 * 1024;
+const SMALL_BYTES = 512 * 1024;
+const LARGE_BYTES = 16 * 1024 * 1024;
+
+/** Opens a recording, and meanwhile prepares the process. */
+export async function whileWarmingUp<T>(path: string, jobs: number | undefined, open: () => Promise<T>): Promise<T> {
+  const size = sizeOf(path);
+  if (size >= LARGE_BYTES) await prepareWorkers(Math.min(jobs ?? Number.POSITIVE_INFINITY, availableParallelism()));
+  const opened = await open();
+  // A short run is over before optimized code pays for itself. Later versions of Node have a quick compiler for that.
+  if (size >= TINY_BYTES && size < SMALL_BYTES && process.versions.node.startsWith("20."))
+    (await import("node:v8")).setFlagsFromString("--interrupt-budget=1000000");
+  return opened;
+}
+
+async function prepareWorkers(cores: number): Promise<void> {
+  if (cores < 2) return;
+  const [{ startWorkersEarly }, { setFlagsFromString }] = await Promise.all([
+    import("../session/worker-pool.js"),
+    import("node:v8"),
+  ]);
+  // With every core busy, each worker's optimizing compiler competes with the work. Inlining less halves its time.
+  const inlineLess = (): void => setFlagsFromString("--max-inlined-bytecode-size-cumulative=150");
+  void startWorkersEarly(Math.min(cores, 4)).then(inlineLess);
+}
+
+function sizeOf(path: string): number {
+  try {
+    return statSync(path).size;
+  } catch {
+    // Opening it will say why.
+    return 0;
+  }
+}
