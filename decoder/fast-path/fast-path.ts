@@ -8,7 +8,7 @@ import { NO_SITE, type Site } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
 import { bytes } from "./kernel.wasm.js";
-import { Area, Limit, Mode, Real, type Seen, Stride, Word } from "./registers.js";
+import { Area, Limit, Mode, Real, type Seen, Stride, StrideHash, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -49,6 +49,7 @@ export class FastPath {
       return site;
     };
     this.kernel = arena.instantiate(bytes, { "strides.as": { buildBlock }, "kernel.as": { findSite } });
+    this.words[Word.StrideMask] = (1 << StrideHash.FirstBits) - 1;
     this.kernel?.learnTraits();
   }
 
@@ -60,7 +61,11 @@ export class FastPath {
 
   /** Call when a block that is built changes. It may be called while a stride is made, so only the keys go. */
   forgetStrides(): void {
-    const keys = new Int32Array(this.reals.buffer, Area.Strides, (Area.End - Area.Strides) / 4);
+    const keys = new Int32Array(
+      this.reals.buffer,
+      Area.Strides,
+      (Stride.Bytes / 4) * (this.words[Word.StrideMask] + 1),
+    );
     for (let at = Stride.Key / 4; at < keys.length; at += Stride.Bytes / 4) keys[at] = 0;
   }
 

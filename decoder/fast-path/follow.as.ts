@@ -1,7 +1,7 @@
 // AssemblyScript. Follows the marks stride by stride, and writes the rows.
 
 import { Block, Head, Returns } from "../block-layout";
-import { Area, Limit, Mark, Note, Real, Stride, Token, Word } from "./registers";
+import { Area, Limit, Mark, Note, Reading, Real, Stride, Token, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
 import { blockAt, indexOf, keyOf } from "./strides.as";
 
@@ -30,6 +30,11 @@ export function followMarks(): void {
     setWord(Word.Executed, executed);
     store<i32>(note, executed, Note.Executed);
     store<i32>(note, next, Note.To);
+    store<i32>(mark, executed, Mark.Executed);
+    const usesPacket = load<u8>(stride, Area.Strides + Stride.UsesPacket);
+    const timeAddress = select(load<i32>(mark, Mark.Reading) + Reading.Now, word(Word.DecidedAddress), usesPacket);
+    setWord(Word.DecidedAddress, timeAddress);
+    store<i32>(note, timeAddress, Note.TimeAddress);
     const rest = successor & Token.Mask;
     key = next | select(rest, <i32>load<u8>(mark, Mark.Bytes + Mark.Aim), rest);
     mark = select(mark, mark + Mark.Bytes, rest);
@@ -37,9 +42,6 @@ export function followMarks(): void {
     const slot = word(Word.ReturnsAddress) + 4 * ((top + move) & (Returns.Slots - 1));
     store<i32>(slot, load<i32>(stride, Area.Strides + Stride.Link));
     top = (top + Returns.Spacing * (move - 1)) & (Returns.Slots - 1);
-    const time = load<f64>(<i32>load<u8>(stride, Area.Strides + Stride.Time));
-    setReal(Real.Decided, time);
-    store<f64>(note, time, Note.Time);
     const row = load<i32>(stride, Area.Strides + Stride.Row);
     store<i32>(note, row, Note.Row);
     note += row & Token.Mask;
@@ -54,6 +56,7 @@ export function followMarks(): void {
 /** Returns false if there is no room for another row. */
 export function startNotes(): bool {
   const room = min(word(Word.RowLimit) - word(Word.Rows), Limit.Notes);
+  setWord(Word.DecidedAddress, 8 * Real.Decided);
   setWord(Word.Note, Area.Notes);
   setWord(Word.NoteLimit, Area.Notes + Note.Bytes * room);
   return room > 0;
@@ -67,7 +70,7 @@ export function writeRows(): void {
   for (let note: i32 = Area.Notes; note < end; note += Note.Bytes) {
     const block = inline.always(blockAt(load<i32>(note, Note.Row) >> Token.Width));
     const flags = (load<i32>(block, 4 * Block.Head) >> Head.FlagsShift) & Head.FlagsMask;
-    const time = load<f64>(note, Note.Time);
+    const time = load<f64>(load<i32>(note, Note.TimeAddress));
     store<u8>(word(Word.KindsAddress) + row, 0);
     store<i32>(word(Word.FlagsAddress) + 4 * row, flags | word(Word.StateFlags));
     store<i32>(word(Word.FromAddress) + 4 * row, load<i32>(block, 4 * Block.Last));
@@ -78,4 +81,5 @@ export function writeRows(): void {
     row++;
   }
   setWord(Word.Rows, row);
+  setReal(Real.Decided, load<f64>(word(Word.DecidedAddress)));
 }

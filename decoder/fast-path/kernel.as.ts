@@ -3,27 +3,16 @@
 // Node 20 does not inline WebAssembly functions, so it is asked for where the compiler would not do it by itself.
 
 import { followMarks, startNotes, writeRows } from "./follow.as";
-import { Area, Limit, Mark, Mode, Real, Seen, Tip, Token, Trait, Word } from "./registers";
-import { cachedSite, indexOfAddress, isCyc, isLongTnt, isShortTnt, isTip, MTC, scan, tipFrom } from "./scan.as";
+import { Area, Limit, Mark, Mode, Reading, Real, Seen, Tip, Token, Trait, Word } from "./registers";
+import { cachedSite, indexOfAddress, isCyc, isLongTnt, isShortTnt, scan, tipFrom } from "./scan.as";
 import { setReal, setWord, word } from "./state.as";
 import { keyOf, makeStride } from "./strides.as";
-import { takeCyc, takeMtc } from "./timing.as";
+import { readClock, rewindClock, takeTiming } from "./timing.as";
 
 export { learnTraits } from "./scan.as";
 
 /** Looks an address up in the current space, which may move the tables. */
 declare function findSite(low: i32, high: i32): i32;
-
-/** Returns false if there is no timing packet at `at`, or one that is for the decoder. */
-function takeTiming(at: i32): bool {
-  const opcode = <i32>load<u8>(at);
-  const executed = word(Word.Executed);
-  if (opcode === MTC) return word(Word.Previous) !== Seen.Cyc && inline.always(takeMtc(load<u8>(at, 1), executed));
-  const second = select(<i32>load<u8>(at, 1), 0, opcode & 4);
-  // The bytes of an overflow packet may be just that, in the middle of a CYC (SKD007).
-  if (!isCyc(opcode) || second & 1 || load<u16>(at, 1) === 0xf302) return false;
-  return inline.always(takeCyc((opcode >> 3) | (second << 4), executed));
-}
 
 function notePacket(at: i32): void {
   const opcode = <i32>load<u8>(at);
@@ -50,19 +39,15 @@ function moveTo(mark: i32): void {
 
 /** Deals with whatever stopped `followMarks`. Returns false if it cannot. */
 function clearWay(last: i32): bool {
-  const mark = word(Word.Mark);
-  if (word(Word.Token) !== Token.None) {
-    if (word(Word.Note) < word(Word.NoteLimit)) return makeStride(keyOf(word(Word.Site), word(Word.Token)));
-    writeRows();
-    return startNotes();
+  if (word(Word.Token) === Token.None) {
+    const mark = word(Word.Mark);
+    if (mark === last || !aimTip(mark)) return false;
+    moveTo(mark);
+    return true;
   }
-  if (mark > Area.Marks) inline.always(notePacket(load<i32>(mark - Mark.Bytes, Mark.At)));
-  if (mark === last) return false;
-  const at = load<i32>(mark, Mark.At);
-  if (inline.always(takeTiming(at))) moveTo(mark + Mark.Bytes);
-  else if (isTip(load<u8>(at)) && aimTip(mark)) moveTo(mark);
-  else return false;
-  return true;
+  if (word(Word.Note) < word(Word.NoteLimit)) return makeStride(keyOf(word(Word.Site), word(Word.Token)));
+  writeRows();
+  return startNotes();
 }
 
 /** Leaves the rest of a TNT packet to the walker. */
@@ -78,31 +63,40 @@ function leaveBits(first: i32): void {
   const total = 63 - clz(bits);
   setWord(Word.BitsLeft, <i32>total);
   setReal(Real.Bits, <f64>(bits ^ ((<u64>1) << total)));
-  setWord(Word.At, load<i32>(mark, Mark.At));
+  setWord(Word.At, at + (isLongTnt(at) ? 8 : 1));
   setWord(Word.Previous, Seen.Tnt);
+}
+
+/** Leaves the packet of a mark, and all after it. */
+function stopBefore(mark: i32): void {
+  const reading = load<i32>(mark, Mark.Reading);
+  setWord(Word.At, load<i32>(mark, Mark.At));
+  if (reading > Area.Readings && load<i32>(reading, Reading.Mark) === mark) notePacket(load<i32>(reading, Reading.At));
+  else if (mark > Area.Marks) notePacket(load<i32>(mark - Mark.Bytes, Mark.At));
 }
 
 /** Follows the packets up to `end`, and returns whether it got there. */
 function followUpTo(end: i32): bool {
-  const last = scan(end);
+  const executedBefore = word(Word.Executed);
+  const last = readClock(scan(end));
   moveTo(Area.Marks);
+  startNotes();
   do followMarks();
   while (inline.always(clearWay(last)));
+  writeRows();
   const mark = word(Word.Mark);
-  setWord(Word.At, load<i32>(mark, Mark.At));
   const tip = tipFrom(mark);
   setWord(Word.IpLow, load<i32>(tip, Tip.IpLow));
   setWord(Word.IpHigh, load<i32>(tip, Tip.IpHigh));
+  rewindClock(mark, executedBefore);
   if (word(Word.Token) > Token.Tip) leaveBits(mark);
-  else if (mark > Area.Marks) notePacket(load<i32>(mark - Mark.Bytes, Mark.At));
+  else stopBefore(mark);
   return mark === last && word(Word.At) >= end;
 }
 
 function follow(): void {
-  startNotes();
   for (let ahead: i32 = Limit.FirstScan; word(Word.At) < word(Word.End); ahead = min(2 * ahead, Limit.Scan))
     if (!followUpTo(min(word(Word.At) + ahead, word(Word.End)))) break;
-  writeRows();
 }
 
 /** Keeps the time while no code is followed. */
@@ -112,7 +106,8 @@ function skim(skipsTnt: bool): void {
     const opcode = <i32>load<u8>(at);
     const isSkipped = skipsTnt && (isShortTnt(opcode) || isLongTnt(at));
     if (opcode !== 0) {
-      if (!isSkipped && !takeTiming(at)) break;
+      if (!isSkipped && !takeTiming(at, word(Word.Previous) === Seen.Cyc)) break;
+      if (!isSkipped) setWord(Word.ExecutedAtClock, 0);
       notePacket(at);
     }
     at += opcode === 2 ? 8 : <i32>load<u8>(opcode, Trait.Size);

@@ -44,12 +44,17 @@ export const enum Word {
   /** Where the next `Note` goes. No stride is taken once that is `NoteLimit`. */
   Note,
   NoteLimit,
+  /** The address of the time of the last stride that used up a packet. */
+  DecidedAddress,
+  /** The cache of strides has this many entries, plus 1. It doubles when it has had too many `Misses`. */
+  StrideMask,
+  Misses,
   Count,
 }
 
 /** Doubles, which come first. */
 export const enum Real {
-  /** The time of the last branch that used up a packet. `Now` follows it, so that a 0 or 1 selects between the two. */
+  /** The time of the last branch that used up a packet. */
   Decided,
   Now,
   /** No row is earlier. */
@@ -108,12 +113,29 @@ export const enum Token {
   Mask = 0xff,
 }
 
-/** The offsets in the record of a packet that has been scanned. A long TNT packet has several, and padding has none. */
+/** The offsets in the record of a packet that has been scanned. A long TNT packet has several, and timing packets have none. */
 export const enum Mark {
   /** Its token, and above that a TIP's target. It is 0 if the packet needs more than strides. */
   Aim = 0,
   At = 4,
-  Bytes = 8,
+  /** The `Reading` that holds for it. */
+  Reading = 8,
+  /** `Word.Executed` after its latest stride. */
+  Executed = 12,
+  Bytes = 16,
+}
+
+/** The offsets in the record of a timing packet, with the clock's state after it. The first record has no packet. */
+export const enum Reading {
+  Now = 0,
+  MtcPeriods = 8,
+  Cycles = 16,
+  LastMtc = 24,
+  MtcMask = 28,
+  At = 32,
+  /** The mark that follows it. */
+  Mark = 36,
+  Bytes = 40,
 }
 
 /** The offsets in the record of a TIP that has been scanned. */
@@ -133,6 +155,7 @@ export const enum Trait {
   /** How far the records of each kind move on. */
   MarkBytes = 0x400,
   TipBytes = 0x500,
+  ReadingBytes = 0x600,
 }
 
 /** The offsets in an entry of the cache of strides. */
@@ -147,15 +170,16 @@ export const enum Stride {
   Length = 12,
   /** A `StackMove`. */
   Move = 14,
-  /** The offset of `Real.Now` if it uses up some of the token, and else of `Real.Decided`. */
-  Time = 15,
+  /** 1 if it uses up some of the token, and so has the packet's time. */
+  UsesPacket = 15,
   Bytes = 16,
   MaxLength = 0xffff,
 }
 
 export const enum StrideHash {
-  /** `Area` has room for as many. */
-  IndexBits = 15,
+  /** A small cache is quick, but only a large one holds a large program. `Area` has room for the largest. */
+  FirstBits = 13,
+  MaxBits = 19,
   Multiplier = 0x61c88647,
 }
 
@@ -171,17 +195,18 @@ export const enum Note {
   Row = 0,
   To = 4,
   Executed = 8,
-  Time = 16,
-  Bytes = 24,
+  TimeAddress = 12,
+  Bytes = 16,
 }
 
 /** The addresses of the tables, after the registers and traits. They are fixed, since the loops have no processor register to spare. */
 export const enum Area {
-  Marks = 0x600,
-  Tips = 0x1800,
-  Notes = 0x2200,
+  Marks = 0x700,
+  Tips = 0x2800,
+  Notes = 0x3200,
+  Readings = 0x4300,
   /** For each stride, the key that it leads to. Its site is 0 if that is a TIP's target or the top of the return stack. */
-  Successors = 0x4000,
-  Strides = Successors + (4 << 15),
-  End = Strides + (16 << 15),
+  Successors = 0xa000,
+  Strides = Successors + (4 << 19),
+  End = Strides + (16 << 19),
 }

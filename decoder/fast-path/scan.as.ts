@@ -2,7 +2,7 @@
 // unpredictably, so all take the same path, by tables. The look-ups come afterwards, where several can be under way at once.
 
 import { Cached } from "../block-layout";
-import { Area, Mark, Tip, Token, Trait, Word } from "./registers";
+import { Area, Mark, Reading, Tip, Token, Trait, Word } from "./registers";
 import { setWord, word } from "./state.as";
 
 export const MTC = 0x59;
@@ -35,7 +35,8 @@ export function learnTraits(): void {
   for (let opcode = 0; opcode < 256; opcode++) {
     store<u8>(opcode, sizeOf(opcode), Trait.Size);
     store<u8>(opcode, isShortTnt(opcode) ? opcode >> 1 : Token.None, Trait.Token);
-    store<u8>(opcode, opcode === 0 ? 0 : Mark.Bytes, Trait.MarkBytes);
+    store<u8>(opcode, isTip(opcode) || isShortTnt(opcode) ? Mark.Bytes : 0, Trait.MarkBytes);
+    store<u8>(opcode, opcode === MTC || isCyc(opcode) ? Reading.Bytes : 0, Trait.ReadingBytes);
     store<u8>(opcode, isTip(opcode) ? Tip.Bytes : 0, Trait.TipBytes);
   }
 }
@@ -53,7 +54,7 @@ export function cachedSite(index: i32, low: i32, high: i32): i32 {
 }
 
 /** Cuts the packet into tokens, and returns the mark after theirs. */
-function markLongTnt(first: i32, at: i32): i32 {
+function markLongTnt(first: i32, at: i32, reading: i32): i32 {
   const payload = load<u64>(at) >> 16;
   let mark = first;
   for (let left = 63 - <i32>clz(payload); left > 0; mark += Mark.Bytes) {
@@ -61,6 +62,7 @@ function markLongTnt(first: i32, at: i32): i32 {
     left -= count;
     store<i32>(mark, (1 << count) | (<i32>(payload >> <u64>left) & ((1 << count) - 1)), Mark.Aim);
     store<i32>(mark, at, Mark.At);
+    store<i32>(mark, reading, Mark.Reading);
   }
   return mark;
 }
@@ -85,29 +87,39 @@ function aimTips(end: i32): void {
   }
 }
 
+export function endMarks(mark: i32, at: i32, reading: i32): void {
+  store<i32>(mark, 0, Mark.Aim);
+  store<i32>(mark, at, Mark.At);
+  store<i32>(mark, reading, Mark.Reading);
+}
+
 /** Marks the packets from `Word.At` until `end` or an unusual one. Returns the mark that stands for that end. */
 export function scan(end: i32): i32 {
   let at = word(Word.At);
   let mark: i32 = Area.Marks;
   let tip: i32 = Area.Tips;
+  let reading: i32 = Area.Readings;
   while (at < end) {
     const opcode = <i32>load<u8>(at);
     const size = <i32>load<u8>(opcode, Trait.Size);
     if (size === 0) {
       if (!inline.always(isLongTnt(at))) break;
-      mark = inline.always(markLongTnt(mark, at));
+      mark = inline.always(markLongTnt(mark, at, reading));
       at += 8;
       continue;
     }
     store<i32>(mark, load<u8>(opcode, Trait.Token), Mark.Aim);
     store<i32>(mark, at, Mark.At);
+    store<i32>(mark, reading, Mark.Reading);
     store<i32>(tip, mark, Tip.Mark);
+    store<i32>(reading, at, Reading.Bytes + Reading.At);
+    store<i32>(reading, mark, Reading.Bytes + Reading.Mark);
+    reading += <i32>load<u8>(opcode, Trait.ReadingBytes);
     mark += <i32>load<u8>(opcode, Trait.MarkBytes);
     tip += <i32>load<u8>(opcode, Trait.TipBytes);
     at += size;
   }
-  store<i32>(mark, 0, Mark.Aim);
-  store<i32>(mark, at, Mark.At);
+  endMarks(mark, at, reading);
   store<i32>(tip, mark, Tip.Mark);
   aimTips(tip);
   setWord(Word.Tip, Area.Tips);

@@ -2,14 +2,15 @@
 // or gets a row. It is worked out once, so that all its blocks cost one look-up and no branch that is hard to predict.
 
 import { Block, Exit, Head } from "../block-layout";
-import { Area, Note, Real, StackMove, Stride, StrideHash, Token, Word } from "./registers";
-import { word } from "./state.as";
+import { Area, Note, StackMove, Stride, StrideHash, Token, Word } from "./registers";
+import { setWord, word } from "./state.as";
 
 /** Builds the block at a site, which may move the table. */
 declare function buildBlock(site: i32): void;
 
 /** The successor of a stride without a block, whose packet is for the walker. */
 const NOWHERE = -1;
+const SPENT = 1 << 31;
 
 export function keyOf(site: i32, token: i32): i32 {
   return (site << Token.Width) | token;
@@ -17,67 +18,66 @@ export function keyOf(site: i32, token: i32): i32 {
 
 /** The only entry that can hold the key. */
 export function indexOf(key: i32): i32 {
-  return (key * StrideHash.Multiplier) >>> (32 - StrideHash.IndexBits);
+  return ((key * StrideHash.Multiplier) >>> (32 - StrideHash.MaxBits)) & word(Word.StrideMask);
 }
 
 export function blockAt(site: i32): i32 {
   return word(Word.BlocksAddress) + 4 * Block.Words * site;
 }
 
-/** Whether the token says where such a block goes. */
-function canLeave(exit: Exit, token: i32, bit: i32): bool {
-  if (exit === Exit.Jump || exit === Exit.Call) return true;
-  if (token === Token.Tip) return exit !== Exit.Conditional && exit < Exit.Endless;
-  return exit === Exit.Conditional || (exit === Exit.Return && bit === 1);
-}
+// Sets of exits, with one bit for each.
+const DIRECT = (1 << Exit.Jump) | (1 << Exit.Call);
+const CALLS = (1 << Exit.Call) | (1 << Exit.IndirectCall);
+const LINKED = DIRECT | (1 << Exit.Conditional);
+const BY_TAKEN_BIT = LINKED | (1 << Exit.Return);
+const BY_TIP = DIRECT | (1 << Exit.Return) | (1 << Exit.Indirect) | (1 << Exit.IndirectCall);
 
-function withoutFirstBit(token: i32, bitCount: i32): i32 {
-  const mark = 1 << (bitCount - 1);
-  return bitCount === 1 ? Token.None : mark | (token & (mark - 1));
-}
-
-function moveOf(exit: Exit): StackMove {
-  if (exit === Exit.Call || exit === Exit.IndirectCall) return StackMove.Push;
-  return exit === Exit.Return ? StackMove.Pop : StackMove.Stay;
-}
-
-/** Adds the block that `key` names to a stride. Returns the key of the next, or 0 if the stride is at its end. */
-function extend(index: i32, key: i32): i32 {
-  const entry = Area.Strides + Stride.Bytes * index;
-  const site = key >> Token.Width;
-  const token = key & Token.Mask;
-  if (load<i32>(blockAt(site)) === Head.Unbuilt) buildBlock(site);
-  const block = blockAt(site);
-  const head = load<i32>(block);
-  const exit = head & Head.ExitMask;
-  const bitCount = 31 - clz(token);
-  const bit = (token >> (bitCount - 1)) & 1;
-  const isDirect = exit === Exit.Jump || exit === Exit.Call;
-  const isTaken = exit !== Exit.Conditional || bit === 1;
-  const next = isDirect || exit === Exit.Conditional ? load<i32>(block + 4 * i32(isTaken), 4 * Block.Next) : 0;
-  const length = <i32>load<u16>(entry, Stride.Length) + (head >>> Head.LengthShift);
-  if (!canLeave(exit, token, bit) || next < 0 || length > Stride.MaxLength) return 0;
-  const rest = isDirect ? token : token === Token.Tip ? Token.None : withoutFirstBit(token, bitCount);
-  const move = moveOf(exit);
-  const hasRow = isTaken && (head & Head.Reported) !== 0;
-  store<i32>(4 * index, keyOf(next, rest), Area.Successors);
-  store<i32>(entry, move === StackMove.Pop ? 0 : load<i32>(block, 4 * Block.Next), Stride.Link);
-  store<i32>(entry, keyOf(site, hasRow ? Note.Bytes : 0), Stride.Row);
-  store<u16>(entry, length, Stride.Length);
-  store<u8>(entry, move, Stride.Move);
-  if (!isDirect) store<u8>(entry, 8 * Real.Now, Stride.Time);
-  return rest !== Token.None && move === StackMove.Stay && !hasRow ? keyOf(next, rest) : 0;
+function countMiss(): void {
+  const mask = word(Word.StrideMask);
+  const isCrowded = word(Word.Misses) > mask;
+  setWord(Word.Misses, isCrowded ? 0 : word(Word.Misses) + 1);
+  if (isCrowded) setWord(Word.StrideMask, (2 * mask + 1) & ((1 << StrideHash.MaxBits) - 1));
 }
 
 /** Returns false if the cache has that stride already. */
 export function makeStride(key: i32): bool {
-  const index = indexOf(key);
+  if (load<i32>(Stride.Bytes * inline.always(indexOf(key)), Area.Strides + Stride.Key) === key) return false;
+  countMiss();
+  const isTip = (key & Token.Mask) === Token.Tip;
+  // The token's bits, the next one highest, and below them a 1. A TIP counts as one bit.
+  const first = isTip ? 3 << 30 : ((key << 1) | 1) << clz(key & Token.Mask);
+  let bits = first;
+  let site = key >> Token.Width;
+  let last = 0;
+  let length = 0;
+  let move = StackMove.Stay;
+  let hasRow = false;
+  while (bits !== SPENT && move === StackMove.Stay && !hasRow) {
+    if (load<i32>(inline.always(blockAt(site))) === Head.Unbuilt) buildBlock(site);
+    const block = inline.always(blockAt(site));
+    const head = load<i32>(block);
+    const exit = 1 << (head & Head.ExitMask);
+    const isTaken = i32(bits < 0) | i32(exit !== 1 << Exit.Conditional);
+    const next = select(load<i32>(block + 4 * isTaken, 4 * Block.Next), 0, exit & LINKED);
+    const possible = select(BY_TIP, select(BY_TAKEN_BIT, LINKED, bits < 0), isTip);
+    if ((exit & possible) === 0 || next < 0 || length + (head >>> Head.LengthShift) > Stride.MaxLength) break;
+    length += head >>> Head.LengthShift;
+    bits <<= i32((exit & DIRECT) === 0);
+    move = StackMove.Stay + i32((exit & CALLS) !== 0) - i32(exit === 1 << Exit.Return);
+    hasRow = ((isTaken * Head.Reported) & head) !== 0;
+    last = site;
+    site = next;
+  }
+  const count = 31 - ctz(bits);
+  const rest = count === 0 ? Token.None : isTip ? Token.Tip : (1 << count) | (bits >>> (32 - count));
+  const index = inline.always(indexOf(key));
   const entry = Area.Strides + Stride.Bytes * index;
-  if (load<i32>(entry, Stride.Key) === key) return false;
-  store<i32>(4 * index, NOWHERE, Area.Successors);
-  store<u16>(entry, 0, Stride.Length);
-  store<u8>(entry, 8 * Real.Decided, Stride.Time);
-  for (let next = key; next !== 0; ) next = extend(index, next);
+  store<i32>(4 * index, last === 0 ? NOWHERE : keyOf(site, rest), Area.Successors);
   store<i32>(entry, key, Stride.Key);
+  store<i32>(entry, move === StackMove.Pop ? 0 : load<i32>(blockAt(last), 4 * Block.Next), Stride.Link);
+  store<i32>(entry, keyOf(last, hasRow ? Note.Bytes : 0), Stride.Row);
+  store<u16>(entry, length, Stride.Length);
+  store<u8>(entry, move, Stride.Move);
+  store<u8>(entry, i32(bits !== first), Stride.UsesPacket);
   return true;
 }
