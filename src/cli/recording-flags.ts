@@ -16,10 +16,10 @@ import {
   reportDamage,
   STDOUT,
 } from "./input-flags.js";
-import { whileWarmingUp } from "./long-run.js";
 import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
 import { count, numbers, shard } from "./values.js";
+import { whileWarmingUp } from "./warm-up.js";
 
 export interface RecordingFlags extends InputFlags {
   time?: string;
