@@ -35,11 +35,11 @@ export class Arena {
   }
 
   /** The exports of a module that works on this arena, or undefined if the caller must do without. */
-  instantiate<Exports>(bytes: Uint8Array, imports: object = {}): Exports | undefined {
+  instantiate<Exports>(bytes: Uint8Array): Exports | undefined {
     if (!this.memory) return undefined;
     const module = modules.get(bytes) ?? new WebAssembly.Module(bytes);
     modules.set(bytes, module);
-    return new WebAssembly.Instance(module, { ...imports, env: { memory: this.memory } }).exports as Exports;
+    return new WebAssembly.Instance(module, { env: { memory: this.memory } }).exports as Exports;
   }
 
   allocate<T>(Kind: ArrayKind<T>, length: number): T {

@@ -58,7 +58,5 @@ export const enum Cached {
 }
 
 export const enum Returns {
-  /** The ring has 64 entries, two slots apart, so that the fast path has somewhere to store when it pushes nothing. */
-  Spacing = 2,
-  Slots = 128,
+  Entries = 64,
 }

@@ -3,7 +3,6 @@ import { Block, Exit, Head } from "./block-layout.js";
 import { CodeMode } from "./code.js";
 import { grown } from "./columns.js";
 import { FastPath } from "./fast-path/fast-path.js";
-import { Word } from "./fast-path/registers.js";
 import { BranchFlag } from "./flow.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
 import { Instruction, InstructionKind } from "./x86/instruction.js";
@@ -61,7 +60,7 @@ export function lengthOf(head: number): number {
 export class BlockTable {
   /** Holds all that the fast path reads and writes. */
   readonly arena = new Arena();
-  readonly fastPath = FastPath.create(this.arena, this);
+  readonly fastPath = FastPath.create(this.arena);
   /** Covers every site that `cover` has been called for. */
   words: Int32Array = new Int32Array(0);
   /** The size of the instruction at a site, or 0 until it is decoded. */
@@ -93,19 +92,8 @@ export class BlockTable {
     return head === Head.Watched ? (this.watched.get(site) ?? head) : head;
   }
 
-  /** Tells the fast path where the tables are now. */
-  lend(words: Int32Array): void {
-    const { sites } = this;
-    this.cover(sites.count - 1);
-    words[Word.BlocksAddress] = this.words.byteOffset;
-    words[Word.CacheAddress] = sites.cache.byteOffset;
-    words[Word.FoundInAddress] = sites.foundIn.byteOffset;
-  }
-
   /** From now on only the walker runs the block. */
   watch(site: Site): void {
-    if (this.watched.has(site)) return;
-    this.fastPath?.forgetStrides();
     this.watched.set(site, this.head(site));
     this.words[site * Block.Words] = Head.Watched;
   }
@@ -115,7 +103,7 @@ export class BlockTable {
     return this.emulations.has(site);
   }
 
-  /** From now on the walker gives the block's branch rows. */
+  /** From now on the block's branch gets rows. */
   report(site: Site): void {
     if (this.watched.has(site)) this.watched.set(site, this.head(site) | Head.Reported);
     else this.words[site * Block.Words] |= Head.Reported;

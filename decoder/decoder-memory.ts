@@ -12,6 +12,6 @@ export class DecoderMemory {
   constructor(arena: Arena, source: TraceSource, bufferBytes: number) {
     this.trace = new TraceBuffer(source, arena.allocate<Uint8Array>(Uint8Array, bufferBytes));
     this.rows = new FlowBatch(arena);
-    this.returns = arena.allocate<Int32Array>(Int32Array, Returns.Slots);
+    this.returns = arena.allocate<Int32Array>(Int32Array, Returns.Entries);
   }
 }

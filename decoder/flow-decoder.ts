@@ -3,7 +3,7 @@ import { ticksOfTsc } from "./clock.js";
 import type { DecoderMemory } from "./decoder-memory.js";
 import type { DecoderObserver, DecoderSettings } from "./decoder-settings.js";
 import type { FastPath } from "./fast-path/fast-path.js";
-import { Limit, Mode, Seen } from "./fast-path/registers.js";
+import { Mode, Seen } from "./fast-path/registers.js";
 import { RowKind, TraceErrorCode } from "./flow.js";
 import { Follower, State } from "./follower.js";
 import { PacketType, PSB_SIZE } from "./packet.js";
@@ -25,7 +25,7 @@ export class FlowDecoder {
 
   constructor(
     memory: DecoderMemory,
-    private readonly blocks: BlockTable,
+    blocks: BlockTable,
     private readonly settings: DecoderSettings,
     range: DecodeRange,
   ) {
@@ -66,7 +66,7 @@ export class FlowDecoder {
   private runFastPath(fastPath: FastPath, rowCount: number): void {
     const { flow } = this;
     const mode = this.fastMode();
-    if (mode === undefined || this.blocks.sites.count > Limit.Sites) return;
+    if (mode === undefined) return;
     const seen = fastPath.run(flow, mode, rowCount, flow.previous === PacketType.Cyc ? Seen.Cyc : Seen.Nothing);
     if (seen === Seen.Nothing) return;
     flow.previous = seen === Seen.Tnt ? PacketType.Tnt : seen === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;

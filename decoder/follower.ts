@@ -317,7 +317,7 @@ export class Follower implements DecoderParts {
 
   /** Calls may go unseen from here on, so a compressed return could otherwise be sent to the wrong caller. */
   forgetFlow(): void {
-    this.walker.returns.clear();
+    this.walker.returns.depth = 0;
     this.events.forget();
     this.transactionChange = -1;
     this.isAborting = false;

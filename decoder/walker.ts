@@ -68,7 +68,7 @@ export class Walker {
       if (exit !== Exit.Conditional && exit !== Exit.Return) return Walk.NeedsTip;
       if (this.blocks.emulatesPtwrite(this.site)) this.hooks.onEmulatedPtwrite(bits, this.bitsLeft);
       const bit = (this.bitsLeft > 31 ? Math.floor(bits / 2 ** (this.bitsLeft - 1)) : bits >>> (this.bitsLeft - 1)) & 1;
-      if (exit === Exit.Return && (bit === 0 || returns.isEmpty)) return this.mismatch();
+      if (exit === Exit.Return && (bit === 0 || returns.depth === 0)) return this.mismatch();
       this.runUpToExit();
       this.out.advance(this.clock.now);
       this.runExit(true, bit === 1);
@@ -86,7 +86,7 @@ export class Walker {
     const directExit = exit <= Exit.Conditional || exit === Exit.Call ? this.directExit(endsAt) : undefined;
     if (exit === Exit.Conditional && directExit === undefined) return this.mismatch();
     if (exit === Exit.Call || exit === Exit.IndirectCall) this.returns.push(this.word(Block.Next));
-    else if (exit === Exit.Return) this.returns.pop();
+    else if (exit === Exit.Return && this.returns.depth > 0) this.returns.pop();
     this.runUpToExit();
     if (!isDeferred) {
       this.out.advance(this.clock.now);
@@ -170,19 +170,24 @@ export class Walker {
 
   /** Puts its state in the registers of the fast path. */
   lend(words: Int32Array): void {
-    const { returns } = this;
+    const { blocks, returns } = this;
     if (this.space !== this.out.space) this.site = this.resolve(this.site);
     this.watchSwitch();
-    this.blocks.lend(words);
+    blocks.cover(blocks.sites.count - 1);
+    words[Word.BlocksAddress] = blocks.words.byteOffset;
+    words[Word.CacheAddress] = blocks.sites.cache.byteOffset;
+    words[Word.FoundInAddress] = blocks.sites.foundIn.byteOffset;
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);
     words[Word.Site] = this.site;
     words[Word.ReturnsAddress] = returns.links.byteOffset;
     words[Word.ReturnsTop] = returns.top;
+    words[Word.ReturnsDepth] = returns.depth;
   }
 
   takeBack(words: Int32Array): void {
     this.site = words[Word.Site];
     this.returns.top = words[Word.ReturnsTop];
+    this.returns.depth = words[Word.ReturnsDepth];
   }
 
   /** Call after any branch that an instruction took. */

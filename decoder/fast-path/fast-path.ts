@@ -4,11 +4,10 @@ import type { FlowBatch } from "../flow.js";
 import type { InstructionCounter } from "../instruction-counter.js";
 import type { LastIp } from "../last-ip.js";
 import type { Reporter } from "../reporter.js";
-import { NO_SITE, type Site } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
 import { bytes } from "./kernel.wasm.js";
-import { Area, Limit, Mode, Real, type Seen, Stride, StrideHash, Word } from "./registers.js";
+import { Limit, Mode, Real, type Seen, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -23,50 +22,19 @@ export interface DecoderParts {
 
 const LONGEST_PACKET = 8;
 
-/** What the fast path needs of a `BlockTable`. */
-interface Blocks {
-  head(site: Site): number;
-  lend(words: Int32Array): void;
-}
-
-/** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs but its strides. */
+/** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs. */
 export class FastPath {
-  private readonly reals: Float64Array;
-  private readonly words: Int32Array;
-  private readonly kernel: { learnTraits(): void; run(): void } | undefined;
-  private walker: Walker | undefined;
-
-  private constructor(arena: Arena, blocks: Blocks) {
-    this.reals = arena.allocate<Float64Array>(Float64Array, Area.End / 8);
-    this.words = new Int32Array(this.reals.buffer, 8 * Real.Count, Word.Count);
-    const buildBlock = (site: Site): void => {
-      blocks.head(site);
-      blocks.lend(this.words);
-    };
-    const findSite = (low: number, high: number): Site => {
-      const site = this.walker?.siteAt(low, high) ?? NO_SITE;
-      blocks.lend(this.words);
-      return site;
-    };
-    this.kernel = arena.instantiate(bytes, { "strides.as": { buildBlock }, "kernel.as": { findSite } });
-    this.words[Word.StrideMask] = (1 << StrideHash.FirstBits) - 1;
-    this.kernel?.learnTraits();
-  }
+  private constructor(
+    private readonly kernel: { run(): void },
+    private readonly reals: Float64Array,
+    private readonly words: Int32Array,
+  ) {}
 
   /** It must be the first to use the arena, since its state lies at fixed addresses. */
-  static create(arena: Arena, blocks: Blocks): FastPath | undefined {
-    const fastPath = new FastPath(arena, blocks);
-    return fastPath.kernel && fastPath;
-  }
-
-  /** Call when a block that is built changes. It may be called while a stride is made, so only the keys go. */
-  forgetStrides(): void {
-    const keys = new Int32Array(
-      this.reals.buffer,
-      Area.Strides,
-      (Stride.Bytes / 4) * (this.words[Word.StrideMask] + 1),
-    );
-    for (let at = Stride.Key / 4; at < keys.length; at += Stride.Bytes / 4) keys[at] = 0;
+  static create(arena: Arena): FastPath | undefined {
+    const kernel = arena.instantiate<{ run(): void }>(bytes);
+    const reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
+    return kernel && new FastPath(kernel, reals, new Int32Array(reals.buffer, 8 * Real.Count, Word.Count));
   }
 
   /** After a run: the bits of its last TNT packet that it left to the walker. */
@@ -103,11 +71,10 @@ export class FastPath {
     if (isFollowing) {
       this.lendRows(rows, rowLimit);
       walker.lend(words);
-      this.walker = walker;
     }
     clock.lend(words, reals);
 
-    this.kernel?.run();
+    this.kernel.run();
 
     trace.at = words[Word.At] - start;
     clock.takeBack(words, reals);

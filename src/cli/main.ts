@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { writeFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { FilterError } from "../../synth/filter/filter-error.js";
@@ -24,12 +25,24 @@ function statusOf(error: unknown): ExitStatus {
   return error.code === "USAGE" ? ExitStatus.Usage : ExitStatus.Failed;
 }
 
+/** Through `process.stdout`, a failure would be an uncaught event. */
+function writeHelp(text: string): void {
+  try {
+    writeFileSync(1, text);
+  } catch (cause) {
+    throw new ItraceError("WRITE_FAILED", `cannot write to standard output: ${reasonOf(cause)}`, { cause });
+  }
+}
+
 const program = new Command("itrace")
   .description("Decodes the Intel Processor Trace in a perf.data.")
   .version(manifest.version)
   .enablePositionalOptions()
   .exitOverride()
-  .configureOutput({ outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")) });
+  .configureOutput({
+    writeOut: writeHelp,
+    outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")),
+  });
 defineSamplesCommand(program);
 
 async function run(): Promise<void> {
