@@ -7,6 +7,8 @@ export class Lane implements Run {
   at = 0;
   end = 0;
   context = 0;
+  /** That of the row at `at`, as of the last merge. */
+  time = Number.NEGATIVE_INFINITY;
 
   constructor(
     readonly queue: number,
@@ -30,6 +32,7 @@ export class Merge {
     this.heap = lanes.filter((lane) => {
       lane.decoder.fill(Math.max(left, rowCount));
       left -= lane.rows.length;
+      lane.time = lane.rows.time[0];
       return lane.rows.length > 0;
     });
     for (let index = (this.heap.length >> 1) - 1; index >= 0; index--) this.sink(index);
@@ -39,11 +42,12 @@ export class Merge {
   next(limit: number): Run | undefined {
     const { heap } = this;
     if (heap.length > 0) this.settleFirst();
-    const lane = heap.at(0);
-    if (lane === undefined || lane.rows.time[lane.at] >= limit) return undefined;
-    const rival = heap.length > 2 && isBefore(heap[2], heap[1]) ? heap[2] : heap.at(1);
+    if (heap.length === 0) return undefined;
+    const lane = heap[0];
+    if (lane.time >= limit) return undefined;
+    const rival = heap.length > 2 && isBefore(heap[2], heap[1]) ? heap[2] : heap.length > 1 ? heap[1] : undefined;
     // Times are whole ticks, so a lane that wins ties may run one tick further.
-    const stop = rival ? Math.min(limit, rival.rows.time[rival.at] + (lane.queue < rival.queue ? 1 : 0)) : limit;
+    const stop = rival ? Math.min(limit, rival.time + (lane.queue < rival.queue ? 1 : 0)) : limit;
     const { time, length } = lane.rows;
     lane.end = time[length - 1] < stop ? length : firstReaching(time, lane.at, length - 1, stop);
     return lane;
@@ -59,6 +63,7 @@ export class Merge {
         heap.pop();
       }
     }
+    lane.time = lane.rows.time[lane.at];
     this.sink(0);
   }
 
@@ -86,7 +91,5 @@ function firstReaching(time: Float64Array, first: number, last: number, stop: nu
 }
 
 function isBefore(a: Lane, b: Lane): boolean {
-  const timeOfA = a.rows.time[a.at];
-  const timeOfB = b.rows.time[b.at];
-  return timeOfA < timeOfB || (timeOfA === timeOfB && a.queue < b.queue);
+  return a.time < b.time || (a.time === b.time && a.queue < b.queue);
 }

@@ -21,7 +21,8 @@ export class Narrator {
   log = new StepLog();
   /** Where control has last come to. */
   site: Site = NO_SITE;
-  private state: SavedNarrator;
+  private readonly state: { -readonly [Key in keyof SavedNarrator]: number };
+  private owner = 0;
   private firstStep = 0;
   private queueAtStart = 0;
   private ticks = EARLIEST;
@@ -32,7 +33,7 @@ export class Narrator {
     private readonly timebase: Timebase | undefined,
     saved: SavedNarrator | undefined,
   ) {
-    this.state = saved ?? { time: EARLIEST, instructions: 0, total: 0 };
+    this.state = { time: EARLIEST, instructions: 0, total: 0, ...saved };
   }
 
   /** The thread runs on in a queue that has counted so many instructions. */
@@ -41,7 +42,7 @@ export class Narrator {
     this.firstStep = log.length;
     this.queueAtStart = queueInstructions;
     this.stamp(EARLIEST, EARLIEST);
-    log.turnTo(owner);
+    this.owner = log.indexOf(owner);
   }
 
   /** The steps that follow happen at a row with these values. */
@@ -60,10 +61,10 @@ export class Narrator {
   }
 
   endTurn(queueInstructions: number): void {
-    const { timebase } = this;
-    const { length, time: times, instructions: counts } = this.log;
-    const offset = this.state.total - this.queueAtStart;
-    let { time, instructions } = this.state;
+    const { timebase, state, owner } = this;
+    const { length, time: times, instructions: counts, owner: owners } = this.log;
+    const offset = state.total - this.queueAtStart;
+    let { time, instructions } = state;
     let ticks = EARLIEST;
     for (let index = this.firstStep; index < length; index++) {
       if (counts[index] + offset > instructions) instructions = counts[index] + offset;
@@ -74,11 +75,14 @@ export class Narrator {
       }
       times[index] = time;
       counts[index] = instructions;
+      owners[index] = owner;
     }
-    this.state = { time, instructions, total: offset + queueInstructions };
+    state.time = time;
+    state.instructions = instructions;
+    state.total = offset + queueInstructions;
   }
 
   save(): SavedNarrator {
-    return this.state;
+    return { ...this.state };
   }
 }

@@ -11,12 +11,6 @@ export interface StepOwner {
   readonly comm: string;
 }
 
-/** The steps from `start` up to the next stint are those of one thread on one processor. */
-export interface Stint {
-  readonly start: number;
-  readonly owner: StepOwner;
-}
-
 /** Steps as reused columns. They grow, since one branch can end any number of calls. */
 export class StepLog {
   length = 0;
@@ -30,14 +24,16 @@ export class StepLog {
   entry = new Int32Array(0);
   returnLow = new Int32Array(0);
   returnHigh = new Int32Array(0);
-  readonly stints: Stint[] = [];
+  /** An index into `owners`. It is a column, since busy processors take turns every few steps. */
+  owner = new Int32Array(0);
+  readonly owners: StepOwner[] = [];
+  private readonly ownerIndexes = new Map<StepOwner, number>();
 
-  /** The steps that follow are this thread's. */
-  turnTo(owner: StepOwner): void {
-    const last = this.stints.at(-1);
-    if (last?.owner === owner) return;
-    if (last?.start === this.length) this.stints.pop();
-    this.stints.push({ start: this.length, owner });
+  indexOf(owner: StepOwner): number {
+    const known = this.ownerIndexes.get(owner);
+    if (known !== undefined) return known;
+    this.ownerIndexes.set(owner, this.owners.length);
+    return this.owners.push(owner) - 1;
   }
 
   add(step: Step, detail: number, subject: number, time: number, instructions: number): void {
@@ -69,7 +65,10 @@ export class StepLog {
   }
 
   clear(): void {
-    if (this.stints.length > 0) this.stints.length = 0;
+    if (this.owners.length > 0) {
+      this.owners.length = 0;
+      this.ownerIndexes.clear();
+    }
     this.length = 0;
   }
 
@@ -81,6 +80,7 @@ export class StepLog {
     this.subject = grown(this.subject, capacity);
     this.time = grown(this.time, capacity);
     this.instructions = grown(this.instructions, capacity);
+    this.owner = grown(this.owner, capacity);
     this.entry = grown(this.entry, capacity);
     this.returnLow = grown(this.returnLow, capacity);
     this.returnHigh = grown(this.returnHigh, capacity);

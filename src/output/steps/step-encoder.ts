@@ -1,5 +1,6 @@
 import type { SampleBatch } from "../../../synth/sample-batch.js";
-import type { StepLog, Stint } from "../../../synth/stacks/step-log.js";
+import type { StepLog } from "../../../synth/stacks/step-log.js";
+import { ownerOf } from "../../../synth/threads.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
 import { type StepNote, stepBytes, stepColumnsAt } from "./step-layout.js";
@@ -26,14 +27,14 @@ export class StepEncoder implements Encoder {
     const length = end - start;
     out.reserve(stepBytes(length));
     const columns = stepColumnsAt(out.bytes, out.at, length);
-    for (const column of ["time", "instructions", "subject", "step", "detail"] as const) {
+    for (const column of ["time", "instructions", "subject", "owner", "step", "detail"] as const) {
       columns[column].set(steps[column].subarray(start, end));
     }
     const functions = this.legend.facts.functions.slice(this.sentFunctions);
     const note: StepNote = {
       at: out.at,
       length,
-      stints: stintsWithin(steps, start, end),
+      owners: steps.owners.map(ownerOf),
       encoder: this.name,
       functions,
     };
@@ -41,13 +42,4 @@ export class StepEncoder implements Encoder {
     out.at += stepBytes(length);
     this.sentFunctions += functions.length;
   }
-}
-
-function stintsWithin({ stints }: StepLog, start: number, end: number): Stint[] {
-  return stints
-    .filter((stint, index) => stint.start < end && (stints.at(index + 1)?.start ?? end) > start)
-    .map(({ start: first, owner: { pid, tid, cpu, comm } }) => ({
-      start: Math.max(first - start, 0),
-      owner: { pid, tid, cpu, comm },
-    }));
 }

@@ -1,11 +1,11 @@
 import type { CalledFunction } from "../../../synth/calls/call-steps.js";
-import type { Stint } from "../../../synth/stacks/step-log.js";
+import type { StepOwner } from "../../../synth/stacks/step-log.js";
 
 /** Says where in a chunk some steps are, and what their numbers stand for. */
 export interface StepNote {
   readonly at: number;
   readonly length: number;
-  readonly stints: readonly Stint[];
+  readonly owners: readonly StepOwner[];
   /** Names the encoder. Each numbers functions in its own way, and sends each only once. */
   readonly encoder: string;
   /** The functions that follow those of the encoder's earlier notes. */
@@ -16,13 +16,14 @@ export interface StepColumns {
   readonly time: Float64Array;
   readonly instructions: Float64Array;
   readonly subject: Int32Array;
+  readonly owner: Int32Array;
   readonly step: Uint8Array;
   readonly detail: Uint8Array;
 }
 
 /** A multiple of 8, so that the next columns are aligned. */
 export function stepBytes(length: number): number {
-  return (22 * length + 7) & ~7;
+  return (26 * length + 7) & ~7;
 }
 
 export function stepColumnsAt({ buffer, byteOffset }: Uint8Array, at: number, length: number): StepColumns {
@@ -31,7 +32,8 @@ export function stepColumnsAt({ buffer, byteOffset }: Uint8Array, at: number, le
     time: new Float64Array(buffer, start, length),
     instructions: new Float64Array(buffer, start + 8 * length, length),
     subject: new Int32Array(buffer, start + 16 * length, length),
-    step: new Uint8Array(buffer, start + 20 * length, length),
-    detail: new Uint8Array(buffer, start + 21 * length, length),
+    owner: new Int32Array(buffer, start + 20 * length, length),
+    step: new Uint8Array(buffer, start + 24 * length, length),
+    detail: new Uint8Array(buffer, start + 25 * length, length),
   };
 }

@@ -55,17 +55,27 @@ export class StepReader {
     }
   }
 
-  private fillOwners({ length, stints }: StepLegend, { step }: StepColumns): void {
+  private fillOwners({ length, owners }: StepLegend, { step, owner: ownerColumn }: StepColumns): void {
     if (length > this.thread.length) {
       this.thread = new Int32Array(length);
       this.cpu = new Int32Array(length);
     }
-    for (const [index, { start, owner }] of stints.entries()) {
-      const end = stints.at(index + 1)?.start ?? length;
-      this.thread.fill(this.indexOfThread(owner), start, end);
-      this.cpu.fill(owner.cpu, start, end);
+    const { thread, cpu, threads } = this;
+    const threadOf = owners.map(() => -1);
+    for (let row = 0; row < length; ) {
+      const index = ownerColumn[row];
+      const owner = owners[index];
+      if (threadOf[index] < 0) threadOf[index] = this.indexOfThread(owner);
+      const number = threadOf[index];
+      threads[number].comm = owner.comm;
+      do {
+        thread[row] = number;
+        cpu[row] = owner.cpu;
+      } while (step[row++] !== Step.End && row < length && ownerColumn[row] === index);
+      if (step[row - 1] !== Step.End) continue;
       // Its id is free for another thread.
-      if (step[end - 1] === Step.End) this.threadIndexes.delete(threadKey(owner));
+      this.threadIndexes.delete(threadKey(owner));
+      threadOf.fill(-1);
     }
   }
 
@@ -80,7 +90,6 @@ export class StepReader {
     const { pid, tid, comm } = owner;
     const index = this.threadIndexes.get(threadKey(owner)) ?? this.threads.push({ pid, tid, comm }) - 1;
     this.threadIndexes.set(threadKey(owner), index);
-    this.threads[index].comm = comm;
     return index;
   }
 }

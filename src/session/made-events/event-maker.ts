@@ -111,8 +111,8 @@ export class EventMaker {
         token === undefined
           ? undefined
           : { context: contexts[token], sites: code.sites, table, legend, addresses, token, steps };
-      const { length, stints } = steps;
-      this.assembler.add(this.reader.number({ length, stints, encoder: String(table), functions }, steps));
+      const { length, owners } = steps;
+      this.assembler.add(this.reader.number({ length, owners, encoder: String(table), functions }, steps));
     }
     steps.clear();
   }
