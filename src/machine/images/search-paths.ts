@@ -19,6 +19,7 @@ export function isVdso(path: string): boolean {
 
 /** The places where a recorded file and its debug information may be, best first. */
 export class SearchPaths {
+  /** The last is the user's own. */
   private readonly caches: readonly string[];
 
   constructor(
@@ -50,7 +51,9 @@ export class SearchPaths {
 
   /** Where files with the symbols of a build may be: the caches, and the layouts of the distributions. */
   debugFiles(path: string, buildId: string): string[] {
-    const cached = this.cacheEntries(buildId).flatMap((entry) => [join(entry, "elf"), join(entry, "debug")]);
+    // As in perf, the names under a symfs do not depend on what this machine happens to have cached.
+    const caches = this.symfs ? this.caches.slice(0, -1) : this.caches;
+    const cached = this.cacheEntries(buildId, caches).flatMap((entry) => [join(entry, "elf"), join(entry, "debug")]);
     const byId = `${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`;
     const byPath = [
       `${DEBUG_ROOT}${path}.debug`,
@@ -86,11 +89,11 @@ export class SearchPaths {
     return this.symfs ? join(this.symfs, posix.resolve("/", path)) : path;
   }
 
-  cacheEntries(buildId: string | undefined): string[] {
+  cacheEntries(buildId: string | undefined, caches = this.caches): string[] {
     if (!buildId || !/^[0-9a-f]{4,}$/.test(buildId)) return [];
     // A 16-byte or 8-byte id is cached with or without its padding, depending on the version of perf.
     const unpadded = [32, 16].filter((digits) => /^0+$/.test(buildId.slice(digits))).map((it) => buildId.slice(0, it));
-    return this.caches.flatMap((cache) =>
+    return caches.flatMap((cache) =>
       [buildId, ...unpadded].map((id) => join(cache, ".build-id", id.slice(0, 2), id.slice(2))),
     );
   }

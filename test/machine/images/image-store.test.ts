@@ -154,6 +154,12 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
       expect(nameIn({ "bin/p": program, [place]: "other.debug" })).toBeUndefined();
     });
 
+    test("in the user's cache give names, but not under a symfs", () => {
+      shop.write(`home/.debug/${entry(ID)}/debug`, shop.bytes("p.debug"));
+      expect(shop.image("p.bare").symbolAt(hidden)?.name).toBe("hidden");
+      expect(nameIn({ "bin/p": "p.bare" })).toBeUndefined();
+    });
+
     test("may be embedded; damaged, they cost only their own names", () => {
       shop.run("objcopy -S --keep-symbol=hidden p.debug mini && xz mini && head -c 100 mini.xz > cut.xz");
       shop.run("for x in mini cut; do objcopy --add-section .gnu_debugdata=$x.xz p.bare p.$x; done");
