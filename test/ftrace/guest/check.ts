@@ -1,6 +1,6 @@
 // Checks live tracing against a real kernel with two CPUs. Run it as root in a throwaway virtual machine only:
 //   npx esbuild test/ftrace/guest/*.ts --bundle --platform=node --format=esm --outdir=DIR --out-extension:.js=.mjs
-//   npm run bundle && cp -rL dist package.json DIR && cp -rL node_modules/{commander,buffer-layout} DIR/node_modules/
+//   npm run bundle && cp -rL dist package.json DIR
 //   node check.mjs [TEXT]    (in the guest, in DIR; only the checks with TEXT in their names)
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
