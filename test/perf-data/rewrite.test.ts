@@ -94,6 +94,7 @@ describe.each(["gzip", "zstd", "xz"])("a recording wrapped in %s", (tool) => {
     await expect(readAll(wrap(Buffer.from("hello, world")))).rejects.toMatchObject({ code: "NOT_PERF_DATA" });
     await expect(readAll(wrap(wrap(b.file(samples))))).rejects.toMatchObject({ code: "UNSUPPORTED" });
     await expect(readAll(wrap(b.file(samples)).subarray(0, 12))).rejects.toMatchObject({ code: "CORRUPT" });
+    await expect(readAll(wrap(Buffer.from("PERF")))).rejects.toMatchObject({ code: "CORRUPT" });
   });
 });
 

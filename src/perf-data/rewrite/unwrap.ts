@@ -12,6 +12,8 @@ import { spool } from "./spool.js";
 import { ZstdStream } from "./zstd.js";
 
 const CHUNK_BYTES = 64 * 1024;
+/** With less, nothing tells what the contents are. */
+const MAGIC_BYTES = 8;
 
 /** Decompresses a whole file, as far as it is sound. */
 export function unwrap(
@@ -34,10 +36,11 @@ export function unwrap(
       if (cause instanceof ItraceError) throw cause;
       if (lacksAddressSpace(cause)) throw addressSpaceError(`unpacking ${source.name}`, cause);
       const message = `the ${wrapper} data is cut short or corrupt (${reasonOf(cause)})`;
-      if (size === 0) throw new ItraceError("CORRUPT", `${source.name}: ${message}`, { cause });
+      if (size < MAGIC_BYTES) throw new ItraceError("CORRUPT", `${source.name}: ${message}`, { cause });
       damage.push({ offset: size, message });
     }
-    if (size === 0) throw new ItraceError("CORRUPT", `${source.name}: the ${wrapper} data is empty or cut short`);
+    if (size < MAGIC_BYTES)
+      throw new ItraceError("CORRUPT", `${source.name}: the ${wrapper} data is empty or cut short`);
   }
   // The signal is not passed on, so that nothing still reads `source` once this has settled.
   return spool(salvage(), source.name);

@@ -54,7 +54,10 @@ describe.skipIf(process.platform !== "linux" || process.arch !== "x64" || lacks(
   });
 
   test.each(MODES)("node read as %i-bit code", (bits) => {
-    const sections = executableSections(process.execPath).map((code) => code.subarray(0, NODE_TEXT_LIMIT));
+    // Some builds keep nearly all of Node in a library.
+    const sections = executableSections(loadedLibrary("libnode") ?? process.execPath).map((code) =>
+      code.subarray(0, NODE_TEXT_LIMIT),
+    );
     expectAgreement(sections, bits, 100_000);
   });
 });
