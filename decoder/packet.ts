@@ -242,10 +242,9 @@ export function findPsb(bytes: Uint8Array, from: number, end: number): number {
   return -1;
 }
 
-/** The payload before a PSB may end in the same pattern. The PSB is the end of the run. */
+/** A payload, or a PSB that was cut off, may come before a PSB with the same pattern. The PSB is the end of the run. */
 function skipLookalikes(bytes: Uint8Array, first: number, end: number): number {
   let at = first;
-  const longestPayload = 8;
-  while (at < first + longestPayload && at + PSB_SIZE + 2 <= end && isPsb(bytes, at + 2)) at += 2;
+  while (at + PSB_SIZE + 2 <= end && isPsb(bytes, at + 2)) at += 2;
   return at;
 }

@@ -81,10 +81,13 @@ test.each([
 test("while TSC packets ascend, even nonsense decodes the same wherever the work is cut", async () => {
   const property = fc.asyncProperty(traces, async (steps) => {
     const recording = record(
-      steps.map((step, index) => {
+      steps.flatMap((step, index) => {
         const tsc = 1_000_000 * (index + 1);
-        if (step[0] === "psb") return ["psb", step[1], { tsc, tma: [0, 0], cbr: 10 }];
-        return step[0] === "tsc" || step[0] === "u8" ? ["tsc", tsc] : step;
+        // The execution mode and the clock ratio outlast a PSB+ that does not state them, so they are always stated.
+        if (step[0] === "psbEnd" || step[0] === "ovf") return [["cbr", 10], ["mode", 64], step];
+        const mode = step[1] === undefined ? [["mode", 64]] : [];
+        if (step[0] === "psb") return [["psb", step[1], { tsc, tma: [0, 0], cbr: 10 }], ...mode];
+        return [step[0] === "tsc" || step[0] === "u8" ? ["tsc", tsc] : step];
       }),
     );
     const text = (windowBytes?: number) =>
@@ -103,4 +106,9 @@ test("a TSC too far away for a double to count its ticks gives at most a sample 
       .tnt("TT");
   const samples = await decodeFlow({ code: "main: nop; nop; jz main", cpus: 1, packets }, { itrace: "i1t" });
   expect(samples.split(", ").length).toBeLessThanOrEqual(9);
+});
+
+test("a whole PSB is found behind several that were cut off", async () => {
+  const recording = record([["psbStart"], ["psbStart"], ["psb", undefined, { tsc: 200 }], ["pge", "g"]]);
+  expect(await textOf(recording, { itrace: "b", fields: "addr,sym,ip" })).toMatch(/=> +\w+ g\n/);
 });
