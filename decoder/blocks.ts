@@ -5,7 +5,7 @@ import { grown } from "./columns.js";
 import { FastPath } from "./fast-path/fast-path.js";
 import { BranchFlag } from "./flow.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
-import { Instruction, InstructionKind } from "./x86/instruction.js";
+import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "./x86/instruction.js";
 
 export interface BlockSettings {
   readonly returnCompression: boolean;
@@ -17,7 +17,6 @@ export interface BlockSettings {
 }
 
 const MAX_BLOCK_LENGTH = 1024;
-const MAX_INSTRUCTION_SIZE = 15;
 /** What a jump skips to announce an emulated PTWRITE, as the manual page perf-intel-pt defines it. */
 const PTWRITE_MARK = "\x0f\x0bperf,ptwrite  ";
 

@@ -1,3 +1,5 @@
+import { joinAddress } from "./code.js";
+
 /** The packets of the Intel SDM, volume 3, "Intel Processor Trace". */
 export const enum PacketType {
   /** Not a packet. */
@@ -112,7 +114,7 @@ export class Packet {
   }
 
   get payload(): bigint {
-    return (BigInt(this.high >>> 0) << 32n) | BigInt(this.low >>> 0);
+    return joinAddress(this.low, this.high);
   }
 
   private parseOpcode(opcode: number): PacketType {

@@ -48,3 +48,9 @@ export function reading<T>(name: string, action: () => T): T {
     throw readFailure(name, cause);
   }
 }
+
+/** Such as `EPIPE`, also where it is the cause of one of our errors. */
+export function systemCodeOf(error: unknown): string | undefined {
+  if (error instanceof ItraceError) return systemCodeOf(error.cause);
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}

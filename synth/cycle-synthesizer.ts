@@ -2,16 +2,13 @@ import { RowKind } from "../decoder/flow.js";
 import type { Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import { CycleCount, encodeIpc, type Ipc, type Series } from "./cycle-count.js";
-import type { EventIndexes } from "./events.js";
-import { branchMask, type ItraceOptions } from "./itrace-options.js";
+import { branchMask } from "./itrace-options.js";
 import type { SampleBatch, ThreadContext } from "./sample-batch.js";
 import { type Run, type SynthesisSettings, Synthesizer } from "./synthesizer.js";
 
 /** Also makes `cycles` samples, and gives samples their IPC. It takes one row at a time, so it serves only when asked. */
 export class CycleSynthesizer extends Synthesizer {
   private readonly cycleCounts: Carried<CycleCount, CycleCount>;
-  private readonly asked: ItraceOptions;
-  private readonly indexes: EventIndexes;
   private readonly sampledBranches: number;
 
   constructor(settings: SynthesisSettings, contexts: readonly ThreadContext[], carry: Carry) {
@@ -20,8 +17,6 @@ export class CycleSynthesizer extends Synthesizer {
       thaw: (saved) => saved?.copy() ?? new CycleCount(),
       freeze: (count) => count,
     });
-    this.asked = settings.options;
-    this.indexes = settings.events;
     this.sampledBranches = branchMask(settings.options);
   }
 
@@ -69,12 +64,12 @@ export class CycleSynthesizer extends Synthesizer {
     attach(this.distance("instructions", run, row), batch, sample);
     const ipc = this.distance("cycles", run, row);
     sample = batch.length;
-    if (ipc) super.addSample(this.indexes.cycles, run, row, flags, addr, ipc.cycles, batch);
+    if (ipc) super.addSample(this.settings.events.cycles, run, row, flags, addr, ipc.cycles, batch);
     attach(ipc, batch, sample);
   }
 
   private distance(series: Series, run: Run, row: number): Ipc | undefined {
-    const { approximateIpc, quick } = this.asked;
+    const { approximateIpc, quick } = this.settings.options;
     const ipc = this.cycleCounts.get(run.queue).take(series, this.instructionsAt(run, row), approximateIpc);
     // A quick decoder counts no instructions.
     return ipc && quick > 0 ? { ...ipc, instructions: 0 } : ipc;

@@ -46,7 +46,7 @@ const FEWEST_TO_COPY = 8;
 
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
-  return options.instructions || options.power || options.skip > 0 || remembersThreads(options);
+  return options.instructions || options.power || options.ipc || options.skip > 0 || remembersThreads(options);
 }
 
 export function remembersThreads(options: ItraceOptions): boolean {
@@ -76,7 +76,7 @@ export class Synthesizer {
   private lastTime = NO_TIME;
 
   constructor(
-    private readonly settings: SynthesisSettings,
+    protected readonly settings: SynthesisSettings,
     private readonly contexts: readonly ThreadContext[],
     carry: Carry,
   ) {

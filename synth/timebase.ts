@@ -41,7 +41,7 @@ export class Timebase {
     return ticks;
   }
 
-  ticksIn(nanoseconds: number): number {
+  private ticksIn(nanoseconds: number): number {
     return Math.floor((nanoseconds / this.conversion.multiplier) * this.unit);
   }
 }

@@ -4,7 +4,7 @@ import { FIRST_XOP_MAP, type OpcodeMap, PRIMARY, PRIMARY_64, SECONDARY, VECTOR_M
 
 export { InstructionKind };
 
-const MAX_LENGTH = 15;
+export const MAX_INSTRUCTION_SIZE = 15;
 const JMPABS_OPCODE = 0xa1;
 const PROMOTED_MAP = 4;
 /** The rows of the opcode maps that APX reserves after REX2, a bit for each. */
@@ -37,7 +37,7 @@ export class Instruction {
   decode(code: Uint8Array, at: number, end: number, bits: number): boolean {
     this.code = code;
     this.position = at;
-    this.limit = Math.min(end, at + MAX_LENGTH);
+    this.limit = Math.min(end, at + MAX_INSTRUCTION_SIZE);
     this.bits = bits;
 
     let form = this.readPrefixesAndOpcode();

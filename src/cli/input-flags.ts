@@ -6,7 +6,7 @@ import { ItraceError } from "../errors.js";
 import type { OpenOptions, RecordingInput } from "../library/open-options.js";
 import type { Recording } from "../library/recording.js";
 import { refuseInputsAt } from "../output/output-file.js";
-import type { RawImage, RawTraceOptions } from "../perf-data/raw/options.js";
+import type { RawImage, RawTraceOptions } from "../raw/options.js";
 import { ExitStatus, say } from "./messages.js";
 
 export interface InputFlags extends Omit<RawTraceOptions, "images"> {

@@ -3,8 +3,7 @@ import { writeFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { FilterError } from "../../synth/filter/filter-error.js";
-import { ItraceError, reasonOf } from "../errors.js";
-import { systemCodeOf } from "../output/destination.js";
+import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
 import { ExitStatus, say, sayLines, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
 

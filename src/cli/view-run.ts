@@ -1,6 +1,6 @@
-import { closeSync, openSync, readSync, statSync } from "node:fs";
 import { isatty } from "node:tty";
 import { ItraceError } from "../errors.js";
+import { isTextFile } from "../ftrace/text/text-file.js";
 import type { FunctionFilters } from "../library/kernel-trace.js";
 import type { RunOptions } from "../library/options.js";
 import { amountOf } from "../views/amounts.js";
@@ -92,20 +92,5 @@ function checkUsage(name: ViewName, flags: ViewFlags): void {
   const format = exportFormatOf(destination, { format: flags.format, weight: flags.weight });
   if (destination === STDOUT && isatty(STDOUT) && format !== "folded" && format !== "svg") {
     throw new ItraceError("USAGE", `${format} is not text: give a file with -o`);
-  }
-}
-
-/** A perf.data has a zero byte in its first 16, and a compressed one is not text either. */
-function isTextFile(path: string): boolean {
-  const head = Buffer.alloc(64);
-  try {
-    if (!statSync(path).isFile()) return false;
-    const fd = openSync(path, "r");
-    const text = head.toString("latin1", 0, readSync(fd, head));
-    closeSync(fd);
-    return /^(?:\xff\xfe|\xfe\xff|(?!PERFILE|2ELIFREP)(?:\xef\xbb\xbf)?[\t\n\r -~]{16})/.test(text);
-  } catch {
-    // Opening it as a recording says what is wrong.
-    return false;
   }
 }

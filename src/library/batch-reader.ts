@@ -7,8 +7,8 @@ import type { Machine } from "../machine/machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import { type ColumnNote, type Columns, columnsAt } from "../output/columns/column-layout.js";
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
+import { isSynthesized, packetKindOf, plainNameOf } from "../perf-data/event-kinds.js";
 import { Feature, type Features } from "../perf-data/features.js";
-import { isSynthesized, packetKindOf, plainNameOf } from "../session/synthesized-attrs.js";
 import type { EventBatch, Location, TraceEvent } from "./events.js";
 
 const NONE: readonly never[] = Object.freeze([]);

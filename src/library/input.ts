@@ -1,6 +1,5 @@
 import { hostname, release } from "node:os";
-import { setImmediate } from "node:timers/promises";
-import { throwIfAborted } from "../abort.js";
+import { checkpoint } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import { prepareTraceEvents } from "../ftrace/recorded-events.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
@@ -23,10 +22,7 @@ export async function surveyInput(input: RecordingInput, options: OpenOptions): 
   checkCpuid(cpuid);
   for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
   const data = await openData(input, options);
-  const pause = async (): Promise<void> => {
-    await setImmediate();
-    throwIfAborted(signal);
-  };
+  const pause = (): Promise<void> => checkpoint(signal);
   try {
     const { attrs, features, directory } = data;
     await prepareTraceEvents(attrs, features);
@@ -44,6 +40,6 @@ async function openData(input: RecordingInput, { raw, symfs, signal }: OpenOptio
   if (!raw) return openPerfData(input, signal);
   if (typeof input !== "string") throw new ItraceError("USAGE", "a raw trace must be a file, not a stream");
   if (symfs !== undefined) throw new ItraceError("USAGE", "a raw trace takes its images by their paths, not a symfs");
-  const { openRawTrace } = await import("../perf-data/raw/open-raw.js");
+  const { openRawTrace } = await import("../raw/open-raw.js");
   return openRawTrace(input, raw, signal);
 }

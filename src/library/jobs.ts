@@ -12,12 +12,12 @@ import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
 import { asksFor, type Field, type ShownRecords } from "../output/text/fields.js";
 import { Feature, sampleTimesOf } from "../perf-data/features.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import { RecordClass } from "../session/extents.js";
 import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
 import type { Survey } from "../session/survey.js";
 import { traceContentsOf, withSynthesizedEvents } from "../session/synthesized-attrs.js";
-import { TimeOrigin } from "../session/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
 import type { InjectOptions, RunOptions, SampleOptions } from "./options.js";
 

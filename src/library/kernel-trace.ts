@@ -7,7 +7,7 @@ import type { LiveOptions } from "../ftrace/live/configure.js";
 import { LiveTrace } from "../ftrace/live/live-trace.js";
 import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.js";
 import { TextFile } from "../ftrace/text/text-file.js";
-import { TimeOrigin } from "../session/time-origin.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
 import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";
 import { nameTestOf } from "../views/view.js";

@@ -1,11 +1,11 @@
 import { SyncPointFinder } from "../../decoder/psb.js";
 import { FileSource } from "../byte-source.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
+import { isSynthesized } from "../perf-data/event-kinds.js";
 import { buildIdsOf } from "../perf-data/features.js";
 import { CpuMode } from "../perf-data/record.js";
 import { QueueSource } from "../session/queue.js";
 import type { Survey } from "../session/survey.js";
-import { isSynthesized } from "../session/synthesized-attrs.js";
 
 const OTHER_TRACES = new Map<number, string>([
   [AuxtraceType.IntelPt, "Intel PT whose description is incomplete"],

@@ -1,4 +1,4 @@
-import type { RawTraceOptions } from "../perf-data/raw/options.js";
+import type { RawTraceOptions } from "../raw/options.js";
 
 /** A path, or a stream of bytes. */
 export type RecordingInput = string | AsyncIterable<Uint8Array>;

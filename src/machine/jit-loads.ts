@@ -1,6 +1,6 @@
 import { ItraceError } from "../errors.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Survey } from "../session/survey.js";
-import { TimeOrigin } from "../session/time-origin.js";
 import type { Moment } from "./history.js";
 import type { Image } from "./images/image.js";
 import { imageOf, namesOfFunction } from "./images/names.js";

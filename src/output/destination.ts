@@ -1,7 +1,7 @@
 import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
-import { ItraceError, reasonOf } from "../errors.js";
+import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
 import { OutputFile, refuseInputsAt } from "./output-file.js";
 
 /**
@@ -94,10 +94,6 @@ function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
       signal?.removeEventListener("abort", onAbort);
     },
   };
-}
-
-export function systemCodeOf(error: unknown): string | undefined {
-  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 
 function writeFailure(cause: unknown): ItraceError {

@@ -4,7 +4,7 @@ import type { SampleBatch } from "../../synth/sample-batch.js";
 import type { CodeFacts } from "../../synth/stacks/code-facts.js";
 import type { Mapping } from "../machine/mapping.js";
 import type { EventAttr } from "../perf-data/attr.js";
-import type { TimeOrigin } from "../session/time-origin.js";
+import type { TimeOrigin } from "../perf-data/time-origin.js";
 import type { ChunkWriter } from "./chunk-writer.js";
 
 /** What the numbers in a batch stand for. */

@@ -1,9 +1,10 @@
 import { ColumnEncoder } from "./columns/column-encoder.js";
 import type { Encoder, Legend } from "./encoder.js";
+import { JsonEncoder } from "./json/json-encoder.js";
 import { RecordEncoder } from "./perf-data/record-encoder.js";
 import { StepEncoder } from "./steps/step-encoder.js";
 import type { TextOptions } from "./text/fields.js";
-import { createTextEncoder } from "./text/text-encoder.js";
+import { LineEncoder } from "./text/line-encoder.js";
 
 /** What a job produces, as plain data. */
 export type OutputSpec =
@@ -15,7 +16,7 @@ export type OutputSpec =
 export function createEncoder(spec: OutputSpec, legend: Legend): Encoder {
   switch (spec.format) {
     case "text":
-      return createTextEncoder(spec.text, legend);
+      return spec.text.json ? new JsonEncoder(spec.text, legend) : new LineEncoder(spec.text, legend);
     case "perf-data":
       return new RecordEncoder(legend);
     case "columns":

@@ -1,5 +1,6 @@
 import { closeSync, existsSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
+import { throwIfAborted } from "../abort.js";
 import { FileSource, readBytes } from "../byte-source.js";
 import { ItraceError, reading } from "../errors.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
@@ -27,7 +28,7 @@ export interface PerfData extends Contents {
  * is not a plain little-endian file is first rewritten to a temporary one, by code that is loaded only then.
  */
 export async function openPerfData(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<PerfData> {
-  if (signal?.aborted) throw new ItraceError("ABORTED", "the operation was aborted", { cause: signal.reason });
+  throwIfAborted(signal);
   const directory = typeof input === "string" && statInput(input).isDirectory() ? input : undefined;
   const opener = new Opener(await openSource(directory === undefined ? input : dataFileIn(directory), signal), signal);
   try {

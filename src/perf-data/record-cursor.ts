@@ -30,7 +30,7 @@ export class RecordCursor implements RecordView {
   private readSize = FIRST_READ;
   private resynchroniser: Resynchroniser | undefined;
 
-  /** Only the code that converts a big-endian file gives `littleEndian`. It applies to the framing alone. */
+  /** `littleEndian` applies to the framing alone. */
   constructor(
     private readonly source: ByteSource,
     start: number,

@@ -3,6 +3,7 @@
 import { ItraceError } from "../errors.js";
 import { type EventAttr, encodeAttr, MIN_ATTR_SIZE, resizeAttr } from "./attr.js";
 import { FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE, SECTION_SIZE } from "./contents.js";
+import { paddedText, u32s, u64s } from "./encode-values.js";
 import { eventDescriptionsOf, Feature, type Features, isFlagFeature, splitBuildIds } from "./features.js";
 import { FILE_HEADER } from "./file-header.js";
 import { alignUp } from "./layout.js";
@@ -49,7 +50,7 @@ export function fileEpilogue(
   let offset = places.dataOffset + dataSize + SECTION_SIZE * sorted.length;
   const sections = sorted.map(([, bytes]) => {
     offset += bytes.length;
-    return u64s([offset - bytes.length, bytes.length]);
+    return u64s(offset - bytes.length, bytes.length);
   });
   const bits = sorted.map(([bit]) => bit);
   const trailer = Buffer.concat([...sections, ...sorted.map(([, bytes]) => bytes)]);
@@ -69,7 +70,7 @@ function layOutAttrs(attrs: readonly EventAttr[]): Places & { table: Buffer } {
   let offset = FILE_HEADER_SIZE;
   const entries = ids.flatMap(({ length }, index) => {
     offset += length;
-    return [encoded[index], u64s([offset - length, length])];
+    return [encoded[index], u64s(offset - length, length)];
   });
   const attrEntrySize = attrSize + SECTION_SIZE;
   const attrsSize = attrEntrySize * attrs.length;
@@ -89,7 +90,7 @@ function encodeFileHeader(places: Places, dataSize: number, featureBits: number[
 export function pipePrologue(attrs: readonly EventAttr[], features: Features): Uint8Array {
   return Buffer.concat([
     Buffer.from(MAGIC, "latin1"),
-    u64s([PIPE_HEADER_SIZE]),
+    u64s(PIPE_HEADER_SIZE),
     ...attrs.map(attrRecord),
     ...inOrder(features).flatMap(([bit, bytes]) => featureRecords(bit, bytes)),
     ...attrs.filter(({ ids }) => ids.length > 0).map(nameRecord),
@@ -106,7 +107,7 @@ function attrRecord(attr: EventAttr): Uint8Array {
 }
 
 function nameRecord({ ids, name }: EventAttr): Uint8Array {
-  return encodeRecord(RecordType.EventUpdate, 0, u64s([EventUpdate.Name, ids[0]]), paddedText(name.slice(0, 4096)));
+  return encodeRecord(RecordType.EventUpdate, 0, u64s(EventUpdate.Name, ids[0]), paddedText(name.slice(0, 4096)));
 }
 
 function featureRecords(bit: number, bytes: Uint8Array): Uint8Array[] {
@@ -121,7 +122,7 @@ function featureRecords(bit: number, bytes: Uint8Array): Uint8Array[] {
   // A pipe has no way to carry a larger feature, and perf gives up on an empty one there, though not in a file.
   if (size > RecordSize.Max || (bytes.length === 0 && !isFlagFeature(bit))) return [];
   // It is not padded, because perf tells the versions of some features apart by their size.
-  return [u32s(RecordType.HeaderFeature, size * 0x10000), u64s([bit]), bytes];
+  return [u32s(RecordType.HeaderFeature, size * 0x10000), u64s(bit), bytes];
 }
 
 /** A table has one size for all its attrs. */
@@ -133,17 +134,4 @@ function encodeAtOneSize(attrs: readonly EventAttr[]): { encoded: Uint8Array[]; 
 
 function inOrder(features: Features): [number, Uint8Array][] {
   return [...features].sort(([a], [b]) => a - b);
-}
-
-function paddedText(text: string): Uint8Array {
-  const bytes = Buffer.from(text);
-  return Buffer.concat([bytes], alignUp(bytes.length + 1, 8));
-}
-
-function u32s(...values: number[]): Uint8Array {
-  return new Uint8Array(Uint32Array.from(values).buffer);
-}
-
-function u64s(values: readonly (number | bigint)[]): Uint8Array {
-  return new Uint8Array(BigUint64Array.from(values, BigInt).buffer);
 }

@@ -12,10 +12,10 @@ import { packetLines, rowLine } from "../output/log/log-lines.js";
 import { LogWriter } from "../output/log/log-writer.js";
 import { whenText } from "../output/text/line-start.js";
 import { createIdentity, EventTable } from "../perf-data/event-table.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import { RecordClass } from "./extents.js";
 import type { Job, Window } from "./job.js";
 import { Moments } from "./moments.js";
-import { TimeOrigin } from "./time-origin.js";
 import { WindowRecords } from "./window-records.js";
 
 const EVERYTHING: Window = { start: Number.NEGATIVE_INFINITY, end: Number.POSITIVE_INFINITY, bytes: 0 };

@@ -29,8 +29,7 @@ type Bounds = Omit<DecodeRange, "instructionsBefore"> & { readonly startPosition
 /** Lanes beyond these get smaller buffers, since a per-thread recording can have thousands at once. */
 const ROOMY_LANES = 16;
 
-/** The terms `cyc` and `cyc_thresh` of the trace's config. */
-const CYC = 1n << 1n;
+/** The term `cyc_thresh` of the trace's config. */
 const CYC_THRESHOLD = 15n << 19n;
 
 /** Starts a decoder for each queue that has something to say in a window. */
@@ -125,12 +124,9 @@ export class LaneFactory {
     // Without TNT bits the code cannot be followed.
     const quick = Math.max(this.job.options.quick, hasBranches && !hasTnt ? 1 : 0);
     const isUntraced = info.filter === "" ? undefined : untracedSites(info.filter, blocks.sites);
-    const cycles = this.job.options.ipc ? { hasThreshold: hasCycleThreshold(attr.config) } : undefined;
+    const hasThreshold = this.setup.isCycleAccurate && (attr.config & CYC_THRESHOLD) !== 0n;
+    const cycles = this.job.options.ipc ? { hasThreshold } : undefined;
     const observer = this.log?.observe(queue, blocks.sites, contexts.list);
     return { clock, hasBranches, hasEventTrace, period, quick, errata: errataOf(cpu), isUntraced, cycles, observer };
   }
-}
-
-function hasCycleThreshold(config: bigint): boolean {
-  return (config & CYC) !== 0n && (config & CYC_THRESHOLD) !== 0n;
 }

@@ -2,7 +2,7 @@ import type { Moment } from "../machine/history.js";
 import { parseAuxtraceError } from "../perf-data/auxtrace.js";
 import { createIdentity, type EventTable } from "../perf-data/event-table.js";
 import { RecordType, type RecordView } from "../perf-data/record.js";
-import type { TimeOrigin } from "./time-origin.js";
+import type { TimeOrigin } from "../perf-data/time-origin.js";
 
 /** Before every time. Minus infinity is kept for the start of a range. */
 export const BEGINNING: Moment = -Number.MAX_VALUE;

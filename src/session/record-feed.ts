@@ -7,11 +7,11 @@ import { recordWithIdentifier } from "../output/perf-data/identifiers.js";
 import { SHOWN_TYPES, subjectOf } from "../output/text/record-text.js";
 import { SampleType } from "../perf-data/attr.js";
 import { parseAuxtraceError } from "../perf-data/auxtrace.js";
+import { isBranchEvent, isSynthesized } from "../perf-data/event-kinds.js";
 import { createIdentity } from "../perf-data/event-table.js";
 import { RecordType } from "../perf-data/record.js";
 import type { Contexts } from "./contexts.js";
 import { noteLifeEvent } from "./life-events.js";
-import { isBranchEvent, isSynthesized } from "./synthesized-attrs.js";
 import type { WindowRecords } from "./window-records.js";
 import type { Workshop } from "./workshop.js";
 

@@ -2,11 +2,11 @@ import type { AddressSpace } from "../../decoder/code.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/sites.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
+import { isSynthesized } from "../perf-data/event-kinds.js";
 import type { EventTable } from "../perf-data/event-table.js";
 import { readSize64 } from "../perf-data/layout.js";
 import { RecordSize } from "../perf-data/record.js";
 import type { Sample } from "../perf-data/sample.js";
-import { isSynthesized } from "./synthesized-attrs.js";
 import type { WindowRecords } from "./window-records.js";
 
 /** The words at the start of every sample, in their order. */

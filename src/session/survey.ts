@@ -10,6 +10,7 @@ import type { PerfData } from "../perf-data/open.js";
 import { CpuMode, type Damage, RecordType } from "../perf-data/record.js";
 import { RecordCursor } from "../perf-data/record-cursor.js";
 import { parseTimeConv, type TimeConv } from "../perf-data/sideband.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import { AuxSamples } from "./aux-samples.js";
 import { type Cpu, cpuOf } from "./cpuid.js";
 import { type Extent, ExtentBuilder } from "./extents.js";
@@ -17,7 +18,6 @@ import { Moments } from "./moments.js";
 import type { Queue } from "./queue.js";
 import { QueueCollector, queuesOfSamples } from "./queue-collector.js";
 import { findSchedSwitch, type SchedSwitch } from "./sched-switch.js";
-import { TimeOrigin } from "./time-origin.js";
 import type { MomentRange } from "./time-ranges.js";
 import { firstUsableClock, type TraceSetup, type TscClock, traceSetupOf } from "./trace-setup.js";
 

@@ -1,7 +1,7 @@
 import type { Carry } from "../../synth/carry.js";
 import type { EventIndexes, SynthesizedKind, TraceContents } from "../../synth/events.js";
 import type { ItraceOptions } from "../../synth/itrace-options.js";
-import { PACKET_KINDS, type PacketKind } from "../../synth/packet-payloads.js";
+import { PACKET_KINDS } from "../../synth/packet-payloads.js";
 import { type BusClock, PacketSamples } from "../../synth/packet-samples.js";
 import {
   type AttrFields,
@@ -11,74 +11,24 @@ import {
   EventType,
   SampleType,
 } from "../perf-data/attr.js";
+import { HardwareEvent, MARK, MARK_BITS, PACKET_EVENT_TYPE } from "../perf-data/event-kinds.js";
 import { defaultEventName } from "../perf-data/event-name.js";
 import type { Job } from "./job.js";
 import type { TraceSetup } from "./trace-setup.js";
 
-/** The bytes "itrace", in the `config2` of each synthesized event. The two bytes above them hold the format's version. */
-const MARK = 0x6563_6172_7469n;
-const MARK_BITS = 48;
 const FORMAT_VERSION = 1n;
 
 /** Where perf starts the ids of its own synthesized events. */
 const ID_OFFSET = 1_000_000_000n;
 
-/** perf's type of event for samples that are made from packets. */
-export const PACKET_EVENT_TYPE = 2 ** 31;
-
-const DUMMY_EVENT = 9n;
-
-/** Bits of the trace's config. */
-const POWER_EVENTS = 1n << 4n;
-const EVENT_TRACE = 1n << 31n;
-
-const enum HardwareEvent {
-  Cycles = 0,
-  Instructions = 1,
-  Branches = 4,
-}
-
 /** A sample has no field for branch flags, so they go in its stream id, which means nothing for a synthesized event. */
 const COMMON_FIELDS =
   SampleType.Identifier | SampleType.Ip | SampleType.Tid | SampleType.Addr | SampleType.StreamId | SampleType.Period;
 
-export function isSynthesized(attr: AttrFields): boolean {
-  return BigInt.asUintN(MARK_BITS, attr.config2) === MARK;
-}
-
-/** Whether perf prints the event's samples as `source => target`. */
-export function isBranchEvent(attr: AttrFields): boolean {
-  return (
-    attr.type === EventType.Hardware &&
-    attr.config === BigInt(HardwareEvent.Branches) &&
-    attr.samplePeriod === 1n &&
-    !attr.freq
-  );
-}
-
-/** Whether the event is only there to bring sideband records. */
-export function isDummy(attr: AttrFields): boolean {
-  return attr.type === EventType.Software && attr.config === DUMMY_EVENT;
-}
-
-/** Whether the event's raw payloads are for `readIpc`. */
-export function carriesIpc(attr: AttrFields): boolean {
-  return isSynthesized(attr) && attr.type === EventType.Hardware && (attr.sampleType & SampleType.Raw) !== 0;
-}
-
-export function packetKindOf(attr: AttrFields): PacketKind | undefined {
-  return attr.type === PACKET_EVENT_TYPE ? PACKET_KINDS[Number(attr.config)] : undefined;
-}
-
-/** A synthesized event's name without the trace's modifiers, so that programs can compare it. */
-export function plainNameOf(attr: EventAttr): string {
-  return isSynthesized(attr) ? attr.name.replace(/:.*/, "") : attr.name;
-}
-
-export function traceContentsOf({ attr, info }: TraceSetup): TraceContents {
+export function traceContentsOf({ hasPowerEvents, hasEventTrace, info }: TraceSetup): TraceContents {
   return {
-    powerEvents: (attr.config & POWER_EVENTS) !== 0n,
-    eventTrace: (attr.config & EVENT_TRACE) !== 0n,
+    powerEvents: hasPowerEvents,
+    eventTrace: hasEventTrace,
     interruptFlag: info.capEventTrace,
   };
 }

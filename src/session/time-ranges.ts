@@ -1,6 +1,6 @@
 import { ItraceError } from "../errors.js";
 import type { Moment } from "../machine/history.js";
-import type { TimeOrigin } from "./time-origin.js";
+import type { TimeOrigin } from "../perf-data/time-origin.js";
 
 /** `[start, end)`. */
 export interface MomentRange {

@@ -2,8 +2,8 @@ import type { ClockSettings } from "../../decoder/clock.js";
 import type { TimeConversion } from "../../synth/timebase.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { IntelPtInfo } from "../perf-data/auxtrace.js";
+import type { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Cpu } from "./cpuid.js";
-import type { TimeOrigin } from "./time-origin.js";
 
 /** How a trace was recorded. */
 export interface TraceSetup {
@@ -18,6 +18,7 @@ export interface TraceSetup {
   /** False if conditional branches and compressed returns leave no trace. */
   readonly hasTnt: boolean;
   readonly hasEventTrace: boolean;
+  readonly hasPowerEvents: boolean;
   readonly isCycleAccurate: boolean;
   /** Undefined unless it is known to be Intel's. */
   readonly cpu: Cpu | undefined;
@@ -25,6 +26,7 @@ export interface TraceSetup {
 
 /** Without this bit of the config, the kernel turns branch packets on whatever the config says. */
 const PASS_THROUGH = 1n;
+const POWER_EVENTS = 1n << 4n;
 const BRANCH_ENABLE = 1n << 13n;
 const EVENT_TRACE = 1n << 31n;
 const NO_TNT = 1n << 55n;
@@ -70,6 +72,7 @@ export function traceSetupOf(
     hasBranches: !(config & PASS_THROUGH) || (config & BRANCH_ENABLE) !== 0n,
     hasTnt: !(config & NO_TNT),
     hasEventTrace: (config & EVENT_TRACE) !== 0n,
+    hasPowerEvents: (config & POWER_EVENTS) !== 0n,
     isCycleAccurate: (config & info.cycBit) !== 0n,
     cpu,
   };

@@ -12,6 +12,7 @@ import type { Mapping } from "../machine/mapping.js";
 import { openMachine } from "../machine/open-machine.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
 import { EventTable } from "../perf-data/event-table.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ImageGuide } from "./code-guide.js";
 import { DebugLog } from "./debug-log.js";
 import type { Job } from "./job.js";
@@ -19,7 +20,6 @@ import { LaneFactory } from "./lanes.js";
 import { Moments } from "./moments.js";
 import { RecordedSamples } from "./recorded-samples.js";
 import { addressFilter } from "./selection.js";
-import { TimeOrigin } from "./time-origin.js";
 import { WindowRecords } from "./window-records.js";
 
 /** All that is keyed by site. It is started afresh when it has grown too large, which keeps memory flat. */

@@ -1,4 +1,4 @@
-import { CallAssembler, type Scope } from "../../synth/calls/assembler.js";
+import { CallAssembler } from "../../synth/calls/assembler.js";
 import { type CalledFunction, type CallingThread, type CallSource, Doubt } from "../../synth/calls/call-steps.js";
 import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
 import { faultOf } from "../../synth/trace-errors.js";
@@ -48,9 +48,9 @@ export type CallLegend = Pick<CallSource, "threads" | "functions" | "origin" | "
 type Fate = Pick<Call, "ending" | "inferred" | "unconfirmed">;
 
 /** The calls of a source, in the order in which they end. */
-export async function* callsOf(source: CallSource, scope?: Scope): AsyncGenerator<Call, void> {
+export async function* callsOf(source: CallSource): AsyncGenerator<Call, void> {
   const calls: Call[] = [];
-  const assembler = new CallAssembler({ close: (frame) => calls.push(callOf(frame, source)) }, scope);
+  const assembler = new CallAssembler({ close: (frame) => calls.push(callOf(frame, source)) });
   for await (const _ of assembler.read(source)) yield* calls.splice(0);
 }
 

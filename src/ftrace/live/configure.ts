@@ -1,13 +1,15 @@
 import { release } from "node:os";
-import { ItraceError } from "../../errors.js";
+import { ItraceError, systemCodeOf } from "../../errors.js";
 import type { Instance } from "./instance.js";
 import { threadsOf } from "./processes.js";
-import { codeOf } from "./tracefs.js";
 
 export interface LiveOptions {
-  /** `-t`. The default is function_graph. */
+  /** `-t`. The default is function_graph. `function` sees no returns, so it gives no durations. */
   readonly tracer?: "function" | "function_graph";
-  /** `-T`: trace only these functions. Each is a name or a glob, and may end in `:mod:MODULE`. */
+  /**
+   * `-T`: trace only these functions. Each is a name or a glob, and may end in `:mod:MODULE`. Include the `roots` of a
+   * view, or their calls are not seen.
+   */
   readonly functions?: readonly string[];
   /** `-N`: never trace these. */
   readonly excludedFunctions?: readonly string[];
@@ -105,7 +107,7 @@ function addFunction(instance: Instance, file: string, pattern: string): void {
   try {
     instance.add(file, pattern);
   } catch (error) {
-    if (codeOf(error) !== "EINVAL") throw error;
+    if (systemCodeOf(error) !== "EINVAL") throw error;
     const advice = "it may be inlined or renamed; see available_filter_functions in tracefs";
     throw usage(`no traceable kernel function matches ${JSON.stringify(pattern)}: ${advice}`);
   }

@@ -1,11 +1,11 @@
 import { closeSync, readSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { ItraceError, readFailure } from "../../errors.js";
+import { ItraceError, readFailure, systemCodeOf } from "../../errors.js";
 import { type CommandExit, HeldCommand } from "./command.js";
 import { checkOptions, configure, type LiveOptions, start, tracesEveryTask } from "./configure.js";
 import { Instance } from "./instance.js";
 import { identify, isAlive, seesKernelPids } from "./processes.js";
-import { codeOf, findTracefs } from "./tracefs.js";
+import { findTracefs } from "./tracefs.js";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT"] as const;
 const CHUNK_SIZE = 1 << 16;
@@ -92,7 +92,7 @@ export class LiveTrace implements AsyncIterable<Uint8Array> {
         length += count;
       }
     } catch (cause) {
-      if (codeOf(cause) === "EAGAIN" || codeOf(cause) === "EINTR") return length;
+      if (systemCodeOf(cause) === "EAGAIN" || systemCodeOf(cause) === "EINTR") return length;
       throw readFailure("trace_pipe", cause);
     }
     return length;

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { codeOf } from "./tracefs.js";
+import { systemCodeOf } from "../../errors.js";
 
 /** A pid is reused, and means something only in its namespace. With these two it names one process for good. */
 export interface ProcessIdentity {
@@ -39,7 +39,7 @@ export function isAlive({ pid, startTime, namespace }: ProcessIdentity): boolean
   try {
     return process.kill(pid, 0);
   } catch (error) {
-    return codeOf(error) === "EPERM";
+    return systemCodeOf(error) === "EPERM";
   }
 }
 

@@ -1,13 +1,8 @@
 import { closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, reasonOf, systemCodeOf } from "../../errors.js";
 
 const USUAL_ROOTS = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
-
-export function codeOf(error: unknown): string | undefined {
-  const { code, cause } = error as NodeJS.ErrnoException;
-  return error instanceof ItraceError && cause ? codeOf(cause) : code;
-}
 
 /** The folder where tracefs is mounted. */
 export function findTracefs(given: string | undefined): string {
@@ -17,7 +12,7 @@ export function findTracefs(given: string | undefined): string {
       statSync(join(root, "instances"));
       return root;
     } catch (error) {
-      if (codeOf(error) === "EACCES") throw tracefsError(`use ${root}`, error);
+      if (systemCodeOf(error) === "EACCES") throw tracefsError(`use ${root}`, error);
     }
   }
   const advice = `mount it with "sudo mount -t tracefs nodev ${USUAL_ROOTS[0]}" (the kernel needs CONFIG_FTRACE)`;
@@ -25,7 +20,7 @@ export function findTracefs(given: string | undefined): string {
 }
 
 export function tracefsError(action: string, cause: unknown): ItraceError {
-  const code = codeOf(cause);
+  const code = systemCodeOf(cause);
   let advice = "";
   if (code === "EACCES" || code === "EPERM") advice = "; live tracing needs root (try sudo) and no kernel lockdown";
   if (code === "EROFS") advice = "; mount tracefs read-write";

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, read } from "node:fs";
+import { closeSync, fstatSync, openSync, read, readSync, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { ItraceError, readFailure, reading } from "../../errors.js";
 
@@ -38,5 +38,20 @@ export class TextFile implements AsyncIterable<Uint8Array> {
   close(): void {
     if (this.isOpen) closeSync(this.fd);
     this.isOpen = false;
+  }
+}
+
+/** A perf.data has a zero byte in its first 16, and a compressed one is not text either. */
+export function isTextFile(path: string): boolean {
+  const head = Buffer.alloc(64);
+  try {
+    if (!statSync(path).isFile()) return false;
+    const fd = openSync(path, "r");
+    const text = head.toString("latin1", 0, readSync(fd, head));
+    closeSync(fd);
+    return /^(?:\xff\xfe|\xfe\xff|(?!PERFILE|2ELIFREP)(?:\xef\xbb\xbf)?[\t\n\r -~]{16})/.test(text);
+  } catch {
+    // Opening it as a recording says what is wrong.
+    return false;
   }
 }

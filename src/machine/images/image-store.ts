@@ -110,7 +110,7 @@ export class ImageStore {
   private tryFile(name: ImageName, foundPath: string): Image | undefined {
     try {
       const file = this.files.open(foundPath);
-      return file && this.imageOf(name, unpackModule(name.path, new PageCache(file)), foundPath);
+      return file && this.imageIn(name, unpackModule(name.path, new PageCache(file)), foundPath);
     } catch (error) {
       if (!(error instanceof ItraceError) || error.code !== "READ_FAILED") throw error;
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: error.message });
@@ -120,11 +120,11 @@ export class ImageStore {
   private tryRunningVdso(name: ImageName): Image | undefined {
     if (name.path !== "[vdso]" || !(name.buildId || this.options.isRunningKernel)) return undefined;
     const bytes = readRunningVdso();
-    const image = bytes && this.imageOf(name, memorySource(bytes), "the running kernel");
+    const image = bytes && this.imageIn(name, memorySource(bytes), "the running kernel");
     return image?.problem ? undefined : image;
   }
 
-  private imageOf(name: ImageName, source: ByteSource, foundPath: string): Image {
+  private imageIn(name: ImageName, source: ByteSource, foundPath: string): Image {
     if (source.size === 0) return emptyImage({ kind: "unreadable", ...name, foundPath, reason: "it is empty" });
     const elf = ElfFile.open(source);
     if (name.buildId) {

@@ -8,7 +8,7 @@ export interface ImageName {
   readonly buildId?: string;
 }
 
-/** Why an image has no code. It is plain data, so that it can pass between threads. */
+/** What is wrong with an image. It is plain data, so that it can pass between threads. */
 export interface ImageProblem {
   /** "no-code" is for a part of the kernel that has names alone, and "cut" for a file of which the start is used. */
   readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
@@ -18,7 +18,7 @@ export interface ImageProblem {
   /** For a mismatch: the id of the file that was found, if it has one. */
   readonly foundBuildId?: string;
   readonly foundPath?: string;
-  /** Why the file is unreadable. */
+  /** Why the file is unreadable or, for a cut, where. */
   readonly reason?: string;
 }
 

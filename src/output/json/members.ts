@@ -6,10 +6,10 @@ import { readPayload } from "../../../synth/packet-payloads.js";
 import type { Lists, SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EventAttr } from "../../perf-data/attr.js";
-import { isBranchEvent, packetKindOf, plainNameOf } from "../../session/synthesized-attrs.js";
+import { isBranchEvent, packetKindOf, plainNameOf } from "../../perf-data/event-kinds.js";
 import type { Legend } from "../encoder.js";
 import { type Field, showsCallchain, type TextOptions } from "../text/fields.js";
-import { flagsText } from "../text/flag-names.js";
+import { compactFlagsText } from "../text/flag-names.js";
 import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
 import { hexOf } from "../text/places.js";
 import { escapeJson } from "./escape.js";
@@ -66,7 +66,7 @@ function chosen(fields: ReadonlySet<Field>, values: Partial<Record<Field, unknow
 }
 
 function flagMembers(flags: number): string {
-  return flags === 0 ? "" : membersOf({ flags: flagsText(flags).trim().replace(/ +/g, " ") });
+  return flags === 0 ? "" : membersOf({ flags: compactFlagsText(flags) });
 }
 
 function placeMembers({ fields, legend: { sites } }: Shape, name: "ip" | "addr", site: Site): string {

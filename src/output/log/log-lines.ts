@@ -7,7 +7,7 @@ import type { ThreadContext } from "../../../synth/sample-batch.js";
 import { faultOf } from "../../../synth/trace-errors.js";
 import { packetText } from "../dump/packet-text.js";
 import { escapeText } from "../text/escape.js";
-import { flagsText } from "../text/flag-names.js";
+import { compactFlagsText } from "../text/flag-names.js";
 import { hexOf } from "../text/places.js";
 
 const INDENT = " ".repeat(12);
@@ -41,7 +41,7 @@ function rowText({ kind, flags, from, to }: FlowBatch, row: number, { sites, con
   const source = hexOf(sites, from[row]);
   switch (kind[row]) {
     case RowKind.Branch:
-      return `${flagsText(flags[row]).trim().replace(/ +/g, " ")} ${source} => ${hexOf(sites, to[row])}`;
+      return `${compactFlagsText(flags[row])} ${source} => ${hexOf(sites, to[row])}`;
     case RowKind.Instruction:
       return `sample at ${source}`;
     case RowKind.Transaction:

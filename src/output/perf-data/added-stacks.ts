@@ -4,9 +4,9 @@ import type { SiteTable } from "../../../decoder/sites.js";
 import type { ItraceOptions } from "../../../synth/itrace-options.js";
 import type { Lists, SampleBatch } from "../../../synth/sample-batch.js";
 import { BranchSampleType, deriveAttr, type EventAttr, ReadFormat, SampleType } from "../../perf-data/attr.js";
+import { isDummy } from "../../perf-data/event-kinds.js";
 import { encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";
 import type { Sample } from "../../perf-data/sample.js";
-import { isDummy } from "../../session/synthesized-attrs.js";
 
 const KERNEL_MARKER = BigInt.asUintN(64, -128n);
 const USER_MARKER = BigInt.asUintN(64, -512n);

@@ -1,7 +1,7 @@
 import type { Arena } from "../../../decoder/arena.js";
 import type { SampleBatch } from "../../../synth/sample-batch.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
-import { isSynthesized } from "../../session/synthesized-attrs.js";
+import { isSynthesized } from "../../perf-data/event-kinds.js";
 import { ArenaColumns, covering } from "../arena-columns.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";

@@ -1,6 +1,6 @@
 import { ItraceError } from "../../errors.js";
 import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
-import { carriesIpc, isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../session/synthesized-attrs.js";
+import { carriesIpc, isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../perf-data/event-kinds.js";
 
 // biome-ignore format: a table
 const FIELDS = [

@@ -44,3 +44,8 @@ export function flagsText(flags: number): string {
 function lettersOf(flags: number): string {
   return [...LETTERS].filter((_, bit) => flags & (1 << bit)).join("");
 }
+
+/** Without the padding that lines up perf's columns. */
+export function compactFlagsText(flags: number): string {
+  return flagsText(flags).trim().replace(/ +/g, " ");
+}

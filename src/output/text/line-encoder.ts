@@ -1,5 +1,5 @@
 import type { SampleBatch } from "../../../synth/sample-batch.js";
-import { isBranchEvent } from "../../session/synthesized-attrs.js";
+import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
 import type { TextOptions } from "./fields.js";

@@ -3,7 +3,7 @@ import type { Site } from "../../../decoder/sites.js";
 import type { SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
 import { traceEventTypesOf } from "../../ftrace/recorded-events.js";
 import { type EventAttr, EventType } from "../../perf-data/attr.js";
-import { isBranchEvent, packetKindOf } from "../../session/synthesized-attrs.js";
+import { isBranchEvent, packetKindOf } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
 import { EarlierLines } from "./earlier-lines.js";

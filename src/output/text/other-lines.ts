@@ -1,6 +1,6 @@
 import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
-import { isDummy } from "../../session/synthesized-attrs.js";
+import { isDummy } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
 import { EarlierLines } from "./earlier-lines.js";

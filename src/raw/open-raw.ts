@@ -2,17 +2,17 @@
 
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
-import { setImmediate } from "node:timers/promises";
-import { throwIfAborted } from "../../abort.js";
-import { type FileSource, readBytes } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
-import { requireFile } from "../../machine/images/text-file.js";
-import { deriveAttr, type EventAttr, SampleType } from "../attr.js";
-import { AuxtraceType } from "../auxtrace.js";
-import { MAGIC } from "../contents.js";
-import { openSource, type PerfData } from "../open.js";
-import { CpuMode, encodeRecord, RecordType } from "../record.js";
-import { TemporaryFile } from "../rewrite/temporary-file.js";
+import { checkpoint } from "../abort.js";
+import { type FileSource, readBytes } from "../byte-source.js";
+import { ItraceError } from "../errors.js";
+import { requireFile } from "../machine/images/text-file.js";
+import { deriveAttr, type EventAttr, SampleType } from "../perf-data/attr.js";
+import { AuxtraceType } from "../perf-data/auxtrace.js";
+import { MAGIC } from "../perf-data/contents.js";
+import { paddedText, u32s, u64s } from "../perf-data/encode-values.js";
+import { openSource, type PerfData } from "../perf-data/open.js";
+import { CpuMode, encodeRecord, RecordType } from "../perf-data/record.js";
+import { TemporaryFile } from "../perf-data/rewrite/temporary-file.js";
 import type { RawTraceOptions } from "./options.js";
 import { clockOf, type RawClock } from "./raw-clock.js";
 import { mappingsOf } from "./raw-images.js";
@@ -57,8 +57,7 @@ function wrap(trace: FileSource, records: Uint8Array[], signal: AbortSignal | un
     for (const record of records) file.write(record);
     for (let position = 0; position < trace.size; position += COPIED_AT_ONCE) {
       file.write(readBytes(trace, position, COPIED_AT_ONCE));
-      await setImmediate();
-      throwIfAborted(signal);
+      await checkpoint(signal);
     }
   });
 }
@@ -78,18 +77,18 @@ function attrOf({ tscHz, mtcPeriod, nominalRatio }: RawTraceOptions): EventAttr 
 
 function recordsOf(trace: FileSource, clock: RawClock | undefined, options: RawTraceOptions): Uint8Array[] {
   const { images = [] } = options;
-  const thread = halves(THREAD, THREAD);
+  const thread = u32s(THREAD, THREAD);
   const sideband = (type: RecordType, body: Uint8Array[], time = 0n): Uint8Array =>
-    encodeRecord(type, CpuMode.User, thread, ...body, thread, clock ? words(time, EVENT_ID) : words(EVENT_ID));
+    encodeRecord(type, CpuMode.User, thread, ...body, thread, clock ? u64s(time, EVENT_ID) : u64s(EVENT_ID));
   const name = basename(images[0]?.path ?? trace.name).slice(0, 15);
   return [
     auxtraceInfo(clock, options),
-    sideband(RecordType.Comm, [text(name)]),
+    sideband(RecordType.Comm, [paddedText(name)]),
     ...mappingsOf(images).map((it) =>
-      sideband(RecordType.Mmap, [words(it.address, it.size, it.offset), text(it.path)]),
+      sideband(RecordType.Mmap, [u64s(it.address, it.size, it.offset), paddedText(it.path)]),
     ),
     ...(clock?.span ?? []).map((time) => sideband(RecordType.ItraceStart, [], time)),
-    encodeRecord(RecordType.Auxtrace, 0, words(trace.size, 0, 0), halves(0, THREAD, -1, 0)),
+    encodeRecord(RecordType.Auxtrace, 0, u64s(trace.size, 0, 0), u32s(0, THREAD, -1, 0)),
   ];
 }
 
@@ -98,23 +97,10 @@ function auxtraceInfo(clock: RawClock | undefined, options: RawTraceOptions): Ui
   return encodeRecord(
     RecordType.AuxtraceInfo,
     0,
-    halves(AuxtraceType.IntelPt, 0),
-    words(PT_PMU, clock?.shift ?? 0, clock?.multiplier ?? 0, 0, clock ? 1 : 0, Config.Tsc, Config.NoReturnCompression),
+    u32s(AuxtraceType.IntelPt, 0),
+    u64s(PT_PMU, clock?.shift ?? 0, clock?.multiplier ?? 0, 0, clock ? 1 : 0, Config.Tsc, Config.NoReturnCompression),
     // No switch records, no snapshots, and no queue for each processor.
-    words(0, 0, 0),
-    words(Config.Mtc, 15 << Config.MtcPeriodShift, ...tscCtcRatio, Config.Cyc, nominalRatio),
+    u64s(0, 0, 0),
+    u64s(Config.Mtc, 15 << Config.MtcPeriodShift, ...tscCtcRatio, Config.Cyc, nominalRatio),
   );
-}
-
-function words(...values: (number | bigint)[]): Uint8Array {
-  return new Uint8Array(BigUint64Array.from(values, BigInt).buffer);
-}
-
-function halves(...values: number[]): Uint8Array {
-  return new Uint8Array(Int32Array.from(values).buffer);
-}
-
-function text(value: string): Uint8Array {
-  const bytes = Buffer.from(value);
-  return Buffer.concat([bytes], (bytes.length | 7) + 1);
 }

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import type { ByteSource } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
-import { ElfFile, SegmentType } from "../../machine/elf/elf-file.js";
-import { FilePool } from "../../machine/images/file-pool.js";
-import { requireFile } from "../../machine/images/text-file.js";
+import type { ByteSource } from "../byte-source.js";
+import { ItraceError } from "../errors.js";
+import { ElfFile, SegmentType } from "../machine/elf/elf-file.js";
+import { FilePool } from "../machine/images/file-pool.js";
+import { requireFile } from "../machine/images/text-file.js";
 import type { RawImage } from "./options.js";
 
 export interface RawMapping {

@@ -1,5 +1,5 @@
 import { NO_TIME } from "../../synth/sample-batch.js";
-import type { Identity } from "../perf-data/event-table.js";
+import type { Identity } from "./event-table.js";
 
 const SECOND = 1_000_000_000n;
 
