@@ -34,12 +34,15 @@ export class Arena {
     }
   }
 
-  /** The exports of a module that works on this arena, or undefined if the caller must do without. */
-  instantiate<Exports>(bytes: Uint8Array): Exports | undefined {
+  /**
+   * The exports of a module that works on this arena, or undefined if the caller must do without. `host` has the
+   * functions that the module's host.as.ts declares.
+   */
+  instantiate<Exports>(bytes: Uint8Array, host: object = {}): Exports | undefined {
     if (!this.memory) return undefined;
     const module = modules.get(bytes) ?? new WebAssembly.Module(bytes);
     modules.set(bytes, module);
-    return new WebAssembly.Instance(module, { env: { memory: this.memory } }).exports as Exports;
+    return new WebAssembly.Instance(module, { env: { memory: this.memory }, "host.as": host }).exports as Exports;
   }
 
   allocate<T>(Kind: ArrayKind<T>, length: number): T {

@@ -46,6 +46,46 @@ export const enum Head {
   Watched = 0x37,
 }
 
+export const enum Shape {
+  /** In instructions. */
+  MaxLength = 1024,
+  /** What a jump skips to announce an emulated PTWRITE. */
+  PtwriteMarkSize = 16,
+}
+
+/** What the fast path knows of a region in one mode. */
+export const enum Region {
+  /**
+   * The key of the space in which it was last found. An entry of the cache holds for that space, so after an mmap or a
+   * switch of process one look-up revives all the entries of a region.
+   */
+  FoundIn,
+  /** How far from its start the fast path may build blocks. */
+  Size,
+  Is64,
+  Words = 4,
+}
+
+/** The table of all sites, by region and offset. It is open-addressed, and an entry is `~site` or 0. */
+export const enum Interned {
+  RegionStride = 0x3779b1,
+  Multiplier = 0x61c88647,
+}
+
+/** An entry of the cache of code. A page is read with the start of the next, so that no instruction is cut. */
+export const enum Page {
+  Region,
+  Number,
+  /** How many of its bytes could be read. */
+  Length,
+  Words,
+  Shift = 14,
+  Overlap = 16,
+  Bytes = (1 << Shift) + Overlap,
+  Slots = 256,
+  RegionStride = 83,
+}
+
 /** An entry of the cache from addresses to sites. An address may be in the entry that it hashes to, or in its twin. */
 export const enum Cached {
   Region,

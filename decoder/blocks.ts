@@ -1,22 +1,18 @@
-import { Arena } from "./arena.js";
-import { Block, Exit, Head } from "./block-layout.js";
+import type { Arena } from "./arena.js";
+import { Block, Exit, Head, Shape } from "./block-layout.js";
 import { CodeMode } from "./code.js";
 import { grown } from "./columns.js";
 import { FastPath } from "./fast-path/fast-path.js";
-import { BranchFlag } from "./flow.js";
+import { Word } from "./fast-path/registers.js";
+import { BranchFlag, type RowRule } from "./flow.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
 import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "./x86/instruction.js";
 
 export interface BlockSettings {
   readonly returnCompression: boolean;
-  /**
-   * Whether a taken branch needs a row. Others may get one too.
-   * `to` is `NO_SITE` unless the branch is direct and stays in its region.
-   */
-  reports(flags: number, from: Site, to: Site): boolean;
+  readonly rows: RowRule;
 }
 
-const MAX_BLOCK_LENGTH = 1024;
 /** What a jump skips to announce an emulated PTWRITE, as the manual page perf-intel-pt defines it. */
 const PTWRITE_MARK = "\x0f\x0bperf,ptwrite  ";
 
@@ -24,24 +20,32 @@ const JUMP = BranchFlag.Branch;
 const CALL = BranchFlag.Branch | BranchFlag.Call;
 const RETURN = BranchFlag.Branch | BranchFlag.Return;
 
-const BRANCHES = new Map<InstructionKind, readonly [Exit, flags: number]>([
-  [InstructionKind.Conditional, [Exit.Conditional, JUMP | BranchFlag.Conditional]],
-  [InstructionKind.Jump, [Exit.Jump, JUMP]],
-  [InstructionKind.Call, [Exit.Call, CALL]],
-  [InstructionKind.Return, [Exit.Return, RETURN]],
-  [InstructionKind.IndirectJump, [Exit.Indirect, JUMP]],
-  [InstructionKind.IndirectCall, [Exit.IndirectCall, CALL]],
+const BRANCHES: readonly (readonly [InstructionKind, Exit, flags: number])[] = [
+  [InstructionKind.Conditional, Exit.Conditional, JUMP | BranchFlag.Conditional],
+  [InstructionKind.Jump, Exit.Jump, JUMP],
+  [InstructionKind.Call, Exit.Call, CALL],
+  [InstructionKind.Return, Exit.Return, RETURN],
+  [InstructionKind.IndirectJump, Exit.Indirect, JUMP],
+  [InstructionKind.IndirectCall, Exit.IndirectCall, CALL],
   // The APX specification has JMPABS traced like an indirect jump.
-  [InstructionKind.AbsoluteJump, [Exit.Indirect, JUMP]],
-  [InstructionKind.FarJump, [Exit.Indirect, JUMP]],
-  [InstructionKind.FarCall, [Exit.Indirect, CALL]],
-  [InstructionKind.FarReturn, [Exit.Indirect, RETURN]],
-  [InstructionKind.Interrupt, [Exit.Indirect, CALL | BranchFlag.Interrupt]],
-  [InstructionKind.InterruptReturn, [Exit.Indirect, RETURN | BranchFlag.Interrupt]],
-  [InstructionKind.Syscall, [Exit.Indirect, CALL | BranchFlag.System]],
-  [InstructionKind.Sysret, [Exit.Indirect, RETURN | BranchFlag.System]],
-  [InstructionKind.VmEntry, [Exit.Indirect, CALL | BranchFlag.VmEntry]],
-]);
+  [InstructionKind.AbsoluteJump, Exit.Indirect, JUMP],
+  [InstructionKind.FarJump, Exit.Indirect, JUMP],
+  [InstructionKind.FarCall, Exit.Indirect, CALL],
+  [InstructionKind.FarReturn, Exit.Indirect, RETURN],
+  [InstructionKind.Interrupt, Exit.Indirect, CALL | BranchFlag.Interrupt],
+  [InstructionKind.InterruptReturn, Exit.Indirect, RETURN | BranchFlag.Interrupt],
+  [InstructionKind.Syscall, Exit.Indirect, CALL | BranchFlag.System],
+  [InstructionKind.Sysret, Exit.Indirect, RETURN | BranchFlag.System],
+  [InstructionKind.VmEntry, Exit.Indirect, CALL | BranchFlag.VmEntry],
+];
+
+/** The flags and the exit of a block's head, by the kind of its last instruction. 0 is no branch. */
+function headsOfKinds(returnCompression: boolean): number[] {
+  const heads = new Array<number>(InstructionKind.Count).fill(0);
+  for (const [kind, exit, flags] of BRANCHES)
+    heads[kind] = (flags << Head.FlagsShift) | (exit === Exit.Return && !returnCompression ? Exit.Indirect : exit);
+  return heads;
+}
 
 export function exitOf(head: number): Exit {
   return head & Head.ExitMask;
@@ -58,23 +62,28 @@ export function lengthOf(head: number): number {
 /** The straight runs of code that start at each site, decoded once and linked to each other by index. */
 export class BlockTable {
   /** Holds all that the fast path reads and writes. */
-  readonly arena = new Arena();
-  readonly fastPath = FastPath.create(this.arena);
+  readonly arena: Arena;
+  readonly fastPath: FastPath | undefined;
   /** Covers every site that `cover` has been called for. */
   words: Int32Array = new Int32Array(0);
   /** The size of the instruction at a site, or 0 until it is decoded. */
-  private sizes = new Uint8Array(0);
+  private sizes: Uint8Array = new Uint8Array(0);
   private successors = new Int32Array(0);
   private readonly watched = new Map<Site, number>();
   private readonly emulations = new Set<Site>();
   private readonly instruction = new Instruction();
   private readonly code = new Uint8Array(128);
+  private readonly heads: readonly number[];
+  private readonly rows: RowRule;
 
   constructor(
     readonly sites: SiteTable,
-    private readonly settings: BlockSettings,
+    { returnCompression, rows }: BlockSettings,
   ) {
-    sites.shareIn(this.arena);
+    this.arena = sites.registers.arena;
+    this.heads = headsOfKinds(returnCompression);
+    this.rows = rows;
+    this.fastPath = FastPath.create(sites, { heads: this.heads, rows });
     this.cover(NO_SITE);
   }
 
@@ -86,7 +95,7 @@ export class BlockTable {
 
   /** The head of the block at `site`, which is built if need be. */
   head(site: Site): number {
-    if (this.words[site * Block.Words] === Head.Unbuilt) this.buildChain(site);
+    if (this.words[site * Block.Words] === Head.Unbuilt && !this.fastPath?.build(site)) this.buildChain(site);
     const head = this.words[site * Block.Words];
     return head === Head.Watched ? (this.watched.get(site) ?? head) : head;
   }
@@ -150,8 +159,8 @@ export class BlockTable {
     let length = 0;
     let size = 0;
     let lastSize = 0;
-    let branch: readonly [Exit, number] | undefined;
-    for (let at = 0, available = 0; !branch && size < room && length < MAX_BLOCK_LENGTH; length++) {
+    let branch = 0;
+    for (let at = 0, available = 0; !branch && size < room && length < Shape.MaxLength; length++) {
       if (at + MAX_INSTRUCTION_SIZE > available) {
         available = this.read(site, size);
         at = 0;
@@ -160,21 +169,22 @@ export class BlockTable {
       lastSize = instruction.length;
       at += lastSize;
       size += lastSize;
-      if (instruction.kind !== InstructionKind.Plain) branch = BRANCHES.get(instruction.kind);
+      branch = this.heads[instruction.kind];
     }
     if (length === 0) this.words[site * Block.Words] = Head.Unreadable;
     else this.link(site, length, size, lastSize, branch);
   }
 
-  private link(site: Site, length: number, size: number, lastSize: number, branch?: readonly [Exit, number]): void {
+  private link(site: Site, length: number, size: number, lastSize: number, branch: number): void {
     const { sites } = this;
-    const flags = branch?.[1] ?? 0;
+    const flags = flagsOf(branch);
     const last = sites.near(site, size - lastSize);
     const next = sites.near(site, size);
-    const exit = branch ? this.refine(branch[0]) : Exit.Jump;
+    // The processor keeps a call to the next instruction off its return stack: that is how code finds its own address.
+    const exit = exitOf(branch) === Exit.Call && this.instruction.displacement === 0 ? Exit.Jump : exitOf(branch);
     const isDirect = exit === Exit.Conditional || exit === Exit.Jump || exit === Exit.Call;
     const taken = !branch ? next : isDirect ? this.target(site, size) : NO_SITE;
-    const reported = branch && this.settings.reports(flags, last, Math.max(taken, NO_SITE)) ? Head.Reported : 0;
+    const reported = branch && this.reports(flags, last, Math.max(taken, NO_SITE)) ? Head.Reported : 0;
     this.cover(sites.count - 1);
     const row = site * Block.Words;
     this.words[row + Block.Head] = (length << Head.LengthShift) | (flags << Head.FlagsShift) | reported | exit;
@@ -182,7 +192,7 @@ export class BlockTable {
     this.words[row + Block.Taken] = taken;
     this.words[row + Block.Last] = last;
     this.sizes[last] = lastSize;
-    if (flags === JUMP && this.instruction.displacement === PTWRITE_MARK.length && taken > 0)
+    if (flags === JUMP && this.instruction.displacement === Shape.PtwriteMarkSize && taken > 0)
       this.checkForPtwrite(site, size, taken);
   }
 
@@ -194,10 +204,8 @@ export class BlockTable {
     this.watch(target);
   }
 
-  private refine(exit: Exit): Exit {
-    // The processor keeps a call to the next instruction off its return stack: that is how code finds its own address.
-    if (exit === Exit.Call && this.instruction.displacement === 0) return Exit.Jump;
-    return exit === Exit.Return && !this.settings.returnCompression ? Exit.Indirect : exit;
+  private reports(flags: number, from: Site, to: Site): boolean {
+    return (flags & this.rows.flags) !== 0 || this.rows.also?.(flags, from, to) === true;
   }
 
   private target(site: Site, size: number): Site {
@@ -218,9 +226,11 @@ export class BlockTable {
   private grow(): void {
     const covered = this.sizes.length;
     const capacity = this.sites.low.length;
-    this.sizes = grown(this.sizes, capacity);
+    const { registers } = this.sites;
+    registers.words[Word.SiteCapacity] = capacity;
+    this.sizes = registers.grown(this.sizes, capacity, Word.SizesAddress);
     this.successors = grown(this.successors, capacity);
-    this.words = this.arena.grown(this.words, capacity * Block.Words);
+    this.words = registers.grown(this.words, capacity * Block.Words, Word.BlocksAddress);
     this.words.fill(Head.Unbuilt, covered * Block.Words);
   }
 }

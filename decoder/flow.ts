@@ -53,6 +53,14 @@ export const enum RowKind {
   Cycles,
 }
 
+/** Which taken branches need a row. Others may get one too. */
+export interface RowRule {
+  /** Those with any of these `BranchFlag`s. */
+  readonly flags: number;
+  /** `to` is `NO_SITE` unless the branch is direct and stays in its region. It must add no site. */
+  readonly also?: (flags: number, from: Site, to: Site) => boolean;
+}
+
 /** A packet that reports something besides control flow. For a PSB the payload is its position in the trace. */
 export interface PacketEvent {
   readonly type: PacketType;

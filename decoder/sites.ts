@@ -1,7 +1,8 @@
-import type { Arena } from "./arena.js";
-import { Cached } from "./block-layout.js";
+import { Arena } from "./arena.js";
+import { Cached, Interned, Region as RegionWord } from "./block-layout.js";
 import { type AddressSpace, CodeMode, type CodeRegion, highHalf, joinAddress, lowHalf } from "./code.js";
-import { grown } from "./columns.js";
+import { RegisterFile } from "./fast-path/register-file.js";
+import { Word } from "./fast-path/registers.js";
 
 /**
  * An address together with the code that was mapped there, as an index into a `SiteTable`. Everything that is known
@@ -19,33 +20,40 @@ interface RegionSites<Region> {
   readonly startLow: number;
   readonly startHigh: number;
   readonly size: number;
-  readonly byOffset: Map<number, Site>;
 }
+
+const FIRST_CAPACITY = 1 << 14;
+/** The fast path has offsets in a word. */
+const MAX_FAST_SIZE = 2 ** 31 - 1;
 
 export function spaceKey(space: AddressSpace, mode: CodeMode): number {
   return (space.id << 2) | mode;
 }
 
+/** It lies in an arena of its own, where the fast path reads it and adds to it. */
 export class SiteTable<Region extends CodeRegion = CodeRegion> {
-  count = 0;
-  low = new Int32Array(4096);
-  high = new Int32Array(4096);
-  private offsets = new Float64Array(4096);
-  private readonly owners: RegionSites<Region>[] = [];
-  /** Keyed by region. Unmapped addresses are grouped by their high half. */
-  private readonly regions = new Map<Region | number, RegionSites<Region>[]>();
-  /** Of fixed size, so that the look-up for a TIP packet is one hash and one cache line. The fast path reads it too. */
-  cache: Int32Array = new Int32Array(Cached.Words << Cached.IndexBits);
-  /**
-   * For each region, the key of the space in which it was last found. An entry of the cache holds for that space, so
-   * after an mmap or a switch of process one look-up revives all the entries of a region.
-   */
-  foundIn: Int32Array = new Int32Array(0);
-  private regionCount = 0;
-  private arena: Arena | undefined;
+  readonly registers = new RegisterFile(new Arena());
+  low: Int32Array = new Int32Array(0);
+  high: Int32Array = new Int32Array(0);
+  private offsets: Float64Array = new Float64Array(0);
+  /** Indexes into `regions`. */
+  private owners: Int32Array = new Int32Array(0);
+  /** See `Interned`. It is never more than half full. */
+  private interned: Int32Array = new Int32Array(0);
+  private readonly regions: RegionSites<Region>[] = [];
+  private regionWords: Int32Array = new Int32Array(0);
+  /** For each mode. Unmapped addresses are grouped by their high half. */
+  private readonly byRegion = new Map<Region | number, RegionSites<Region>[]>();
+  /** Of fixed size, so that the look-up for a TIP packet is one hash and one cache line. */
+  private readonly cache = this.registers.grown(new Int32Array(0), Cached.Words << Cached.IndexBits, Word.CacheAddress);
 
   constructor() {
+    this.grow(FIRST_CAPACITY);
     this.unmapped(0, 0);
+  }
+
+  get count(): number {
+    return this.registers.words[Word.SiteCount];
   }
 
   find(space: AddressSpace<Region>, low: number, high: number, mode = CodeMode.Bits64): Site {
@@ -59,7 +67,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     const region = space.regionAt(joinAddress(low, high));
     if (!region) return this.unmapped(low, high);
     const owner = this.sitesOf(region, mode);
-    this.foundIn[owner.index] = key;
+    this.regionWords[owner.index * RegionWord.Words + RegionWord.FoundIn] = key;
     if (this.isCached(entry, key, low, high) || this.isCached(twin, key, low, high))
       return this.find(space, low, high, mode);
     const site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
@@ -71,13 +79,6 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     return site;
   }
 
-  /** Moves what the fast path reads to where it can. */
-  shareIn(arena: Arena): void {
-    this.arena = arena;
-    this.cache = arena.grown(this.cache, this.cache.length);
-    this.foundIn = arena.grown(this.foundIn, this.foundIn.length);
-  }
-
   findAddress(space: AddressSpace<Region>, address: bigint): Site {
     return this.find(space, lowHalf(address), highHalf(address));
   }
@@ -87,7 +88,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
    * result is a negative link, `~placeholder`, to be looked up each time that it is followed.
    */
   near(site: Site, distance: number): Site {
-    const owner = this.owners[site];
+    const owner = this.regions[this.owners[site]];
     const offset = this.offsets[site] + distance;
     if (offset >= 0 && offset < owner.size) return this.intern(owner, offset);
     const sum = (this.low[site] >>> 0) + distance;
@@ -105,7 +106,12 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   }
 
   region(site: Site): Region | undefined {
-    return this.owners[site].region;
+    return this.regions[this.owners[site]].region;
+  }
+
+  /** By the number that the fast path knows it by. */
+  regionNumbered(index: number): Region | undefined {
+    return this.regions[index].region;
   }
 
   /** The distance from the start of the site's region. */
@@ -114,7 +120,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   }
 
   mode(site: Site): CodeMode {
-    return this.owners[site].mode;
+    return this.regions[this.owners[site]].mode;
   }
 
   /** The kernel has the upper half of the address space. */
@@ -125,47 +131,70 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   private isCached(entry: number, key: number, low: number, high: number): boolean {
     const { cache } = this;
     const isSameAddress = cache[entry + Cached.Low] === low && cache[entry + Cached.High] === high;
-    return isSameAddress && this.foundIn[cache[entry + Cached.Region]] === key;
+    return (
+      isSameAddress && this.regionWords[cache[entry + Cached.Region] * RegionWord.Words + RegionWord.FoundIn] === key
+    );
   }
 
   private sitesOf(key: Region | number, mode: CodeMode): RegionSites<Region> {
-    let byMode = this.regions.get(key);
+    let byMode = this.byRegion.get(key);
     if (!byMode) {
       byMode = [];
-      this.regions.set(key, byMode);
+      this.byRegion.set(key, byMode);
     }
-    const region = typeof key === "number" ? undefined : key;
-    if (byMode[mode]) return byMode[mode];
-    const index = this.regionCount++;
-    if (index === this.foundIn.length)
-      this.foundIn = this.arena?.grown(this.foundIn, 4 * index) ?? grown(this.foundIn, 4 * index + 64);
-    byMode[mode] = {
-      index,
-      region,
-      mode,
-      startLow: region ? lowHalf(region.start) >>> 0 : 0,
-      startHigh: typeof key === "number" ? key : highHalf(key.start),
-      size: region?.size ?? 0,
-      byOffset: new Map(),
-    };
+    byMode[mode] ??= this.addRegion(key, mode);
     return byMode[mode];
   }
 
+  private addRegion(key: Region | number, mode: CodeMode): RegionSites<Region> {
+    const region = typeof key === "number" ? undefined : key;
+    const index = this.regions.length;
+    const size = region?.size ?? 0;
+    const row = index * RegionWord.Words;
+    if (row === this.regionWords.length)
+      this.regionWords = this.registers.grown(this.regionWords, 4 * row + 64 * RegionWord.Words, Word.RegionsAddress);
+    this.regionWords[row + RegionWord.Size] =
+      mode === CodeMode.Bits64 || mode === CodeMode.Bits32 ? Math.min(size, MAX_FAST_SIZE) : 0;
+    this.regionWords[row + RegionWord.Is64] = mode === CodeMode.Bits64 ? 1 : 0;
+    const startLow = region ? lowHalf(region.start) >>> 0 : 0;
+    const startHigh = typeof key === "number" ? key : highHalf(key.start);
+    this.regions.push({ index, region, mode, startLow, startHigh, size });
+    return this.regions[index];
+  }
+
   private intern(owner: RegionSites<Region>, offset: number): Site {
-    const known = owner.byOffset.get(offset);
-    if (known !== undefined) return known;
-    const site = this.count++;
-    if (site === this.low.length) {
-      this.low = grown(this.low, site * 2);
-      this.high = grown(this.high, site * 2);
-      this.offsets = grown(this.offsets, site * 2);
-    }
+    const site = this.count;
+    if (site === this.low.length) this.grow(4 * site);
+    const slot = this.slotOf(owner.index, offset);
+    if (this.interned[slot] !== 0) return ~this.interned[slot];
     const sum = owner.startLow + offset;
+    this.registers.words[Word.SiteCount]++;
+    this.interned[slot] = ~site;
     this.low[site] = sum;
     this.high[site] = owner.startHigh + Math.floor(sum / 2 ** 32);
     this.offsets[site] = offset;
-    this.owners.push(owner);
-    owner.byOffset.set(offset, site);
+    this.owners[site] = owner.index;
     return site;
+  }
+
+  /** The entry of `interned` that holds a site, or would. */
+  private slotOf(owner: number, offset: number): number {
+    const { interned, offsets, owners } = this;
+    const hash = Math.imul((offset | 0) + Math.imul(owner, Interned.RegionStride), Interned.Multiplier);
+    let slot = hash >>> this.registers.words[Word.InternShift];
+    while (interned[slot] !== 0 && (offsets[~interned[slot]] !== offset || owners[~interned[slot]] !== owner))
+      slot = (slot + 1) & (interned.length - 1);
+    return slot;
+  }
+
+  private grow(capacity: number): void {
+    const { registers, count } = this;
+    this.low = registers.grown(this.low, capacity, Word.LowAddress);
+    this.high = registers.grown(this.high, capacity, Word.HighAddress);
+    this.offsets = registers.grown(this.offsets, capacity, Word.OffsetsAddress);
+    this.owners = registers.grown(this.owners, capacity, Word.OwnersAddress);
+    this.interned = registers.grown(new Int32Array(0), 2 * capacity, Word.InternedAddress);
+    registers.words[Word.InternShift] = Math.clz32(capacity);
+    for (let site = 0; site < count; site++) this.interned[this.slotOf(this.owners[site], this.offsets[site])] = ~site;
   }
 }

@@ -174,9 +174,6 @@ export class Walker {
     if (this.space !== this.out.space) this.site = this.resolve(this.site);
     this.watchSwitch();
     blocks.cover(blocks.sites.count - 1);
-    words[Word.BlocksAddress] = blocks.words.byteOffset;
-    words[Word.CacheAddress] = blocks.sites.cache.byteOffset;
-    words[Word.FoundInAddress] = blocks.sites.foundIn.byteOffset;
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);
     words[Word.Site] = this.site;
     words[Word.ReturnsAddress] = returns.links.byteOffset;

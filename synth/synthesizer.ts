@@ -1,4 +1,4 @@
-import { BranchFlag, type FlowBatch, RowKind } from "../decoder/flow.js";
+import { BranchFlag, type FlowBatch, RowKind, type RowRule } from "../decoder/flow.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { BranchCopier } from "./copy/branch-copier.js";
@@ -53,11 +53,14 @@ export function remembersThreads(options: ItraceOptions): boolean {
   return keepsStacks(options) || keepsBranches(options);
 }
 
-/** Whether the decoder must give a row for a branch. */
-export function needsRow(options: ItraceOptions, facts: CodeFacts): (flags: number, from: Site, to: Site) => boolean {
-  const mask = keepsBranches(options) || options.log ? BranchFlag.Branch : branchMask(options);
-  if (!keepsStacks(options)) return (flags) => (flags & mask) !== 0;
-  return (flags, from, to) => (flags & mask) !== 0 || movesStack(facts, flags, from, to);
+/** The branches for which the decoder must give a row. */
+export function neededRows(options: ItraceOptions, facts: CodeFacts): RowRule {
+  const flags = keepsBranches(options) || options.log ? BranchFlag.Branch : branchMask(options);
+  if (!keepsStacks(options)) return { flags };
+  return {
+    flags: flags | BranchFlag.Call | BranchFlag.Return,
+    also: (bits, from, to) => movesStack(facts, bits, from, to),
+  };
 }
 
 /** Turns the rows of one window into samples. */

@@ -1,13 +1,15 @@
-import type { Arena } from "../arena.js";
 import type { Clock } from "../clock.js";
-import type { FlowBatch } from "../flow.js";
+import type { FlowBatch, RowRule } from "../flow.js";
 import type { InstructionCounter } from "../instruction-counter.js";
 import type { LastIp } from "../last-ip.js";
 import type { Reporter } from "../reporter.js";
+import { NO_SITE, type Site, type SiteTable } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
+import { PRIMARY, PRIMARY_64, SECONDARY } from "../x86/opcode-maps.js";
+import { CodePages } from "./code-pages.js";
 import { bytes } from "./kernel.wasm.js";
-import { Limit, Mode, Real, type Seen, Word } from "./registers.js";
+import { Limit, Mode, Real, type Seen, Table, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -22,19 +24,63 @@ export interface DecoderParts {
 
 const LONGEST_PACKET = 8;
 
+/** What the fast path needs to know to build blocks. */
+export interface BuildRules {
+  /** The flags and the exit of a block's head, for each `InstructionKind`. */
+  readonly heads: readonly number[];
+  readonly rows: RowRule;
+}
+
+/** The functions of host.as.ts. */
+interface Host {
+  /** For an address that the cache of sites lacks. */
+  siteAt(low: number, high: number): Site;
+  loadPage(slot: number, region: number, page: number): void;
+  reports: RowRule["also"];
+}
+
+interface Kernel {
+  run(): void;
+  build(site: Site): number;
+}
+
 /** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs. */
 export class FastPath {
+  /** That of the current run. */
+  private walker: Walker | undefined;
+
   private constructor(
-    private readonly kernel: { run(): void },
+    private readonly kernel: Kernel,
     private readonly reals: Float64Array,
     private readonly words: Int32Array,
   ) {}
 
-  /** It must be the first to use the arena, since its state lies at fixed addresses. */
-  static create(arena: Arena): FastPath | undefined {
-    const kernel = arena.instantiate<{ run(): void }>(bytes);
-    const reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
-    return kernel && new FastPath(kernel, reals, new Int32Array(reals.buffer, 8 * Real.Count, Word.Count));
+  static create(sites: SiteTable, { heads, rows }: BuildRules): FastPath | undefined {
+    const { registers } = sites;
+    const { reals, words } = registers;
+    let pages: CodePages | undefined;
+    const host: Host = {
+      siteAt: (low, high) => fastPath.walker?.siteAt(low, high) ?? NO_SITE,
+      loadPage: (slot, region, page) => pages?.load(slot, region, page),
+      reports: rows.also ?? (() => false),
+    };
+    const kernel = registers.arena.instantiate<Kernel>(bytes, host);
+    if (!kernel) return undefined;
+    pages = new CodePages(sites);
+    const tables = registers.grown(new Int32Array(0), Table.Heads + heads.length, Word.TablesAddress);
+    tables.set(PRIMARY, Table.Primary);
+    tables.set(PRIMARY_64, Table.Primary64);
+    tables.set(SECONDARY, Table.Secondary);
+    tables.set(heads, Table.Heads);
+    words[Word.ReportedFlags] = rows.flags;
+    words[Word.AsksAboutRows] = rows.also ? 1 : 0;
+    const fastPath: FastPath = new FastPath(kernel, reals, words);
+    return fastPath;
+  }
+
+  /** Builds an unbuilt block, unless there is something unusual about it. */
+  build(site: Site): boolean {
+    return this.kernel.build(site) !== 0;
   }
 
   /** After a run: the bits of its last TNT packet that it left to the walker. */
@@ -71,6 +117,7 @@ export class FastPath {
     if (isFollowing) {
       this.lendRows(rows, rowLimit);
       walker.lend(words);
+      this.walker = walker;
     }
     clock.lend(words, reals);
 

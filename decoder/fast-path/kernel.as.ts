@@ -2,27 +2,16 @@
 // and does just what `FlowDecoder` and `Walker` would. At anything else it stops before any harm, and they take over.
 // Node 20 does not inline WebAssembly functions, so it is asked for where the compiler would not do it by itself.
 
-import { Block, Cached, Exit, Head, Returns } from "../block-layout";
+import { Block, Cached, Exit, Head, Region, Returns } from "../block-layout";
+import { build } from "./builder.as";
+import { siteAt } from "./host.as";
 import { Limit, Mode, Real, Seen, Word } from "./registers";
+import { real, setReal, setWord, word } from "./state.as";
+
+export { build };
 
 /** TNT bits are kept at the top of a word, followed by a 1. This is what is left when all are used. */
 const NO_BITS: u64 = (<u64>1) << 63;
-
-function word(index: Word): i32 {
-  return load<i32>(8 * Real.Count + 4 * index);
-}
-
-function setWord(index: Word, value: i32): void {
-  store<i32>(8 * Real.Count + 4 * index, value);
-}
-
-function real(index: Real): f64 {
-  return load<f64>(8 * index);
-}
-
-function setReal(index: Real, value: f64): void {
-  store<f64>(8 * index, value);
-}
 
 function addRow(block: i32, to: i32, decided: f64, executed: i32): void {
   const row = word(Word.Rows);
@@ -56,17 +45,17 @@ function popReturn(): void {
 }
 
 function isCached(entry: i32, low: i32, high: i32): bool {
-  const key = load<i32>(word(Word.FoundInAddress) + 4 * load<i32>(entry, 4 * Cached.Region)) ^ word(Word.SpaceKey);
+  const region = word(Word.RegionsAddress) + 4 * Region.Words * load<i32>(entry, 4 * Cached.Region);
+  const key = load<i32>(region, 4 * Region.FoundIn) ^ word(Word.SpaceKey);
   return (key | (load<i32>(entry, 4 * Cached.Low) ^ low) | (load<i32>(entry, 4 * Cached.High) ^ high)) === 0;
 }
 
-/** The site of an address, or -1 if the cache lacks it. */
-function cachedSite(low: i32, high: i32): i32 {
+function siteOf(low: i32, high: i32): i32 {
   const index = (low * Cached.Multiplier) >>> (32 - Cached.IndexBits);
   const entry = word(Word.CacheAddress) + 4 * Cached.Words * index;
   if (inline.always(isCached(entry, low, high))) return load<i32>(entry, 4 * Cached.Site);
   const twin = word(Word.CacheAddress) + 4 * Cached.Words * (index ^ 1);
-  return isCached(twin, low, high) ? load<i32>(twin, 4 * Cached.Site) : -1;
+  return isCached(twin, low, high) ? load<i32>(twin, 4 * Cached.Site) : siteAt(low, high);
 }
 
 /** Takes the time of a timing packet, unless that reaches the limit. */
@@ -103,9 +92,9 @@ function takeTip(at: i32, opcode: i32): bool {
   const payload = load<i32>(at, 1);
   const low = select(payload, (word(Word.IpLow) & ~0xffff) | (payload & 0xffff), opcode >= 0x40);
   const high = select(<i32>load<i16>(at, 5), word(Word.IpHigh), opcode >= 0x60);
-  const target = inline.always(cachedSite(low, high));
   // The way from the kernel to user code has its own rule for the time.
-  if (target < 0 || (high ^ word(Word.IpHigh)) < 0) return false;
+  if ((high ^ word(Word.IpHigh)) < 0 || (low | high) === 0) return false;
+  const target = inline.always(siteOf(low, high));
   let isDirect = true;
   while (isDirect) {
     const block = word(Word.BlocksAddress) + 4 * Block.Words * word(Word.Site);
@@ -168,7 +157,12 @@ function takeBits(all: u64): u64 {
   return bits;
 }
 
-export function run(): void {
+function isTip(opcode: i32): bool {
+  return (opcode & 0x9f) === 0x0d && opcode >= 0x20;
+}
+
+/** Returns the bits of the last packet that it could not follow. */
+function takePackets(): u64 {
   const mode = word(Word.Mode);
   let at = word(Word.At);
   let bits = NO_BITS;
@@ -183,7 +177,7 @@ export function run(): void {
     } else if (opcode === 0x59) {
       if (word(Word.Previous) === Seen.Cyc || !takeMtc(load<u8>(at, 1))) break;
       at += 2;
-    } else if ((opcode & 0x9f) === 0x0d && opcode >= 0x20) {
+    } else if (inline.always(isTip(opcode))) {
       if (mode !== Mode.Following || !inline.always(takeTip(at, opcode))) break;
       at += 1 + 2 * (opcode >> 5);
     } else if (opcode === 0) {
@@ -204,8 +198,24 @@ export function run(): void {
     if (seen === Seen.Tnt && mode === Mode.Following)
       bits = inline.always(takeBits((payload | 1) << (clz(payload) + 1)));
   }
-  const bitsLeft = 63 - ctz(bits);
   setWord(Word.At, at);
+  return bits;
+}
+
+/** Whether the packet at which `takePackets` stopped leads through the current block. */
+function isWalking(bits: u64): bool {
+  if (word(Word.Mode) !== Mode.Following) return false;
+  return bits !== NO_BITS || (word(Word.At) < word(Word.End) && isTip(load<u8>(word(Word.At))));
+}
+
+export function run(): void {
+  let bits = takePackets();
+  // Blocks are built out here, since a call in the hot loops would cost them their registers.
+  while (isWalking(bits) && build(word(Word.Site))) {
+    if (bits !== NO_BITS) bits = takeBits(bits);
+    if (bits === NO_BITS) bits = takePackets();
+  }
+  const bitsLeft = 63 - ctz(bits);
   setWord(Word.BitsLeft, <i32>bitsLeft);
   setReal(Real.Bits, <f64>((bits >> 1) >> (63 - bitsLeft)));
 }

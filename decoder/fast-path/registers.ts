@@ -5,9 +5,26 @@ export const enum Word {
   /** The addresses of the next packet, and of the first that must be left alone. */
   At,
   End,
-  BlocksAddress,
+  /** The tables of sites and blocks. They keep these up to date themselves. */
+  SiteCount,
+  SiteCapacity,
+  LowAddress,
+  HighAddress,
+  OffsetsAddress,
+  OwnersAddress,
+  InternedAddress,
+  InternShift,
+  RegionsAddress,
   CacheAddress,
-  FoundInAddress,
+  BlocksAddress,
+  SizesAddress,
+  /** For building blocks. */
+  PagesAddress,
+  CodeAddress,
+  TablesAddress,
+  ReportedFlags,
+  AsksAboutRows,
+  /** For one run. */
   ReturnsAddress,
   KindsAddress,
   FlagsAddress,
@@ -62,6 +79,16 @@ export const enum Real {
   /** The bits of which `Word.BitsLeft` are left. */
   Bits,
   Count,
+}
+
+/** Where each starts among the words at `Word.TablesAddress`. */
+export const enum Table {
+  /** The opcode maps. */
+  Primary = 0,
+  Primary64 = 256,
+  Secondary = 512,
+  /** The flags and the exit of a block's head, for each `InstructionKind`. */
+  Heads = 768,
 }
 
 /** The last packet besides padding. */

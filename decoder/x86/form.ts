@@ -49,8 +49,6 @@ export const enum Rule {
   Group5,
   /** 0F 01: VM entries and the newer returns from interrupts, among other system instructions. */
   Group7,
-  /** 0F AE: ptwrite, among the fences and state saves. */
-  Group15,
   /** 0F 78: a prefix turns vmread into extrq or insertq, which have two immediate bytes. */
   VmreadOrSse4a,
 }

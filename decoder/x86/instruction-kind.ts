@@ -24,5 +24,5 @@ export const enum InstructionKind {
   VmEntry,
   /** APX jmpabs, whose last 8 bytes are the target. */
   AbsoluteJump,
-  Ptwrite,
+  Count,
 }

@@ -109,8 +109,6 @@ export class Instruction {
         return group5Form(this.peek(0));
       case Rule.Group7:
         return Form.ModRm | (group7Kind(this.peek(0), this.prefixes) << Form.KindShift);
-      case Rule.Group15:
-        return Form.ModRm | (group15Kind(this.peek(0), this.prefixes) << Form.KindShift);
       case Rule.VmreadOrSse4a:
         return this.prefixes & Prefix.Mandatory ? Form.ModRm | Immediate.Word : Form.ModRm;
       case Rule.None:
@@ -250,8 +248,4 @@ function group7Kind(modRm: number, prefixes: number): InstructionKind {
     default:
       return InstructionKind.Plain;
   }
-}
-
-function group15Kind(modRm: number, prefixes: number): InstructionKind {
-  return prefixes & Prefix.Rep && regField(modRm) === 4 ? InstructionKind.Ptwrite : InstructionKind.Plain;
 }

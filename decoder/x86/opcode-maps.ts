@@ -58,7 +58,6 @@ const LEGEND: Record<string, number> = {
   g3z: rule(Rule.Group3) | Form.ModRm | Immediate.OperandUpToDword,
   g5: rule(Rule.Group5) | Form.ModRm,
   g7: rule(Rule.Group7) | Form.ModRm,
-  g15: rule(Rule.Group15) | Form.ModRm,
   sse4a: rule(Rule.VmreadOrSse4a) | Form.ModRm,
 };
 
@@ -134,7 +133,7 @@ export const SECONDARY = grid(
 
       jccz  jccz  jccz  jccz  jccz  jccz  jccz  jccz    jccz  jccz  jccz  jccz  jccz  jccz  jccz  jccz
       m     m     m     m     m     m     m     m       m     m     m     m     m     m     m     m
-      .     .     .     m     mb    m     m     m       .     .     .     m     mb    m     g15   m
+      .     .     .     m     mb    m     m     m       .     .     .     m     mb    m     m     m
       m     m     m     m     m     m     m     m       m     m     mb    m     m     m     m     m
 
       m     m     mb    m     mb    mb    mb    m       .     .     .     .     .     .     .     .

@@ -4,7 +4,7 @@ import { Carry } from "../../synth/carry.js";
 import { BranchCopier } from "../../synth/copy/branch-copier.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
 import { CodeFacts } from "../../synth/stacks/code-facts.js";
-import { needsRow } from "../../synth/synthesizer.js";
+import { neededRows } from "../../synth/synthesizer.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../byte-source.js";
 import type { Machine } from "../machine/machine.js";
@@ -79,7 +79,7 @@ export class Workshop {
     const keeps = addressFilter(selection, sites);
     const blocks = new BlockTable(sites, {
       returnCompression: survey.trace?.returnCompression ?? true,
-      reports: needsRow(options, facts),
+      rows: neededRows(options, facts),
     });
     const samples = new RecordedSamples(this.events, sites, keeps);
     const { arena } = blocks;

@@ -4,7 +4,7 @@ import { Instruction, InstructionKind } from "../../../decoder/x86/instruction.j
 import { fuzzRuns } from "../../support/fuzz.js";
 
 const { Plain, Conditional, Jump, Call, IndirectJump, IndirectCall, Return, FarJump } = InstructionKind;
-const { InterruptReturn, Syscall, AbsoluteJump, Ptwrite } = InstructionKind;
+const { InterruptReturn, Syscall, AbsoluteJump } = InstructionKind;
 
 const bytesOf = (hex) => Buffer.from(hex.replaceAll(" ", ""), "hex");
 
@@ -44,7 +44,7 @@ describe("APX with REX2", () => {
     ["jmp far [r16]", "d5 10 ff 28", FarJump],
     ["ret", "d5 00 c3", Return],
     ["syscall", "d5 80 05", Syscall],
-    ["ptwrite r16", "f3 d5 98 ae e0", Ptwrite],
+    ["ptwrite r16", "f3 d5 98 ae e0", Plain],
     ["jmpabs", "d5 00 a1 8877665544332211", AbsoluteJump],
     ["jmpabs after a segment prefix", "2e d5 00 a1 8877665544332211", AbsoluteJump],
   ]);

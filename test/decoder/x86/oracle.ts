@@ -12,7 +12,6 @@ const KIND_BY_MNEMONIC = new Map(
     Syscall: "Syscall Sysenter",
     Sysret: "Sysret Sysretq Sysexit Sysexitq",
     VmEntry: "Vmlaunch Vmresume",
-    Ptwrite: "Ptwrite",
   }).flatMap(([kind, names]) => names.split(" ").map((name) => [Mnemonic[name], InstructionKind[kind]])),
 );
 

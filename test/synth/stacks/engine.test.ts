@@ -51,7 +51,7 @@ function engineFor(source: string, pads = {}) {
     },
   });
   const narrator = new Narrator(undefined, undefined);
-  const blocks = new BlockTable(sites, { returnCompression: true, reports: () => true });
+  const blocks = new BlockTable(sites, { returnCompression: true, rows: { flags: BranchFlag.Branch } });
   const engine = new StackEngine(facts, blocks, narrator, undefined);
   engine.runIn(space);
   return {

@@ -1,0 +1,117 @@
+// AssemblyScript. Builds ordinary blocks just as `BlockTable` would. Most blocks are met in the first moments of a run,
+// when JavaScript is still interpreted, while this runs at nearly full speed from the start.
+
+import { Block, Exit, Head, Interned, Page, Region, Shape } from "../block-layout";
+import { loadPage, reports } from "./host.as";
+import { Measure, measure } from "./lengths.as";
+import { Table, Word } from "./registers";
+import { setWord, word } from "./state.as";
+
+/** Direct branches in a row. A longer chain may be a circle. */
+const MAX_CHAIN = 32;
+/** A block names its last instruction, the next and a target. */
+const NEW_SITES = 3;
+
+function blockAt(site: i32): i32 {
+  return word(Word.BlocksAddress) + 4 * Block.Words * site;
+}
+
+function offsetOf(site: i32): f64 {
+  return load<f64>(word(Word.OffsetsAddress) + 8 * site);
+}
+
+function regionOf(site: i32): i32 {
+  return load<i32>(word(Word.OwnersAddress) + 4 * site);
+}
+
+/** As `SiteTable.near`, within the region. */
+function near(site: i32, distance: i32): i32 {
+  const region = regionOf(site);
+  const offset = <i32>offsetOf(site) + distance;
+  const shift = word(Word.InternShift);
+  let slot = ((offset + region * Interned.RegionStride) * Interned.Multiplier) >>> shift;
+  for (; load<i32>(word(Word.InternedAddress) + 4 * slot) !== 0; slot = (slot + 1) & (-1 >>> shift)) {
+    const known = ~load<i32>(word(Word.InternedAddress) + 4 * slot);
+    if (offsetOf(known) === <f64>offset && regionOf(known) === region) return known;
+  }
+  const fresh = word(Word.SiteCount);
+  const low = <i64>load<u32>(word(Word.LowAddress) + 4 * site) + distance;
+  setWord(Word.SiteCount, fresh + 1);
+  store<i32>(word(Word.InternedAddress) + 4 * slot, ~fresh);
+  store<i32>(word(Word.LowAddress) + 4 * fresh, <i32>low);
+  store<i32>(word(Word.HighAddress) + 4 * fresh, load<i32>(word(Word.HighAddress) + 4 * site) + <i32>(low >> 32));
+  store<f64>(word(Word.OffsetsAddress) + 8 * fresh, <f64>offset);
+  store<i32>(word(Word.OwnersAddress) + 4 * fresh, region);
+  return fresh;
+}
+
+/** The address of the code at an offset, or 0 unless the longest instruction would be at hand there. */
+function codeAt(region: i32, offset: i32): i32 {
+  const page = offset >> Page.Shift;
+  const slot = (page + region * Page.RegionStride) & (Page.Slots - 1);
+  const entry = word(Word.PagesAddress) + 4 * Page.Words * slot;
+  if (load<i32>(entry, 4 * Page.Region) !== region || load<i32>(entry, 4 * Page.Number) !== page)
+    loadPage(slot, region, page);
+  const within = offset - (page << Page.Shift);
+  if (within + Page.Overlap > load<i32>(entry, 4 * Page.Length)) return 0;
+  return word(Word.CodeAddress) + Page.Bytes * slot + within;
+}
+
+function isReported(head: i32, last: i32, taken: i32): bool {
+  const flags = (head >> Head.FlagsShift) & Head.FlagsMask;
+  return (flags & word(Word.ReportedFlags)) !== 0 || (word(Word.AsksAboutRows) !== 0 && reports(flags, last, taken));
+}
+
+/** Whether the block that a direct branch leads to is there, or can be built, and leads into no circle. */
+function leadsOn(target: i32, depth: i32): bool {
+  const head = load<i32>(blockAt(target));
+  if (head === Head.Unbuilt) return depth < MAX_CHAIN && buildChain(target, depth + 1);
+  return (head & Head.ExitMask) !== Exit.Endless;
+}
+
+function buildChain(site: i32, depth: i32): bool {
+  const region = regionOf(site);
+  const facts = word(Word.RegionsAddress) + 4 * Region.Words * region;
+  const regionSize = load<i32>(facts, 4 * Region.Size);
+  if (offsetOf(site) >= <f64>regionSize || word(Word.SiteCount) + NEW_SITES > word(Word.SiteCapacity)) return false;
+  const offset = <i32>offsetOf(site);
+  let length = 0;
+  let size = 0;
+  let code = 0;
+  let measured = 0;
+  do {
+    code = codeAt(region, offset + size);
+    measured = code === 0 ? Measure.Unusual : measure(code, load<i32>(facts, 4 * Region.Is64) !== 0);
+    size += measured & Measure.LengthMask;
+    if (measured === Measure.Unusual || size >= regionSize - offset || ++length > Shape.MaxLength) return false;
+  } while (measured >> Measure.KindShift === 0);
+
+  const head = load<i32>(word(Word.TablesAddress) + 4 * (Table.Heads + (measured >> Measure.KindShift)));
+  const exit = head & Head.ExitMask;
+  const lastSize = measured & Measure.LengthMask;
+  const displacementSize = (measured >> Measure.DisplacementShift) & Measure.DisplacementMask;
+  const displacement = displacementSize === 1 ? <i32>load<i8>(code + lastSize - 1) : load<i32>(code + lastSize - 4);
+  let taken = 0;
+  if (displacementSize !== 0) {
+    if (<u64>(<i64>offset + size + displacement) >= <u64>regionSize) return false;
+    if (exit === Exit.Call ? displacement === 0 : exit === Exit.Jump && displacement === Shape.PtwriteMarkSize)
+      return false;
+    taken = near(site, size + displacement);
+  }
+  const last = near(site, size - lastSize);
+  const next = near(site, size);
+  if ((exit === Exit.Jump || exit === Exit.Call) && !leadsOn(taken, depth)) return false;
+
+  const block = blockAt(site);
+  store<i32>(block, head | (length << Head.LengthShift) | (isReported(head, last, taken) ? Head.Reported : 0));
+  store<i32>(block, exit === Exit.Jump ? taken : next, 4 * Block.Next);
+  store<i32>(block, taken, 4 * Block.Taken);
+  store<i32>(block, last, 4 * Block.Last);
+  store<u8>(word(Word.SizesAddress) + last, lastSize);
+  return true;
+}
+
+/** Builds the block at `site`, with all that direct branches lead through. Returns false if it must leave that undone. */
+export function build(site: i32): bool {
+  return load<i32>(blockAt(site)) === Head.Unbuilt && buildChain(site, 0);
+}

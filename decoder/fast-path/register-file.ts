@@ -1,0 +1,20 @@
+import type { Arena } from "../arena.js";
+import { Real, Word } from "./registers.js";
+
+/** The fast path's registers. They must be the first thing in their arena, since they lie at fixed addresses. */
+export class RegisterFile {
+  readonly reals: Float64Array;
+  readonly words: Int32Array;
+
+  constructor(readonly arena: Arena) {
+    this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
+    this.words = new Int32Array(this.reals.buffer, 8 * Real.Count, Word.Count);
+  }
+
+  /** A copy of `column` in the arena with room for `length` values, whose address is kept in a register. */
+  grown<T extends Uint8Array | Int32Array | Float64Array>(column: T, length: number, address: Word): T {
+    const larger = this.arena.grown(column, length);
+    this.words[address] = larger.byteOffset;
+    return larger;
+  }
+}

@@ -1,0 +1,19 @@
+// AssemblyScript. Reads and writes the registers of registers.ts.
+
+import { Real, Word } from "./registers";
+
+export function word(index: Word): i32 {
+  return load<i32>(8 * Real.Count + 4 * index);
+}
+
+export function setWord(index: Word, value: i32): void {
+  store<i32>(8 * Real.Count + 4 * index, value);
+}
+
+export function real(index: Real): f64 {
+  return load<f64>(8 * index);
+}
+
+export function setReal(index: Real, value: f64): void {
+  store<f64>(8 * index, value);
+}
