@@ -25,7 +25,9 @@ async function compile(source, target) {
     },
   });
   if (error) throw new Error(`${source}: ${stderr}`);
-  writeFileSync(target, `export const bytes = new Uint8Array([${bytes.join(",")}]);\n`);
+  // As text, since an array literal would take eight times the room in the compiled code.
+  const base64 = Buffer.from(bytes).toString("base64");
+  writeFileSync(target, `export const bytes = Buffer.from("${base64}", "base64");\n`);
 }
 
 /** A file and all that it imports. */
@@ -84,12 +86,14 @@ const { metafile } = await build({
   entryPoints: ["src/launch/program.ts"],
   outfile: "dist/program.js",
   format: "cjs",
-  banner: { js: "(function (require, ownUrl) {" },
+  banner: { js: "(function (require, ownMeta) {" },
   footer: { js: "})" },
-  define: { "import.meta.url": "ownUrl" },
+  define: { "import.meta": "ownMeta" },
   supported: { "dynamic-import": false },
   plugins: [withoutChildProcess],
   minifyWhitespace: true,
+  minifyIdentifiers: !process.argv.includes("--keep-names"),
+  minifySyntax: true,
   lineLimit: 200,
   metafile: true,
 });

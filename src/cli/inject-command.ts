@@ -1,9 +1,9 @@
-import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
 import { destinationOf, STDOUT } from "./input-flags.js";
 import { addRecordingFlags, withRecording } from "./recording-flags.js";
 import { addSampleFlags, refuseFlags, type SampleFlags, sampleOptionsOf } from "./sample-flags.js";
+import { isTerminal } from "./terminal.js";
 
 /** What `perf inject --itrace` synthesizes unless it is told. */
 const DEFAULT_LETTERS = "ibxwpIe";
@@ -49,8 +49,8 @@ function followPerfInject({ options, registeredArguments: [file] }: Command): vo
 async function run(file: string | undefined, flags: SampleFlags): Promise<void> {
   const options = { ...sampleOptionsOf(flags, DEFAULT_LETTERS), strip: flags.strip };
   const readsStdin = file === undefined && flags.input === undefined;
-  if (readsStdin && isatty(0)) throw new ItraceError("USAGE", "no recording was given: name one with -i");
-  if (destinationOf(flags) === STDOUT && isatty(STDOUT)) {
+  if (readsStdin && isTerminal(0)) throw new ItraceError("USAGE", "no recording was given: name one with -i");
+  if (destinationOf(flags) === STDOUT && isTerminal(STDOUT)) {
     throw new ItraceError("USAGE", "a perf.data cannot be written to a terminal: name a file with -o");
   }
   await withRecording(readsStdin ? "-" : file, flags, (recording, output, run) =>

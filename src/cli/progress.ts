@@ -1,23 +1,32 @@
 import type { Progress } from "../library/options.js";
 import { writeStderr } from "./messages.js";
+import { isTerminal } from "./terminal.js";
 
-/** In milliseconds. A short run shows nothing. */
-const FIRST_SHOWN_AFTER = 1000;
-const INTERVAL = 200;
+/** In seconds. A short run shows nothing. */
+const FIRST_SHOWN_AFTER = 1;
+const INTERVAL = 0.2;
 const ERASE_LINE = "\r\x1b[K";
+const STDOUT = 1;
+const STDERR = 2;
 
 /** One line on a terminal, rewritten as a run goes on. */
 export class ProgressLine {
-  private readonly startedAt = performance.now();
+  private readonly startedAt = process.uptime();
   private nextAt = this.startedAt + FIRST_SHOWN_AFTER;
+  private isWanted: boolean | undefined;
   private isShown = false;
 
+  constructor(private readonly writesToStdout: boolean) {}
+
   readonly update = (progress: Progress): void => {
-    const now = performance.now();
+    const now = process.uptime();
     if (now < this.nextAt) return;
     this.nextAt = now + INTERVAL;
+    // Text that scrolls by on the same terminal shows progress by itself.
+    this.isWanted ??= isTerminal(STDERR) && !(this.writesToStdout && isTerminal(STDOUT));
+    if (!this.isWanted) return;
     this.isShown = true;
-    writeStderr(ERASE_LINE + progressText(progress, (now - this.startedAt) / 1000));
+    writeStderr(ERASE_LINE + progressText(progress, now - this.startedAt));
   };
 
   erase(): void {

@@ -1,6 +1,5 @@
 // What every command that reads a recording shares: its flags, and what goes on around the run.
 
-import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { openRecording } from "../library/open.js";
 import type { RunOptions } from "../library/options.js";
@@ -55,8 +54,7 @@ export async function withRecording(
   const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
   const destination = destinationOf(flags);
   const recording = await whileWarmingUp(path, jobs, () => openRecording(input, openOptions));
-  // Text that scrolls by on the same terminal shows progress by itself.
-  const progress = !quiet && isatty(2) && !(destination === STDOUT && isatty(STDOUT)) ? new ProgressLine() : undefined;
+  const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
   if (destination !== STDOUT) exitOnSignals(progress);
   try {
     if (!quiet) for (const notice of recording.notices) say(notice);

@@ -1,4 +1,3 @@
-import { isatty } from "node:tty";
 import { ItraceError } from "../errors.js";
 import { isTextFile } from "../ftrace/text/text-file.js";
 import type { FunctionFilters } from "../library/kernel-trace.js";
@@ -13,6 +12,7 @@ import type { CallInput, ViewSummary } from "../views/view.js";
 import { destinationOf, inputAt, STDOUT } from "./input-flags.js";
 import { say } from "./messages.js";
 import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-flags.js";
+import { isTerminal } from "./terminal.js";
 
 export type ViewName = "graph" | "profile" | "latency" | "export";
 
@@ -90,7 +90,7 @@ function checkUsage(name: ViewName, flags: ViewFlags): void {
   if (name !== "export") return;
   const destination = destinationOf(flags);
   const format = exportFormatOf(destination, { format: flags.format, weight: flags.weight });
-  if (destination === STDOUT && isatty(STDOUT) && format !== "folded" && format !== "svg") {
+  if (destination === STDOUT && isTerminal(STDOUT) && format !== "folded" && format !== "svg") {
     throw new ItraceError("USAGE", `${format} is not text: give a file with -o`);
   }
 }

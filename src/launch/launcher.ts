@@ -16,4 +16,12 @@ export const script = new Script(readFileSync(filename, "latin1"), {
   cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
 });
 
-script.runInThisContext()(require, pathToFileURL(__filename).href);
+/** Stands for `import.meta`. Most runs need no URL, and the first is slow to make. */
+const meta = {
+  filename: __filename,
+  get url(): string {
+    return pathToFileURL(__filename).href;
+  },
+};
+
+script.runInThisContext()(require, meta);

@@ -1,2 +1,2 @@
 // The launcher's name tells, since node:worker_threads is slow to load.
-void (import.meta.url.endsWith("/worker.cjs") ? import("../session/worker.js") : import("../cli/main.js"));
+void (import.meta.filename.endsWith("worker.cjs") ? import("../session/worker.js") : import("../cli/main.js"));

@@ -29,8 +29,8 @@ interface WindowSource {
   close(): Promise<void>;
 }
 
-/** Milliseconds for which work may keep the event loop, and with it signals and timers, waiting. */
-const TURN = 25;
+/** Seconds for which work may keep the event loop, and with it signals and timers, waiting. */
+const TURN = 0.025;
 
 /** Yields a job's output in order. Each chunk is valid until the next is asked for. */
 export async function* execute({
@@ -78,7 +78,7 @@ class OwnThread implements WindowSource, ChunkSupply {
   private readonly ready: Chunk[] = [];
   private readonly spare: Uint8Array[] = [];
   private failure: unknown;
-  private turnEnds = performance.now() + TURN;
+  private turnEnds = process.uptime() + TURN;
 
   constructor(
     job: Job,
@@ -95,9 +95,9 @@ class OwnThread implements WindowSource, ChunkSupply {
         yield chunk;
         this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
       }
-      if (performance.now() > this.turnEnds) {
+      if (process.uptime() > this.turnEnds) {
         await setImmediate();
-        this.turnEnds = performance.now() + TURN;
+        this.turnEnds = process.uptime() + TURN;
       }
       if (this.failure) throw this.failure;
       if (step.done) return step.value;
