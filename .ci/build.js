@@ -13,7 +13,7 @@ const MODULES = [
 ];
 
 const ASSEMBLYSCRIPT_FLAGS =
-  "-O3 --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
+  "-O3 --runtime stub --noAssert --use abort= --enable simd,threads,nontrapping-f2i --importMemory --sharedMemory --noExportMemory " +
   "--initialMemory 1 --maximumMemory 32768";
 
 async function compile(source, target) {

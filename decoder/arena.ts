@@ -15,15 +15,19 @@ type ArrayKind<T> = { new (buffer: ArrayBufferLike, at: number, length: number):
 const PAGE = 65536;
 const MAX_PAGES = 32768;
 const ALIGNMENT = 64;
+const ORIGIN_BYTES = 512;
 const modules = new Map<Uint8Array, object>();
 
 /**
- * Arrays that WebAssembly can reach, at their `byteOffset`. Nothing is freed until the whole arena is. The memory is of
- * the shared kind because growing that leaves the arrays valid.
+ * Arrays that WebAssembly can reach, at their `byteOffset`. They start as zeros, and are freed only all at once. The
+ * memory is of the shared kind because growing that leaves the arrays valid.
  */
 export class Arena {
   private readonly memory: Memory | undefined;
   private used = 0;
+  private lasting = 0;
+  /** At address 0, for the one module whose state lies at fixed addresses. */
+  readonly origin: Uint8Array;
 
   /** Without WebAssembly, or where its large reservation of addresses is refused, the arrays are ordinary ones. */
   constructor() {
@@ -32,6 +36,7 @@ export class Arena {
     } catch {
       this.memory = undefined;
     }
+    this.origin = this.allocateLasting(ORIGIN_BYTES);
   }
 
   /**
@@ -54,6 +59,20 @@ export class Arena {
     if (missing > 0)
       memory.grow(Math.min(Math.ceil((missing + used / 2) / PAGE), MAX_PAGES - memory.buffer.byteLength / PAGE));
     return new Kind(memory.buffer, used, length);
+  }
+
+  /** Bytes that `clear` leaves alone. */
+  allocateLasting(length: number): Uint8Array {
+    const bytes = this.allocate<Uint8Array>(Uint8Array, length);
+    this.lasting = this.used;
+    return bytes;
+  }
+
+  /** Takes back all other arrays, which must not be used again. */
+  clear(): void {
+    this.origin.fill(0);
+    if (this.memory) new Uint8Array(this.memory.buffer).fill(0, this.lasting, this.used);
+    this.used = this.lasting;
   }
 
   /** A copy of `column` with room for `length` values. */

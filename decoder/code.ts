@@ -9,6 +9,12 @@ export interface CodeRegion {
   read(into: Uint8Array, offset: number): number;
 }
 
+/** The offsets in `[from, to)`, for all of which something is the same. */
+export interface Stretch {
+  readonly from: number;
+  readonly to: number;
+}
+
 /** What was mapped at one moment. */
 export interface AddressSpace<Region extends CodeRegion = CodeRegion> {
   /** Positive, and the same only for spaces that map the same. */

@@ -1,5 +1,6 @@
 import type { Arena } from "./arena.js";
 import type { PacketType } from "./packet.js";
+import { RowColumn } from "./row-layout.js";
 import type { Site } from "./sites.js";
 
 /** The bits are those of perf's sample flags. */
@@ -78,6 +79,9 @@ export interface PacketEvent {
 /** What happened in one queue, in order, as columns that are reused from batch to batch. */
 export class FlowBatch {
   length = 0;
+  /** Where the columns lie in the arena, as `RowColumn` says. */
+  address = 0;
+  capacity = 0;
   kind: Uint8Array = new Uint8Array(0);
   /** `BranchFlag`s. */
   flags: Int32Array = new Int32Array(0);
@@ -94,7 +98,7 @@ export class FlowBatch {
   add(kind: RowKind, flags: number, from: Site, to: number, time: number, instructions: number): void {
     const row = this.length++;
     // One packet can stand for any number of branches, so a batch has no fixed capacity.
-    if (row === this.kind.length) this.grow();
+    if (row === this.capacity) this.grow();
     this.kind[row] = kind;
     this.flags[row] = flags;
     this.from[row] = from;
@@ -109,12 +113,22 @@ export class FlowBatch {
   }
 
   grow(): void {
-    const capacity = Math.max(128, this.kind.length * 2);
-    this.kind = this.arena.grown(this.kind, capacity);
-    this.flags = this.arena.grown(this.flags, capacity);
-    this.from = this.arena.grown(this.from, capacity);
-    this.to = this.arena.grown(this.to, capacity);
-    this.time = this.arena.grown(this.time, capacity);
-    this.instructions = this.arena.grown(this.instructions, capacity);
+    // No power of two, so that the columns do not compete for the same lines of the processor's cache.
+    const capacity = 2 * this.capacity + 112;
+    const { buffer, byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, RowColumn.End * capacity);
+    const at = (column: RowColumn): number => byteOffset + column * capacity;
+    this.address = byteOffset;
+    this.capacity = capacity;
+    this.kind = filled(new Uint8Array(buffer, at(RowColumn.Kind), capacity), this.kind);
+    this.flags = filled(new Int32Array(buffer, at(RowColumn.Flags), capacity), this.flags);
+    this.from = filled(new Int32Array(buffer, at(RowColumn.From), capacity), this.from);
+    this.to = filled(new Int32Array(buffer, at(RowColumn.To), capacity), this.to);
+    this.time = filled(new Float64Array(buffer, at(RowColumn.Time), capacity), this.time);
+    this.instructions = filled(new Float64Array(buffer, at(RowColumn.Instructions), capacity), this.instructions);
   }
+}
+
+function filled<T extends Uint8Array | Int32Array | Float64Array>(column: T, values: T): T {
+  column.set(values);
+  return column;
 }

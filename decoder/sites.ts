@@ -22,7 +22,9 @@ interface RegionSites<Region> {
   readonly size: number;
 }
 
+/** Few steps lead to a large table, since each hashes all sites again in code that is not yet compiled. */
 const FIRST_CAPACITY = 1 << 14;
+const LARGE_CAPACITY = 1 << 18;
 /** The fast path has offsets in a word. */
 const MAX_FAST_SIZE = 2 ** 31 - 1;
 
@@ -30,9 +32,9 @@ export function spaceKey(space: AddressSpace, mode: CodeMode): number {
   return (space.id << 2) | mode;
 }
 
-/** It lies in an arena of its own, where the fast path reads it and adds to it. */
+/** It lies in an arena, where the fast path reads it and adds to it. An arena holds only one. */
 export class SiteTable<Region extends CodeRegion = CodeRegion> {
-  readonly registers = new RegisterFile(new Arena());
+  readonly registers: RegisterFile;
   low: Int32Array = new Int32Array(0);
   high: Int32Array = new Int32Array(0);
   private offsets: Float64Array = new Float64Array(0);
@@ -45,9 +47,11 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   /** For each mode. Unmapped addresses are grouped by their high half. */
   private readonly byRegion = new Map<Region | number, RegionSites<Region>[]>();
   /** Of fixed size, so that the look-up for a TIP packet is one hash and one cache line. */
-  private readonly cache = this.registers.grown(new Int32Array(0), Cached.Words << Cached.IndexBits, Word.CacheAddress);
+  private readonly cache: Int32Array;
 
-  constructor() {
+  constructor(arena = new Arena()) {
+    this.registers = new RegisterFile(arena);
+    this.cache = this.registers.grown(new Int32Array(0), Cached.Words << Cached.IndexBits, Word.CacheAddress);
     this.grow(FIRST_CAPACITY);
     this.unmapped(0, 0);
   }
@@ -164,7 +168,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
 
   private intern(owner: RegionSites<Region>, offset: number): Site {
     const site = this.count;
-    if (site === this.low.length) this.grow(4 * site);
+    if (site === this.low.length) this.grow(site < LARGE_CAPACITY ? 4 * site : 2 * site);
     const slot = this.slotOf(owner.index, offset);
     if (this.interned[slot] !== 0) return ~this.interned[slot];
     const sum = owner.startLow + offset;

@@ -2,6 +2,7 @@ import type { Arena } from "../decoder/arena.js";
 import type { AddressSpace } from "../decoder/code.js";
 import { grown } from "../decoder/columns.js";
 import type { Site } from "../decoder/sites.js";
+import { Capacity, Column } from "./batch-layout.js";
 import { StepLog } from "./stacks/step-log.js";
 
 /** A thread on a processor, with its name and its mappings as they were at the time. Unknown ids are -1. */
@@ -43,20 +44,11 @@ export interface SampleDetail {
 /** The time of an item that has none. */
 export const NO_TIME = Number.NEGATIVE_INFINITY;
 
-const enum Capacity {
-  Samples = 2048,
-  /** One row of the decoder gives at most this many samples, so that fullness need only be checked between rows. */
-  Spare = 16,
-  /** Deep stacks fill a batch early, which bounds the text that one batch can become. */
-  StackWords = 16384,
-  Steps = 8192,
-}
-
-export const MAX_BATCH_LENGTH = Capacity.Samples + Capacity.Spare;
-
 /** Samples in time order, as reused columns. */
 export class SampleBatch {
   length = 0;
+  /** Where the columns lie in the arena, as `Column` says. */
+  readonly address: number;
   /** An index into the run's events, or an `Item`. */
   readonly event: Int32Array;
   /** An index into `contexts`. */
@@ -68,7 +60,7 @@ export class SampleBatch {
   readonly addr: Int32Array;
   readonly period: Float64Array;
   /** With `ItraceOptions.depths`, for a branch: the frames on the stack, with the one that it calls or returns from. */
-  readonly depth = new Int32Array(MAX_BATCH_LENGTH);
+  readonly depth = new Int32Array(Capacity.MaxLength);
   /** Each sample's call chain, innermost first, as sites. */
   readonly callchains = new Lists();
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
@@ -78,17 +70,19 @@ export class SampleBatch {
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
 
-  /** `arena` is that of the rows, so that WebAssembly can copy from them. */
+  /** `arena` is that of the rows and the output, so that WebAssembly can reach all three. */
   constructor(arena: Arena) {
-    const words = (): Int32Array => arena.allocate<Int32Array>(Int32Array, MAX_BATCH_LENGTH);
-    const reals = (): Float64Array => arena.allocate<Float64Array>(Float64Array, MAX_BATCH_LENGTH);
-    this.event = words();
-    this.context = words();
-    this.time = reals();
-    this.flags = words();
-    this.ip = words();
-    this.addr = words();
-    this.period = reals();
+    const { buffer, byteOffset } = arena.allocate<Uint8Array>(Uint8Array, Column.End);
+    const words = (column: Column): Int32Array => new Int32Array(buffer, byteOffset + column, Capacity.MaxLength);
+    const reals = (column: Column): Float64Array => new Float64Array(buffer, byteOffset + column, Capacity.MaxLength);
+    this.address = byteOffset;
+    this.event = words(Column.Event);
+    this.context = words(Column.Context);
+    this.time = reals(Column.Time);
+    this.flags = words(Column.Flags);
+    this.ip = words(Column.Source);
+    this.addr = words(Column.Target);
+    this.period = reals(Column.Period);
   }
 
   get isFull(): boolean {
@@ -128,8 +122,8 @@ export class SampleBatch {
 export class Lists {
   words = new Int32Array(256);
   size = 0;
-  readonly start = new Int32Array(MAX_BATCH_LENGTH);
-  readonly end = new Int32Array(MAX_BATCH_LENGTH);
+  readonly start = new Int32Array(Capacity.MaxLength);
+  readonly end = new Int32Array(Capacity.MaxLength);
   private current = 0;
 
   begin(sample: number): void {

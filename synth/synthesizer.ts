@@ -2,7 +2,6 @@ import { BranchFlag, type FlowBatch, RowKind, type RowRule } from "../decoder/fl
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { BranchCopier } from "./copy/branch-copier.js";
-import { Group } from "./copy/registers.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
@@ -42,7 +41,8 @@ interface QueueCounts {
   owner?: StepOwner;
 }
 
-const FEWEST_TO_COPY = 8;
+/** Fewer rows do not repay a call into WebAssembly. */
+const FEWEST_TO_COPY = 4;
 
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
@@ -92,7 +92,7 @@ export class Synthesizer {
     this.branchMask = branchMask(options);
     this.branchesEvent = events.branches ?? -1;
     this.returnEvent = events.return ?? this.branchesEvent;
-    settings.copier?.setEvents(this.branchesEvent, this.returnEvent);
+    settings.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
     this.remembersThreads = remembersThreads(options);
     this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
   }
@@ -138,25 +138,21 @@ export class Synthesizer {
     return changes;
   }
 
-  /** A stretch of branches, over which the thread stays the same. Most go through the copier, a group at a time. */
+  /** A stretch of branches, over which the thread stays the same. */
   private consumeBranches(run: Run, batch: SampleBatch): void {
-    const { kind, flags, from, to, time: ticks } = run.rows;
+    const { copier, keeps } = this.settings;
     const mask = this.contexts[run.context].isSelected ? this.branchMask : 0;
     const end = Math.min(run.end, run.at + batch.room);
-    const isFiltered = this.toSkip > 0 || this.settings.keeps !== undefined;
-    const copier = isFiltered || end - run.at < FEWEST_TO_COPY ? undefined : this.settings.copier;
-    copier?.aim(run.rows, batch, mask, run.context);
+    if (copier && this.toSkip === 0 && !keeps && end - run.at >= FEWEST_TO_COPY) {
+      run.at = copier.copy(run.rows, run.at, end, batch, mask, run.context);
+      return;
+    }
+    const { kind, flags, from, to, time } = run.rows;
     let row = run.at;
-    while (row < end && kind[row] === RowKind.Branch) {
+    for (; row < end && kind[row] === RowKind.Branch; row++) {
       const bits = flags[row];
-      if ((bits & mask) === 0 || !this.passes(from[row])) row++;
-      else {
-        const time = this.timeOf(ticks[row]);
-        const hasGroup = row + Group.Rows <= end && ticks[row + Group.Rows - 1] === ticks[row];
-        const count = copier && hasGroup ? copier.copy(row, end, batch, time) : 0;
-        if (count === 0) batch.add(this.eventOf(bits), run.context, time, bits, from[row], to[row], 1);
-        row += Math.max(count, 1);
-      }
+      if ((bits & mask) !== 0 && this.passes(from[row]))
+        batch.add(this.eventOf(bits), run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
     }
     run.at = row;
   }

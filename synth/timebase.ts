@@ -9,12 +9,12 @@ export interface TimeConversion {
 
 /** Converts exactly, with doubles alone: no partial product reaches 53 bits. */
 export class Timebase {
-  private readonly unit: number;
-  private readonly split: number;
+  readonly unit: number;
+  readonly split: number;
   private readonly perUnit: number;
   private readonly perSplit: number;
 
-  constructor(private readonly conversion: TimeConversion) {
+  constructor(readonly conversion: TimeConversion) {
     this.unit = 2 ** conversion.shift;
     this.split = 2 ** Math.min(conversion.shift, 16);
     this.perUnit = 1 / this.unit;

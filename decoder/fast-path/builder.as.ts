@@ -82,14 +82,14 @@ function buildChain(site: i32, depth: i32): bool {
   do {
     code = codeAt(region, offset + size);
     measured = code === 0 ? Measure.Unusual : measure(code, load<i32>(facts, 4 * Region.Is64) !== 0);
-    size += measured & Measure.LengthMask;
+    size += measured & Measure.SizeMask;
     if (measured === Measure.Unusual || size >= regionSize - offset || ++length > Shape.MaxLength) return false;
   } while (measured >> Measure.KindShift === 0);
 
   const head = load<i32>(word(Word.TablesAddress) + 4 * (Table.Heads + (measured >> Measure.KindShift)));
   const exit = head & Head.ExitMask;
-  const lastSize = measured & Measure.LengthMask;
-  const displacementSize = (measured >> Measure.DisplacementShift) & Measure.DisplacementMask;
+  const lastSize = measured & Measure.SizeMask;
+  const displacementSize = (measured >> Measure.DisplacementShift) & Measure.SizeMask;
   const displacement = displacementSize === 1 ? <i32>load<i8>(code + lastSize - 1) : load<i32>(code + lastSize - 4);
   let taken = 0;
   if (displacementSize !== 0) {

@@ -3,6 +3,7 @@ import type { FlowBatch, RowRule } from "../flow.js";
 import type { InstructionCounter } from "../instruction-counter.js";
 import type { LastIp } from "../last-ip.js";
 import type { Reporter } from "../reporter.js";
+import { RowColumn } from "../row-layout.js";
 import { NO_SITE, type Site, type SiteTable } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
@@ -142,14 +143,15 @@ export class FastPath {
 
   private lendRows(rows: FlowBatch, limit: number): void {
     const { words } = this;
-    if (rows.length === rows.kind.length) rows.grow();
+    if (rows.length === rows.capacity) rows.grow();
+    const { address, capacity } = rows;
     words[Word.Rows] = rows.length;
-    words[Word.RowLimit] = Math.min(limit, rows.kind.length);
-    words[Word.KindsAddress] = rows.kind.byteOffset;
-    words[Word.FlagsAddress] = rows.flags.byteOffset;
-    words[Word.FromAddress] = rows.from.byteOffset;
-    words[Word.ToAddress] = rows.to.byteOffset;
-    words[Word.TimesAddress] = rows.time.byteOffset;
-    words[Word.InstructionsAddress] = rows.instructions.byteOffset;
+    words[Word.RowLimit] = Math.min(limit, capacity);
+    words[Word.KindsAddress] = address + RowColumn.Kind * capacity;
+    words[Word.FlagsAddress] = address + RowColumn.Flags * capacity;
+    words[Word.FromAddress] = address + RowColumn.From * capacity;
+    words[Word.ToAddress] = address + RowColumn.To * capacity;
+    words[Word.TimesAddress] = address + RowColumn.Time * capacity;
+    words[Word.InstructionsAddress] = address + RowColumn.Instructions * capacity;
   }
 }

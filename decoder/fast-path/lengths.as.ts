@@ -8,9 +8,8 @@ import { word } from "./state.as";
 /** A measure is a length, above it the size of a branch's displacement, and above that an `InstructionKind`. */
 export const enum Measure {
   Unusual = 0,
-  LengthMask = 0xf,
+  SizeMask = 0xf,
   DisplacementShift = 4,
-  DisplacementMask = 0xf,
   KindShift = 8,
 }
 

@@ -1,13 +1,13 @@
 import type { Arena } from "../arena.js";
 import { Real, Word } from "./registers.js";
 
-/** The fast path's registers. They must be the first thing in their arena, since they lie at fixed addresses. */
+/** The fast path's registers. They lie at fixed addresses, so an arena has room for one set. */
 export class RegisterFile {
   readonly reals: Float64Array;
   readonly words: Int32Array;
 
   constructor(readonly arena: Arena) {
-    this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
+    this.reals = new Float64Array(arena.origin.buffer, 0, Real.Count);
     this.words = new Int32Array(this.reals.buffer, 8 * Real.Count, Word.Count);
   }
 

@@ -1,4 +1,4 @@
-import type { CodeRegion } from "../../decoder/code.js";
+import type { CodeRegion, Stretch } from "../../decoder/code.js";
 import type { Image } from "./images/image.js";
 
 /** Something that can be mapped. Its image is only looked for when an address in it is met. */
@@ -68,5 +68,13 @@ export class Mapping implements CodeRegion {
     if (!symbol) return undefined;
     const { name, start, end } = symbol;
     return { name, offset: this.imageOffset + offset - start, size: end - start, module: this.file.module };
+  }
+
+  /** Some of the offsets around one for which `symbolAt` finds the same symbol, or none as well. */
+  sameSymbolAround(offset: number): Stretch {
+    const { imageOffset } = this;
+    const stretch = this.file.image.sameSymbolAround?.(imageOffset + offset);
+    if (!stretch) return { from: offset, to: offset + 1 };
+    return { from: Math.max(stretch.from - imageOffset, 0), to: Math.min(stretch.to - imageOffset, this.size) };
   }
 }

@@ -12,7 +12,7 @@ export interface Chunk {
 
 export interface ChunkSupply {
   readonly arena: Arena;
-  /** `CHUNK_BYTES` of empty memory in the arena. */
+  /** `CHUNK_BYTES` of lasting memory in the arena. */
   take(): Uint8Array;
   /** Hands over the filled part of the memory last taken. */
   send(bytes: Uint8Array, notes: unknown[]): void;

@@ -31,6 +31,8 @@ interface WindowSource {
 
 /** Seconds for which work may keep the event loop, and with it signals and timers, waiting. */
 const TURN = 0.025;
+/** Within one thread a chunk is handed over early, so that the same few pages serve and stay in the processor's cache. */
+const ENOUGH_BYTES = 64 * 1024;
 
 /** Yields a job's output in order. Each chunk is valid until the next is asked for. */
 export async function* execute({
@@ -74,6 +76,7 @@ function addReport({ errorCounts, problems }: Findings, report: WindowReport): v
 
 class OwnThread implements WindowSource, ChunkSupply {
   readonly arena = new Arena();
+  private readonly out = new ChunkWriter(this);
   private readonly runner: WindowRunner;
   private readonly ready: Chunk[] = [];
   private readonly spare: Uint8Array[] = [];
@@ -84,13 +87,14 @@ class OwnThread implements WindowSource, ChunkSupply {
     job: Job,
     private readonly windows: readonly Window[],
   ) {
-    this.runner = new WindowRunner(job, new ChunkWriter(this));
+    this.runner = new WindowRunner(job, this.out);
   }
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
     const steps = this.runner.run(this.windows[window]);
     for (;;) {
       const step = steps.next();
+      if (this.out.at >= ENOUGH_BYTES) this.out.flush();
       for (const chunk of this.ready.splice(0)) {
         yield chunk;
         this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
@@ -105,7 +109,7 @@ class OwnThread implements WindowSource, ChunkSupply {
   }
 
   take(): Uint8Array {
-    return this.spare.pop() ?? this.arena.allocate<Uint8Array>(Uint8Array, CHUNK_BYTES);
+    return this.spare.pop() ?? this.arena.allocateLasting(CHUNK_BYTES);
   }
 
   send(bytes: Uint8Array, notes: unknown[]): void {

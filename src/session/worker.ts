@@ -11,7 +11,7 @@ import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-pro
 
 class WindowWorker implements ChunkSupply, Relay {
   readonly arena = new Arena();
-  private readonly memory = this.arena.allocate<Uint8Array>(Uint8Array, Slots.Count * CHUNK_BYTES);
+  private readonly memory = this.arena.allocateLasting(Slots.Count * CHUNK_BYTES);
   private window = 0;
   private slot = 0;
 

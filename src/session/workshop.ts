@@ -1,3 +1,4 @@
+import type { Arena } from "../../decoder/arena.js";
 import { BlockTable } from "../../decoder/blocks.js";
 import { type Site, SiteTable } from "../../decoder/sites.js";
 import { Carry } from "../../synth/carry.js";
@@ -48,6 +49,7 @@ export class Workshop {
   readonly lanes: LaneFactory | undefined;
   readonly carry = new Carry();
   code: CodeCache;
+  private readonly arena: Arena;
 
   constructor(
     readonly job: Job,
@@ -56,6 +58,7 @@ export class Workshop {
     const { survey } = job;
     const { trace } = survey;
     const file = new FileSource(survey.file.fd, survey.file.size, survey.file.name);
+    this.arena = out.arena;
     this.log = job.options.log && new DebugLog(job, job.options.log, file, out);
     ({ machine: this.machine, close: this.close } = openMachine(survey, job.images));
     this.origin = new TimeOrigin(survey.originSeconds);
@@ -67,14 +70,17 @@ export class Workshop {
     this.code = this.newCodeCache();
   }
 
-  /** Call between windows, when nothing holds a site. */
+  /** Call between windows, when nothing holds a site or an array of the arena. */
   tidy(): void {
-    if (this.code.sites.count > MAX_SITES) this.code = this.newCodeCache();
+    if (this.code.sites.count <= MAX_SITES) return;
+    this.arena.clear();
+    this.code = this.newCodeCache();
   }
 
   private newCodeCache(): CodeCache {
     const { options, selection, survey } = this.job;
-    const sites = new SiteTable<Mapping>();
+    const { arena } = this;
+    const sites = new SiteTable<Mapping>(arena);
     const facts = new CodeFacts(sites, new ImageGuide(sites));
     const keeps = addressFilter(selection, sites);
     const blocks = new BlockTable(sites, {
@@ -82,7 +88,6 @@ export class Workshop {
       rows: neededRows(options, facts),
     });
     const samples = new RecordedSamples(this.events, sites, keeps);
-    const { arena } = blocks;
     return {
       sites,
       blocks,

@@ -1,23 +1,21 @@
 // Where the arguments of branches.as.ts lie in their block. Its compiler reads this file too, so it holds nothing but enums.
 
-/** 32-bit words: the addresses of the rows' columns and of the samples', and then values. */
+/** Doubles, which come first: the terms of a `Timebase`. */
+export const enum Real {
+  Multiplier,
+  Zero,
+  Unit,
+  Split,
+  Count,
+}
+
+/** 32-bit words. */
 export const enum Word {
-  RowKind,
-  RowFlags,
-  RowFrom,
-  RowTo,
-  RowTicks,
-  Event,
-  Context,
-  Time,
-  Flags,
-  Ip,
-  Addr,
-  Period,
-  Mask,
-  ContextToken,
   BranchesEvent,
   ReturnEvent,
+  IsTimed,
+  /** The length of the batch, before and after. */
+  Samples,
   Count,
 }
 

@@ -1,3 +1,4 @@
+import type { Stretch } from "../../../decoder/code.js";
 import { type ElfFile, type Section, SectionType } from "./elf-file.js";
 import { symbolNames } from "./elf-symbols.js";
 
@@ -62,6 +63,16 @@ export class Plt {
       this.entries.set(start, entry);
     }
     return entry;
+  }
+
+  /** The part of a stretch that holds `offset` and no entry. Undefined if an entry holds `offset`. */
+  outsideEntries({ from, to }: Stretch, offset: number): Stretch | undefined {
+    for (const section of this.sections) {
+      if (section.offset > offset) to = Math.min(to, section.offset);
+      else if (section.offset + section.size <= offset) from = Math.max(from, section.offset + section.size);
+      else return undefined;
+    }
+    return { from, to };
   }
 
   allEntries(): PltEntry[] {

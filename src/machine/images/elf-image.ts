@@ -1,3 +1,4 @@
+import type { Stretch } from "../../../decoder/code.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
@@ -34,6 +35,12 @@ export class ElfImage implements Image {
     if (candidates.length === 1 && !(stub && pltOfPerf(this.elf).count > 0)) return candidates[0];
     this.#overlaps ??= new OverlapOrder(this.symbols, pltOfPerf(this.elf));
     return this.#overlaps.pick(offset, candidates) ?? this.symbolOfStub(stub) ?? candidates[0];
+  }
+
+  sameSymbolAround(offset: number): Stretch | undefined {
+    // Among overlapping symbols the choice changes at places that only perf's tree knows.
+    if (this.symbols.allAt(offset).length > 1) return undefined;
+    return this.plt.outsideEntries(this.symbols.sameAround(offset), offset);
   }
 
   functionAt(offset: number): ImageFunction | undefined {

@@ -1,3 +1,5 @@
+import type { Stretch } from "../../../decoder/code.js";
+
 import { ADDRESS_SPACE_ADVICE } from "../../address-space.js";
 
 /** A mapped file as the recording names it. */
@@ -54,6 +56,8 @@ export interface Image {
   read(into: Uint8Array, offset: number): number;
   /** The symbol to print: the one that perf prints if it prints any, even `_init` for a PLT entry. */
   symbolAt(offset: number): ImageSymbol | undefined;
+  /** Offsets around one for which `symbolAt` gives the same, where that is easily told. */
+  sameSymbolAround?(offset: number): Stretch | undefined;
   /** The function that holds an offset, also in code without symbols. */
   functionAt(offset: number): ImageFunction | undefined;
   /** Where an exception lands that passes through the call that returns to this offset. */

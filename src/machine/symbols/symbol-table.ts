@@ -1,3 +1,4 @@
+import type { Stretch } from "../../../decoder/code.js";
 import { countUpTo } from "../../../decoder/columns.js";
 import { sortedOrder } from "./sorted.js";
 import { Binding, type SymbolRows } from "./symbol-rows.js";
@@ -13,6 +14,10 @@ export interface TableSymbol {
   readonly isSized: boolean;
   /** Its number, counted through all lists of the table. */
   readonly row: number;
+}
+
+interface SymbolStretch extends Stretch {
+  readonly symbols: readonly TableSymbol[];
 }
 
 const PAGE_SIZE = 4096;
@@ -35,6 +40,8 @@ export class SymbolTable {
   /** For each rank, the nearest lower rank whose symbol reaches past this one's start, or -1. */
   private readonly enclosing: Int32Array;
   private readonly chosen = new Map<number, TableSymbol>();
+  /** Questions come function by function. */
+  private latest: SymbolStretch = { from: 0, to: 0, symbols: [] };
   private rowsByRawName: Map<string, number[]> | undefined;
 
   /** An earlier list wins over a later one between names that are equally good. */
@@ -65,17 +72,14 @@ export class SymbolTable {
   }
 
   /** The symbols that hold a position, one for each start, innermost first. */
-  allAt(position: number): TableSymbol[] {
-    const found: TableSymbol[] = [];
-    let rank = this.rankAfter(position) - 1;
-    for (let depth = 0; rank >= 0 && depth < MAX_NESTING; depth++) {
-      const start = this.rankedStarts[rank];
-      const first = rank > 0 && this.rankedStarts[rank - 1] === start ? this.rankAfter(start - 1) : rank;
-      const symbol = this.chosen.get(start) ?? this.choose(first, this.rankAfter(start));
-      if (position < symbol.end) found.push(symbol);
-      rank = this.enclosing[first];
-    }
-    return found;
+  allAt(position: number): readonly TableSymbol[] {
+    return this.sameAround(position).symbols;
+  }
+
+  /** The positions around one that the same symbols hold. */
+  sameAround(position: number): SymbolStretch {
+    if (!(position >= this.latest.from && position < this.latest.to)) this.latest = this.findStretch(position);
+    return this.latest;
   }
 
   /** The symbols with this name, raw or as shown, aliases included; one for each start. */
@@ -118,6 +122,25 @@ export class SymbolTable {
     const rivalName = this.show(rawRival);
     const nameLead = leadingUnderscores(rivalName) - leadingUnderscores(name) || name.length - rivalName.length;
     return nameLead === 0 ? /^(compat_)?SyS/.test(rivalName) : nameLead > 0;
+  }
+
+  private findStretch(position: number): SymbolStretch {
+    const { rankedStarts } = this;
+    const symbols: TableSymbol[] = [];
+    let rank = this.rankAfter(position) - 1;
+    let from = rank < 0 ? Number.NEGATIVE_INFINITY : rankedStarts[rank];
+    let to = rank + 1 < rankedStarts.length ? rankedStarts[rank + 1] : Number.POSITIVE_INFINITY;
+    for (let depth = 0; rank >= 0 && depth < MAX_NESTING; depth++) {
+      const start = rankedStarts[rank];
+      const first = rank > 0 && rankedStarts[rank - 1] === start ? this.rankAfter(start - 1) : rank;
+      const symbol = this.chosen.get(start) ?? this.choose(first, this.rankAfter(start));
+      if (position < symbol.end) {
+        symbols.push(symbol);
+        to = Math.min(to, symbol.end);
+      } else from = Math.max(from, symbol.end);
+      rank = this.enclosing[first];
+    }
+    return { from, to, symbols };
   }
 
   /** Of the aliases without a size, only the last in its list is taken to run on to the next symbol. */

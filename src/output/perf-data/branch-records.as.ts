@@ -1,18 +1,17 @@
 // AssemblyScript. Writes the records of plain branch samples, just as `RecordEncoder` would, in whole 64-bit words.
 
-import { Column } from "../column-offsets";
+import { Word as SiteWord } from "../../../decoder/fast-path/registers";
+import { word as siteWord } from "../../../decoder/fast-path/state.as";
+import { Column } from "../../../synth/batch-layout";
 import { Header, Thread, Word } from "./record-registers";
 
 function word(block: usize, index: i32): i32 {
   return load<i32>(block + 4 * index);
 }
 
-function valueAt(block: usize, table: i32, index: i32): i32 {
-  return load<i32>(word(block, table) + 4 * index);
-}
-
-function addressOf(block: usize, site: i32): i64 {
-  return ((<i64>valueAt(block, Word.Highs, site)) << 32) | (<i64>valueAt(block, Word.Lows, site) & 0xffffffff);
+function addressOf(site: i32): i64 {
+  const high = <i64>load<u32>(siteWord(SiteWord.HighAddress) + 4 * site);
+  return (high << 32) | <i64>load<u32>(siteWord(SiteWord.LowAddress) + 4 * site);
 }
 
 /** Stops at the first sample of another kind, and returns its index. There must be room for all. */
@@ -21,15 +20,15 @@ export function writeRecords(block: usize, first: i32, end: i32): i32 {
   let to = word(block, Word.To);
   let sample = first;
   for (; sample < end; sample++) {
-    const words = word(block, Word.Columns) + 4 * sample;
+    const words = word(block, Word.Batch) + 4 * sample;
     const event = load<i32>(words, Column.Event);
     const id = event < 0 ? 0 : load<i64>(word(block, Word.Ids) + 8 * event);
-    const time = load<f64>(word(block, Word.Columns) + 8 * sample, Column.Time);
+    const time = load<f64>(word(block, Word.Batch) + 8 * sample, Column.Time);
     // A time that is missing, or that damage has made inexact, is left to the general way.
     if (id === 0 || (word(block, Word.HasTime) && !(abs(time) <= f64.MAX_SAFE_INTEGER / 2))) break;
     const thread = word(block, Word.Threads) + 4 * Thread.Words * load<i32>(words, Column.Context);
-    const ip = inline.always(addressOf(block, load<i32>(words, Column.Source)));
-    const addr = inline.always(addressOf(block, load<i32>(words, Column.Target)));
+    const ip = inline.always(addressOf(load<i32>(words, Column.Source)));
+    const addr = inline.always(addressOf(load<i32>(words, Column.Target)));
     const start = to;
     store<i64>(to, id, 8);
     store<i64>(to, ip, 16);

@@ -2,7 +2,6 @@ import type { Arena } from "../../../decoder/arena.js";
 import type { SampleBatch } from "../../../synth/sample-batch.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
 import { isSynthesized } from "../../perf-data/event-kinds.js";
-import { ArenaColumns, covering } from "../arena-columns.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
 import { bytes } from "./branch-records.wasm.js";
@@ -14,7 +13,6 @@ interface Kernel {
 
 const LONGEST_RECORD = 64;
 const PLAIN = SampleType.Identifier | SampleType.Ip | SampleType.Tid | SampleType.Addr | SampleType.StreamId;
-const instances = new WeakMap<Arena, BranchRecords>();
 
 export function isPlainBranchEvent(attr: EventAttr): boolean {
   return isSynthesized(attr) && (attr.sampleType & ~(SampleType.Time | SampleType.Cpu)) === PLAIN;
@@ -23,25 +21,18 @@ export function isPlainBranchEvent(attr: EventAttr): boolean {
 /** Runs branch-records.as.ts, and keeps its tables up to date. */
 export class BranchRecords {
   private readonly words: Int32Array;
-  private readonly columns: ArenaColumns;
-  private lows: Int32Array = new Int32Array(0);
-  private highs: Int32Array = new Int32Array(0);
   private threads: Int32Array = new Int32Array(0);
-  private siteCount = 0;
   private contextCount = 0;
 
   private constructor(
     private readonly arena: Arena,
     private readonly kernel: Kernel,
-    private legend: Legend,
+    { events, origin }: Legend,
   ) {
-    const { events, origin } = legend;
     const sampleType = events.find(isPlainBranchEvent)?.sampleType ?? 0;
     const ids = arena.allocate<BigUint64Array>(BigUint64Array, events.length);
     ids.set(events.map((attr) => (isPlainBranchEvent(attr) ? attr.ids[0] : 0n)));
     this.words = arena.allocate<Int32Array>(Int32Array, Word.Count);
-    this.columns = new ArenaColumns(arena);
-    this.words[Word.Columns] = this.columns.address;
     this.words[Word.Ids] = ids.byteOffset;
     this.words[Word.OriginLow] = origin.low;
     this.words[Word.OriginHigh] = origin.high;
@@ -49,29 +40,21 @@ export class BranchRecords {
     this.words[Word.HasCpu] = sampleType & SampleType.Cpu ? 1 : 0;
   }
 
-  /** Undefined without WebAssembly. An arena frees nothing, so each new encoder takes over the tables of the last. */
-  static emptyIn(arena: Arena, legend: Legend): BranchRecords | undefined {
+  /** Undefined without WebAssembly. */
+  static create(legend: Legend): BranchRecords | undefined {
+    const { arena } = legend.blocks;
     const kernel = arena.instantiate<Kernel>(bytes);
-    if (!kernel) return undefined;
-    const records = instances.get(arena) ?? new BranchRecords(arena, kernel, legend);
-    instances.set(arena, records);
-    records.legend = legend;
-    records.siteCount = 0;
-    return records;
+    return kernel && new BranchRecords(arena, kernel, legend);
   }
 
-  load(batch: SampleBatch): void {
-    const { arena, words, siteCount } = this;
-    const { low, high, count } = this.legend.sites;
-    this.columns.load(batch);
-    this.lows = covering(this.lows, count, arena, words, Word.Lows);
-    this.highs = covering(this.highs, count, arena, words, Word.Highs);
-    this.lows.set(low.subarray(siteCount, count), siteCount);
-    this.highs.set(high.subarray(siteCount, count), siteCount);
-    this.siteCount = count;
-    this.threads = covering(this.threads, Thread.Words * batch.contexts.length, arena, words, Word.Threads);
-    for (; this.contextCount < batch.contexts.length; this.contextCount++) {
-      const { pid, tid, cpu } = batch.contexts[this.contextCount];
+  load({ address, contexts }: SampleBatch): void {
+    this.words[Word.Batch] = address;
+    if (Thread.Words * contexts.length > this.threads.length) {
+      this.threads = this.arena.grown(this.threads, 2 * Thread.Words * contexts.length);
+      this.words[Word.Threads] = this.threads.byteOffset;
+    }
+    for (; this.contextCount < contexts.length; this.contextCount++) {
+      const { pid, tid, cpu } = contexts[this.contextCount];
       this.threads.set([pid, tid, cpu], Thread.Words * this.contextCount);
     }
   }

@@ -23,7 +23,7 @@ export class RecordEncoder implements Encoder {
   private readonly idHigh: Int32Array;
   private readonly sampleTypes: Int32Array;
   private readonly isPlainBranch: boolean[];
-  private branches: BranchRecords | undefined;
+  private readonly branches: BranchRecords | undefined;
   private inRound = 0;
 
   constructor(private readonly legend: Legend) {
@@ -32,17 +32,17 @@ export class RecordEncoder implements Encoder {
     this.idHigh = Int32Array.from(ids, (id) => Number(id >> 32n));
     this.sampleTypes = Int32Array.from(legend.events, (attr) => attr.sampleType);
     this.isPlainBranch = legend.events.map(isPlainBranchEvent);
+    this.branches = BranchRecords.create(legend);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
-    let loaded: BranchRecords | undefined;
+    const { branches } = this;
+    branches?.load(batch);
     for (let item = 0; item < batch.length; ) {
       const first = item;
       const event = batch.event[item];
-      if (event >= 0 && this.isPlainBranch[event]) {
-        loaded ??= this.load(batch, out);
-        item = loaded?.write(item, Math.min(batch.length, item + RECORDS_PER_ROUND - this.inRound), out) ?? item;
-      }
+      if (branches && event >= 0 && this.isPlainBranch[event])
+        item = branches.write(item, Math.min(batch.length, item + RECORDS_PER_ROUND - this.inRound), out);
       if (event < 0) this.writeOtherItem(batch, item++, out);
       else if (item === first) this.writeSample(batch, item++, out);
       this.inRound += item - first;
@@ -58,12 +58,6 @@ export class RecordEncoder implements Encoder {
   private endRound(out: ChunkWriter): void {
     if (this.inRound > 0) out.write(FINISHED_ROUND);
     this.inRound = 0;
-  }
-
-  private load(batch: SampleBatch, { arena }: ChunkWriter): BranchRecords | undefined {
-    this.branches ??= BranchRecords.emptyIn(arena, this.legend);
-    this.branches?.load(batch);
-    return this.branches;
   }
 
   /** In 32-bit stores, since a BigInt for each word would cost many times as much. */

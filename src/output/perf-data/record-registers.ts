@@ -2,11 +2,9 @@
 
 /** 32-bit words. */
 export const enum Word {
-  Columns,
-  /** Tables: an id for each event, or 0 unless it has plain branches; both halves of each site; see `Thread`. */
+  Batch,
+  /** Tables: an id for each event, or 0 unless it has plain branches; see `Thread`. */
   Ids,
-  Lows,
-  Highs,
   Threads,
   /** The time of the origin. */
   OriginLow,

@@ -1,12 +1,15 @@
+import type { Site } from "../../../decoder/sites.js";
 import type { SampleBatch } from "../../../synth/sample-batch.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
 import type { TextOptions } from "./fields.js";
 import { LineLayout } from "./line-layout.js";
+import { Style } from "./line-registers.js";
 import { OtherLines } from "./other-lines.js";
-import { type LineKernel, type Piece, PiecePool } from "./pieces.js";
-import { type PlainLine, PlainLines } from "./plain-lines.js";
+import { type Piece, PiecePool } from "./pieces.js";
+import type { NamedStretch } from "./places.js";
+import { type PlaceSource, PlainLines } from "./plain-lines.js";
 import { TimeText } from "./time-text.js";
 
 interface EventLines {
@@ -17,62 +20,70 @@ interface EventLines {
 }
 
 /** Prints samples as `perf script` does. */
-export class LineEncoder implements Encoder {
-  private readonly pool = new PiecePool();
+export class LineEncoder implements Encoder, PlaceSource {
+  private readonly pool: PiecePool;
   private readonly lines: (EventLines | undefined)[];
   private readonly times: TimeText;
   private readonly others: OtherLines;
-  private plain: PlainLines | undefined;
+  private readonly plain: PlainLines;
+  /** The first lines that show both ends of a branch. The kernel words the addresses of their style alone. */
+  private described: EventLines | undefined;
 
   constructor(
     private readonly options: TextOptions,
     private readonly legend: Legend,
   ) {
+    const { arena } = legend.blocks;
+    this.pool = new PiecePool(arena);
+    this.plain = new PlainLines(arena, this.pool, this, legend.events.length, options.nanoseconds ? 1 : 1000);
+    this.pool.copy = this.plain.kernel?.copy;
     this.lines = legend.events.map(() => undefined);
     this.times = new TimeText(this.pool, legend.origin.seconds, options.nanoseconds);
     this.others = new OtherLines(options, legend);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
-    const { pool } = this;
-    pool.attach(out);
-    let loaded: PlainLines | undefined;
     for (let item = 0; item < batch.length; ) {
-      const line = pool.kernel && this.plainLine(batch, item);
-      if (!line || !pool.kernel) this.writeItem(batch, item++, out);
-      else {
-        loaded ??= this.load(batch, pool.kernel, out);
-        loaded.learn(batch, item, line, pool);
-        item = loaded.write(item, batch.length, pool, out);
-      }
+      const lines = this.plain.kernel && this.plainLinesOf(batch, item);
+      if (lines) item = this.writePlainLines(lines, batch, item, out);
+      else this.writeItem(batch, item++, out);
     }
   }
 
   endWindow(): void {
     for (const lines of this.lines) if (lines) lines.heads = [];
-    this.plain?.forgetHeads();
+    this.plain.forgetHeads();
   }
 
-  private load(batch: SampleBatch, kernel: LineKernel, { arena }: ChunkWriter): PlainLines {
-    const { events, sites } = this.legend;
-    this.plain ??= PlainLines.emptyIn(arena, kernel, events.length, this.options.nanoseconds ? 1 : 1000);
-    this.plain.load(batch, sites.count);
-    return this.plain;
+  leadOf(event: number, flags: number): Piece | undefined {
+    const lines = this.lines[event];
+    if (!lines || lines.style !== this.described?.style) return undefined;
+    return flags === Style.Closing ? lines.layout.targetLead : lines.layout.sourceLead(flags);
   }
 
-  private plainLine(batch: SampleBatch, sample: number): PlainLine | undefined {
+  stretchAt(site: Site): NamedStretch | undefined {
+    return this.described?.layout.places.stretchAt(site);
+  }
+
+  private plainLinesOf(batch: SampleBatch, sample: number): EventLines | undefined {
     const event = batch.event[sample];
     if (event < 0 || batch.period[sample] !== 1) return undefined;
     const lines = this.lines[event] ?? this.addLines(event);
+    return lines.layout.isPlain ? lines : undefined;
+  }
+
+  /** Writes the line of `first`, which is one of `lines`, and as many more as the kernel can. Returns the next. */
+  private writePlainLines(lines: EventLines, batch: SampleBatch, first: number, out: ChunkWriter): number {
+    const { plain } = this;
     const { layout, style } = lines;
-    if (!layout.isPlain) return undefined;
-    return {
-      style,
-      head: this.headOf(lines, batch, sample),
-      stamp: layout.showsTime ? this.times.of(batch.time[sample]) : undefined,
-      opening: layout.opening(batch.ip[sample], batch.flags[sample]),
-      closing: layout.closings.of(batch.addr[sample]),
-    };
+    const stamp = layout.showsTime ? this.times.of(batch.time[first]) : undefined;
+    plain.load(batch, this.legend.sites.count);
+    plain.learnStart(batch, first, { style, head: this.headOf(lines, batch, first), stamp });
+    const stop = plain.write(first, batch.length, out);
+    if (stop > first) return stop;
+    const opening = layout.opening(batch.ip[first], batch.flags[first]);
+    plain.learnPlaces(batch, first, opening, layout.closings.of(batch.addr[first]));
+    return plain.write(first, batch.length, out);
   }
 
   private writeItem(batch: SampleBatch, item: number, out: ChunkWriter): void {
@@ -99,6 +110,7 @@ export class LineEncoder implements Encoder {
     );
     const lines = { layout: new LineLayout(attr, this.options, this.legend, this.pool), style: twin + 1, heads: [] };
     this.lines[event] = lines;
+    if (lines.layout.showsBothEnds) this.described ??= lines;
     return lines;
   }
 

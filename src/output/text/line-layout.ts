@@ -20,6 +20,7 @@ import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js
 
 const PERIOD_WIDTH = 10;
 const SPACE = 0x20;
+const ARROW = " => ";
 const FLAG_VALUES = 1 << 16;
 /** The software events whose `addr` is that of a page fault. */
 const FAULT_EVENTS = [2n, 5n, 6n];
@@ -35,9 +36,13 @@ export class LineLayout {
   /** Whether a sample with a period of 1 is all in its opening and closing. */
   readonly isPlain: boolean;
   readonly closings: SitePieces;
+  /** Whether an opening is `sourceLead` and a described address, and a closing `targetLead`, another and a newline. */
+  readonly showsBothEnds: boolean;
+  readonly sourceLead: (flags: number) => Piece;
+  readonly targetLead: Piece;
+  readonly places: Places;
 
   private readonly fields: ReadonlySet<Field>;
-  private readonly places: Places;
   private readonly hasCallchain: boolean;
   private readonly label: string;
   /** For each site, the flags that its latest opening was made for, and that opening. */
@@ -65,6 +70,9 @@ export class LineLayout {
     const [ipc, code] = [fields.has("ipc") ? [ipcPart] : [], this.instructionParts()];
     const last = isBranch ? [...ipc, ...code] : [...this.branchStackParts(), ...code, ...ipc];
     this.isPlain = !this.isHidden && !this.hasCallchain && first.length + beforeSource.length + last.length === 0;
+    this.showsBothEnds = this.isPlain && isBranch && fields.has("ip") && fields.has("addr");
+    this.sourceLead = remembering(pool, (flags) => `${this.leadText(flags)} `);
+    this.targetLead = pool.share(ARROW);
     const newline = pool.share("\n");
     this.parts = [
       ...first,
@@ -91,9 +99,8 @@ export class LineLayout {
   }
 
   private findOpening(ip: Site, flags: number): Piece {
-    const period = this.fields.has("period") ? `${"1".padStart(PERIOD_WIDTH)} ` : "";
     const key = ip * FLAG_VALUES + flags;
-    const piece = this.openings.get(key) ?? this.pool.add(period + this.labelText(flags) + this.sourceText(ip));
+    const piece = this.openings.get(key) ?? this.pool.add(this.leadText(flags) + this.sourceText(ip));
     this.openings.set(key, piece);
     if (2 * ip >= this.latestOpenings.length) this.latestOpenings = grown(this.latestOpenings, 4 * ip);
     this.latestOpenings[2 * ip] = flags + 1;
@@ -158,6 +165,11 @@ export class LineLayout {
     );
   }
 
+  /** For a period of 1. */
+  private leadText(flags: number): string {
+    return (this.fields.has("period") ? `${"1".padStart(PERIOD_WIDTH)} ` : "") + this.labelText(flags);
+  }
+
   private labelText(flags: number): string {
     return this.label + (this.fields.has("flags") ? `  ${flagsText(flags)} ` : "");
   }
@@ -167,7 +179,7 @@ export class LineLayout {
   }
 
   private targetText(site: Site): string {
-    return this.fields.has("addr") ? ` => ${this.places.described(site)}` : "";
+    return this.fields.has("addr") ? ARROW + this.places.described(site) : "";
   }
 
   private dataAddressText(site: Site): string {

@@ -12,8 +12,7 @@ export const enum Real {
 
 /** 32-bit words: addresses in the arena, unless they say otherwise. */
 export const enum Word {
-  Columns,
-  Pool,
+  Batch,
   /** A word for each event: 0 if its lines are not plain. Events whose lines start and end alike have the same style. */
   Styles,
   /** Tables of a key and a piece: for each context, for each site as a source, and for each site as a target. */
@@ -26,6 +25,11 @@ export const enum Word {
   /** Where the next line goes, and the last place where one may start. */
   To,
   Limit,
+  /** See `Index`. */
+  Index,
+  /** Room for new pieces and stretches. */
+  Free,
+  FreeEnd,
   Count,
 }
 
@@ -34,4 +38,33 @@ export const enum Style {
   Timed = 1,
   /** The key of an opening is its flags, with the event's index plus 1 above them. */
   EventShift = 16,
+  /** Stands for the flags where the lead of a closing is asked for. */
+  Closing = -1,
+}
+
+/** The byte offsets in the record of a stretch of a region in which all addresses have the same symbol. */
+export const enum Stretch {
+  /** Doubles: its bounds, and where the symbol starts, or NaN if no offset is shown. */
+  From = 0,
+  To = 8,
+  SymbolStart = 16,
+  /** Words: the number of the region, and the pieces that come before and after the offset. */
+  Region = 24,
+  Name = 28,
+  File = 32,
+  Bytes = 40,
+}
+
+/** A cache of the stretch that was last seen in each line of code. */
+export const enum Index {
+  LineShift = 6,
+  Entries = 16384,
+  RegionStride = 4999,
+}
+
+export const enum Room {
+  /** For a piece that a lead, a name and a file make, with all that a copy may touch beyond it. */
+  Piece = 16384,
+  /** No part of such a piece is longer. */
+  Part = 4096,
 }

@@ -1,33 +1,15 @@
-// AssemblyScript. Puts lines together from pieces of text, with the vector moves that JavaScript lacks.
+// AssemblyScript. Puts lines together from pieces of text.
 
-import { Column } from "../column-offsets";
+import { Column } from "../../../synth/batch-layout";
 import { Real, Style, Word } from "./line-registers";
+import { copy, move64, setWord, word } from "./moves.as";
+import { placePiece } from "./places.as";
+
+export { copy };
 
 const SECOND: f64 = 1e9;
 /** From the end of the stamp: it ends in a colon and a space. */
 const LAST_DIGIT = 3;
-
-function word(block: usize, index: i32): i32 {
-  return load<i32>(block + 8 * Real.Count + 4 * index);
-}
-
-function setWord(block: usize, index: i32, value: i32): void {
-  store<i32>(block + 8 * Real.Count + 4 * index, value);
-}
-
-function move64(to: i32, from: i32): void {
-  v128.store(to, v128.load(from));
-  v128.store(to, v128.load(from, 16), 16);
-  v128.store(to, v128.load(from, 32), 32);
-  v128.store(to, v128.load(from, 48), 48);
-}
-
-/** Returns the address after the copy, and may read and scribble up to 64 bytes beyond the piece. */
-export function copy(piece: i32, to: i32): i32 {
-  const length = load<i32>(piece - 4);
-  for (let done = 0; done < length; done += 64) inline.always(move64(to + done, piece + done));
-  return to + length;
-}
 
 /** As `copy`, up to 128 bytes beyond. Moving that many at once costs less than a branch on the length. */
 function copyPlace(piece: i32, to: i32): i32 {
@@ -65,7 +47,7 @@ function writeAlike(block: usize, first: i32, end: i32, startLength: i32, style:
   const start1 = v128.load(to, 16);
   const start2 = v128.load(to, 32);
   const start3 = v128.load(to, 48);
-  const columns = word(block, Word.Columns);
+  const columns = word(block, Word.Batch);
   let words = columns + 4 * first;
   let reals = columns + 8 * first;
   const context = load<i32>(words, Column.Context);
@@ -84,8 +66,8 @@ function writeAlike(block: usize, first: i32, end: i32, startLength: i32, style:
     v128.store(to, start1, 16);
     v128.store(to, start2, 32);
     v128.store(to, start3, 48);
-    to = inline.always(copyPlace(word(block, Word.Pool) + load<i32>(opening, 4), to + startLength));
-    to = inline.always(copyPlace(word(block, Word.Pool) + load<i32>(closing, 4), to));
+    to = inline.always(copyPlace(load<i32>(opening, 4), to + startLength));
+    to = inline.always(copyPlace(load<i32>(closing, 4), to));
   }
   setWord(block, Word.To, to);
   return (words - columns) >> 2;
@@ -93,26 +75,49 @@ function writeAlike(block: usize, first: i32, end: i32, startLength: i32, style:
 
 /** Writes the thread and the time of a line. Returns their length, or -1 if the line is not plain or lacks a piece. */
 function startLine(block: usize, sample: i32, style: i32): i32 {
-  const columns = word(block, Word.Columns);
+  const columns = word(block, Word.Batch);
   const head = word(block, Word.Heads) + 8 * load<i32>(columns + 4 * sample, Column.Context);
   if (style === 0 || load<i32>(head) !== style) return -1;
   const time = load<f64>(columns + 8 * sample, Column.Time);
   if (style & Style.Timed && time !== load<f64>(block, 8 * Real.Time) && !restamp(block, time)) return -1;
   const start = word(block, Word.To);
-  const afterHead = inline.always(copy(word(block, Word.Pool) + load<i32>(head, 4), start));
+  const afterHead = inline.always(copy(load<i32>(head, 4), start));
   return (style & Style.Timed ? inline.always(copy(word(block, Word.Stamp), afterHead)) : afterHead) - start;
+}
+
+/** Makes a piece for a site that has none. One that is for other flags stays, so that two do not take turns for ever. */
+function fillEntry(block: usize, table: Word, site: i32, key: i32, event: i32, flags: i32): bool {
+  const entry = word(block, table) + 8 * site;
+  if (load<i32>(entry) !== 0) return false;
+  const piece = placePiece(block, event, flags, site);
+  if (piece === 0) return false;
+  store<i32>(entry, key);
+  store<i32>(entry, piece, 4);
+  return true;
+}
+
+/** Returns whether it could make a piece that the line lacks. */
+function makePieces(block: usize, sample: i32, style: i32): bool {
+  const words = word(block, Word.Batch) + 4 * sample;
+  const event = load<i32>(words, Column.Event);
+  const flags = load<i32>(words, Column.Flags);
+  const key = ((event + 1) << Style.EventShift) | flags;
+  return (
+    fillEntry(block, Word.Openings, load<i32>(words, Column.Source), key, event, flags) ||
+    fillEntry(block, Word.Closings, load<i32>(words, Column.Target), style, event, Style.Closing)
+  );
 }
 
 /** Writes lines until one is not plain, lacks a piece, or has no room. Returns the index of that one. */
 export function writeLines(block: usize, first: i32, end: i32): i32 {
   let sample = first;
   while (sample < end && word(block, Word.To) <= word(block, Word.Limit)) {
-    const event = load<i32>(word(block, Word.Columns) + 4 * sample, Column.Event);
+    const event = load<i32>(word(block, Word.Batch) + 4 * sample, Column.Event);
     const style = event < 0 ? 0 : load<i32>(word(block, Word.Styles) + 4 * event);
     const startLength = startLine(block, sample, style);
     if (startLength < 0) break;
     const next = writeAlike(block, sample, startLength > 64 ? sample + 1 : end, startLength, style);
-    if (next === sample) break;
+    if (next === sample && !makePieces(block, sample, style)) break;
     sample = next;
   }
   return sample;

@@ -2,16 +2,9 @@ import type { Arena } from "../../../decoder/arena.js";
 import { grown } from "../../../decoder/columns.js";
 import type { Site } from "../../../decoder/sites.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import { bytes as kernelBytes } from "./lines.wasm.js";
 
 /** Text that is encoded once and copied many times: its offset in a `PiecePool`. It is never 0. */
 export type Piece = number;
-
-/** The exports of lines.as.ts. */
-export interface LineKernel {
-  copy(piece: number, to: number): number;
-  writeLines(block: number, first: number, end: number): number;
-}
 
 /** Longer text is cut. */
 const MAX_TEXT_LENGTH = 16384;
@@ -19,30 +12,19 @@ const MAX_TEXT_LENGTH = 16384;
 export const LONGEST_PIECE = 3 * MAX_TEXT_LENGTH + 256;
 
 const encoder = new TextEncoder();
-/** An arena frees nothing, so a new pool takes over the memory of the last one. */
-const memories = new WeakMap<Arena, Uint8Array>();
 
 /** Holds each piece after its length, in the arena of the chunks that it is copied to. */
 export class PiecePool {
-  bytes: Uint8Array = new Uint8Array(2 * LONGEST_PIECE);
+  bytes: Uint8Array = new Uint8Array(0);
   /** The address of `bytes` in the arena. */
   base = 0;
-  /** Undefined without WebAssembly. */
-  kernel: LineKernel | undefined;
+  /** That of moves.as.ts, where there is WebAssembly. */
+  copy: ((piece: number, to: number) => number) | undefined;
   private view = new DataView(this.bytes.buffer);
   private size = 0;
-  private arena: Arena | undefined;
   private readonly shared = new Map<string, Piece>();
 
-  /** Call before anything is written. */
-  attach({ arena }: ChunkWriter): void {
-    if (arena === this.arena) return;
-    this.arena = arena;
-    this.kernel = arena.instantiate(kernelBytes);
-    const inherited = memories.get(arena);
-    if (inherited && inherited.length >= this.bytes.length) this.moveTo(inherited);
-    else this.grow();
-  }
+  constructor(private readonly arena: Arena) {}
 
   add(whole: string): Piece {
     const text = whole.length > MAX_TEXT_LENGTH ? `${whole.slice(0, MAX_TEXT_LENGTH - 4)}...${whole.slice(-1)}` : whole;
@@ -56,8 +38,11 @@ export class PiecePool {
 
   /** For text that is likely to come up again. */
   share(text: string): Piece {
-    const piece = this.shared.get(text) ?? this.add(text);
-    this.shared.set(text, piece);
+    let piece = this.shared.get(text);
+    if (piece === undefined) {
+      piece = this.add(text);
+      this.shared.set(text, piece);
+    }
     return piece;
   }
 
@@ -67,18 +52,13 @@ export class PiecePool {
 
   write(piece: Piece, out: ChunkWriter): void {
     out.reserve(LONGEST_PIECE);
-    if (this.kernel) out.at = this.kernel.copy(this.base + piece, out.base + out.at) - out.base;
+    if (this.copy) out.at = this.copy(this.base + piece, out.base + out.at) - out.base;
     else out.write(this.bytes.subarray(piece, piece + this.lengthOf(piece)));
   }
 
   private grow(): void {
-    const length = 4 * this.bytes.length;
-    this.moveTo(this.arena?.allocate<Uint8Array>(Uint8Array, length) ?? new Uint8Array(length));
-  }
-
-  private moveTo(bytes: Uint8Array): void {
+    const bytes = this.arena.allocate<Uint8Array>(Uint8Array, Math.max(4 * this.bytes.length, 8 * LONGEST_PIECE));
     bytes.set(this.bytes.subarray(0, this.size));
-    if (this.arena) memories.set(this.arena, bytes);
     this.bytes = bytes;
     this.base = bytes.byteOffset;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -1,9 +1,21 @@
+import type { Stretch } from "../../../decoder/code.js";
 import type { Site, SiteTable } from "../../../decoder/sites.js";
 import type { Mapping } from "../../machine/mapping.js";
 import { escapeText } from "./escape.js";
 import type { Field } from "./fields.js";
 
+/** Offsets in a region whose addresses are all worded alike: the address, `name`, the offset in the symbol, `file`. */
+export interface NamedStretch extends Stretch {
+  readonly name: string;
+  /** Undefined if no offset is shown. */
+  readonly symbolStart: number | undefined;
+  readonly file: string;
+}
+
 const ALIGNED_FILE_WIDTH = 50;
+const UNKNOWN = "[unknown]";
+/** Unmapped addresses are grouped by their high half. */
+const UNMAPPED: Stretch = { from: 0, to: 2 ** 32 };
 
 export function hexOf({ low, high }: SiteTable, site: Site): string {
   const lowDigits = (low[site] >>> 0).toString(16);
@@ -24,6 +36,21 @@ export class Places {
 
   described(site: Site): string {
     return this.address(site) + this.names(site);
+  }
+
+  /** The parts of `described`, for a site and those around it. */
+  stretchAt(site: Site): NamedStretch {
+    const { fields, sites } = this;
+    const offset = sites.offset(site);
+    const mapping = sites.region(site);
+    const file = fields.has("dso") ? ` ${this.file(site)}` : "";
+    if (!fields.has("sym"))
+      return { from: 0, to: mapping?.size ?? UNMAPPED.to, name: "", symbolStart: undefined, file };
+    const symbol = mapping?.symbolAt(offset);
+    const { from, to } = mapping?.sameSymbolAround(offset) ?? UNMAPPED;
+    const symbolStart = symbol && fields.has("symoff") ? offset - symbol.offset : undefined;
+    const name = ` ${symbol ? escapeText(symbol.name) : UNKNOWN}${symbolStart === undefined ? "" : "+0x"}`;
+    return { from, to, name, symbolStart, file };
   }
 
   /** In a call chain, perf shows a user address as an offset in its file. */
@@ -51,7 +78,7 @@ export class Places {
   }
 
   file(site: Site): string {
-    const name = escapeText(this.sites.region(site)?.file.name ?? "[unknown]");
+    const name = escapeText(this.sites.region(site)?.file.name ?? UNKNOWN);
     return `(${this.alignsFiles ? name.slice(0, ALIGNED_FILE_WIDTH - 1).padEnd(ALIGNED_FILE_WIDTH) : name})`;
   }
 
@@ -73,7 +100,7 @@ export class Places {
 
   private symbol(site: Site, showsOffset: boolean): string {
     const symbol = this.sites.region(site)?.symbolAt(this.sites.offset(site));
-    if (!symbol) return "[unknown]";
+    if (!symbol) return UNKNOWN;
     return escapeText(symbol.name) + (showsOffset ? `+0x${symbol.offset.toString(16)}` : "");
   }
 }
