@@ -8,6 +8,7 @@ import { build } from "esbuild";
 const MODULES = [
   "decoder/fast-path/kernel",
   "synth/copy/branches",
+  "synth/stacks/fast-path/plain-branches",
   "src/output/text/lines",
   "src/output/perf-data/branch-records",
 ];

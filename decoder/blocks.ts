@@ -4,7 +4,8 @@ import { CodeMode } from "./code.js";
 import { grown } from "./columns.js";
 import { FastPath } from "./fast-path/fast-path.js";
 import { Word } from "./fast-path/registers.js";
-import { BranchFlag, type RowRule } from "./flow.js";
+import type { RowRule } from "./flow.js";
+import { BranchFlag } from "./row-layout.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
 import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "./x86/instruction.js";
 

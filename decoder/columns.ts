@@ -7,6 +7,12 @@ export function grown<T extends Column>(column: T, length: number): T {
   return larger;
 }
 
+/** `column`, once it starts with `values`. */
+export function filled<T extends Column>(column: T, values: T): T {
+  column.set(values);
+  return column;
+}
+
 /** The number of leading values in a sorted list that are at most `limit`. */
 export function countUpTo(sorted: ArrayLike<number>, limit: number): number {
   let low = 0;

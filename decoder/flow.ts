@@ -1,26 +1,8 @@
 import type { Arena } from "./arena.js";
+import { filled } from "./columns.js";
 import type { PacketType } from "./packet.js";
 import { RowColumn } from "./row-layout.js";
 import type { Site } from "./sites.js";
-
-/** The bits are those of perf's sample flags. */
-export const enum BranchFlag {
-  Branch = 1 << 0,
-  Call = 1 << 1,
-  Return = 1 << 2,
-  Conditional = 1 << 3,
-  System = 1 << 4,
-  Async = 1 << 5,
-  Interrupt = 1 << 6,
-  Abort = 1 << 7,
-  TraceBegin = 1 << 8,
-  TraceEnd = 1 << 9,
-  InTransaction = 1 << 10,
-  VmEntry = 1 << 11,
-  VmExit = 1 << 12,
-  InterruptsOff = 1 << 13,
-  InterruptsToggled = 1 << 14,
-}
 
 /** perf's numbers for the faults of a trace. */
 export const enum TraceErrorCode {
@@ -126,9 +108,4 @@ export class FlowBatch {
     this.time = filled(new Float64Array(buffer, at(RowColumn.Time), capacity), this.time);
     this.instructions = filled(new Float64Array(buffer, at(RowColumn.Instructions), capacity), this.instructions);
   }
-}
-
-function filled<T extends Uint8Array | Int32Array | Float64Array>(column: T, values: T): T {
-  column.set(values);
-  return column;
 }

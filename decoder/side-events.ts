@@ -1,7 +1,8 @@
 import type { Clock } from "./clock.js";
-import { BranchFlag, type PacketEvent } from "./flow.js";
+import type { PacketEvent } from "./flow.js";
 import { type Packet, PacketType } from "./packet.js";
 import type { Reporter } from "./reporter.js";
+import { BranchFlag } from "./row-layout.js";
 import type { Site } from "./sites.js";
 
 /** No valid trace has more for one FUP. */

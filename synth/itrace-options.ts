@@ -1,4 +1,4 @@
-import { BranchFlag } from "../decoder/flow.js";
+import { BranchFlag } from "../decoder/row-layout.js";
 
 export interface Period {
   readonly unit: "instructions" | "ticks" | "nanoseconds";

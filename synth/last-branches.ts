@@ -1,5 +1,5 @@
 import type { AddressSpace } from "../decoder/code.js";
-import { BranchFlag } from "../decoder/flow.js";
+import { BranchFlag } from "../decoder/row-layout.js";
 import type { Site, SiteTable } from "../decoder/sites.js";
 import type { Lists } from "./sample-batch.js";
 

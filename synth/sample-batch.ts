@@ -66,7 +66,7 @@ export class SampleBatch {
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
   readonly lastBranches = new Lists();
   /** What the stack engine tells of calls, if a job asks for that. */
-  readonly steps = new StepLog();
+  readonly steps: StepLog;
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
 
@@ -76,6 +76,7 @@ export class SampleBatch {
     const words = (column: Column): Int32Array => new Int32Array(buffer, byteOffset + column, Capacity.MaxLength);
     const reals = (column: Column): Float64Array => new Float64Array(buffer, byteOffset + column, Capacity.MaxLength);
     this.address = byteOffset;
+    this.steps = new StepLog(arena);
     this.event = words(Column.Event);
     this.context = words(Column.Context);
     this.time = reals(Column.Time);

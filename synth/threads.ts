@@ -5,6 +5,7 @@ import type { ItraceOptions } from "./itrace-options.js";
 import { LastBranches } from "./last-branches.js";
 import type { SampleBatch, ThreadContext } from "./sample-batch.js";
 import type { CodeFacts } from "./stacks/code-facts.js";
+import type { PlainBranches } from "./stacks/fast-path/plain-branches.js";
 import { inheritedInterruptions } from "./stacks/interruptions.js";
 import { Narrator, type SavedNarrator } from "./stacks/narrator.js";
 import { type SavedEngine, StackEngine } from "./stacks/stack-engine.js";
@@ -18,6 +19,7 @@ export interface ThreadSettings {
   readonly timebase: Timebase | undefined;
   readonly blocks: BlockTable;
   readonly facts: CodeFacts;
+  readonly plainBranches: PlainBranches | undefined;
   /** Whether batches get steps. This needs `options.depths`. */
   readonly tellsSteps: boolean;
 }
@@ -155,12 +157,12 @@ export class Threads {
   }
 
   private thaw(saved: SavedPast): ThreadPast {
-    const { options, blocks, facts, timebase, tellsSteps } = this.settings;
+    const { options, blocks, facts, plainBranches, timebase, tellsSteps } = this.settings;
     const narrator = tellsSteps ? new Narrator(timebase, saved.narrator) : undefined;
     const added = options.addedLastBranchDepth > 0 ? options.addedLastBranchDepth + SAMPLING_BRANCHES : 0;
     const branchCount = Math.max(options.lastBranchDepth, added);
     return {
-      stack: keepsStacks(options) ? new StackEngine(facts, blocks, narrator, saved.stack) : undefined,
+      stack: keepsStacks(options) ? new StackEngine(facts, blocks, narrator, saved.stack, plainBranches) : undefined,
       branches: branchCount > 0 ? new LastBranches(blocks.sites, branchCount, saved.branches) : undefined,
       owner: saved.owner,
     };

@@ -1,6 +1,7 @@
 import { ByteWriter, type ColumnSource, ParquetWriter, type SchemaElement } from "hyparquet-writer";
-import { type CallSource, Doubt } from "../../synth/calls/call-steps.js";
+import type { CallSource } from "../../synth/calls/call-steps.js";
 import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
+import { Doubt } from "../../synth/calls/step-kinds.js";
 import { ENDINGS } from "../views/calls.js";
 import type { CallPass } from "../views/view.js";
 import type { Sink } from "./destination.js";

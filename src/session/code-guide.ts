@@ -10,7 +10,9 @@ export class ImageGuide implements CodeGuide {
     const mapping = this.sites.region(site);
     if (!mapping) return undefined;
     const offset = mapping.imageOffset + this.sites.offset(site);
-    const found = mapping.file.image.functionAt(offset);
+    const { image } = mapping.file;
+    const found = image.functionAt(offset);
+    const same = found && image.sameFunctionAround?.(offset);
     return (
       found && {
         owner: portableFunction(mapping, found.entry, found.name),
@@ -19,6 +21,7 @@ export class ImageGuide implements CodeGuide {
         isNamed: found.name !== undefined,
         isStub: found.role === "plt" || found.role === "thunk",
         isPart: found.isPart,
+        same: same && { from: same.from - offset, to: same.to - offset },
       }
     );
   }

@@ -84,6 +84,7 @@ export class Pass {
         timebase,
         blocks: code.blocks,
         facts: code.facts,
+        plainBranches: code.plainBranches,
         tellsSteps: job.output.format === "steps" || job.eventMaker !== undefined,
         keeps: code.keeps,
         copier: code.copier,

@@ -5,7 +5,9 @@ import { Carry } from "../../synth/carry.js";
 import { BranchCopier } from "../../synth/copy/branch-copier.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
 import { CodeFacts } from "../../synth/stacks/code-facts.js";
+import { PlainBranches } from "../../synth/stacks/fast-path/plain-branches.js";
 import { neededRows } from "../../synth/synthesizer.js";
+import { keepsStacks } from "../../synth/threads.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../byte-source.js";
 import type { Machine } from "../machine/machine.js";
@@ -28,6 +30,7 @@ export interface CodeCache {
   readonly sites: SiteTable<Mapping>;
   readonly blocks: BlockTable;
   readonly facts: CodeFacts;
+  readonly plainBranches: PlainBranches | undefined;
   readonly keeps: ((ip: Site) => boolean) | undefined;
   readonly samples: RecordedSamples;
   readonly copier: BranchCopier | undefined;
@@ -92,6 +95,7 @@ export class Workshop {
       sites,
       blocks,
       facts,
+      plainBranches: keepsStacks(options) ? PlainBranches.create(arena) : undefined,
       keeps,
       samples,
       copier: BranchCopier.create(arena),

@@ -1,6 +1,7 @@
 import { CallAssembler } from "../../synth/calls/assembler.js";
-import { type CalledFunction, type CallingThread, type CallSource, Doubt } from "../../synth/calls/call-steps.js";
+import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-steps.js";
 import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
+import { Doubt } from "../../synth/calls/step-kinds.js";
 import { faultOf } from "../../synth/trace-errors.js";
 import type { Summary } from "../library/summary.js";
 

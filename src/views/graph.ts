@@ -1,8 +1,9 @@
 // The call graph, in the layout of the kernel's function_graph tracer.
 
 import type { CallListener, ThreadPosition } from "../../synth/calls/assembler.js";
-import { type CallSource, Doubt, Ending } from "../../synth/calls/call-steps.js";
+import type { CallSource } from "../../synth/calls/call-steps.js";
 import { type CallStack, type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
+import { Doubt, Ending } from "../../synth/calls/step-kinds.js";
 import type { Destination } from "../output/destination.js";
 import { escapeText } from "../output/text/escape.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";

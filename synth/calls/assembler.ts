@@ -1,6 +1,7 @@
-import { type CallSource, type CallSteps, Doubt, Ending, Step } from "./call-steps.js";
+import type { CallSource, CallSteps } from "./call-steps.js";
 import { CallStack, Frame, NO_FUNCTION, OUT_OF_SCOPE } from "./frame.js";
 import { NO_STACK } from "./stack-tree.js";
+import { Doubt, Ending, Step } from "./step-kinds.js";
 
 /** Where a thread is, as of its latest step. */
 export interface ThreadPosition {

@@ -1,5 +1,5 @@
-import { Ending } from "./call-steps.js";
 import { NO_STACK, type StackId, StackTree } from "./stack-tree.js";
+import { Ending } from "./step-kinds.js";
 
 export const NO_FUNCTION = -1;
 export const OUT_OF_SCOPE = -1;

@@ -1,7 +1,8 @@
-import { grown } from "../../decoder/columns.js";
+import type { CodeRegion, Stretch } from "../../decoder/code.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/sites.js";
 import type { CalledFunction } from "../calls/call-steps.js";
-import { MAX_ROUTINE_BYTES, TARGET_BYTES, Trait, traitsOfRoutine, traitsOfTarget, upToFirstExit } from "./idioms.js";
+import { MAX_ROUTINE_BYTES, TARGET_BYTES, traitsOfRoutine, traitsOfTarget, upToFirstExit } from "./idioms.js";
+import { Fact, Place, Trait } from "./layout.js";
 
 /** A function as plain data, which means the same in every worker. */
 export interface PortableFunction extends CalledFunction {
@@ -18,6 +19,8 @@ export interface FunctionPiece {
   readonly isStub: boolean;
   /** Split off from its function, like a `.cold` part. */
   readonly isPart: boolean;
+  /** The sites around that one for which the guide gives the same piece, where it can tell. */
+  readonly same?: Stretch;
 }
 
 /** What the binaries say about the code at a site. */
@@ -38,33 +41,23 @@ export const UNBOUNDED: FunctionId = 0;
 /** A `FunctionId` above its `Trait`s. It is never 0. */
 export type Callee = number;
 
-/** The words that are kept for each site, side by side so that a branch touches little memory. 0 is "not yet known". */
-export const enum Fact {
-  Low,
-  High,
-  Callee,
-  /** A `FunctionId` above `Place` bits. */
-  Place,
-  /** For a call, the low half of its return address, unless that has another high half. */
-  ReturnLow,
-  Count,
+/** A piece, with all its bounds as offsets in its region. */
+interface KnownPiece extends Stretch {
+  readonly piece: FunctionPiece;
+  readonly start: number;
+  readonly id: FunctionId;
 }
 
-export const enum Place {
-  Known = 1 << 0,
-  Entry = 1 << 1,
-  Part = 1 << 2,
-  /** The site is a jump whose target is in the code. 0 may be "not yet known". */
-  DirectJump = 1 << 3,
-  Bits = 4,
-}
+/** Known pieces are listed under each page of this size in which they were asked for. */
+const PAGE_SIZE = 1024;
 
 /** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
 export class CodeFacts {
   readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
   private readonly ids = new Map<string, FunctionId>();
-  private lastId = UNBOUNDED;
-  private words = new Int32Array(0);
+  private readonly pieces = new Map<CodeRegion | undefined, Map<number, KnownPiece[]>>();
+  private words: Int32Array = new Int32Array(0);
+  private wordsAddress = 0;
   private readonly landingPads = new Map<number, Site>();
   private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
 
@@ -73,11 +66,10 @@ export class CodeFacts {
     private readonly guide: CodeGuide,
   ) {}
 
-  /** The `Fact`s of every site that there is so far. */
-  table(): Int32Array {
-    if (this.words.length < this.sites.count * Fact.Count)
-      this.words = grown(this.words, this.sites.low.length * Fact.Count);
-    return this.words;
+  /** Where in the arena the `Fact`s of every site so far lie. */
+  get address(): number {
+    this.table();
+    return this.wordsAddress;
   }
 
   /** Lets the fast path match returns to this site. */
@@ -88,9 +80,9 @@ export class CodeFacts {
   }
 
   /** Lets the fast path follow the call at this site. */
-  noteCall(site: Site, returnLow: number): void {
+  noteCall(site: Site, size: number): void {
     this.noteAddress(site);
-    this.words[site * Fact.Count + Fact.ReturnLow] = returnLow;
+    this.words[site * Fact.Count + Fact.Place] |= size << Place.CallSizeShift;
   }
 
   /** Lets the fast path follow the direct jump at this site into the middle of another function. */
@@ -100,17 +92,12 @@ export class CodeFacts {
   }
 
   idOf(portable: PortableFunction): FunctionId {
-    // Sites are met function by function, and a key is dear to make.
-    const last = this.functions[this.lastId];
-    const isLast = last.entry === portable.entry && last.name === portable.name && last.file === portable.file;
-    if (isLast && this.lastId !== UNBOUNDED) return this.lastId;
     const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
     let id = this.ids.get(key);
     if (id === undefined) {
       id = this.functions.push(portable) - 1;
       this.ids.set(key, id);
     }
-    this.lastId = id;
     return id;
   }
 
@@ -149,36 +136,70 @@ export class CodeFacts {
     return pad;
   }
 
+  private table(): Int32Array {
+    const { sites } = this;
+    if (this.words.length < sites.low.length * Fact.Count) {
+      this.words = sites.registers.arena.grown(this.words, sites.low.length * Fact.Count);
+      this.wordsAddress = this.words.byteOffset;
+    }
+    return this.words;
+  }
+
   private placeOf(site: Site): number {
     const place = this.table()[site * Fact.Count + Fact.Place];
-    return place !== 0 ? place : this.learnPlace(site);
+    return place & Place.Known ? place : this.learnPlace(site);
+  }
+
+  /** Sites are met by the dozen in each function, and the guide's answers are dear. */
+  private pieceAt(site: Site): KnownPiece | undefined {
+    const region = this.sites.region(site);
+    const offset = this.sites.offset(site);
+    const page = Math.floor(offset / PAGE_SIZE);
+    const pages = this.pieces.get(region) ?? new Map<number, KnownPiece[]>();
+    const listed = pages.get(page) ?? [];
+    for (let at = listed.length - 1; at >= 0; at--)
+      if (offset >= listed[at].from && offset < listed[at].to) return listed[at];
+    const piece = this.guide.pieceAt(site);
+    if (!piece) return undefined;
+    const { from, to } = piece.same ?? { from: 0, to: 0 };
+    const known = {
+      piece,
+      start: offset + piece.start,
+      id: this.idOf(piece.owner),
+      from: offset + from,
+      to: offset + to,
+    };
+    if (piece.same) this.pieces.set(region, pages.set(page, [...listed, known]));
+    return known;
   }
 
   private learnPlace(site: Site): number {
-    const piece = this.guide.pieceAt(site);
-    const kind = piece?.isPart ? Place.Part : piece?.start === 0 ? Place.Entry : 0;
-    const place = ((piece ? this.idOf(piece.owner) : UNBOUNDED) << Place.Bits) | kind | Place.Known;
-    this.words[site * Fact.Count + Fact.Place] = place;
-    return place;
+    const known = this.pieceAt(site);
+    const kind = known?.piece.isPart ? Place.Part : known?.start === this.sites.offset(site) ? Place.Entry : 0;
+    const at = site * Fact.Count + Fact.Place;
+    this.words[at] |= ((known?.id ?? UNBOUNDED) << Place.Bits) | kind | Place.Known;
+    return this.words[at];
   }
 
   private learnCallee(site: Site): Callee {
     this.noteAddress(site);
-    const piece = this.guide.pieceAt(site);
-    const id = this.idOf(piece?.owner ?? this.guide.functionStartingAt(site));
-    const callee = (id << Trait.Bits) | this.traitsAt(site, piece);
+    const known = this.pieceAt(site);
+    const id = known?.id ?? this.idOf(this.guide.functionStartingAt(site));
+    const start = known ? known.start - this.sites.offset(site) : 0;
+    const callee = (id << Trait.Bits) | this.traitsAt(site, known?.piece, start);
     this.words[site * Fact.Count + Fact.Callee] = callee;
     return callee;
   }
 
-  private traitsAt(site: Site, piece: FunctionPiece | undefined): number {
-    const startsNamedFunction = piece?.isNamed && piece.start === 0;
+  /** `start` is that of the piece, counted from this site. */
+  private traitsAt(site: Site, piece: FunctionPiece | undefined, start: number): number {
+    const startsNamedFunction = piece?.isNamed && start === 0;
     const traits = traitsOfTarget(this.read(site, 0, TARGET_BYTES), !startsNamedFunction);
     if (piece?.isStub) return traits | Trait.Stub;
     if (traits !== 0) return traits;
     if (!piece) return traitsOfRoutine(upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES)), undefined);
     if (piece.isPart || piece.end - piece.start > MAX_ROUTINE_BYTES) return 0;
-    return traitsOfRoutine(this.read(site, piece.start, piece.end - piece.start), piece.owner.name);
+    return traitsOfRoutine(this.read(site, start, piece.end - piece.start), piece.owner.name);
   }
 
   private read(site: Site, distance: number, length: number): Uint8Array {

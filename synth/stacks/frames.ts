@@ -1,41 +1,11 @@
 import { grown } from "../../decoder/columns.js";
 import type { CodeFacts, FunctionId, PortableFunction } from "./code-facts.js";
-
-/** A frame's flags hold these above the seven `Trait` bits of its function. */
-export const enum FrameFlag {
-  /** Entered from untraced code, while the frame below was stopped: a signal handler. */
-  Signal = 1 << 7,
-  Interrupt = Signal << 1,
-  SystemCall = Signal << 2,
-  /** The frame through which the kernel was entered. */
-  Trap = Interrupt | SystemCall,
-  /** Found running after a gap, with an unknown number of frames between it and the one below. */
-  Bridge = Signal << 3,
-  /** The first frame of a stack that a switch started. */
-  Fiber = Signal << 4,
-  /** The flags that say how a frame began. They outlast a tail call. */
-  Origin = Signal | Trap | Bridge | Fiber,
-  Inferred = Signal << 5,
-  Guessed = Signal << 6,
-  AcrossGap = Signal << 7,
-  /** The handler or the fiber has returned, to the code that ends it. */
-  Finished = Signal << 8,
-  /** From here up, one bit for each hash of the addresses at which the frame has called setjmp. */
-  FirstCheckpoint = Signal << 9,
-}
+import { FrameFlag, FrameWord } from "./layout.js";
 
 /** A deeper stack goes on in a new one, and is suspended until that returns. */
 export const MAX_DEPTH = 1 << 16;
 
 const CHECKPOINT_BITS = 13;
-
-export const enum Word {
-  ReturnLow,
-  ReturnHigh,
-  Function,
-  Flags,
-  Count,
-}
 
 export interface SavedFrames {
   readonly number: number;
@@ -59,7 +29,7 @@ export class Frames {
   misses = 0;
   /** False while the steps have not told of its frames. */
   isAnnounced = true;
-  words = new Int32Array(4 * Word.Count);
+  words = new Int32Array(4 * FrameWord.Count);
 
   constructor(readonly number: number) {}
 
@@ -71,7 +41,7 @@ export class Frames {
     frames.depth = saved.functions.length;
     if (frames.depth > 0) frames.words = saved.words.slice();
     for (const [frame, portable] of saved.functions.entries()) {
-      frames.words[frame * Word.Count + Word.Function] = code.idOf(portable);
+      frames.words[frame * FrameWord.Count + FrameWord.Function] = code.idOf(portable);
     }
     return frames;
   }
@@ -81,21 +51,27 @@ export class Frames {
   }
 
   push(returnLow: number, returnHigh: number, id: FunctionId, flags: number): void {
-    const at = this.depth++ * Word.Count;
+    const at = this.depth++ * FrameWord.Count;
     if (at === this.words.length) this.words = grown(this.words, 2 * at);
     const { words } = this;
-    words[at + Word.ReturnLow] = returnLow;
-    words[at + Word.ReturnHigh] = returnHigh;
-    words[at + Word.Function] = id;
-    words[at + Word.Flags] = flags;
+    words[at + FrameWord.ReturnLow] = returnLow;
+    words[at + FrameWord.ReturnHigh] = returnHigh;
+    words[at + FrameWord.Function] = id;
+    words[at + FrameWord.Flags] = flags;
+  }
+
+  /** New frames are left for the caller to fill in. */
+  resize(depth: number): void {
+    this.depth = depth;
+    if (depth * FrameWord.Count > this.words.length) this.words = grown(this.words, 2 * depth * FrameWord.Count);
   }
 
   returnLow(frame: number): number {
-    return this.words[frame * Word.Count + Word.ReturnLow];
+    return this.words[frame * FrameWord.Count + FrameWord.ReturnLow];
   }
 
   returnHigh(frame: number): number {
-    return this.words[frame * Word.Count + Word.ReturnHigh];
+    return this.words[frame * FrameWord.Count + FrameWord.ReturnHigh];
   }
 
   returnsTo(frame: number, low: number, high: number): boolean {
@@ -103,11 +79,11 @@ export class Frames {
   }
 
   functionOf(frame: number): FunctionId {
-    return this.words[frame * Word.Count + Word.Function];
+    return this.words[frame * FrameWord.Count + FrameWord.Function];
   }
 
   flagsOf(frame: number): number {
-    return this.words[frame * Word.Count + Word.Flags];
+    return this.words[frame * FrameWord.Count + FrameWord.Flags];
   }
 
   has(frame: number, flags: number): boolean {
@@ -115,7 +91,7 @@ export class Frames {
   }
 
   mark(frame: number, flags: number): void {
-    this.words[frame * Word.Count + Word.Flags] |= flags;
+    this.words[frame * FrameWord.Count + FrameWord.Flags] |= flags;
   }
 
   markAll(flags: number): void {
@@ -142,6 +118,6 @@ export class Frames {
   save(code: CodeFacts): SavedFrames {
     const { number, starter, misses, isAnnounced, depth } = this;
     const functions = Array.from({ length: depth }, (_, frame) => code.functions[this.functionOf(frame)]);
-    return { number, starter, misses, isAnnounced, words: this.words.slice(0, depth * Word.Count), functions };
+    return { number, starter, misses, isAnnounced, words: this.words.slice(0, depth * FrameWord.Count), functions };
   }
 }

@@ -1,24 +1,7 @@
 // Recognizes the few x86 routines that break the pairing of calls and returns. Their code is looked at, because
 // stripped programs have no names for them.
 
-/** What entering some code does to the stack. */
-export const enum Trait {
-  /** It only passes control on: a PLT stub, or a thunk. */
-  Stub = 1 << 0,
-  /** It saves the stack pointer and loads another, like swapcontext. */
-  Switches = 1 << 1,
-  /** It overwrites its return address, so its `ret` is a jump: the inside of a retpoline. */
-  Retpoline = 1 << 2,
-  /** It drops its return address, so its `ret` is that of its caller: the inside of a return thunk. */
-  DropsReturn = 1 << 3,
-  /** It notes where it returns to, for a later jump there, like setjmp. */
-  Checkpoints = 1 << 4,
-  /** It loads the stack pointer, like longjmp. */
-  LoadsStack = 1 << 5,
-  Execs = 1 << 6,
-  Bits = 7,
-  Mask = (1 << Bits) - 1,
-}
+import { Trait } from "./layout.js";
 
 /** Enough for `traitsOfTarget`. */
 export const TARGET_BYTES = 48;

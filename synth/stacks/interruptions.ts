@@ -1,10 +1,10 @@
 import type { AddressSpace } from "../../decoder/code.js";
 import { NO_SITE, type Site } from "../../decoder/sites.js";
-import { Ending, Step } from "../calls/call-steps.js";
+import { Ending, Step } from "../calls/step-kinds.js";
 import { type CodeFacts, UNBOUNDED } from "./code-facts.js";
-import { FrameFlag, Frames, type SavedFrames } from "./frames.js";
-import { Trait } from "./idioms.js";
+import { Frames, type SavedFrames } from "./frames.js";
 import type { Landing } from "./landing.js";
+import { FrameFlag, Trait } from "./layout.js";
 import type { Narrator } from "./narrator.js";
 import type { ThreadStacks } from "./thread-stacks.js";
 

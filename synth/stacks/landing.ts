@@ -1,9 +1,9 @@
 import { type AddressSpace, EMPTY_SPACE } from "../../decoder/code.js";
 import { NO_SITE, type Site } from "../../decoder/sites.js";
-import { Ending } from "../calls/call-steps.js";
+import { Ending } from "../calls/step-kinds.js";
 import type { CodeFacts } from "./code-facts.js";
-import { checkpointFlag, FrameFlag, type Frames } from "./frames.js";
-import { Trait } from "./idioms.js";
+import { checkpointFlag, type Frames } from "./frames.js";
+import { FrameFlag, Trait } from "./layout.js";
 import type { ThreadStacks } from "./thread-stacks.js";
 
 /** More gaps than this, with no frame confirmed between them, do not deepen the stack. */

@@ -1,5 +1,5 @@
 import { NO_SITE, type Site } from "../../decoder/sites.js";
-import { Step } from "../calls/call-steps.js";
+import { Step } from "../calls/step-kinds.js";
 import type { Timebase } from "../timebase.js";
 import { StepLog, type StepOwner } from "./step-log.js";
 

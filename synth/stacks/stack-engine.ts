@@ -1,18 +1,18 @@
 import { Exit } from "../../decoder/block-layout.js";
 import { type BlockTable, exitOf } from "../../decoder/blocks.js";
 import type { AddressSpace } from "../../decoder/code.js";
-import { BranchFlag, type FlowBatch, RowKind } from "../../decoder/flow.js";
+import { type FlowBatch, RowKind } from "../../decoder/flow.js";
 import { PacketType } from "../../decoder/packet.js";
+import { BranchFlag } from "../../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../../decoder/sites.js";
-import { Ending } from "../calls/call-steps.js";
+import { Ending } from "../calls/step-kinds.js";
 import type { Lists } from "../sample-batch.js";
 import type { CodeFacts } from "./code-facts.js";
-import { FrameFlag } from "./frames.js";
-import { Trait } from "./idioms.js";
+import type { PlainBranches } from "./fast-path/plain-branches.js";
 import { Interruptions, type SavedInterruptions } from "./interruptions.js";
 import { Landing } from "./landing.js";
+import { FrameFlag, Trait } from "./layout.js";
 import type { Narrator } from "./narrator.js";
-import { followPlainBranches } from "./plain-branches.js";
 import { type SavedStacks, ThreadStacks } from "./thread-stacks.js";
 
 export interface SavedEngine {
@@ -47,6 +47,7 @@ export class StackEngine {
     private readonly blocks: BlockTable,
     readonly narrator: Narrator | undefined,
     saved: SavedEngine | undefined,
+    private readonly fastPath?: PlainBranches,
   ) {
     this.stacks = new ThreadStacks(code, narrator, saved?.stacks);
     this.landing = new Landing(code, this.stacks);
@@ -66,13 +67,10 @@ export class StackEngine {
 
   /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
   follow(rows: FlowBatch, first: number, end: number): number {
-    const log = this.narrator?.log;
+    const { fastPath } = this;
     for (let row = first; ; row++) {
-      if (this.interruptions.isRunning) {
-        // A tail call is two steps.
-        log?.reserve(2 * (end - row));
-        row = followPlainBranches(rows, row, end, this.code.table(), this.stacks.current, log);
-      }
+      if (fastPath && this.interruptions.isRunning && row < end)
+        row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.narrator?.log);
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
       this.narrator?.stamp(rows.time[row], rows.instructions[row]);
       this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);
@@ -146,12 +144,13 @@ export class StackEngine {
 
   private call(from: Site, to: Site): void {
     const { low, high } = this.code.sites;
-    const returnLow = (low[from] + this.blocks.sizeAt(from)) | 0;
+    const size = this.blocks.sizeAt(from);
+    const returnLow = (low[from] + size) | 0;
     const callee = this.code.calleeAt(to);
     // A call to the next instruction is how code finds its own address, unless a function starts there.
     if ((returnLow === low[to] && !this.code.isEntry(to)) || callee & Trait.DropsReturn) return;
     const returnHigh = returnHighOf(low[from], high[from], returnLow);
-    if (returnHigh === high[from]) this.code.noteCall(from, returnLow);
+    if (returnHigh === high[from]) this.code.noteCall(from, size);
     this.stacks.enter(returnLow, returnHigh, callee, 0);
   }
 

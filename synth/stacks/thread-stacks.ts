@@ -1,7 +1,7 @@
-import { Doubt, Ending, Step } from "../calls/call-steps.js";
+import { Doubt, Ending, Step } from "../calls/step-kinds.js";
 import type { Callee, CodeFacts, FunctionId } from "./code-facts.js";
-import { checkpointFlag, FrameFlag, Frames, MAX_DEPTH, type SavedFrames } from "./frames.js";
-import { Trait } from "./idioms.js";
+import { checkpointFlag, Frames, MAX_DEPTH, type SavedFrames } from "./frames.js";
+import { FrameFlag, Trait } from "./layout.js";
 import type { Narrator } from "./narrator.js";
 import { SuspendedStacks } from "./suspended-stacks.js";
 

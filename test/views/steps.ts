@@ -1,6 +1,6 @@
 import { Writable } from "node:stream";
 import { StepColumns } from "../../src/ftrace/text/step-columns.js";
-import { Doubt, Ending, Step } from "../../synth/calls/call-steps.js";
+import { Doubt, Ending, Step } from "../../synth/calls/step-kinds.js";
 
 const WORDS = { switch: Step.Switch, pause: Step.Pause, resume: Step.Resume, gap: Step.Gap, end: Step.End };
 const DETAILS = {

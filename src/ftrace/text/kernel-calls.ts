@@ -1,13 +1,6 @@
-import {
-  type CalledFunction,
-  type CallingThread,
-  type CallSource,
-  type CallSteps,
-  Doubt,
-  Ending,
-  Step,
-} from "../../../synth/calls/call-steps.js";
+import type { CalledFunction, CallingThread, CallSource, CallSteps } from "../../../synth/calls/call-steps.js";
 import { NO_FUNCTION } from "../../../synth/calls/frame.js";
+import { Doubt, Ending, Step } from "../../../synth/calls/step-kinds.js";
 import type { CallEvent, TracedThread } from "./call-events.js";
 import { StepColumns } from "./step-columns.js";
 import { TraceTextParser } from "./trace-text.js";

@@ -1,6 +1,7 @@
 import { grown } from "../../../decoder/columns.js";
-import type { CallSteps, Step } from "../../../synth/calls/call-steps.js";
+import type { CallSteps } from "../../../synth/calls/call-steps.js";
 import { NO_FUNCTION } from "../../../synth/calls/frame.js";
+import type { Step } from "../../../synth/calls/step-kinds.js";
 
 /** A batch of steps that grows as needed. */
 export class StepColumns implements CallSteps {

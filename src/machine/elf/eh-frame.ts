@@ -1,11 +1,12 @@
+import type { Stretch } from "../../../decoder/code.js";
 import { countUpTo } from "../../../decoder/columns.js";
 import { DwarfCursor, Encoding } from "./dwarf-cursor.js";
 import { type ElfFile, SegmentType } from "./elf-file.js";
 import { type Cie, type Fde, parseCie, parseFde } from "./frame-records.js";
 import { findLandingPad } from "./lsda.js";
 
-/** The code that one unwind description covers, by file offset. */
-export interface Frame {
+/** The code that one unwind description covers, by file offset. Its stretch is less where descriptions overlap. */
+export interface Frame extends Stretch {
   readonly start: number;
   readonly end: number;
   readonly isSignalFrame: boolean;
@@ -32,6 +33,7 @@ export class EhFrame {
   private readonly cies = new Map<number, Cie | undefined>();
   private readonly fdes = new Map<number, Fde | undefined>();
   private readonly index: FdeIndex;
+  private latest: Frame | undefined;
 
   constructor(private readonly elf: ElfFile) {
     this.origin = elf.segments.find((segment) => segment.type === SegmentType.Load)?.address ?? 0n;
@@ -39,26 +41,36 @@ export class EhFrame {
   }
 
   frameAt(offset: number): Frame | undefined {
-    const address = this.addressOf(offset);
-    const fde = address === undefined ? undefined : this.fdeAt(address);
-    if (address === undefined || !fde) return undefined;
-    const start = offset - (address - fde.start);
+    const { latest } = this;
+    if (latest && offset >= latest.from && offset < latest.to) return latest;
+    const segment = this.elf.segmentAt(offset);
+    if (!segment) return undefined;
+    const shift = segment.offset - Number(segment.address - this.origin);
+    const { starts } = this.index;
+    const row = countUpTo(starts, offset - shift) - 1;
+    const fde = this.fdeIn(row, offset - shift);
+    if (!fde) return undefined;
+    const start = fde.start + shift;
+    const end = start + fde.size;
+    const from = Math.max(start, starts[row] + shift, segment.offset);
+    const to = Math.min(end, (starts.at(row + 1) ?? end - shift) + shift, segment.offset + segment.fileSize);
     const entry = this.elf.isI386 ? ENTRY_CFA_I386 : ENTRY_CFA_X86_64;
     const startsLikeFunction = fde.cfa.register === entry.register && fde.cfa.offset === entry.offset;
-    return { start, end: start + fde.size, isSignalFrame: fde.cie.isSignalFrame, startsLikeFunction };
+    this.latest = { start, end, from, to, isSignalFrame: fde.cie.isSignalFrame, startsLikeFunction };
+    return this.latest;
   }
 
   landingPadOf(returnOffset: number): number | undefined {
     // The return address itself may lie in the next call site, or in the next function.
     const call = this.addressOf(returnOffset - 1);
-    const fde = call === undefined ? undefined : this.fdeAt(call);
+    const fde = call === undefined ? undefined : this.fdeIn(countUpTo(this.index.starts, call) - 1, call);
     if (call === undefined || fde?.lsda === undefined) return undefined;
     const pad = findLandingPad((address, length) => this.open(address, length), fde.lsda, fde.start, call);
     return pad === undefined ? undefined : this.offsetOf(pad);
   }
 
-  private fdeAt(address: number): Fde | undefined {
-    const row = countUpTo(this.index.starts, address) - 1;
+  /** The FDE in a row of the index, if it covers the address. */
+  private fdeIn(row: number, address: number): Fde | undefined {
     if (row >= 0 && !this.fdes.has(row)) {
       const record = this.openRecord(this.index.recordAt(row));
       const cie = this.cieOf(record);

@@ -55,6 +55,13 @@ export class ElfImage implements Image {
     return found && frame?.isSignalFrame ? { ...found, role: "signal-return", isPart: false } : found;
   }
 
+  sameFunctionAround(offset: number): Stretch | undefined {
+    const frame = this.ehFrame.frameAt(offset);
+    if (!frame) return undefined;
+    const { from, to } = this.symbols.sameAround(offset);
+    return this.plt.outsideEntries({ from: Math.max(from, frame.from), to: Math.min(to, frame.to) }, offset);
+  }
+
   landingPadOf(returnOffset: number): number | undefined {
     return this.ehFrame.landingPadOf(returnOffset);
   }

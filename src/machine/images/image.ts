@@ -60,6 +60,8 @@ export interface Image {
   sameSymbolAround?(offset: number): Stretch | undefined;
   /** The function that holds an offset, also in code without symbols. */
   functionAt(offset: number): ImageFunction | undefined;
+  /** As `sameSymbolAround`, for `functionAt`. */
+  sameFunctionAround?(offset: number): Stretch | undefined;
   /** Where an exception lands that passes through the call that returns to this offset. */
   landingPadOf(returnOffset: number): number | undefined;
   /** The symbols with this name, mangled or not, aliases included. */

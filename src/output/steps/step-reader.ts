@@ -1,5 +1,6 @@
 import { grown } from "../../../decoder/columns.js";
-import { type CalledFunction, type CallingThread, type CallSteps, Step } from "../../../synth/calls/call-steps.js";
+import type { CalledFunction, CallingThread, CallSteps } from "../../../synth/calls/call-steps.js";
+import { Step } from "../../../synth/calls/step-kinds.js";
 import { type StepOwner, threadKey } from "../../../synth/stacks/step-log.js";
 import type { Chunk } from "../chunk-writer.js";
 import { type StepColumns, type StepNote, stepColumnsAt } from "./step-layout.js";

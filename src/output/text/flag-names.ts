@@ -1,4 +1,4 @@
-import { BranchFlag } from "../../../decoder/flow.js";
+import { BranchFlag } from "../../../decoder/row-layout.js";
 
 const NAMES = new Map<number, string>([
   [0, "jmp"],

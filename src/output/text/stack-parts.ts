@@ -1,6 +1,6 @@
 // The parts of a line that show stacks: the call chain, the last branches, and the depth of a call.
 
-import { BranchFlag } from "../../../decoder/flow.js";
+import { BranchFlag } from "../../../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../../../decoder/sites.js";
 import { EntryFlag } from "../../../synth/last-branches.js";
 import type { EarlierLines } from "./earlier-lines.js";

@@ -1,8 +1,8 @@
 import { RowKind } from "../../../decoder/flow.js";
 import { NO_SITE, type Site } from "../../../decoder/sites.js";
 import { CallAssembler } from "../../../synth/calls/assembler.js";
-import { Doubt } from "../../../synth/calls/call-steps.js";
 import type { Frame } from "../../../synth/calls/frame.js";
+import { Doubt } from "../../../synth/calls/step-kinds.js";
 import type { Predicate } from "../../../synth/filter/compile.js";
 import { NO_TIME, type SampleBatch } from "../../../synth/sample-batch.js";
 import type { StepLog } from "../../../synth/stacks/step-log.js";

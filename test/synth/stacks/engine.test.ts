@@ -3,7 +3,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { BlockTable } from "../../../decoder/blocks.js";
-import { BranchFlag } from "../../../decoder/flow.js";
+import { BranchFlag } from "../../../decoder/row-layout.js";
 import { SiteTable } from "../../../decoder/sites.js";
 import { Lists } from "../../../synth/sample-batch.js";
 import { CodeFacts } from "../../../synth/stacks/code-facts.js";

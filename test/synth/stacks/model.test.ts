@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Step } from "../../../synth/calls/call-steps.js";
+import { Step } from "../../../synth/calls/step-kinds.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, textOf, using } from "../../support/itrace.js";
 import { scenarios } from "../../support/model/arbitraries.js";

@@ -1,5 +1,5 @@
 import type { RunOptions } from "../../../src/index.js";
-import { Doubt, Ending, Step } from "../../../synth/calls/call-steps.js";
+import { Doubt, Ending, Step } from "../../../synth/calls/step-kinds.js";
 import { type Recorded, using } from "../../support/itrace.js";
 
 /** A recording's steps, as objects. */

@@ -1,0 +1,40 @@
+// The WebAssembly compiler reads this file too, so it holds nothing but enums.
+
+export const enum Step {
+  /** The thread enters the function `subject`, on its current stack. `detail` has `Doubt`s. */
+  Enter,
+  /**
+   * The innermost call of the current stack, to the function `subject`, ends. `detail` is an `Ending`, with `Doubt`s.
+   * If the stack has no open call, this is a caller that was there before the trace saw it, and is `Doubt.Inferred`.
+   */
+  Exit,
+  /** From here on the thread runs on its stack number `subject`. It starts on 0. The other stacks keep their calls. */
+  Switch,
+  /** The thread is not traced from here on: it is off the processor, in untraced code, or in a gap. */
+  Pause,
+  Resume,
+  /** Trace is missing or wrong here. `subject` is a `TraceErrorCode`, or 0 for a plain gap. */
+  Gap,
+  /** The thread is over, and all its calls end as `Ending.Open`. So do those of every thread at the end of the stream. */
+  End,
+  /** The current stack, which is empty, starts afresh: a caller that is inferred later encloses nothing before this. */
+  Restart,
+}
+
+export const enum Ending {
+  Returned,
+  TailCall,
+  /** By an exception, a longjmp, an aborted transaction or an exec. */
+  Unwound,
+  /** It ended while trace was missing. */
+  Gap,
+  Open,
+  Mask = 7,
+}
+
+export const enum Doubt {
+  /** Its entry was not seen, so it began no later than its start says. */
+  Inferred = 8,
+  /** It was open across a gap, or is a guess, and no return has confirmed it. */
+  Unconfirmed = 16,
+}

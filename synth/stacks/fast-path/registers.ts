@@ -1,0 +1,23 @@
+// Where the arguments of plain-branches.as.ts lie in their block. Its compiler reads this file too, so it holds nothing
+// but enums.
+
+/** 32-bit words. */
+export const enum Word {
+  /** The address of the `Fact`s. */
+  Facts,
+  /** Indexes into the copy of the frames: of the innermost, before and after, and of the last that may be used. */
+  Top,
+  LastFrame,
+  /** The step log: its address, or 0 if there is none; its room; and its length, before and after. */
+  Log,
+  LogCapacity,
+  LogLength,
+  /** A copy of the stack's innermost frames starts here. */
+  Frames = 8,
+}
+
+export const enum Copy {
+  /** Frames that are copied in, at most, and that there is room for. */
+  Given = 24,
+  Room = 128,
+}
