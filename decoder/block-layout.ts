@@ -55,15 +55,10 @@ export const enum Shape {
 
 /** What the fast path knows of a region in one mode. */
 export const enum Region {
-  /**
-   * The key of the space in which it was last found. An entry of the cache holds for that space, so after an mmap or a
-   * switch of process one look-up revives all the entries of a region.
-   */
-  FoundIn,
   /** How far from its start the fast path may build blocks. */
   Size,
   Is64,
-  Words = 4,
+  Words,
 }
 
 /** The table of all sites, by region and offset. It is open-addressed, and an entry is `~site` or 0. */
@@ -88,12 +83,13 @@ export const enum Page {
 
 /** An entry of the cache from addresses to sites. An address may be in the entry that it hashes to, or in its twin. */
 export const enum Cached {
-  Region,
   Low,
   High,
+  /** The space in which the site was last found. */
+  SpaceKey,
   Site,
   Words,
-  IndexBits = 15,
+  IndexBits = 14,
   Multiplier = 0x61c88647,
 }
 

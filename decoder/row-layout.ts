@@ -4,6 +4,7 @@
 export const enum RowColumn {
   Time = 0,
   Instructions = 8,
+  /** These three follow each other evenly, which the stack engine relies on. */
   Flags = 16,
   From = 20,
   To = 24,

@@ -20,6 +20,8 @@ interface RegionSites<Region> {
   readonly startLow: number;
   readonly startHigh: number;
   readonly size: number;
+  /** The key of the space in which it was last found. After an mmap, one look-up so revives all its cached sites. */
+  foundIn: number;
 }
 
 /** Few steps lead to a large table, since each hashes all sites again in code that is not yet compiled. */
@@ -64,21 +66,23 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     if ((low | high) === 0) return NO_SITE;
     const { cache } = this;
     const key = spaceKey(space, mode);
-    const entry = (Math.imul(low, Cached.Multiplier) >>> (32 - Cached.IndexBits)) * Cached.Words;
-    if (this.isCached(entry, key, low, high)) return cache[entry + Cached.Site];
-    const twin = entry ^ Cached.Words;
-    if (this.isCached(twin, key, low, high)) return cache[twin + Cached.Site];
-    const region = space.regionAt(joinAddress(low, high));
-    if (!region) return this.unmapped(low, high);
-    const owner = this.sitesOf(region, mode);
-    this.regionWords[owner.index * RegionWord.Words + RegionWord.FoundIn] = key;
-    if (this.isCached(entry, key, low, high) || this.isCached(twin, key, low, high))
-      return this.find(space, low, high, mode);
-    const site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
-    for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];
-    cache[entry + Cached.Region] = owner.index;
+    const first = (Math.imul(low, Cached.Multiplier) >>> (32 - Cached.IndexBits)) * Cached.Words;
+    const twin = first ^ Cached.Words;
+    const entry = cache[twin + Cached.Low] === low && cache[twin + Cached.High] === high ? twin : first;
+    const isKnown = cache[entry + Cached.Low] === low && cache[entry + Cached.High] === high;
+    if (isKnown && cache[entry + Cached.SpaceKey] === key) return cache[entry + Cached.Site];
+    let site = isKnown ? cache[entry + Cached.Site] : NO_SITE;
+    if (this.regions[this.owners[site]].foundIn !== key) {
+      const region = space.regionAt(joinAddress(low, high));
+      if (!region) return this.unmapped(low, high);
+      const owner = this.sitesOf(region, mode);
+      owner.foundIn = key;
+      site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
+    }
+    if (!isKnown) for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];
     cache[entry + Cached.Low] = low;
     cache[entry + Cached.High] = high;
+    cache[entry + Cached.SpaceKey] = key;
     cache[entry + Cached.Site] = site;
     return site;
   }
@@ -132,14 +136,6 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     return this.high[site] < 0;
   }
 
-  private isCached(entry: number, key: number, low: number, high: number): boolean {
-    const { cache } = this;
-    const isSameAddress = cache[entry + Cached.Low] === low && cache[entry + Cached.High] === high;
-    return (
-      isSameAddress && this.regionWords[cache[entry + Cached.Region] * RegionWord.Words + RegionWord.FoundIn] === key
-    );
-  }
-
   private sitesOf(key: Region | number, mode: CodeMode): RegionSites<Region> {
     let byMode = this.byRegion.get(key);
     if (!byMode) {
@@ -162,7 +158,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     this.regionWords[row + RegionWord.Is64] = mode === CodeMode.Bits64 ? 1 : 0;
     const startLow = region ? lowHalf(region.start) >>> 0 : 0;
     const startHigh = typeof key === "number" ? key : highHalf(key.start);
-    this.regions.push({ index, region, mode, startLow, startHigh, size });
+    this.regions.push({ index, region, mode, startLow, startHigh, size, foundIn: 0 });
     return this.regions[index];
   }
 

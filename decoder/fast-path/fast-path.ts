@@ -4,7 +4,7 @@ import type { InstructionCounter } from "../instruction-counter.js";
 import type { LastIp } from "../last-ip.js";
 import type { Reporter } from "../reporter.js";
 import { RowColumn } from "../row-layout.js";
-import { NO_SITE, type Site, type SiteTable } from "../sites.js";
+import type { Site, SiteTable } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
 import { PRIMARY, PRIMARY_64, SECONDARY } from "../x86/opcode-maps.js";
@@ -34,8 +34,8 @@ export interface BuildRules {
 
 /** The functions of host.as.ts. */
 interface Host {
-  /** For an address that the cache of sites lacks. */
-  siteAt(low: number, high: number): Site;
+  /** Puts an address in the cache of sites, if it is mapped. */
+  cacheTarget(low: number, high: number): void;
   loadPage(slot: number, region: number, page: number): void;
   reports: RowRule["also"];
 }
@@ -47,6 +47,7 @@ interface Kernel {
 
 /** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs. */
 export class FastPath {
+  private readonly ipHalves: Int32Array;
   /** That of the current run. */
   private walker: Walker | undefined;
 
@@ -54,14 +55,16 @@ export class FastPath {
     private readonly kernel: Kernel,
     private readonly reals: Float64Array,
     private readonly words: Int32Array,
-  ) {}
+  ) {
+    this.ipHalves = new Int32Array(reals.buffer, 8 * Real.Ip, 2);
+  }
 
   static create(sites: SiteTable, { heads, rows }: BuildRules): FastPath | undefined {
     const { registers } = sites;
     const { reals, words } = registers;
     let pages: CodePages | undefined;
     const host: Host = {
-      siteAt: (low, high) => fastPath.walker?.siteAt(low, high) ?? NO_SITE,
+      cacheTarget: (low, high) => fastPath.walker?.siteAt(low, high),
       loadPage: (slot, region, page) => pages?.load(slot, region, page),
       reports: rows.also ?? (() => false),
     };
@@ -95,7 +98,7 @@ export class FastPath {
 
   /** Decodes until there are `rowLimit` rows or something is unusual. Returns the kind of the last packet. */
   run(parts: DecoderParts, mode: Mode, rowLimit: number, previous: Seen): Seen {
-    const { words, reals } = this;
+    const { words, reals, ipHalves } = this;
     const { trace, rows, ip, clock, counter, out, walker } = parts;
     const start = trace.bytes.byteOffset;
     const { count } = counter;
@@ -104,15 +107,16 @@ export class FastPath {
     words[Word.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
     words[Word.Mode] = mode;
     words[Word.Previous] = previous;
-    words[Word.IpLow] = ip.low;
-    words[Word.IpHigh] = ip.high;
+    ipHalves[0] = ip.low;
+    ipHalves[1] = ip.high;
     words[Word.StateFlags] = out.stateFlags;
     words[Word.Executed] = 0;
     words[Word.ExecutedAtClock] = -1;
     words[Word.Stop] = Math.min(counter.due - count, Limit.Instructions);
     reals[Real.InstructionsBefore] = count;
     reals[Real.Decided] = Number.NEGATIVE_INFINITY;
-    reals[Real.Floor] = out.time;
+    reals[Real.DecidedRowTime] = out.time;
+    reals[Real.RowTime] = Math.max(clock.now, out.time);
     reals[Real.SampleTime] = isFollowing ? counter.sampleTime : Number.POSITIVE_INFINITY;
     reals[Real.TimeLimit] = isFollowing ? Math.min(out.horizon, counter.sampleTime - 1) : Number.POSITIVE_INFINITY;
     if (isFollowing) {
@@ -132,8 +136,8 @@ export class FastPath {
     }
     if (!isFollowing) return words[Word.Previous];
     rows.length = words[Word.Rows];
-    ip.low = words[Word.IpLow];
-    ip.high = words[Word.IpHigh];
+    ip.low = ipHalves[0];
+    ip.high = ipHalves[1];
     walker.takeBack(words);
     counter.count = count + words[Word.Executed];
     out.advance(reals[Real.Decided]);

@@ -1,5 +1,5 @@
 // AssemblyScript. What the fast path asks of JavaScript. `Host` in fast-path.ts says what each does.
 
-export declare function siteAt(low: i32, high: i32): i32;
+export declare function cacheTarget(low: i32, high: i32): void;
 export declare function loadPage(slot: i32, region: i32, page: i32): void;
 export declare function reports(flags: i32, from: i32, to: i32): bool;

@@ -39,8 +39,6 @@ export const enum Word {
   Site,
   ReturnsTop,
   ReturnsDepth,
-  IpLow,
-  IpHigh,
   /** Instructions since the call. No block is run that would take them to `Stop`. */
   Executed,
   Stop,
@@ -59,11 +57,15 @@ export const enum Word {
 
 /** Doubles, which come first. */
 export const enum Real {
+  /** The clock, and the time that a row gets by it, which never falls. */
   Now,
-  /** The time of the last branch that used up a packet. */
+  RowTime,
+  /** The same two, as of the last branch that used up a packet. */
   Decided,
-  /** No row is earlier. */
-  Floor,
+  DecidedRowTime,
+  /** Two integers of 64 bits: the last address in a packet, and all the bits of the last TNT packet. */
+  Ip,
+  AllBits,
   /** No timing packet is taken that would reach this time. */
   TimeLimit,
   /** The time at which an instruction is sampled, or infinity. */

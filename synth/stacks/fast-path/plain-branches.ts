@@ -7,7 +7,7 @@ import { bytes } from "./plain-branches.wasm.js";
 import { Copy, Word } from "./registers.js";
 
 interface Kernel {
-  follow(block: number, rows: number, capacity: number, first: number, end: number): number;
+  follow(block: number, first: number, end: number): number;
 }
 
 /** Runs plain-branches.as.ts. The rows, the facts and the step log must lie in its arena. */
@@ -39,14 +39,16 @@ export class PlainBranches {
     const bottom = frames.depth - given;
     copyWords(frames.words, bottom * FrameWord.Count, words, Word.Frames, given * FrameWord.Count);
     words[Word.Facts] = facts;
+    words[Word.Rows] = rows.address;
+    words[Word.RowCapacity] = rows.capacity;
     words[Word.Top] = given - 1;
     words[Word.LastFrame] = Math.min(Copy.Room, MAX_DEPTH - bottom) - 1;
-    // A tail call is two steps, and the kernel writes one more than it keeps.
-    log?.reserve(2 * (end - first) + 1);
+    // A tail call is two steps.
+    log?.reserve(2 * (end - first));
     words[Word.Log] = log?.address ?? 0;
     words[Word.LogCapacity] = log?.capacity ?? 0;
     words[Word.LogLength] = log?.length ?? 0;
-    const row = this.kernel.follow(this.block, rows.address, rows.capacity, first, end);
+    const row = this.kernel.follow(this.block, first, end);
     if (row === first) return row;
     if (log) log.length = words[Word.LogLength];
     const count = words[Word.Top] + 1;

@@ -3,8 +3,10 @@
 
 /** 32-bit words. */
 export const enum Word {
-  /** The address of the `Fact`s. */
+  /** The address of the `Fact`s, and that of the rows, with their room. */
   Facts,
+  Rows,
+  RowCapacity,
   /** Indexes into the copy of the frames: of the innermost, before and after, and of the last that may be used. */
   Top,
   LastFrame,
@@ -13,7 +15,7 @@ export const enum Word {
   LogCapacity,
   LogLength,
   /** A copy of the stack's innermost frames starts here. */
-  Frames = 8,
+  Frames,
 }
 
 export const enum Copy {
