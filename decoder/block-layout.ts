@@ -55,10 +55,12 @@ export const enum Shape {
 
 /** What the fast path knows of a region in one mode. */
 export const enum Region {
+  /** The key of the space in which it was last found. After an mmap, one look-up so revives all its cached sites. */
+  FoundIn,
   /** How far from its start the fast path may build blocks. */
   Size,
   Is64,
-  Words,
+  Words = 4,
 }
 
 /** The table of all sites, by region and offset. It is open-addressed, and an entry is `~site` or 0. */

@@ -144,6 +144,8 @@ export class Clock {
     reals[Real.CycleOrigin] = this.cycleOrigin;
     reals[Real.Cycles] = this.cycles;
     reals[Real.TicksPerCycle] = this.ticksPerCycle;
+    reals[Real.NominalTicksPerCycle] = this.nominalTicksPerCycle;
+    reals[Real.MaxCycleStretch] = MAX_CYCLE_STRETCH;
   }
 
   takeBack(words: Int32Array, reals: Float64Array): void {
@@ -151,7 +153,13 @@ export class Clock {
     this.mtcMask = words[Word.MtcMask];
     this.now = reals[Real.Now];
     this.mtcPeriods = reals[Real.MtcPeriods];
+    this.cycleOrigin = reals[Real.CycleOrigin];
     this.cycles = reals[Real.Cycles];
+    this.ticksPerCycle = reals[Real.TicksPerCycle];
+  }
+
+  private get nominalTicksPerCycle(): number {
+    return this.ratio === 0 ? 0 : this.settings.nominalRatio / this.ratio;
   }
 
   private timeAfter(periods: number): number {
@@ -162,7 +170,7 @@ export class Clock {
   private restartCycles(origin: number): void {
     this.cycleOrigin = origin;
     this.cycles = 0;
-    this.ticksPerCycle = this.ratio === 0 ? 0 : this.settings.nominalRatio / this.ratio;
+    this.ticksPerCycle = this.nominalTicksPerCycle;
   }
 
   /** Ticks per cycle from here to the next MTC with a CYC, or 0 if that cannot be told. */

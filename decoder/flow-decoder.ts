@@ -69,8 +69,11 @@ export class FlowDecoder {
     if (mode === undefined) return;
     const seen = fastPath.run(flow, mode, rowCount, flow.previous === PacketType.Cyc ? Seen.Cyc : Seen.Nothing);
     if (seen === Seen.Nothing) return;
-    flow.previous = seen === Seen.Tnt ? PacketType.Tnt : seen === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;
-    flow.beforeTips = flow.previous;
+    const other = seen & ~Seen.Tips;
+    if (other !== Seen.Nothing)
+      flow.beforeTips = other === Seen.Tnt ? PacketType.Tnt : other === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;
+    flow.previous = seen & Seen.Tips ? PacketType.Tip : flow.beforeTips;
+    flow.defersTips ||= fastPath.hasDeferred;
     if (fastPath.bitsLeft > 0) flow.followBits(fastPath.bits, fastPath.bitsLeft);
   }
 

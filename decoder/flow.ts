@@ -96,7 +96,7 @@ export class FlowBatch {
 
   grow(): void {
     // No power of two, so that the columns do not compete for the same lines of the processor's cache.
-    const capacity = 2 * this.capacity + 112;
+    const capacity = 4 * this.capacity + 112;
     const { buffer, byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, RowColumn.End * capacity);
     const at = (column: RowColumn): number => byteOffset + column * capacity;
     this.address = byteOffset;

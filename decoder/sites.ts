@@ -20,8 +20,6 @@ interface RegionSites<Region> {
   readonly startLow: number;
   readonly startHigh: number;
   readonly size: number;
-  /** The key of the space in which it was last found. After an mmap, one look-up so revives all its cached sites. */
-  foundIn: number;
 }
 
 /** Few steps lead to a large table, since each hashes all sites again in code that is not yet compiled. */
@@ -72,11 +70,11 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     const isKnown = cache[entry + Cached.Low] === low && cache[entry + Cached.High] === high;
     if (isKnown && cache[entry + Cached.SpaceKey] === key) return cache[entry + Cached.Site];
     let site = isKnown ? cache[entry + Cached.Site] : NO_SITE;
-    if (this.regions[this.owners[site]].foundIn !== key) {
+    if (this.regionWords[this.owners[site] * RegionWord.Words + RegionWord.FoundIn] !== key) {
       const region = space.regionAt(joinAddress(low, high));
       if (!region) return this.unmapped(low, high);
       const owner = this.sitesOf(region, mode);
-      owner.foundIn = key;
+      this.regionWords[owner.index * RegionWord.Words + RegionWord.FoundIn] = key;
       site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
     }
     if (!isKnown) for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];
@@ -158,7 +156,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     this.regionWords[row + RegionWord.Is64] = mode === CodeMode.Bits64 ? 1 : 0;
     const startLow = region ? lowHalf(region.start) >>> 0 : 0;
     const startHigh = typeof key === "number" ? key : highHalf(key.start);
-    this.regions.push({ index, region, mode, startLow, startHigh, size, foundIn: 0 });
+    this.regions.push({ index, region, mode, startLow, startHigh, size });
     return this.regions[index];
   }
 

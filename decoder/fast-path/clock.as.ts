@@ -1,7 +1,11 @@
 // AssemblyScript. Takes MTC and CYC packets as `Clock` and `InstructionCounter` would.
 
+import { bitsAt, cyclesAt, cycSize, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { Limit, Real, Seen, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
+
+const MTC_SIZE = 2;
+const OVERFLOW = 0xf302;
 
 /** Takes the time of a timing packet, unless that reaches the limit. */
 function moveClock(time: f64): bool {
@@ -20,31 +24,75 @@ function moveClock(time: f64): bool {
   return true;
 }
 
-/** Returns the size of the packet, or 0 if it is left alone. */
-export function takeMtc(at: i32): i32 {
-  if (word(Word.Previous) === Seen.Cyc) return 0;
-  const payload = <i32>load<u8>(at, 1);
-  const periods = real(Real.MtcPeriods) + <f64>(((payload - word(Word.LastMtc) - 1) & word(Word.MtcMask)) + 1);
+function timeAfter(periods: f64): f64 {
   const scaled = periods * real(Real.MtcNumerator);
   const denominator = real(Real.MtcDenominator);
-  const time = real(Real.MtcOrigin) + (denominator === 1 ? scaled : floor(scaled / denominator));
-  if (!inline.always(moveClock(time))) return 0;
+  return real(Real.MtcOrigin) + (denominator === 1 ? scaled : floor(scaled / denominator));
+}
+
+function advanceToMtc(payload: i32): bool {
+  const periods = real(Real.MtcPeriods) + <f64>(((payload - word(Word.LastMtc) - 1) & word(Word.MtcMask)) + 1);
+  if (!inline.always(moveClock(inline.always(timeAfter(periods))))) return false;
   setReal(Real.MtcPeriods, periods);
   setWord(Word.LastMtc, payload);
   setWord(Word.MtcMask, 0xff);
   setWord(Word.Previous, Seen.Other);
-  return 2;
+  return true;
+}
+
+/** Returns the size of the packet, or 0 if it is left alone, as is one right after a CYC. */
+export function takeMtc(at: i32): i32 {
+  if (word(Word.Previous) === Seen.Cyc) return 0;
+  return inline.always(advanceToMtc(load<u8>(at, 1))) ? MTC_SIZE : 0;
 }
 
 /** As `takeMtc`. */
 export function takeCyc(at: i32): i32 {
-  const opcode = <i32>load<u8>(at);
-  const second = select(<i32>load<u8>(at, 1), 0, opcode & 4);
-  // The bytes of an overflow packet may be just that, in the middle of a CYC (SKD007).
-  if (second & 1 || load<u16>(at, 1) === 0xf302) return 0;
-  const cycles = real(Real.Cycles) + <f64>((opcode >> 3) | (second << 4));
+  const size = inline.always(cycSize(at));
+  // The bytes of an overflow packet may be just that, at the end of a CYC (SKD007).
+  if (size === 0 || load<u16>(at + size - 1) === OVERFLOW) return 0;
+  const cycles = real(Real.Cycles) + <f64>inline.always(cyclesAt(at, size));
   if (!inline.always(moveClock(real(Real.CycleOrigin) + floor(cycles * real(Real.TicksPerCycle))))) return 0;
   setReal(Real.Cycles, cycles);
   setWord(Word.Previous, Seen.Cyc);
-  return 1 + ((opcode >> 2) & 1);
+  return size;
+}
+
+function calibrate(cycles: f64, periods: i32): void {
+  const nominal = real(Real.NominalTicksPerCycle);
+  const measured = cycles > 0 ? (timeAfter(real(Real.MtcPeriods) + <f64>periods) - real(Real.Now)) / cycles : 0;
+  const isPlausible = nominal === 0 || measured <= nominal * real(Real.MaxCycleStretch);
+  setReal(Real.CycleOrigin, real(Real.Now));
+  setReal(Real.Cycles, 0);
+  setReal(Real.TicksPerCycle, measured > 0 && isPlausible ? measured : nominal);
+}
+
+/** As `takeMtc`, for one right after a CYC. It looks ahead to the next such pair, as `Clock.calibrateCycles` does. */
+export function takeCalibratingMtc(start: i32): i32 {
+  if (!(real(Real.MtcOrigin) > -Infinity)) return 0;
+  const end = min(word(Word.End), start + Limit.Lookahead);
+  let cycles: f64 = 0;
+  let periods = 0;
+  let lastMtc = <i32>load<u8>(start, 1);
+  let followsCyc = false;
+  for (let at = start + MTC_SIZE, size = 1; size !== 0 && at < end; at += size) {
+    const opcode = <i32>load<u8>(at);
+    if (opcode === MTC) {
+      periods += ((<i32>load<u8>(at, 1) - lastMtc - 1) & 0xff) + 1;
+      lastMtc = load<u8>(at, 1);
+      if (followsCyc) {
+        if (!advanceToMtc(load<u8>(start, 1))) return 0;
+        calibrate(cycles, periods);
+        return MTC_SIZE;
+      }
+      size = MTC_SIZE;
+    } else if ((opcode & 3) === 3) {
+      size = inline.always(cycSize(at));
+      cycles += <f64>inline.always(cyclesAt(at, size));
+    } else if (opcode === 0) size = 1;
+    else if (opcode & 1) size = isTip(opcode) ? tipSize(opcode) : 0;
+    else size = inline.always(bitsAt(at, opcode)) === NO_BITS ? 0 : tntSize(opcode);
+    if (opcode !== 0) followsCyc = (opcode & 3) === 3;
+  }
+  return 0;
 }

@@ -23,7 +23,7 @@ export interface DecoderParts {
   readonly walker: Walker;
 }
 
-const LONGEST_PACKET = 8;
+const LONGEST_PACKET = 9;
 
 /** What the fast path needs to know to build blocks. */
 export interface BuildRules {
@@ -92,6 +92,11 @@ export class FastPath {
     return this.words[Word.BitsLeft];
   }
 
+  /** Whether a run has met a deferred TIP. */
+  get hasDeferred(): boolean {
+    return this.words[Word.DefersTips] !== 0;
+  }
+
   get bits(): number {
     return this.reals[Real.Bits];
   }
@@ -110,6 +115,7 @@ export class FastPath {
     ipHalves[0] = ip.low;
     ipHalves[1] = ip.high;
     words[Word.StateFlags] = out.stateFlags;
+    words[Word.DefersTips] = 0;
     words[Word.Executed] = 0;
     words[Word.ExecutedAtClock] = -1;
     words[Word.Stop] = Math.min(counter.due - count, Limit.Instructions);

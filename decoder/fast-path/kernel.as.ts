@@ -4,19 +4,16 @@
 // `follow` is bound by the number of its instructions. So it calls nothing, which would cost it its registers, and asks
 // for inlining, which Node 20 does not do. Its tests stand apart, since `&&` and `||` are compiled to arithmetic.
 
-import { Block, Cached, Exit, Head, Returns } from "../block-layout";
+import { Block, Cached, Exit, Head, Region, Returns } from "../block-layout";
 import { build } from "./builder.as";
-import { takeCyc, takeMtc } from "./clock.as";
+import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
 import { cacheTarget } from "./host.as";
+import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { Mode, Real, Seen, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
 
 export { build };
 
-/** TNT bits are kept at the top of a word, followed by a 1. This is what is left when all are used. */
-const NO_BITS: u64 = (<u64>1) << 63;
-const LONG_TNT = 0xa302;
-const MTC = 0x59;
 const BLOCK_BYTES = 4 * Block.Words;
 const DIRECT_EXITS = (1 << Exit.Jump) | (1 << Exit.Call);
 /** In the head of any block but a jump or a conditional branch that gets no row. */
@@ -58,35 +55,31 @@ function popReturn(): void {
   setWord(Word.ReturnsDepth, word(Word.ReturnsDepth) - 1);
 }
 
-/** Those with 2, 4 and 6 bytes of address. */
-function isTip(opcode: i32): bool {
-  return opcode === 0x2d || opcode === 0x4d || opcode === 0x6d;
-}
-
-function addressInTip(at: i32, opcode: i32): i64 {
-  const payload = load<i64>(at, 1);
-  if (opcode === 0x6d) return (payload << 16) >> 16;
-  const mask = select(<i64>0xffffffff, 0xffff, opcode & 0x40);
-  return (load<i64>(8 * Real.Ip) & ~mask) | (payload & mask);
+/** The entry of the cache that has an address, or 0. */
+function entryOf(address: i64): i32 {
+  const index = (<i32>address * Cached.Multiplier) >>> (32 - Cached.IndexBits);
+  const entry = word(Word.CacheAddress) + 4 * Cached.Words * index;
+  if (load<i64>(entry, 4 * Cached.Low) === address) return entry;
+  const twin = entry ^ (4 * Cached.Words);
+  return load<i64>(twin, 4 * Cached.Low) === address ? twin : 0;
 }
 
 /** The site of an address, or 0 if the cache lacks it. */
 function cachedSite(address: i64): i32 {
-  const index = (<i32>address * Cached.Multiplier) >>> (32 - Cached.IndexBits);
-  let entry = word(Word.CacheAddress) + 4 * Cached.Words * index;
-  if (load<i64>(entry, 4 * Cached.Low) !== address) {
-    entry ^= 4 * Cached.Words;
-    if (load<i64>(entry, 4 * Cached.Low) !== address) return 0;
-  }
-  if (load<i32>(entry, 4 * Cached.SpaceKey) !== word(Word.SpaceKey)) return 0;
-  return load<i32>(entry, 4 * Cached.Site);
+  const entry = inline.always(entryOf(address));
+  if (entry === 0) return 0;
+  return load<i32>(entry, 4 * Cached.SpaceKey) === word(Word.SpaceKey) ? load<i32>(entry, 4 * Cached.Site) : 0;
 }
 
-/** The bits of the TNT packet at `at`, which starts with an even byte besides 0. `NO_BITS` if it is something else. */
-function bitsAt(at: i32, opcode: i32): u64 {
-  if (opcode > 2) return ((<u64>(opcode | 1)) << 1) << clz(<u64>opcode);
-  const payload = load<u64>(at) >> 15;
-  return load<u16>(at) === LONG_TNT && payload >= 4 ? (payload | 1) << (clz(payload) + 1) : NO_BITS;
+/** As `SiteTable.find`, which puts an address in the cache. Returns 0 if it is not mapped. */
+function findSite(address: i64): i32 {
+  const entry = entryOf(address);
+  const site = entry === 0 ? 0 : load<i32>(entry, 4 * Cached.Site);
+  const region = word(Word.RegionsAddress) + 4 * Region.Words * load<i32>(word(Word.OwnersAddress) + 4 * site);
+  if (load<i32>(region, 4 * Region.FoundIn) === word(Word.SpaceKey))
+    store<i32>(entry, word(Word.SpaceKey), 4 * Cached.SpaceKey);
+  else cacheTarget(<i32>address, <i32>(address >> 32));
+  return cachedSite(address);
 }
 
 /** Follows `first`, which are bits of the last packet, and then further packets. Returns the bits that it could not. */
@@ -104,10 +97,10 @@ function follow(first: u64): u64 {
         at += 1;
         continue;
       }
-      if ((opcode & 0x9f) === 0x0d) {
-        // A TIP.
-        if (opcode === 0x0d) break;
-        const address = inline.always(addressInTip(at, opcode));
+      if (inline.always(isTip(opcode))) {
+        const size = inline.always(tipSize(opcode));
+        if (size === 0) break;
+        const address = inline.always(addressInTip(at, opcode, size));
         const target = inline.always(cachedSite(address));
         if (target === 0) break;
         // The way from the kernel to user code has its own rule for the time.
@@ -134,8 +127,8 @@ function follow(first: u64): u64 {
         if (head & Head.Reported) left = inline.always(addRow(block, target, real(Real.RowTime), left));
         block = blocks + BLOCK_BYTES * target;
         store<i64>(8 * Real.Ip, address);
-        setWord(Word.Previous, Seen.Other);
-        at += 1 + 2 * (opcode >> 5);
+        setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
+        at += size;
         continue;
       }
       if (opcode & 1) {
@@ -150,9 +143,9 @@ function follow(first: u64): u64 {
       }
       bits = inline.always(bitsAt(at, opcode));
       if (bits === NO_BITS) break;
-      at += opcode === 2 ? 8 : 1;
+      at += inline.always(tntSize(opcode));
+      setWord(Word.Previous, Seen.Tnt);
     }
-    setWord(Word.Previous, Seen.Tnt);
     store<u64>(8 * Real.AllBits, bits);
     do {
       const head = load<i32>(block);
@@ -200,37 +193,70 @@ function follow(first: u64): u64 {
   return bits;
 }
 
-/** Supplies the block or the target for whose lack `follow` stopped. Returns false if it stopped for another reason. */
-function supply(bits: u64): bool {
-  if (bits !== NO_BITS) return build(word(Word.Site));
-  const at = word(Word.At);
-  if (at >= word(Word.End) || !isTip(load<u8>(at))) return false;
-  const address = addressInTip(at, load<u8>(at));
-  if (cachedSite(address) !== 0) return build(word(Word.Site));
-  cacheTarget(<i32>address, <i32>(address >> 32));
-  return cachedSite(address) !== 0;
-}
-
-/** While no code is followed, only the time matters. */
+/** Takes padding and timing packets, and with `skipsBits` TNT packets too. */
 function skip(skipsBits: bool): void {
   let at = word(Word.At);
   for (let size = 1; size !== 0 && at < word(Word.End); at += size) {
     const opcode = <i32>load<u8>(at);
     if (opcode === 0) size = 1;
-    else if (opcode === MTC) size = takeMtc(at);
+    else if (opcode === MTC) size = word(Word.Previous) === Seen.Cyc ? takeCalibratingMtc(at) : takeMtc(at);
     else if ((opcode & 3) === 3) size = takeCyc(at);
     else if (skipsBits && (opcode & 1) === 0 && bitsAt(at, opcode) !== NO_BITS) {
       setWord(Word.Previous, Seen.Tnt);
-      size = opcode === 2 ? 8 : 1;
+      size = tntSize(opcode);
     } else size = 0;
   }
   setWord(Word.At, at);
 }
 
+/** The size of the next packet if that is a TIP with an address, and may be taken. */
+function nextTipSize(): i32 {
+  const opcode = <i32>load<u8>(word(Word.At));
+  return word(Word.At) < word(Word.End) && isTip(opcode) ? tipSize(opcode) : 0;
+}
+
+/** For an indirect branch among the bits of a TNT packet, whose TIP comes after that. */
+function takeDeferredTip(): bool {
+  const head = load<i32>(word(Word.BlocksAddress) + BLOCK_BYTES * word(Word.Site));
+  const exit = head & Head.ExitMask;
+  const executed = word(Word.Executed) + (head >>> Head.LengthShift);
+  if (exit !== Exit.Indirect && exit !== Exit.IndirectCall) return false;
+  skip(false);
+  const at = word(Word.At);
+  const size = nextTipSize();
+  if (size === 0 || executed >= word(Word.Stop)) return false;
+  const address = addressInTip(at, load<u8>(at), size);
+  const target = findSite(address);
+  if (target === 0) return false;
+  const block = word(Word.BlocksAddress) + BLOCK_BYTES * word(Word.Site);
+  if (exit === Exit.IndirectCall) pushReturn(load<i32>(block, 4 * Block.Next));
+  if (head & Head.Reported) addRow(block, target, real(Real.DecidedRowTime), word(Word.Stop) - executed);
+  store<i64>(8 * Real.Ip, address);
+  setWord(Word.At, at + size);
+  setWord(Word.Site, target);
+  setWord(Word.Executed, executed);
+  setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
+  setWord(Word.DefersTips, 1);
+  return true;
+}
+
+/** Deals with what `follow` stopped at, unless that is unusual. */
+function clearTheWay(bits: u64): bool {
+  if (bits !== NO_BITS) return build(word(Word.Site)) || takeDeferredTip();
+  const at = word(Word.At);
+  const size = nextTipSize();
+  if (size === 0) {
+    skip(false);
+    return word(Word.At) !== at;
+  }
+  const address = addressInTip(at, load<u8>(at), size);
+  return cachedSite(address) === 0 ? findSite(address) !== 0 : build(word(Word.Site));
+}
+
 export function run(): void {
   let bits = NO_BITS;
   if (word(Word.Mode) !== Mode.Following) skip(word(Word.Mode) === Mode.Lost);
-  else for (bits = follow(bits); supply(bits); ) bits = follow(bits);
+  else for (bits = follow(bits); clearTheWay(bits); ) bits = follow(bits);
   const bitsLeft = 63 - ctz(bits);
   setWord(Word.BitsLeft, <i32>bitsLeft);
   setReal(Real.Bits, <f64>((bits >> 1) >> (63 - bitsLeft)));

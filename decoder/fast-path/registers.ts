@@ -50,6 +50,8 @@ export const enum Word {
   Mode,
   /** A `Seen`. */
   Previous,
+  /** Set to 1 by a deferred TIP. */
+  DefersTips,
   /** How many bits of the last TNT packet are still to be followed. */
   BitsLeft,
   Count,
@@ -78,6 +80,8 @@ export const enum Real {
   CycleOrigin,
   Cycles,
   TicksPerCycle,
+  NominalTicksPerCycle,
+  MaxCycleStretch,
   /** The bits of which `Word.BitsLeft` are left. */
   Bits,
   Count,
@@ -100,6 +104,8 @@ export const enum Seen {
   Tnt,
   Cyc,
   Other,
+  /** Added to one of the above: TIPs have come after it. */
+  Tips = 4,
 }
 
 export const enum Mode {
@@ -113,4 +119,6 @@ export const enum Mode {
 export const enum Limit {
   /** For one run, so that the count fits a word. */
   Instructions = 0x40000000,
+  /** Somewhat less than `LOOKAHEAD`, so that a packet that starts within this also ends within that. */
+  Lookahead = 2000,
 }

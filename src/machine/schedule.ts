@@ -32,20 +32,27 @@ export class ScheduleBuilder {
   /** The columns are in shared memory, so that workers need no copies. */
   build(): Schedule {
     const { moments, pids, tids } = this;
-    const order = new Uint32Array(this.length).map((_, index) => index);
+    const order = new Uint32Array(this.length);
+    for (let index = 0; index < order.length; index++) order[index] = index;
     if (!this.isSorted) order.sort((a, b) => moments[a] - moments[b] || a - b);
-    const changes = order.filter((index, rank) => rank === 0 || tids[index] !== tids[order[rank - 1]]);
     const schedule = {
-      moments: new Float64Array(new SharedArrayBuffer(8 * changes.length)),
-      pids: new Int32Array(new SharedArrayBuffer(4 * changes.length)),
-      tids: new Int32Array(new SharedArrayBuffer(4 * changes.length)),
+      moments: new Float64Array(new SharedArrayBuffer(8 * order.length)),
+      pids: new Int32Array(new SharedArrayBuffer(4 * order.length)),
+      tids: new Int32Array(new SharedArrayBuffer(4 * order.length)),
     };
-    changes.forEach((index, rank) => {
-      schedule.moments[rank] = moments[index];
-      schedule.pids[rank] = pids[index];
-      schedule.tids[rank] = tids[index];
-    });
-    return schedule;
+    let count = 0;
+    for (let rank = 0; rank < order.length; rank++) {
+      const index = order[rank];
+      if (count > 0 && tids[index] === schedule.tids[count - 1]) continue;
+      schedule.moments[count] = moments[index];
+      schedule.pids[count] = pids[index];
+      schedule.tids[count++] = tids[index];
+    }
+    return {
+      moments: schedule.moments.subarray(0, count),
+      pids: schedule.pids.subarray(0, count),
+      tids: schedule.tids.subarray(0, count),
+    };
   }
 }
 

@@ -218,9 +218,10 @@ export class ElfFile {
 
 /** The NUL-terminated string at a position of a string table, cut at `maxLength` bytes. */
 export function stringAt(strings: Buffer, position: number, maxLength = 1 << 16): string {
-  const text = strings.subarray(position, position + maxLength);
-  const end = text.indexOf(0);
-  return text.toString("utf8", 0, end < 0 ? text.length : end);
+  const limit = Math.min(strings.length, position + maxLength);
+  let end = position;
+  while (end < limit && strings[end] !== 0) end++;
+  return strings.toString("utf8", position, end);
 }
 
 export function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {

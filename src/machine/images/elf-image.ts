@@ -49,17 +49,20 @@ export class ElfImage implements Image {
       const { start, end } = stub;
       return { start, end, entry: start, name: this.symbolOfStub(stub)?.name, role: "plt", isPart: false };
     }
+    // A symbol with a size is believed, which also spares reading the unwind table.
+    const sized = this.sizedSymbolAt(offset);
+    if (sized) return this.functionOf(sized);
     const frame = this.ehFrame.frameAt(offset);
-    const symbol = this.functionSymbolAt(offset, frame);
-    const found = symbol ? this.functionOf(symbol) : frame && unnamedFunction(frame);
-    return found && frame?.isSignalFrame ? { ...found, role: "signal-return", isPart: false } : found;
+    const label = this.boundedLabelAt(offset, frame);
+    return label ? this.functionOf(label) : frame && unnamedFunction(frame);
   }
 
   sameFunctionAround(offset: number): Stretch | undefined {
-    const frame = this.ehFrame.frameAt(offset);
-    if (!frame) return undefined;
     const { from, to } = this.symbols.sameAround(offset);
-    return this.plt.outsideEntries({ from: Math.max(from, frame.from), to: Math.min(to, frame.to) }, offset);
+    const bounds = this.sizedSymbolAt(offset) ? { from, to } : this.ehFrame.frameAt(offset);
+    return (
+      bounds && this.plt.outsideEntries({ from: Math.max(from, bounds.from), to: Math.min(to, bounds.to) }, offset)
+    );
   }
 
   landingPadOf(returnOffset: number): number | undefined {
@@ -95,14 +98,15 @@ export class ElfImage implements Image {
     return found;
   }
 
-  /** A symbol with a size is believed. One without is a mere label, so the unwind table or the section bounds it. */
-  private functionSymbolAt(offset: number, frame: Frame | undefined): TableSymbol | undefined {
-    const candidates = this.symbols.allAt(offset);
-    const sized = candidates.find((symbol) => symbol.isSized);
-    if (sized) return sized;
+  private sizedSymbolAt(offset: number): TableSymbol | undefined {
+    return this.symbols.allAt(offset).find((symbol) => symbol.isSized);
+  }
+
+  /** A symbol without a size is a mere label, so the unwind table or the section bounds it. */
+  private boundedLabelAt(offset: number, frame: Frame | undefined): TableSymbol | undefined {
     const head = frame && this.symbolStartingAt(frame.start);
     if (frame && head) return { ...head, end: frame.end };
-    const label = candidates.at(0);
+    const label = this.symbols.at(offset);
     if (!label || (frame && label.start < frame.start)) return undefined;
     const end = Math.min(label.end, frame?.end ?? this.endOfSectionAt(label.start));
     return offset < end ? { ...label, end } : undefined;
@@ -125,8 +129,8 @@ export class ElfImage implements Image {
   }
 }
 
-function unnamedFunction({ start, end, startsLikeFunction }: Frame): ImageFunction {
-  return { start, end, entry: start, name: undefined, role: "plain", isPart: !startsLikeFunction };
+function unnamedFunction({ start, end, startsLikeFunction, isSignalFrame }: Frame): ImageFunction {
+  return { start, end, entry: start, name: undefined, role: "plain", isPart: !startsLikeFunction && !isSignalFrame };
 }
 
 /** Where perf 6.1 has PLT symbols: in dynamic files only, one for each relocation, from the second entry of `.plt` on. */

@@ -30,7 +30,7 @@ export interface ImageSymbol {
   readonly end: number;
 }
 
-export type FunctionRole = "plain" | "plt" | "thunk" | "signal-return";
+export type FunctionRole = "plain" | "plt" | "thunk";
 
 /** A contiguous piece of one function. */
 export interface ImageFunction {

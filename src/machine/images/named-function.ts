@@ -1,10 +1,8 @@
 import type { SymbolTable, TableSymbol } from "../symbols/symbol-table.js";
-import type { FunctionRole, ImageFunction } from "./image.js";
+import type { ImageFunction } from "./image.js";
 
 const THUNK =
   /^(__x86_indirect_\w*thunk|__x86_return_|__llvm_(retpoline|external_retpoline|lvi_thunk)_|(srso|srso_alias|retbleed|zen|its|call_depth)_return_thunk$|srso_(alias_)?safe_ret$)/;
-/** musl's trampolines have no unwind information that would mark them. */
-const SIGNAL_RETURN = /^(__restore(_rt)?|__kernel_(rt_)?sigreturn)$/;
 const COLD_SUFFIX = /\.cold(\.\d+)?$/;
 
 /** What a symbol's name tells about its code. */
@@ -13,10 +11,5 @@ export function namedFunction(symbol: TableSymbol, table: SymbolTable): ImageFun
   const isPart = COLD_SUFFIX.test(rawName);
   const parent = isPart ? table.resolve(rawName.replace(COLD_SUFFIX, ""), symbol) : symbol;
   const name = parent?.name ?? symbol.name.replace(COLD_SUFFIX, "");
-  return { start, end, entry: parent?.start ?? start, name, role: roleOf(rawName), isPart };
-}
-
-function roleOf(rawName: string): FunctionRole {
-  if (THUNK.test(rawName)) return "thunk";
-  return SIGNAL_RETURN.test(rawName) ? "signal-return" : "plain";
+  return { start, end, entry: parent?.start ?? start, name, role: THUNK.test(rawName) ? "thunk" : "plain", isPart };
 }

@@ -1,17 +1,33 @@
-/** The indexes of `keys`, which are whole and not negative, in the order of their values. Equal keys keep their order. */
-export function sortedOrder(keys: Float64Array): Uint32Array {
+export interface Sorted {
+  /** The indexes of the keys, in the order of their values. Equal keys keep their order. */
+  readonly order: Uint32Array;
+  readonly keys: Float64Array;
+}
+
+/** For keys that are whole and not negative. */
+export function sorted(keys: Float64Array): Sorted {
   const count = keys.length;
   const order = new Uint32Array(count);
-  // With the index packed below the key the native sort does the work, many times sooner than with a comparator.
-  const packed = new Float64Array(count);
-  let fits = true;
-  for (let i = 0; i < count; i++) {
-    order[i] = i;
-    packed[i] = keys[i] * count + i;
-    if (packed[i] > Number.MAX_SAFE_INTEGER) fits = false;
+  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the work,
+  // and these loops, which run before any compiler has seen them, need no floating point.
+  const packed = keys.slice();
+  const words = new Int32Array(packed.buffer);
+  const mask = -1 >>> Math.clz32(count | 1);
+  let used = 0;
+  for (let index = 0; index < count; index++) {
+    used |= words[2 * index];
+    words[2 * index] |= index;
   }
-  if (!fits) return order.sort((a, b) => keys[a] - keys[b] || a - b);
+  if ((used & mask) !== 0) return sortedSlowly(keys);
   packed.sort();
-  for (let i = 0; i < count; i++) order[i] = packed[i] % count;
-  return order;
+  for (let rank = 0; rank < count; rank++) {
+    order[rank] = words[2 * rank] & mask;
+    words[2 * rank] &= ~mask;
+  }
+  return { order, keys: packed };
+}
+
+function sortedSlowly(keys: Float64Array): Sorted {
+  const order = new Uint32Array(keys.length).map((_, index) => index).sort((a, b) => keys[a] - keys[b] || a - b);
+  return { order, keys: keys.map((_, rank) => keys[order[rank]]) };
 }

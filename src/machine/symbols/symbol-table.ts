@@ -1,6 +1,6 @@
 import type { Stretch } from "../../../decoder/code.js";
 import { countUpTo } from "../../../decoder/columns.js";
-import { sortedOrder } from "./sorted.js";
+import { sorted } from "./sorted.js";
 import { Binding, type SymbolRows } from "./symbol-rows.js";
 
 export interface TableSymbol {
@@ -60,9 +60,7 @@ export class SymbolTable {
       this.starts.set(list.starts.subarray(0, list.count), this.listEnds[index] - list.count);
       this.sizes.set(list.sizes.subarray(0, list.count), this.listEnds[index] - list.count);
     });
-    this.order = sortedOrder(this.starts);
-    this.rankedStarts = new Float64Array(count);
-    for (let rank = 0; rank < count; rank++) this.rankedStarts[rank] = this.starts[this.order[rank]];
+    ({ order: this.order, keys: this.rankedStarts } = sorted(this.starts));
     this.enclosing = this.linkEnclosing();
   }
 
@@ -177,13 +175,19 @@ export class SymbolTable {
   }
 
   private linkEnclosing(): Int32Array {
-    const { order, starts, sizes } = this;
+    const { order, rankedStarts, sizes } = this;
     const enclosing = new Int32Array(order.length);
+    let outer = -1;
+    let outerEnd = Number.POSITIVE_INFINITY;
     for (let rank = 0; rank < order.length; rank++) {
-      const start = starts[order[rank]];
-      let outer = rank - 1;
-      while (outer >= 0 && starts[order[outer]] + sizes[order[outer]] <= start) outer = enclosing[outer];
+      const start = rankedStarts[rank];
+      while (outerEnd <= start) {
+        outer = enclosing[outer];
+        outerEnd = outer < 0 ? Number.POSITIVE_INFINITY : rankedStarts[outer] + sizes[order[outer]];
+      }
       enclosing[rank] = outer;
+      outer = rank;
+      outerEnd = start + sizes[order[rank]];
     }
     return enclosing;
   }
