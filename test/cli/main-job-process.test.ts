@@ -89,7 +89,7 @@ describe("workers", () => {
 
 describe.skipIf(lacks("script"))("progress", () => {
   // A clock that runs fast makes any run a long one.
-  const hurry = "data:text/javascript,let now = 0; performance.now = () => (now += 500)";
+  const hurry = "data:text/javascript,let now = 0; process.uptime = () => (now += 0.5)";
   const args = ["--import", hurry, COMMAND, ...input(recording), "--itrace=e", "-o", join(temporaryFolder(), "out")];
   const onTerminal = (args: string[]) => `${run("script", "-qec", commandLine(args), "/dev/null").stdout}`;
 
