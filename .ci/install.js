@@ -5,4 +5,4 @@ import { existsSync } from "node:fs";
 
 const quietly = { stdio: ["ignore", "ignore", "inherit"] };
 if (!existsSync("node_modules/esbuild")) execSync("npm ci --include=dev --no-audit --no-fund", quietly);
-if (!existsSync("dist/program.cache")) execSync("npm run build", quietly);
+if (!existsSync("dist/program/program.js.cache")) execSync("npm run build", quietly);

@@ -120,11 +120,8 @@ export class BlockTable {
 
   /** The size of the instruction at `site`, or 0 if it cannot be read. */
   sizeAt(site: Site): number {
-    if (this.sizes[this.cover(site)] === 0) {
-      const available = this.read(site, 0);
-      if (this.instruction.decode(this.code, 0, available, this.bitsAt(site)))
-        this.sizes[site] = this.instruction.length;
-    }
+    this.cover(site);
+    this.sizes[site] ||= this.fastPath?.sizeAt(site) || this.measure(site);
     return this.sizes[site];
   }
 
@@ -135,6 +132,11 @@ export class BlockTable {
       this.successors[site] = next;
     }
     return this.successors[site];
+  }
+
+  private measure(site: Site): number {
+    const { instruction } = this;
+    return instruction.decode(this.code, 0, this.read(site, 0), this.bitsAt(site)) ? instruction.length : 0;
   }
 
   /** Builds all the blocks that direct branches lead through, to learn at once whether they go round in a circle. */

@@ -11,6 +11,7 @@ import { setWord, word } from "./state.as";
 const MAX_CHAIN = 32;
 /** A block names its last instruction, the next and a target. */
 const NEW_SITES = 3;
+const FIRST_OF_PTWRITE_MARK = 0x0f;
 
 function blockAt(site: i32): i32 {
   return word(Word.BlocksAddress) + 4 * Block.Words * site;
@@ -22,6 +23,10 @@ function offsetOf(site: i32): f64 {
 
 function regionOf(site: i32): i32 {
   return load<i32>(word(Word.OwnersAddress) + 4 * site);
+}
+
+function regionWord(region: i32, index: Region): i32 {
+  return load<i32>(word(Word.RegionsAddress) + 4 * (Region.Words * region + index));
 }
 
 /** As `SiteTable.near`, within the region. */
@@ -71,8 +76,7 @@ function leadsOn(target: i32, depth: i32): bool {
 
 function buildChain(site: i32, depth: i32): bool {
   const region = regionOf(site);
-  const facts = word(Word.RegionsAddress) + 4 * Region.Words * region;
-  const regionSize = load<i32>(facts, 4 * Region.Size);
+  const regionSize = regionWord(region, Region.Size);
   if (offsetOf(site) >= <f64>regionSize || word(Word.SiteCount) + NEW_SITES > word(Word.SiteCapacity)) return false;
   const offset = <i32>offsetOf(site);
   let length = 0;
@@ -81,7 +85,7 @@ function buildChain(site: i32, depth: i32): bool {
   let measured = 0;
   do {
     code = codeAt(region, offset + size);
-    measured = code === 0 ? Measure.Unusual : measure(code, load<i32>(facts, 4 * Region.Is64) !== 0);
+    measured = code === 0 ? Measure.Unusual : measure(code, regionWord(region, Region.Is64) !== 0);
     size += measured & Measure.SizeMask;
     if (measured === Measure.Unusual || size >= regionSize - offset || ++length > Shape.MaxLength) return false;
   } while (measured >> Measure.KindShift === 0);
@@ -94,8 +98,8 @@ function buildChain(site: i32, depth: i32): bool {
   let taken = 0;
   if (displacementSize !== 0) {
     if (<u64>(<i64>offset + size + displacement) >= <u64>regionSize) return false;
-    if (exit === Exit.Call ? displacement === 0 : exit === Exit.Jump && displacement === Shape.PtwriteMarkSize)
-      return false;
+    if (exit === Exit.Call && displacement === 0) return false;
+    if (displacement === Shape.PtwriteMarkSize && load<u8>(code + lastSize) === FIRST_OF_PTWRITE_MARK) return false;
     taken = near(site, size + displacement);
   }
   const last = near(site, size - lastSize);
@@ -114,4 +118,10 @@ function buildChain(site: i32, depth: i32): bool {
 /** Builds the block at `site`, with all that direct branches lead through. Returns false if it must leave that undone. */
 export function build(site: i32): bool {
   return load<i32>(blockAt(site)) === Head.Unbuilt && buildChain(site, 0);
+}
+
+export function sizeAt(site: i32): i32 {
+  const region = regionOf(site);
+  const code = offsetOf(site) < <f64>regionWord(region, Region.Size) ? codeAt(region, <i32>offsetOf(site)) : 0;
+  return code === 0 ? 0 : measure(code, regionWord(region, Region.Is64) !== 0) & Measure.SizeMask;
 }

@@ -7,7 +7,7 @@ import { RowColumn } from "../row-layout.js";
 import type { Site, SiteTable } from "../sites.js";
 import type { TraceBuffer } from "../trace-buffer.js";
 import type { Walker } from "../walker.js";
-import { PRIMARY, PRIMARY_64, SECONDARY } from "../x86/opcode-maps.js";
+import { PRIMARY, PRIMARY_64, SECONDARY, VECTOR_MAPS } from "../x86/opcode-maps.js";
 import { CodePages } from "./code-pages.js";
 import { bytes } from "./kernel.wasm.js";
 import { Limit, Mode, Real, type Seen, Table, Word } from "./registers.js";
@@ -43,6 +43,7 @@ interface Host {
 interface Kernel {
   run(): void;
   build(site: Site): number;
+  sizeAt(site: Site): number;
 }
 
 /** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs. */
@@ -72,9 +73,8 @@ export class FastPath {
     if (!kernel) return undefined;
     pages = new CodePages(sites);
     const tables = registers.grown(new Int32Array(0), Table.Heads + heads.length, Word.TablesAddress);
-    tables.set(PRIMARY, Table.Primary);
-    tables.set(PRIMARY_64, Table.Primary64);
-    tables.set(SECONDARY, Table.Secondary);
+    for (const [index, map] of [PRIMARY, PRIMARY_64, SECONDARY, ...VECTOR_MAPS.slice(1, 4)].entries())
+      tables.set(map, index * map.length);
     tables.set(heads, Table.Heads);
     words[Word.ReportedFlags] = rows.flags;
     words[Word.AsksAboutRows] = rows.also ? 1 : 0;
@@ -85,6 +85,11 @@ export class FastPath {
   /** Builds an unbuilt block, unless there is something unusual about it. */
   build(site: Site): boolean {
     return this.kernel.build(site) !== 0;
+  }
+
+  /** The size of the instruction at a site, or 0 if there is something unusual about it. */
+  sizeAt(site: Site): number {
+    return this.kernel.sizeAt(site);
   }
 
   /** After a run: the bits of its last TNT packet that it left to the walker. */

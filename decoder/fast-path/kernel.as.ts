@@ -5,14 +5,14 @@
 // for inlining, which Node 20 does not do. Its tests stand apart, since `&&` and `||` are compiled to arithmetic.
 
 import { Block, Cached, Exit, Head, Region, Returns } from "../block-layout";
-import { build } from "./builder.as";
+import { build, sizeAt } from "./builder.as";
 import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
 import { cacheTarget } from "./host.as";
 import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { Mode, Real, Seen, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
 
-export { build };
+export { build, sizeAt };
 
 const BLOCK_BYTES = 4 * Block.Words;
 const DIRECT_EXITS = (1 << Exit.Jump) | (1 << Exit.Call);

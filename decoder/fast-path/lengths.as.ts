@@ -15,7 +15,7 @@ export const enum Measure {
 
 const MAX_LENGTH = 15;
 
-function formAt(map: Table, at: i32): i32 {
+function formAt(map: i32, at: i32): i32 {
   return load<i32>(word(Word.TablesAddress) + 4 * (map + load<u8>(at)));
 }
 
@@ -40,6 +40,18 @@ function formOfGroup(form: i32, modRm: i32): i32 {
   return member < 2 || member === 6 ? Form.ModRm : Form.Invalid;
 }
 
+/** The size of a VEX or EVEX prefix after its first byte, or 0 if there is none. */
+function vectorPayloadSize(form: i32): i32 {
+  const rule = form >> Form.RuleShift;
+  return rule === Rule.Vex2 ? 1 : rule === Rule.Vex3 ? 2 : rule === Rule.Evex ? 3 : 0;
+}
+
+/** For the three maps that the C library's string functions use. */
+function formOfVector(payload: i32, size: i32): i32 {
+  const map = size === 1 ? 1 : load<u8>(payload) & (size === 2 ? 0x1f : 0x07);
+  return map >= 1 && map <= 3 ? formAt(Table.Vector + 256 * (map - 1), payload + size) : Form.Invalid;
+}
+
 /** Measures the 32-bit or 64-bit instruction at `start`, of which the longest possible would be at hand. */
 export function measure(start: i32, is64: bool): i32 {
   const map = is64 ? Table.Primary64 : Table.Primary;
@@ -51,7 +63,11 @@ export function measure(start: i32, is64: bool): i32 {
     prefixes = (prefixes & ~Prefix.RexW) | (form >> Form.PrefixShift);
     form = formAt(map, at++);
   }
-  if (form >> Form.RuleShift === Rule.Escape0F) form = formAt(Table.Secondary, at++);
+  const payloadSize = is64 && prefixes === 0 ? vectorPayloadSize(form) : 0;
+  if (payloadSize !== 0) {
+    form = formOfVector(at, payloadSize);
+    at += payloadSize + 1;
+  } else if (form >> Form.RuleShift === Rule.Escape0F) form = formAt(Table.Secondary, at++);
   if (form >> Form.RuleShift !== Rule.None) form = formOfGroup(form, load<u8>(at));
   let immediate = form & Form.ImmediateMask;
   if (form & Form.Invalid || immediate > Immediate.Operand) return Measure.Unusual;

@@ -93,8 +93,10 @@ export const enum Table {
   Primary = 0,
   Primary64 = 256,
   Secondary = 512,
+  /** Those of VEX and EVEX with the numbers 1 to 3. */
+  Vector = 768,
   /** The flags and the exit of a block's head, for each `InstructionKind`. */
-  Heads = 768,
+  Heads = 1536,
 }
 
 /** The last packet besides padding. */

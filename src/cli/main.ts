@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { writeFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
@@ -33,25 +32,29 @@ function writeHelp(text: string): void {
   }
 }
 
-const program = new Command("itrace")
-  .description("Decodes the Intel Processor Trace in a perf.data.")
-  .version(manifest.version)
-  .enablePositionalOptions()
-  .exitOverride()
-  .configureOutput({
-    writeOut: writeHelp,
-    outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")),
-  });
-defineSamplesCommand(program);
-
 async function run(): Promise<void> {
-  // Defining them all takes a tenth of a short run.
+  const program = new Command("itrace")
+    .description("Decodes the Intel Processor Trace in a perf.data.")
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      writeOut: writeHelp,
+      outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")),
+    });
+  defineSamplesCommand(program);
+  // Loading and defining them all takes a tenth of a short run.
   const words = process.argv.slice(2);
   const isForRoot = words.every((word) => !COMMAND_OR_HELP.test(word));
   if (!isForRoot) (await import("./named-commands.js")).defineNamedCommands(program);
   await program.parseAsync();
 }
 
-run().catch((error: unknown) => {
-  process.exitCode = statusOf(error);
-});
+/** Does what the process's arguments say, and sets its exit status. */
+export async function runCommand(): Promise<void> {
+  try {
+    await run();
+  } catch (error) {
+    process.exitCode = statusOf(error);
+  }
+}

@@ -9,15 +9,17 @@ const TINY_BYTES = 32 * 1024;
 const SMALL_BYTES = 512 * 1024;
 const LARGE_BYTES = 16 * 1024 * 1024;
 
+/** A short run is over before optimized code pays for itself, and it calls few of the demangler's functions. */
+const FOR_SHORT_RUNS = "--interrupt-budget=2000000 --wasm-tiering-budget=200000000 --wasm-lazy-validation";
+
 /** Opens a recording, and meanwhile prepares the process. */
 export async function whileWarmingUp<T>(path: string, jobs: number | undefined, open: () => Promise<T>): Promise<T> {
   const size = sizeOf(path);
   if (size >= LARGE_BYTES) await prepareWorkers(Math.min(jobs ?? Number.POSITIVE_INFINITY, availableParallelism()));
-  const opened = await open();
-  // A short run is over before optimized code pays for itself. Later versions of Node have a quick compiler for that.
+  // Later versions of Node have a quick compiler for short runs.
   if (size >= TINY_BYTES && size < SMALL_BYTES && process.versions.node.startsWith("20."))
-    (await import("node:v8")).setFlagsFromString("--interrupt-budget=1000000");
-  return opened;
+    (await import("node:v8")).setFlagsFromString(FOR_SHORT_RUNS);
+  return open();
 }
 
 async function prepareWorkers(cores: number): Promise<void> {

@@ -1,20 +1,14 @@
 #!/usr/bin/env node
-// Starts the command, and each worker. It is bundled as CommonJS, and runs program.js from the code that V8 compiled
-// at build time, which spares every thread most of its start-up. Another version of V8 just compiles it afresh.
+// Starts the command, and each worker. It is bundled as CommonJS, and runs the scripts of program/ from the code that V8
+// compiled at build time, which spares every thread most of its start-up. Another version of V8 just compiles them afresh.
 
 import { existsSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { Script } from "node:vm";
 
-const filename = join(__dirname, "program.js");
-const cache = join(__dirname, "program.cache");
-
-/** The build saves its compiled code. The source is ASCII, and latin1 is the quickest way to read that. */
-export const script = new Script(readFileSync(filename, "latin1"), {
-  filename,
-  cachedData: existsSync(cache) ? readFileSync(cache) : undefined,
-});
+/** By path. The build saves their compiled code. */
+export const scripts = new Map<string, Script>();
+const loaded = new Map<string, unknown>();
 
 /** Stands for `import.meta`. Most runs need no URL, and the first is slow to make. */
 const meta = {
@@ -24,4 +18,21 @@ const meta = {
   },
 };
 
-script.runInThisContext()(require, meta);
+function load(name: string): unknown {
+  if (!name.startsWith("./")) return require(name);
+  if (!loaded.has(name)) loaded.set(name, run(`${__dirname}/program/${name.slice(2)}`));
+  return loaded.get(name);
+}
+
+function run(filename: string): unknown {
+  const cache = `${filename}.cache`;
+  // The source is ASCII, and latin1 is the quickest way to read that.
+  const source = readFileSync(filename, "latin1");
+  const script = new Script(source, { filename, cachedData: existsSync(cache) ? readFileSync(cache) : undefined });
+  const module = { exports: {} };
+  scripts.set(filename, script);
+  script.runInThisContext()(load, module, meta);
+  return module.exports;
+}
+
+load("./program.js");

@@ -65,6 +65,7 @@ export function cString(bytes: Buffer, start: number, end: number): string {
 export function readSize64(view: DataView, at: number, littleEndian = true): number {
   const first = view.getUint32(at, littleEndian);
   const second = view.getUint32(at + 4, littleEndian);
+  if (littleEndian && second === 0) return first;
   return littleEndian ? first + second * 2 ** 32 : second + first * 2 ** 32;
 }
 

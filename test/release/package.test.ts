@@ -30,15 +30,15 @@ beforeAll(() => {
 });
 
 test("the package holds the bundles, one file of types, and the sample", () => {
-  const isChunkOfLibrary = (path) => /^dist\/[\w-]+-[A-Z\d]{8}\.js$/.test(path);
-  expect(files.filter((path) => !isChunkOfLibrary(path)).sort()).toEqual([
+  const isChunk = (path) => /^dist\/(program\/)?[\w-]+-[A-Z\d]{8}\.js(\.cache)?$/.test(path);
+  expect(files.filter((path) => !isChunk(path)).sort()).toEqual([
     "LICENSE",
     "dist/LICENSES.txt",
     "dist/index.d.ts",
     "dist/index.js",
     "dist/itrace.cjs",
-    "dist/program.cache",
-    "dist/program.js",
+    "dist/program/program.js",
+    "dist/program/program.js.cache",
     "dist/worker.cjs",
     "package.json",
     "samples/perf.data",

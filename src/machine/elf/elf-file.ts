@@ -1,4 +1,5 @@
 import { type ByteSource, readBytes } from "../../byte-source.js";
+import { cString, readSize64 } from "../../perf-data/layout.js";
 
 export const enum SegmentType {
   Load = 1,
@@ -67,22 +68,23 @@ export class ElfFile {
   readonly wordSize: 4 | 8;
   #segments: readonly Segment[] | undefined;
   #sections: readonly Section[] | undefined;
+  #byName: Map<string, Section> | undefined;
 
   /** Undefined if the source holds something else. */
   static open(source: ByteSource): ElfFile | undefined {
     const header = readBytes(source, 0, HEADER_SIZE);
     const isElf = header.length === HEADER_SIZE && header.readUInt32LE(0) === MAGIC && header[5] === LITTLE_ENDIAN;
-    return isElf ? new ElfFile(source, header) : undefined;
+    return isElf ? new ElfFile(source, viewOf(header)) : undefined;
   }
 
   private constructor(
     readonly source: ByteSource,
-    private readonly header: Buffer,
+    private readonly header: DataView,
   ) {
-    this.is64 = header[4] === CLASS_64;
+    this.is64 = header.getUint8(4) === CLASS_64;
     this.wordSize = this.is64 ? 8 : 4;
-    this.isRelocatable = header.readUInt16LE(16) === TYPE_RELOCATABLE;
-    this.isI386 = header.readUInt16LE(18) === MACHINE_I386;
+    this.isRelocatable = header.getUint16(16, true) === TYPE_RELOCATABLE;
+    this.isI386 = header.getUint16(18, true) === MACHINE_I386;
   }
 
   get segments(): readonly Segment[] {
@@ -96,7 +98,8 @@ export class ElfFile {
   }
 
   sectionNamed(name: string): Section | undefined {
-    return this.sections.find((section) => section.name === name);
+    this.#byName ??= new Map(this.sections.toReversed().map((section) => [section.name, section]));
+    return this.#byName.get(name);
   }
 
   sectionOfType(type: SectionType): Section | undefined {
@@ -155,8 +158,12 @@ export class ElfFile {
     return this.is64 ? bytes.readBigUInt64LE(at) : BigInt(bytes.readUInt32LE(at));
   }
 
-  private sizeIn(bytes: Buffer, at: number): number {
-    return bytes.readUInt32LE(at) + (this.is64 ? bytes.readUInt32LE(at + 4) * 2 ** 32 : 0);
+  private addressIn(view: DataView, at: number): bigint {
+    return this.is64 ? view.getBigUint64(at, true) : BigInt(view.getUint32(at, true));
+  }
+
+  private sizeIn(view: DataView, at: number): number {
+    return this.is64 ? readSize64(view, at) : view.getUint32(at, true);
   }
 
   private buildIdAmong(areas: readonly { offset: number; size: number; alignment: number }[]): string | undefined {
@@ -167,61 +174,66 @@ export class ElfFile {
     return undefined;
   }
 
-  private readEntries(offset: number, count: number, size: number): Buffer[] {
-    const table = this.bytesAt(offset, offset === 0 ? 0 : Math.min(count, MAX_HEADERS) * size);
-    return Array.from({ length: Math.floor(table.length / size) }, (_, i) => table.subarray(i * size, (i + 1) * size));
+  /** Parses the entries of a table of headers, as far as the file has them. */
+  private readTable<T>(offset: number, count: number, size: number, parse: (table: DataView, at: number) => T): T[] {
+    const table = viewOf(this.bytesAt(offset, offset === 0 ? 0 : Math.min(count, MAX_HEADERS) * size));
+    const entries: T[] = [];
+    for (let at = 0; at + size <= table.byteLength; at += size) entries.push(parse(table, at));
+    return entries;
   }
 
   private readSegments(): Segment[] {
-    const word = this.wordSize;
-    const offset = this.sizeIn(this.header, 24 + word);
-    const count = this.header.readUInt16LE(32 + 3 * word);
-    return this.readEntries(offset, count, this.is64 ? 56 : 32).map((entry) => ({
-      type: entry.readUInt32LE(0),
-      isExecutable: (entry[this.is64 ? 4 : 24] & SEGMENT_EXECUTABLE) !== 0,
-      offset: this.sizeIn(entry, word),
-      address: this.wordIn(entry, 2 * word),
-      fileSize: this.sizeIn(entry, 4 * word),
-      memorySize: this.sizeIn(entry, 5 * word),
-      alignment: this.sizeIn(entry, this.is64 ? 48 : 28),
+    const { header, is64, wordSize: word } = this;
+    const count = header.getUint16(32 + 3 * word, true);
+    return this.readTable(this.sizeIn(header, 24 + word), count, is64 ? 56 : 32, (table, at) => ({
+      type: table.getUint32(at, true),
+      isExecutable: (table.getUint8(at + (is64 ? 4 : 24)) & SEGMENT_EXECUTABLE) !== 0,
+      offset: this.sizeIn(table, at + word),
+      address: this.addressIn(table, at + 2 * word),
+      fileSize: this.sizeIn(table, at + 4 * word),
+      memorySize: this.sizeIn(table, at + 5 * word),
+      alignment: this.sizeIn(table, at + (is64 ? 48 : 28)),
     }));
   }
 
   private readSections(): Section[] {
-    const word = this.wordSize;
-    const offset = this.sizeIn(this.header, 24 + 2 * word);
+    const { header, wordSize: word } = this;
+    const offset = this.sizeIn(header, 24 + 2 * word);
     const entrySize = this.is64 ? 64 : 40;
-    const [first] = this.readEntries(offset, 1, entrySize).map((entry) => this.parseSection(entry));
+    const read = (first: number, count: number, names?: Buffer): Section[] =>
+      this.readTable(offset + first * entrySize, count, entrySize, (table, at) => this.parseSection(table, at, names));
+    const [first] = read(0, 1);
     if (!first) return [];
-    const entries = this.readEntries(offset, this.header.readUInt16LE(36 + 3 * word) || first.size, entrySize);
-    const namesIndex = this.header.readUInt16LE(38 + 3 * word);
-    const namesEntry = entries.at(namesIndex === ESCAPE ? first.link : namesIndex);
-    const names = this.contentsOf(namesEntry && this.parseSection(namesEntry));
-    return entries.map((entry) => this.parseSection(entry, stringAt(names, entry.readUInt32LE(0), MAX_SECTION_NAME)));
+    const count = header.getUint16(36 + 3 * word, true) || first.size;
+    const stated = header.getUint16(38 + 3 * word, true);
+    const namesIndex = stated === ESCAPE ? first.link : stated;
+    return read(0, count, this.contentsOf(namesIndex < count ? read(namesIndex, 1)[0] : undefined));
   }
 
-  private parseSection(entry: Buffer, name = ""): Section {
+  private parseSection(table: DataView, at: number, names: Buffer | undefined): Section {
     const word = this.wordSize;
     return {
-      name,
-      type: entry.readUInt32LE(4),
-      isAllocated: (entry[8] & SECTION_ALLOCATED) !== 0,
-      address: this.wordIn(entry, 8 + word),
-      offset: this.sizeIn(entry, 8 + 2 * word),
-      size: this.sizeIn(entry, 8 + 3 * word),
-      link: entry.readUInt32LE(8 + 4 * word),
-      alignment: this.sizeIn(entry, 16 + 4 * word),
-      entrySize: this.sizeIn(entry, 16 + 5 * word),
+      name: names ? stringAt(names, table.getUint32(at, true), MAX_SECTION_NAME) : "",
+      type: table.getUint32(at + 4, true),
+      isAllocated: (table.getUint8(at + 8) & SECTION_ALLOCATED) !== 0,
+      address: this.addressIn(table, at + 8 + word),
+      offset: this.sizeIn(table, at + 8 + 2 * word),
+      size: this.sizeIn(table, at + 8 + 3 * word),
+      link: table.getUint32(at + 8 + 4 * word, true),
+      alignment: this.sizeIn(table, at + 16 + 4 * word),
+      entrySize: this.sizeIn(table, at + 16 + 5 * word),
     };
   }
 }
 
+/** Its methods are V8's own, while those of a Buffer are JavaScript that a short run would first have to compile. */
+function viewOf(bytes: Uint8Array): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
 /** The NUL-terminated string at a position of a string table, cut at `maxLength` bytes. */
 export function stringAt(strings: Buffer, position: number, maxLength = 1 << 16): string {
-  const limit = Math.min(strings.length, position + maxLength);
-  let end = position;
-  while (end < limit && strings[end] !== 0) end++;
-  return strings.toString("utf8", position, end);
+  return cString(strings, position, Math.min(strings.length, position + maxLength));
 }
 
 export function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {

@@ -19,20 +19,22 @@ export function isVdso(path: string): boolean {
 
 /** The places where a recorded file and its debug information may be, best first. */
 export class SearchPaths {
-  /** The last is the user's own. */
   private readonly caches: readonly string[];
+  /** As in perf, the names under a symfs do not depend on what this machine happens to have cached. */
+  private readonly debugCaches: readonly string[];
 
   constructor(
     private readonly symfs: string | undefined,
     buildIdDir: string | undefined,
   ) {
-    const caches = [buildIdDir, symfs && join(symfs, ".debug"), join(homedir(), ".debug")];
-    this.caches = caches.filter((cache): cache is string => Boolean(cache));
+    const given = [...(buildIdDir ? [join(buildIdDir, ".")] : []), ...(symfs ? [join(symfs, ".debug")] : [])];
+    this.caches = [...given, join(homedir(), ".debug")];
+    this.debugCaches = symfs ? given : this.caches;
   }
 
   /** Entries of the build-id caches. In an old cache the entry is the file itself, not a folder. */
   cached({ path, buildId }: ImageName): string[] {
-    return this.cacheEntries(buildId).flatMap((entry) => [join(entry, isVdso(path) ? "vdso" : "elf"), entry]);
+    return this.cacheEntries(buildId).flatMap((entry) => [`${entry}/${isVdso(path) ? "vdso" : "elf"}`, entry]);
   }
 
   recorded({ path, buildId }: ImageName): string[] {
@@ -51,9 +53,7 @@ export class SearchPaths {
 
   /** Where files with the symbols of a build may be: the caches, and the layouts of the distributions. */
   debugFiles(path: string, buildId: string): string[] {
-    // As in perf, the names under a symfs do not depend on what this machine happens to have cached.
-    const caches = this.symfs ? this.caches.slice(0, -1) : this.caches;
-    const cached = this.cacheEntries(buildId, caches).flatMap((entry) => [join(entry, "elf"), join(entry, "debug")]);
+    const cached = this.cacheEntries(buildId, this.debugCaches).flatMap((entry) => [`${entry}/elf`, `${entry}/debug`]);
     const byId = `${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`;
     const byPath = [
       `${DEBUG_ROOT}${path}.debug`,
@@ -94,7 +94,7 @@ export class SearchPaths {
     // A 16-byte or 8-byte id is cached with or without its padding, depending on the version of perf.
     const unpadded = [32, 16].filter((digits) => /^0+$/.test(buildId.slice(digits))).map((it) => buildId.slice(0, it));
     return caches.flatMap((cache) =>
-      [buildId, ...unpadded].map((id) => join(cache, ".build-id", id.slice(0, 2), id.slice(2))),
+      [buildId, ...unpadded].map((id) => `${cache}/.build-id/${id.slice(0, 2)}/${id.slice(2)}`),
     );
   }
 }

@@ -1,0 +1,44 @@
+// Compiles each AssemblyScript module NAME.as.ts to NAME.wasm.js, which exports its bytes.
+
+import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+const MODULES = [
+  "decoder/fast-path/kernel",
+  "synth/copy/branches",
+  "synth/stacks/fast-path/plain-branches",
+  "src/output/text/lines",
+  "src/output/perf-data/branch-records",
+];
+
+const FLAGS =
+  "-O3 --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
+  "--initialMemory 1 --maximumMemory 32768";
+
+async function compile(source, target) {
+  const { default: asc } = await import("assemblyscript/asc");
+  let bytes;
+  const { error, stderr } = await asc.main([source, "--outFile", "module.wasm", ...FLAGS.split(" ")], {
+    writeFile: (_name, contents) => {
+      bytes = contents;
+    },
+  });
+  if (error) throw new Error(`${source}: ${stderr}`);
+  // As text, since an array literal would take eight times the room in the compiled code.
+  const base64 = Buffer.from(bytes).toString("base64");
+  writeFileSync(target, `export const bytes = Buffer.from("${base64}", "base64");\n`);
+}
+
+/** A file and all that it imports. */
+function inputsOf(file) {
+  const imports = [...readFileSync(file, "utf8").matchAll(/ from "(.+)";/g)];
+  return [file, ...imports.flatMap(([, path]) => inputsOf(join(dirname(file), `${path}.ts`)))];
+}
+
+export async function compileWasm() {
+  for (const name of MODULES) {
+    const [source, target] = [`${name}.as.ts`, `${name}.wasm.js`];
+    const isCurrent = (input) => existsSync(target) && statSync(input).mtimeMs < statSync(target).mtimeMs;
+    if (![...inputsOf(source), ".ci/compile-wasm.js"].every(isCurrent)) await compile(source, target);
+  }
+}
