@@ -91,7 +91,7 @@ export const enum Cached {
   SpaceKey,
   Site,
   Words,
-  IndexBits = 14,
+  IndexBits = 15,
   Multiplier = 0x61c88647,
 }
 

@@ -144,7 +144,8 @@ export class Clock {
     reals[Real.CycleOrigin] = this.cycleOrigin;
     reals[Real.Cycles] = this.cycles;
     reals[Real.TicksPerCycle] = this.ticksPerCycle;
-    reals[Real.NominalTicksPerCycle] = this.nominalTicksPerCycle;
+    reals[Real.Ratio] = this.ratio;
+    reals[Real.NominalRatio] = this.settings.nominalRatio;
     reals[Real.MaxCycleStretch] = MAX_CYCLE_STRETCH;
   }
 
@@ -158,10 +159,6 @@ export class Clock {
     this.ticksPerCycle = reals[Real.TicksPerCycle];
   }
 
-  private get nominalTicksPerCycle(): number {
-    return this.ratio === 0 ? 0 : this.settings.nominalRatio / this.ratio;
-  }
-
   private timeAfter(periods: number): number {
     const scaled = periods * this.periodNumerator;
     return this.mtcOrigin + (this.denominator === 1 ? scaled : Math.floor(scaled / this.denominator));
@@ -170,7 +167,7 @@ export class Clock {
   private restartCycles(origin: number): void {
     this.cycleOrigin = origin;
     this.cycles = 0;
-    this.ticksPerCycle = this.nominalTicksPerCycle;
+    this.ticksPerCycle = this.ratio === 0 ? 0 : this.settings.nominalRatio / this.ratio;
   }
 
   /** Ticks per cycle from here to the next MTC with a CYC, or 0 if that cannot be told. */

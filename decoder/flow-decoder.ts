@@ -67,8 +67,11 @@ export class FlowDecoder {
     const { flow } = this;
     const mode = this.fastMode();
     if (mode === undefined) return;
-    const seen = fastPath.run(flow, mode, rowCount, flow.previous === PacketType.Cyc ? Seen.Cyc : Seen.Nothing);
-    if (seen === Seen.Nothing) return;
+    const { previous } = flow;
+    const before = previous === PacketType.Cyc ? Seen.Cyc : previous === PacketType.ModeExec ? Seen.Mode : Seen.Nothing;
+    const seen = fastPath.run(flow, mode, rowCount, before);
+    if (seen === Seen.Nothing || seen === Seen.Mode) return;
+    if (fastPath.mode !== mode) flow.state = fastPath.mode === Mode.Disabled ? State.Disabled : State.Interrupted;
     const other = seen & ~Seen.Tips;
     if (other !== Seen.Nothing)
       flow.beforeTips = other === Seen.Tnt ? PacketType.Tnt : other === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;

@@ -236,6 +236,8 @@ export function findPsb(bytes: Uint8Array, from: number, end: number): number {
   // Any 16 bytes hold one of these probes, so only every 16th byte needs a look.
   for (let probe = from + PSB_SIZE - 1; probe < end; probe += PSB_SIZE) {
     if ((bytes[probe] & 0x7f) !== 0x02) continue;
+    const other = bytes[probe] ^ 0x80;
+    if (bytes[probe - 1] !== other && (probe + 1 === end || bytes[probe + 1] !== other)) continue;
     const last = Math.min(probe, end - PSB_SIZE);
     for (let at = probe - PSB_SIZE + 1; at <= last; at++) {
       if (isPsb(bytes, at)) return skipLookalikes(bytes, at, end);

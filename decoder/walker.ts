@@ -176,6 +176,8 @@ export class Walker {
     this.watchSwitch();
     blocks.cover(blocks.sites.count - 1);
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);
+    const isPlain = this.switchSite === undefined && !this.hooks.isUntraced;
+    words[Word.TakesPauses] = isPlain && (this.out.stateFlags & BranchFlag.InTransaction) === 0 ? 1 : 0;
     words[Word.Site] = this.site;
     words[Word.ReturnsAddress] = returns.links.byteOffset;
     words[Word.ReturnsTop] = returns.top;

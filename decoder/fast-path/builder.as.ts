@@ -1,54 +1,16 @@
 // AssemblyScript. Builds ordinary blocks just as `BlockTable` would. Most blocks are met in the first moments of a run,
 // when JavaScript is still interpreted, while this runs at nearly full speed from the start.
 
-import { Block, Exit, Head, Interned, Page, Region, Shape } from "../block-layout";
+import { Block, Exit, Head, Page, Region, Shape } from "../block-layout";
 import { loadPage, reports } from "./host.as";
 import { Measure, measure } from "./lengths.as";
 import { Table, Word } from "./registers";
-import { setWord, word } from "./state.as";
+import { blockAt, near, offsetOf, regionOf, regionWord } from "./sites.as";
+import { word } from "./state.as";
 
 /** Direct branches in a row. A longer chain may be a circle. */
 const MAX_CHAIN = 32;
-/** A block names its last instruction, the next and a target. */
-const NEW_SITES = 3;
 const FIRST_OF_PTWRITE_MARK = 0x0f;
-
-function blockAt(site: i32): i32 {
-  return word(Word.BlocksAddress) + 4 * Block.Words * site;
-}
-
-function offsetOf(site: i32): f64 {
-  return load<f64>(word(Word.OffsetsAddress) + 8 * site);
-}
-
-function regionOf(site: i32): i32 {
-  return load<i32>(word(Word.OwnersAddress) + 4 * site);
-}
-
-function regionWord(region: i32, index: Region): i32 {
-  return load<i32>(word(Word.RegionsAddress) + 4 * (Region.Words * region + index));
-}
-
-/** As `SiteTable.near`, within the region. */
-function near(site: i32, distance: i32): i32 {
-  const region = regionOf(site);
-  const offset = <i32>offsetOf(site) + distance;
-  const shift = word(Word.InternShift);
-  let slot = ((offset + region * Interned.RegionStride) * Interned.Multiplier) >>> shift;
-  for (; load<i32>(word(Word.InternedAddress) + 4 * slot) !== 0; slot = (slot + 1) & (-1 >>> shift)) {
-    const known = ~load<i32>(word(Word.InternedAddress) + 4 * slot);
-    if (offsetOf(known) === <f64>offset && regionOf(known) === region) return known;
-  }
-  const fresh = word(Word.SiteCount);
-  const low = <i64>load<u32>(word(Word.LowAddress) + 4 * site) + distance;
-  setWord(Word.SiteCount, fresh + 1);
-  store<i32>(word(Word.InternedAddress) + 4 * slot, ~fresh);
-  store<i32>(word(Word.LowAddress) + 4 * fresh, <i32>low);
-  store<i32>(word(Word.HighAddress) + 4 * fresh, load<i32>(word(Word.HighAddress) + 4 * site) + <i32>(low >> 32));
-  store<f64>(word(Word.OffsetsAddress) + 8 * fresh, <f64>offset);
-  store<i32>(word(Word.OwnersAddress) + 4 * fresh, region);
-  return fresh;
-}
 
 /** The address of the code at an offset, or 0 unless the longest instruction would be at hand there. */
 function codeAt(region: i32, offset: i32): i32 {
@@ -77,7 +39,7 @@ function leadsOn(target: i32, depth: i32): bool {
 function buildChain(site: i32, depth: i32): bool {
   const region = regionOf(site);
   const regionSize = regionWord(region, Region.Size);
-  if (offsetOf(site) >= <f64>regionSize || word(Word.SiteCount) + NEW_SITES > word(Word.SiteCapacity)) return false;
+  if (offsetOf(site) >= <f64>regionSize) return false;
   const offset = <i32>offsetOf(site);
   let length = 0;
   let size = 0;
@@ -97,13 +59,14 @@ function buildChain(site: i32, depth: i32): bool {
   const displacement = displacementSize === 1 ? <i32>load<i8>(code + lastSize - 1) : load<i32>(code + lastSize - 4);
   let taken = 0;
   if (displacementSize !== 0) {
-    if (<u64>(<i64>offset + size + displacement) >= <u64>regionSize) return false;
     if (exit === Exit.Call && displacement === 0) return false;
     if (displacement === Shape.PtwriteMarkSize && load<u8>(code + lastSize) === FIRST_OF_PTWRITE_MARK) return false;
-    taken = near(site, size + displacement);
+    taken = near(site, <i64>size + displacement);
+    if (taken === 0) return false;
   }
   const last = near(site, size - lastSize);
   const next = near(site, size);
+  if (last === 0 || next === 0) return false;
   if ((exit === Exit.Jump || exit === Exit.Call) && !leadsOn(taken, depth)) return false;
 
   const block = blockAt(site);
@@ -120,8 +83,22 @@ export function build(site: i32): bool {
   return load<i32>(blockAt(site)) === Head.Unbuilt && buildChain(site, 0);
 }
 
-export function sizeAt(site: i32): i32 {
+function sizeAfter(site: i32, distance: i32): i32 {
   const region = regionOf(site);
-  const code = offsetOf(site) < <f64>regionWord(region, Region.Size) ? codeAt(region, <i32>offsetOf(site)) : 0;
+  const offset = offsetOf(site) + <f64>distance;
+  const code = offset < <f64>regionWord(region, Region.Size) ? codeAt(region, <i32>offset) : 0;
   return code === 0 ? 0 : measure(code, regionWord(region, Region.Is64) !== 0) & Measure.SizeMask;
+}
+
+/** 0 for an unusual instruction. */
+export function sizeAt(site: i32): i32 {
+  return sizeAfter(site, 0);
+}
+
+/** How many instructions fill the `distance` bytes from a site on. 0 if none ends there, or one is unusual. */
+export function instructionsUpTo(site: i32, distance: i32): i32 {
+  let count = 0;
+  let done = 0;
+  for (let size = 1; size !== 0 && done < distance; done += size, count++) size = sizeAfter(site, done);
+  return done === distance ? count : 0;
 }

@@ -59,7 +59,7 @@ export function takeCyc(at: i32): i32 {
 }
 
 function calibrate(cycles: f64, periods: i32): void {
-  const nominal = real(Real.NominalTicksPerCycle);
+  const nominal = real(Real.Ratio) === 0 ? 0 : real(Real.NominalRatio) / real(Real.Ratio);
   const measured = cycles > 0 ? (timeAfter(real(Real.MtcPeriods) + <f64>periods) - real(Real.Now)) / cycles : 0;
   const isPlausible = nominal === 0 || measured <= nominal * real(Real.MaxCycleStretch);
   setReal(Real.CycleOrigin, real(Real.Now));

@@ -106,10 +106,15 @@ export class FastPath {
     return this.reals[Real.Bits];
   }
 
+  /** After a run: what it ended in. */
+  get mode(): Mode {
+    return this.words[Word.Mode];
+  }
+
   /** Decodes until there are `rowLimit` rows or something is unusual. Returns the kind of the last packet. */
   run(parts: DecoderParts, mode: Mode, rowLimit: number, previous: Seen): Seen {
-    const { words, reals, ipHalves } = this;
-    const { trace, rows, ip, clock, counter, out, walker } = parts;
+    const { words, reals } = this;
+    const { trace, clock, counter, out } = parts;
     const start = trace.bytes.byteOffset;
     const { count } = counter;
     const isFollowing = mode === Mode.Following;
@@ -117,24 +122,12 @@ export class FastPath {
     words[Word.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
     words[Word.Mode] = mode;
     words[Word.Previous] = previous;
-    ipHalves[0] = ip.low;
-    ipHalves[1] = ip.high;
-    words[Word.StateFlags] = out.stateFlags;
     words[Word.DefersTips] = 0;
     words[Word.Executed] = 0;
     words[Word.ExecutedAtClock] = -1;
-    words[Word.Stop] = Math.min(counter.due - count, Limit.Instructions);
-    reals[Real.InstructionsBefore] = count;
-    reals[Real.Decided] = Number.NEGATIVE_INFINITY;
-    reals[Real.DecidedRowTime] = out.time;
-    reals[Real.RowTime] = Math.max(clock.now, out.time);
     reals[Real.SampleTime] = isFollowing ? counter.sampleTime : Number.POSITIVE_INFINITY;
     reals[Real.TimeLimit] = isFollowing ? Math.min(out.horizon, counter.sampleTime - 1) : Number.POSITIVE_INFINITY;
-    if (isFollowing) {
-      this.lendRows(rows, rowLimit);
-      walker.lend(words);
-      this.walker = walker;
-    }
+    if (isFollowing) this.lendWalk(parts, rowLimit);
     clock.lend(words, reals);
 
     this.kernel.run();
@@ -143,17 +136,41 @@ export class FastPath {
     clock.takeBack(words, reals);
     if (words[Word.ExecutedAtClock] >= 0) {
       counter.count = count + words[Word.ExecutedAtClock];
-      counter.noteClock(isFollowing);
+      counter.noteClock(words[Word.Mode] < Mode.Disabled);
     }
-    if (!isFollowing) return words[Word.Previous];
+    counter.count = count + words[Word.Executed];
+    if (isFollowing) this.takeBackWalk(parts);
+    return words[Word.Previous];
+  }
+
+  private lendWalk({ rows, ip, clock, counter, out, walker }: DecoderParts, rowLimit: number): void {
+    const { words, reals, ipHalves } = this;
+    ipHalves[0] = ip.low;
+    ipHalves[1] = ip.high;
+    words[Word.StateFlags] = out.stateFlags;
+    words[Word.HasPaused] = 0;
+    words[Word.Stop] = Math.min(counter.due - counter.count, Limit.Instructions);
+    reals[Real.InstructionsBefore] = counter.count;
+    reals[Real.SinceClock] = counter.sinceClock;
+    reals[Real.Decided] = Number.NEGATIVE_INFINITY;
+    reals[Real.Estimated] = Number.NEGATIVE_INFINITY;
+    reals[Real.DecidedRowTime] = out.time;
+    reals[Real.RowTime] = Math.max(clock.now, out.time);
+    reals[Real.TracingTimeLimit] = reals[Real.TimeLimit];
+    this.lendRows(rows, rowLimit);
+    walker.lend(words);
+    this.walker = walker;
+  }
+
+  private takeBackWalk({ rows, ip, counter, out, walker }: DecoderParts): void {
+    const { words, reals, ipHalves } = this;
     rows.length = words[Word.Rows];
     ip.low = ipHalves[0];
     ip.high = ipHalves[1];
     walker.takeBack(words);
-    counter.count = count + words[Word.Executed];
-    out.advance(reals[Real.Decided]);
+    if (words[Word.HasPaused] !== 0) counter.pause();
+    out.advance(Math.max(reals[Real.Decided], reals[Real.Estimated]));
     if (words[Word.Executed] > 0) walker.checkSwitch();
-    return words[Word.Previous];
   }
 
   private lendRows(rows: FlowBatch, limit: number): void {

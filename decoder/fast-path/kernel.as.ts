@@ -4,83 +4,20 @@
 // `follow` is bound by the number of its instructions. So it calls nothing, which would cost it its registers, and asks
 // for inlining, which Node 20 does not do. Its tests stand apart, since `&&` and `||` are compiled to arithmetic.
 
-import { Block, Cached, Exit, Head, Region, Returns } from "../block-layout";
+import { Block, Exit, Head } from "../block-layout";
 import { build, sizeAt } from "./builder.as";
 import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
-import { cacheTarget } from "./host.as";
 import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
+import { takePause } from "./pauses.as";
 import { Mode, Real, Seen, Word } from "./registers";
+import { BLOCK_BYTES, blockAt, cachedSite, findSite } from "./sites.as";
 import { real, setReal, setWord, word } from "./state.as";
+import { addExit, DIRECT_EXITS, decide, execute, instructionsLeft, popReturn, pushReturn } from "./walk.as";
 
 export { build, sizeAt };
 
-const BLOCK_BYTES = 4 * Block.Words;
-const DIRECT_EXITS = (1 << Exit.Jump) | (1 << Exit.Call);
 /** In the head of any block but a jump or a conditional branch that gets no row. */
 const NOT_SILENT = Head.Reported | (Head.ExitMask & ~Exit.Conditional);
-
-/** Rows are as late as the last packet that a branch has used up. */
-function decide(): void {
-  v128.store(8 * Real.Decided, v128.load(8 * Real.Now));
-}
-
-/** `left` counts down to `Word.Stop`. Returns it, or 0 to stop the walk once the rows are full. */
-function addRow(block: i32, to: i32, time: f64, left: i32): i32 {
-  const row = word(Word.Rows);
-  const executed = word(Word.Stop) - left;
-  const flags = (load<i32>(block) >> Head.FlagsShift) & Head.FlagsMask;
-  store<u8>(word(Word.KindsAddress) + row, 0);
-  store<i32>(word(Word.FlagsAddress) + 4 * row, flags | word(Word.StateFlags));
-  store<i32>(word(Word.FromAddress) + 4 * row, load<i32>(block, 4 * Block.Last));
-  store<i32>(word(Word.ToAddress) + 4 * row, to);
-  store<f64>(word(Word.TimesAddress) + 8 * row, time);
-  store<f64>(word(Word.InstructionsAddress) + 8 * row, real(Real.InstructionsBefore) + <f64>executed);
-  setWord(Word.Rows, row + 1);
-  if (row + 1 !== word(Word.RowLimit)) return left;
-  setWord(Word.Stop, executed);
-  setWord(Word.End, 0);
-  return 0;
-}
-
-function pushReturn(link: i32): void {
-  const top = (word(Word.ReturnsTop) + 1) & (Returns.Entries - 1);
-  const depth = word(Word.ReturnsDepth);
-  store<i32>(word(Word.ReturnsAddress) + 4 * top, link);
-  setWord(Word.ReturnsTop, top);
-  setWord(Word.ReturnsDepth, depth + i32(depth < Returns.Entries));
-}
-
-function popReturn(): void {
-  setWord(Word.ReturnsTop, (word(Word.ReturnsTop) - 1) & (Returns.Entries - 1));
-  setWord(Word.ReturnsDepth, word(Word.ReturnsDepth) - 1);
-}
-
-/** The entry of the cache that has an address, or 0. */
-function entryOf(address: i64): i32 {
-  const index = (<i32>address * Cached.Multiplier) >>> (32 - Cached.IndexBits);
-  const entry = word(Word.CacheAddress) + 4 * Cached.Words * index;
-  if (load<i64>(entry, 4 * Cached.Low) === address) return entry;
-  const twin = entry ^ (4 * Cached.Words);
-  return load<i64>(twin, 4 * Cached.Low) === address ? twin : 0;
-}
-
-/** The site of an address, or 0 if the cache lacks it. */
-function cachedSite(address: i64): i32 {
-  const entry = inline.always(entryOf(address));
-  if (entry === 0) return 0;
-  return load<i32>(entry, 4 * Cached.SpaceKey) === word(Word.SpaceKey) ? load<i32>(entry, 4 * Cached.Site) : 0;
-}
-
-/** As `SiteTable.find`, which puts an address in the cache. Returns 0 if it is not mapped. */
-function findSite(address: i64): i32 {
-  const entry = entryOf(address);
-  const site = entry === 0 ? 0 : load<i32>(entry, 4 * Cached.Site);
-  const region = word(Word.RegionsAddress) + 4 * Region.Words * load<i32>(word(Word.OwnersAddress) + 4 * site);
-  if (load<i32>(region, 4 * Region.FoundIn) === word(Word.SpaceKey))
-    store<i32>(entry, word(Word.SpaceKey), 4 * Cached.SpaceKey);
-  else cacheTarget(<i32>address, <i32>(address >> 32));
-  return cachedSite(address);
-}
 
 /** Follows `first`, which are bits of the last packet, and then further packets. Returns the bits that it could not. */
 function follow(first: u64): u64 {
@@ -111,20 +48,20 @@ function follow(first: u64): u64 {
           if (next < 0) break;
           if (left <= head >>> Head.LengthShift) break;
           left -= head >>> Head.LengthShift;
-          if (head & Exit.Call) inline.always(pushReturn(load<i32>(block, 4 * Block.Next)));
-          if (head & Head.Reported) left = inline.always(addRow(block, next, real(Real.DecidedRowTime), left));
+          if (head & Exit.Call) inline.always(pushReturn(block));
+          if (head & Head.Reported) left = inline.always(addExit(block, next, real(Real.DecidedRowTime), left));
           block = blocks + BLOCK_BYTES * next;
         }
         const exit = head & Head.ExitMask;
         if (left <= head >>> Head.LengthShift) break;
         if (exit !== Exit.Indirect) {
-          if (exit === Exit.IndirectCall) inline.always(pushReturn(load<i32>(block, 4 * Block.Next)));
+          if (exit === Exit.IndirectCall) inline.always(pushReturn(block));
           else if (exit !== Exit.Return) break;
           else if (word(Word.ReturnsDepth) > 0) inline.always(popReturn());
         }
         left -= head >>> Head.LengthShift;
         inline.always(decide());
-        if (head & Head.Reported) left = inline.always(addRow(block, target, real(Real.RowTime), left));
+        if (head & Head.Reported) left = inline.always(addExit(block, target, real(Real.RowTime), left));
         block = blocks + BLOCK_BYTES * target;
         store<i64>(8 * Real.Ip, address);
         setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
@@ -170,7 +107,7 @@ function follow(first: u64): u64 {
       } else if (exit === Exit.Call) {
         next = load<i32>(block, 4 * Block.Taken);
         if (next < 0) break;
-        inline.always(pushReturn(load<i32>(block, 4 * Block.Next)));
+        inline.always(pushReturn(block));
       } else {
         if (exit > Exit.Conditional || next < 0) break;
         isReported = i32(<i32>(bits >> 63) >= exit);
@@ -179,7 +116,7 @@ function follow(first: u64): u64 {
       left = rest;
       if (isReported) {
         const time = real(select(Real.DecidedRowTime, Real.RowTime, bits === load<u64>(8 * Real.AllBits)));
-        left = inline.always(addRow(block, next, time, left));
+        left = inline.always(addExit(block, next, time, left));
       }
       block = blocks + BLOCK_BYTES * next;
     } while (bits !== NO_BITS);
@@ -217,24 +154,22 @@ function nextTipSize(): i32 {
 
 /** For an indirect branch among the bits of a TNT packet, whose TIP comes after that. */
 function takeDeferredTip(): bool {
-  const head = load<i32>(word(Word.BlocksAddress) + BLOCK_BYTES * word(Word.Site));
+  const head = load<i32>(blockAt(word(Word.Site)));
   const exit = head & Head.ExitMask;
-  const executed = word(Word.Executed) + (head >>> Head.LengthShift);
   if (exit !== Exit.Indirect && exit !== Exit.IndirectCall) return false;
   skip(false);
   const at = word(Word.At);
   const size = nextTipSize();
-  if (size === 0 || executed >= word(Word.Stop)) return false;
+  if (size === 0) return false;
   const address = addressInTip(at, load<u8>(at), size);
   const target = findSite(address);
-  if (target === 0) return false;
-  const block = word(Word.BlocksAddress) + BLOCK_BYTES * word(Word.Site);
-  if (exit === Exit.IndirectCall) pushReturn(load<i32>(block, 4 * Block.Next));
-  if (head & Head.Reported) addRow(block, target, real(Real.DecidedRowTime), word(Word.Stop) - executed);
+  if (target === 0 || !execute(head >>> Head.LengthShift)) return false;
+  const block = blockAt(word(Word.Site));
+  if (exit === Exit.IndirectCall) pushReturn(block);
+  if (head & Head.Reported) addExit(block, target, real(Real.DecidedRowTime), instructionsLeft());
   store<i64>(8 * Real.Ip, address);
   setWord(Word.At, at + size);
   setWord(Word.Site, target);
-  setWord(Word.Executed, executed);
   setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
   setWord(Word.DefersTips, 1);
   return true;
@@ -246,8 +181,9 @@ function clearTheWay(bits: u64): bool {
   const at = word(Word.At);
   const size = nextTipSize();
   if (size === 0) {
-    skip(false);
-    return word(Word.At) !== at;
+    do skip(false);
+    while (takePause());
+    return word(Word.Mode) === Mode.Following && word(Word.At) !== at;
   }
   const address = addressInTip(at, load<u8>(at), size);
   return cachedSite(address) === 0 ? findSite(address) !== 0 : build(word(Word.Site));

@@ -6,7 +6,8 @@ import { Real } from "./registers";
 export const NO_BITS: u64 = (<u64>1) << 63;
 export const MTC = 0x59;
 const LONG_TNT = 0xa302;
-const SIGN_EXTENDED_TIP = 0x6d;
+/** The compression of an address whose upper bits repeat the highest that it has. */
+const SIGN_EXTENDED = 3;
 /** For each kind of address compression, a digit. */
 const TIP_SIZES = 0x09077530;
 const MAX_CYC_SIZE = 4;
@@ -26,14 +27,14 @@ export function isTip(opcode: i32): bool {
   return (opcode & 0x1f) === 0x0d;
 }
 
-/** 0 for a TIP without an address. */
+/** For a TIP of any kind or a FUP. It is 0 for one without an address. */
 export function tipSize(opcode: i32): i32 {
   return (TIP_SIZES >> (4 * (opcode >> 5))) & 15;
 }
 
 export function addressInTip(at: i32, opcode: i32, size: i32): i64 {
   const payload = load<i64>(at, 1);
-  if (opcode === SIGN_EXTENDED_TIP) return (payload << 16) >> 16;
+  if (opcode >> 5 === SIGN_EXTENDED) return (payload << 16) >> 16;
   const mask = <i64>(u64.MAX_VALUE >> <u64>(72 - 8 * size));
   return (load<i64>(8 * Real.Ip) & ~mask) | (payload & mask);
 }

@@ -50,6 +50,9 @@ export const enum Word {
   Mode,
   /** A `Seen`. */
   Previous,
+  /** Whether it may turn tracing off and on, and whether it has. */
+  TakesPauses,
+  HasPaused,
   /** Set to 1 by a deferred TIP. */
   DefersTips,
   /** How many bits of the last TNT packet are still to be followed. */
@@ -70,6 +73,12 @@ export const enum Real {
   AllBits,
   /** No timing packet is taken that would reach this time. */
   TimeLimit,
+  /** The same for while tracing is on. */
+  TracingTimeLimit,
+  /** The latest time that was estimated for a start of tracing. */
+  Estimated,
+  /** The instructions between the last timing packet and the call. */
+  SinceClock,
   /** The time at which an instruction is sampled, or infinity. */
   SampleTime,
   InstructionsBefore,
@@ -80,7 +89,8 @@ export const enum Real {
   CycleOrigin,
   Cycles,
   TicksPerCycle,
-  NominalTicksPerCycle,
+  Ratio,
+  NominalRatio,
   MaxCycleStretch,
   /** The bits of which `Word.BitsLeft` are left. */
   Bits,
@@ -101,17 +111,21 @@ export const enum Table {
 
 /** The last packet besides padding. */
 export const enum Seen {
-  /** There has been none in this run, and the one before was no CYC. */
+  /** There has been none in this run, and the one before was of no kind below. */
   Nothing,
   Tnt,
   Cyc,
   Other,
+  /** A MODE.Exec, before the run. */
+  Mode,
   /** Added to one of the above: TIPs have come after it. */
-  Tips = 4,
+  Tips = 8,
 }
 
 export const enum Mode {
   Following,
+  /** A FUP has given the source of an interrupt. A run never starts so. */
+  Interrupted,
   /** Only timing packets are expected. */
   Disabled,
   /** TNT packets are skipped too. */

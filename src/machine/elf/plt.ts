@@ -125,6 +125,10 @@ export class Plt {
   private relocationOfSlot(slot: bigint, kind: "plt" | "dyn"): Relocation | undefined {
     const table = this.tableOf(kind);
     if (!table) return undefined;
+    // The slots of the PLT usually lie in the order of their relocations.
+    const place = Number(slot - (this.relocationAt(table, 0)?.slot ?? 0n)) / this.elf.wordSize;
+    const guess = Number.isInteger(place) && place >= 0 ? this.relocationAt(table, place * table.entrySize) : undefined;
+    if (guess?.slot === slot) return guess;
     // A native search for the slot's bytes is far cheaper than parsing every relocation of a large library.
     const word = Buffer.alloc(8);
     word.writeBigUInt64LE(slot);

@@ -1,17 +1,11 @@
 // AssemblyScript. Writes the records of plain branch samples, just as `RecordEncoder` would, in whole 64-bit words.
 
-import { Word as SiteWord } from "../../../decoder/fast-path/registers";
-import { word as siteWord } from "../../../decoder/fast-path/state.as";
+import { addressOf } from "../../../decoder/fast-path/sites.as";
 import { Column } from "../../../synth/batch-layout";
 import { Header, Thread, Word } from "./record-registers";
 
 function word(block: usize, index: i32): i32 {
   return load<i32>(block + 4 * index);
-}
-
-function addressOf(site: i32): i64 {
-  const high = <i64>load<u32>(siteWord(SiteWord.HighAddress) + 4 * site);
-  return (high << 32) | <i64>load<u32>(siteWord(SiteWord.LowAddress) + 4 * site);
 }
 
 /** Stops at the first sample of another kind, and returns its index. There must be room for all. */

@@ -1,8 +1,7 @@
 // AssemblyScript. Words an address as `Places.described` does. JavaScript is asked once for each function, and not for
 // each address, since most addresses are met while it is still interpreted.
 
-import { Word as SiteWord } from "../../../decoder/fast-path/registers";
-import { word as siteWord } from "../../../decoder/fast-path/state.as";
+import { addressOf, offsetOf, regionOf } from "../../../decoder/fast-path/sites.as";
 import { describe, leadOf, makeRoom } from "./host.as";
 import { Index, Room, Stretch, Style, Word } from "./line-registers";
 import { copy, setWord, word } from "./moves.as";
@@ -21,8 +20,8 @@ function lineOf(offset: f64): i64 {
 
 /** Returns 0 if JavaScript must word the site. */
 function stretchOf(block: usize, site: i32): i32 {
-  const region = load<i32>(siteWord(SiteWord.OwnersAddress) + 4 * site);
-  const offset = load<f64>(siteWord(SiteWord.OffsetsAddress) + 8 * site);
+  const region = regionOf(site);
+  const offset = offsetOf(site);
   const line = lineOf(offset);
   const known = load<i32>(entryOf(block, region, line));
   const isOfRegion = known !== 0 && load<i32>(known, Stretch.Region) === region;
@@ -59,15 +58,13 @@ export function placePiece(block: usize, event: i32, flags: i32, site: i32): i32
   if (word(block, Word.Free) + Room.Piece > word(block, Word.FreeEnd)) makeRoom();
   const stretch = stretchOf(block, site);
   if (stretch === 0) return 0;
-  const low = <u64>load<u32>(siteWord(SiteWord.LowAddress) + 4 * site);
-  const high = <u64>load<u32>(siteWord(SiteWord.HighAddress) + 4 * site);
   const piece = word(block, Word.Free) + 4;
   let at = copy(lead, piece);
   v128.store(at, i8x16.splat(0x20));
   at += ADDRESS_WIDTH;
-  writeHex((high << 32) | low, at);
+  writeHex(<u64>addressOf(site), at);
   at = copy(load<i32>(stretch, Stretch.Name), at);
-  const offset = load<f64>(siteWord(SiteWord.OffsetsAddress) + 8 * site) - load<f64>(stretch, Stretch.SymbolStart);
+  const offset = offsetOf(site) - load<f64>(stretch, Stretch.SymbolStart);
   if (offset >= 0) {
     at += hexWidth(<u64>offset);
     writeHex(<u64>offset, at);

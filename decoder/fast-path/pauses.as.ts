@@ -1,0 +1,130 @@
+// AssemblyScript. Takes the packets with which an interrupt or a system call leaves the traced code, and with which the
+// thread comes back, as `Follower` would. Each function returns whether it took its packet. If not, it may have gone
+// part of the way.
+
+import { Block, Exit, Head } from "../block-layout";
+import { BranchFlag } from "../row-layout";
+import { instructionsUpTo, sizeAt } from "./builder.as";
+import { addressInTip, tipSize } from "./packets.as";
+import { Mode, Real, Seen, Word } from "./registers";
+import { addressOf, findSite, near, siteNearby } from "./sites.as";
+import { real, setReal, setWord, word } from "./state.as";
+import {
+  addRow,
+  currentBlock,
+  decide,
+  execute,
+  flagsOf,
+  instructionsLeft,
+  popReturn,
+  pushReturn,
+  takeDirectBranch,
+} from "./walk.as";
+
+const TYPE_MASK = 0x1f;
+const FUP = 0x1d;
+const ENABLE = 0x11;
+/** A TIP.PGD without an address. */
+const DISABLE = 0x01;
+
+/** As `Walker.followTo`. */
+function followTo(address: i64): bool {
+  while (addressOf(word(Word.Site)) !== address) {
+    const site = word(Word.Site);
+    const block = currentBlock();
+    if ((load<i32>(block) & Head.ExitMask) >= Exit.Endless) return false;
+    const distance = address - addressOf(site);
+    if (<u32>distance <= <u32>(addressOf(load<i32>(block, 4 * Block.Last)) - addressOf(site))) {
+      const count = instructionsUpTo(site, <i32>distance);
+      const inside = count === 0 ? 0 : near(site, distance);
+      if (inside === 0 || !execute(count)) return false;
+      setWord(Word.Site, inside);
+    } else if (!takeDirectBranch(block)) return false;
+  }
+  return true;
+}
+
+function takeInterrupt(address: i64): bool {
+  // After a MODE.Exec a FUP starts no branch, and before a VM entry it may not (SKD022), which `sizeAt` does not know.
+  if (word(Word.Previous) === Seen.Mode || !followTo(address) || sizeAt(word(Word.Site)) === 0) return false;
+  setWord(Word.Mode, Mode.Interrupted);
+  return true;
+}
+
+/** Returns the flags of the branch that leaves the traced code, or 0. */
+function followToExit(): i32 {
+  let block = currentBlock();
+  while (takeDirectBranch(block)) block = currentBlock();
+  const exit = load<i32>(block) & Head.ExitMask;
+  if (exit !== Exit.Indirect && exit !== Exit.IndirectCall && exit !== Exit.Return) return 0;
+  if (!execute(load<i32>(block) >>> Head.LengthShift)) return 0;
+  if (exit === Exit.IndirectCall) pushReturn(block);
+  else if (exit === Exit.Return && word(Word.ReturnsDepth) > 0) popReturn();
+  setWord(Word.Site, load<i32>(block, 4 * Block.Last));
+  return flagsOf(block);
+}
+
+function takeDisable(): bool {
+  const flags = word(Word.Mode) === Mode.Interrupted ? BranchFlag.Branch | BranchFlag.Async : followToExit();
+  if (flags === 0) return false;
+  decide();
+  addRow(flags | BranchFlag.TraceEnd, word(Word.Site), 0, real(Real.RowTime), instructionsLeft());
+  setWord(Word.Mode, Mode.Disabled);
+  setWord(Word.HasPaused, 1);
+  setReal(Real.TimeLimit, Infinity);
+  return true;
+}
+
+/** As `Clock.estimate`, for the instructions since the last timing packet. */
+function estimate(): f64 {
+  const atClock = word(Word.ExecutedAtClock);
+  const count = <f64>word(Word.Executed) + (atClock < 0 ? real(Real.SinceClock) : <f64>-atClock);
+  const isKnown = real(Real.Ratio) !== 0 && real(Real.NominalRatio) !== 0;
+  return isKnown ? floor((2 * count * real(Real.NominalRatio)) / real(Real.Ratio)) : 2 * count;
+}
+
+function takeEnable(address: i64): bool {
+  const time = real(Real.Now) + (address >= 0 ? estimate() : 0);
+  // A pause that reaches the next sample moves that.
+  if (time >= real(Real.TracingTimeLimit) || instructionsLeft() <= 1) return false;
+  // Interrupts strike anywhere, and would push the targets of branches out of the cache.
+  const nearby = siteNearby(address);
+  const site = nearby !== 0 ? nearby : findSite(address);
+  if (site === 0) return false;
+  setReal(Real.Estimated, max(time, real(Real.Estimated)));
+  setReal(Real.RowTime, max(time, real(Real.RowTime)));
+  decide();
+  addRow(BranchFlag.Branch | BranchFlag.TraceBegin, 0, site, real(Real.RowTime), instructionsLeft());
+  setWord(Word.Site, site);
+  setWord(Word.Mode, Mode.Following);
+  setReal(Real.TimeLimit, real(Real.TracingTimeLimit));
+  return true;
+}
+
+function takeWithAddress(at: i32, opcode: i32, size: i32): bool {
+  const mode = word(Word.Mode);
+  const type = opcode & TYPE_MASK;
+  const address = addressInTip(at, opcode, size);
+  const isTaken =
+    mode === Mode.Following
+      ? type === FUP && takeInterrupt(address)
+      : mode === Mode.Disabled && type === ENABLE && takeEnable(address);
+  if (isTaken) store<i64>(8 * Real.Ip, address);
+  return isTaken;
+}
+
+/** Takes the next packet if it is a step in leaving the traced code or in coming back. */
+export function takePause(): bool {
+  const at = word(Word.At);
+  if (word(Word.TakesPauses) === 0 || at >= word(Word.End)) return false;
+  const opcode = <i32>load<u8>(at);
+  const size = opcode === DISABLE ? 1 : tipSize(opcode);
+  const isTaken =
+    opcode === DISABLE
+      ? word(Word.Mode) !== Mode.Disabled && takeDisable()
+      : size !== 0 && takeWithAddress(at, opcode, size);
+  if (!isTaken) return false;
+  setWord(Word.At, at + size);
+  setWord(Word.Previous, Seen.Other);
+  return true;
+}
