@@ -12,12 +12,17 @@ const LARGE_BYTES = 16 * 1024 * 1024;
 /** A short run is over before optimized code pays for itself, and it calls few of the demangler's functions. */
 const FOR_SHORT_RUNS = "--interrupt-budget=2000000 --wasm-tiering-budget=200000000 --wasm-lazy-validation";
 
+/** With every core busy, each worker's optimizing compiler competes with the work. These halve its time. */
+const INLINE_LESS = "--max-inlined-bytecode-size-cumulative=150";
+const OPTIMIZE_LESS = "--interrupt-budget=200000 --no-turbo-loop-peeling --no-turbo-store-elimination";
+/** Later versions have a quick compiler for code that is only warm, and other flags. */
+const IS_NODE_20 = process.versions.node.startsWith("20.");
+
 /** Opens a recording, and meanwhile prepares the process. */
 export async function whileWarmingUp<T>(path: string, jobs: number | undefined, open: () => Promise<T>): Promise<T> {
   const size = sizeOf(path);
   if (size >= LARGE_BYTES) await prepareWorkers(Math.min(jobs ?? Number.POSITIVE_INFINITY, availableParallelism()));
-  // Later versions of Node have a quick compiler for short runs.
-  if (size >= TINY_BYTES && size < SMALL_BYTES && process.versions.node.startsWith("20."))
+  if (size >= TINY_BYTES && size < SMALL_BYTES && IS_NODE_20)
     (await import("node:v8")).setFlagsFromString(FOR_SHORT_RUNS);
   return open();
 }
@@ -28,9 +33,8 @@ async function prepareWorkers(cores: number): Promise<void> {
     import("../session/worker-pool.js"),
     import("node:v8"),
   ]);
-  // With every core busy, each worker's optimizing compiler competes with the work. Inlining less halves its time.
-  const inlineLess = (): void => setFlagsFromString("--max-inlined-bytecode-size-cumulative=150");
-  void startWorkersEarly(Math.min(cores, 4)).then(inlineLess);
+  const flags = IS_NODE_20 ? `${INLINE_LESS} ${OPTIMIZE_LESS}` : INLINE_LESS;
+  void startWorkersEarly(Math.min(cores, 4)).then(() => setFlagsFromString(flags));
 }
 
 function sizeOf(path: string): number {
