@@ -1,7 +1,7 @@
 import type { Clock } from "./clock.js";
-import { RowKind } from "./flow.js";
 import { type Packet, PacketType } from "./packet.js";
 import type { Reporter } from "./reporter.js";
+import { RowKind } from "./row-layout.js";
 import { NO_SITE } from "./sites.js";
 
 /** What a `RowKind.Cycles` row says, in the lowest byte of its flags. */

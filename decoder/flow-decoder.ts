@@ -4,11 +4,12 @@ import type { DecoderMemory } from "./decoder-memory.js";
 import type { DecoderObserver, DecoderSettings } from "./decoder-settings.js";
 import type { FastPath } from "./fast-path/fast-path.js";
 import { Mode, Seen } from "./fast-path/registers.js";
-import { RowKind, TraceErrorCode } from "./flow.js";
+import { TraceErrorCode } from "./flow.js";
 import { Follower, State } from "./follower.js";
 import { PacketType, PSB_SIZE } from "./packet.js";
 import { PsbPreview, PsbStatus } from "./psb.js";
 import type { DecodeRange } from "./reporter.js";
+import { RowKind } from "./row-layout.js";
 import { NO_SITE } from "./sites.js";
 import { Walk } from "./walker.js";
 
@@ -83,8 +84,7 @@ export class FlowDecoder {
   private fastMode(): Mode | undefined {
     const { flow } = this;
     const { state, trace } = flow;
-    if (flow.isOrdinary)
-      return flow.clock.now < Math.min(flow.out.horizon, flow.counter.sampleTime - 1) ? Mode.Following : undefined;
+    if (flow.isOrdinary) return flow.clock.now < flow.out.horizon ? Mode.Following : undefined;
     if (flow.packet.itemSize !== 0) return undefined;
     if (state === State.Lost) return Mode.Lost;
     // While nothing is traced, a run only pays for a stretch of MTC packets or padding.

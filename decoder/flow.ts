@@ -1,7 +1,7 @@
 import type { Arena } from "./arena.js";
 import { filled } from "./columns.js";
 import type { PacketType } from "./packet.js";
-import { RowColumn } from "./row-layout.js";
+import { RowColumn, type RowKind } from "./row-layout.js";
 import type { Site } from "./sites.js";
 
 /** perf's numbers for the faults of a trace. */
@@ -13,27 +13,6 @@ export const enum TraceErrorCode {
   LostData = 8,
   EndlessLoop = 10,
   BrokenPtwrite = 11,
-}
-
-export const enum RowKind {
-  /** A taken branch from `from` to `to`. The fast path relies on its being 0. */
-  Branch,
-  /** The instruction at `from` ends a sampling period. Its `instructions` include it. */
-  Instruction,
-  /** A transaction begins or commits at `from`, or is about to abort there. */
-  Transaction,
-  /** `events[to]` happened at `from`. */
-  Event,
-  /** The trace cannot be followed from `from` on. `to` is a `TraceErrorCode`. */
-  Error,
-  /** Trace is missing here: a new stretch starts. */
-  Gap,
-  /** The following rows ran in the context whose token is `to`. It is always the first row. */
-  Context,
-  /** The last row, which gives the instruction count. */
-  End,
-  /** Only if asked for: `CycleNews`. */
-  Cycles,
 }
 
 /** Which taken branches need a row. Others may get one too. */

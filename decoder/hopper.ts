@@ -1,6 +1,5 @@
-import { RowKind } from "./flow.js";
 import type { LastIp } from "./last-ip.js";
-import { BranchFlag } from "./row-layout.js";
+import { BranchFlag, RowKind } from "./row-layout.js";
 import { NO_SITE, type Site } from "./sites.js";
 import { Walk, Walker } from "./walker.js";
 

@@ -1,4 +1,5 @@
 import type { Clock } from "./clock.js";
+import { Limit, Real, Word } from "./fast-path/registers.js";
 
 export interface SamplingPeriod {
   readonly unit: "instructions" | "ticks";
@@ -30,11 +31,6 @@ export class InstructionCounter {
     return this.count - this.countAtClock;
   }
 
-  /** The time of the next sample, or infinity if samples do not go by time. */
-  get sampleTime(): number {
-    return this.periodTicks === 0 ? Number.POSITIVE_INFINITY : this.sampledPeriod + this.periodTicks;
-  }
-
   /** Counts from 0 again. `before` instructions of this queue ran earlier, which matters to a period in instructions. */
   restart(before: number): void {
     const { count, period } = this;
@@ -61,7 +57,7 @@ export class InstructionCounter {
       this.sampledPeriod = this.periodAt(time + 1);
       this.wasPaused = false;
     }
-    this.due = this.count + Math.max(1, this.sampleTime - time);
+    this.due = this.count + Math.max(1, this.sampledPeriod + this.periodTicks - time);
   }
 
   /** Call when the instruction that was due has been sampled. */
@@ -73,11 +69,32 @@ export class InstructionCounter {
     const time = this.timeAt(this.due);
     this.sampledPeriod = this.periodAt(time);
     // A damaged time may be too large for a period to add anything to it.
-    this.due += Math.max(1, this.sampleTime - time);
+    this.due += Math.max(1, this.sampledPeriod + this.periodTicks - time);
+  }
+
+  /** Puts its state in the registers of the fast path. */
+  lend(words: Int32Array, reals: Float64Array): void {
+    words[Word.Executed] = 0;
+    words[Word.Stop] = Math.min(this.due - this.count, Limit.Instructions);
+    words[Word.WasPaused] = this.wasPaused ? 1 : 0;
+    reals[Real.InstructionsBefore] = this.count;
+    reals[Real.CountAtClock] = this.countAtClock;
+    reals[Real.Due] = this.due;
+    reals[Real.PeriodInstructions] = this.period?.length ?? 0;
+    reals[Real.PeriodTicks] = this.periodTicks;
+    reals[Real.SampledPeriod] = this.sampledPeriod;
+  }
+
+  takeBack(words: Int32Array, reals: Float64Array): void {
+    this.count += words[Word.Executed];
+    this.wasPaused = words[Word.WasPaused] !== 0;
+    this.countAtClock = reals[Real.CountAtClock];
+    this.due = reals[Real.Due];
+    this.sampledPeriod = reals[Real.SampledPeriod];
   }
 
   private timeAt(count: number): number {
-    return (Number.isFinite(this.clock.now) ? this.clock.now : 0) + count - this.countAtClock;
+    return (Number.isFinite(this.clock.now) ? this.clock.now : 0) + (count - this.countAtClock);
   }
 
   private periodAt(time: number): number {

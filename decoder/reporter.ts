@@ -1,6 +1,7 @@
 import { type AddressSpace, EMPTY_SPACE } from "./code.js";
-import { type FlowBatch, type PacketEvent, RowKind } from "./flow.js";
+import type { FlowBatch, PacketEvent } from "./flow.js";
 import type { InstructionCounter } from "./instruction-counter.js";
+import { RowKind } from "./row-layout.js";
 import { NO_SITE, type Site } from "./sites.js";
 
 /** Whose code a queue ran, for as long as nothing changed. */

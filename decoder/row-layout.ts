@@ -30,3 +30,24 @@ export const enum BranchFlag {
   InterruptsOff = 1 << 13,
   InterruptsToggled = 1 << 14,
 }
+
+export const enum RowKind {
+  /** A taken branch from `from` to `to`. The fast path relies on its being 0. */
+  Branch,
+  /** The instruction at `from` ends a sampling period. Its `instructions` include it. */
+  Instruction,
+  /** A transaction begins or commits at `from`, or is about to abort there. */
+  Transaction,
+  /** `events[to]` happened at `from`. */
+  Event,
+  /** The trace cannot be followed from `from` on. `to` is a `TraceErrorCode`. */
+  Error,
+  /** Trace is missing here: a new stretch starts. */
+  Gap,
+  /** The following rows ran in the context whose token is `to`. It is always the first row. */
+  Context,
+  /** The last row, which gives the instruction count. */
+  End,
+  /** Only if asked for: `CycleNews`. */
+  Cycles,
+}

@@ -5,12 +5,12 @@ import { type AddressSpace, CodeMode, EMPTY_SPACE, highHalf, lowHalf } from "./c
 import type { CycleReporter } from "./cycle-reporter.js";
 import type { Errata } from "./errata.js";
 import { Word } from "./fast-path/registers.js";
-import { RowKind, TraceErrorCode } from "./flow.js";
+import { TraceErrorCode } from "./flow.js";
 import type { InstructionCounter } from "./instruction-counter.js";
 import type { LastIp } from "./last-ip.js";
 import type { Reporter } from "./reporter.js";
 import type { ReturnStack } from "./return-stack.js";
-import { BranchFlag } from "./row-layout.js";
+import { BranchFlag, RowKind } from "./row-layout.js";
 import { NO_SITE, type Site, spaceKey } from "./sites.js";
 
 /** What a walk ends with. A positive value is a `TraceErrorCode`. */

@@ -1,4 +1,4 @@
-import { RowKind } from "../decoder/flow.js";
+import { RowKind } from "../decoder/row-layout.js";
 import type { Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import { CycleCount, encodeIpc, type Ipc, type Series } from "./cycle-count.js";

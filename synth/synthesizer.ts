@@ -1,5 +1,5 @@
-import { type FlowBatch, RowKind, type RowRule } from "../decoder/flow.js";
-import { BranchFlag } from "../decoder/row-layout.js";
+import type { FlowBatch, RowRule } from "../decoder/flow.js";
+import { BranchFlag, RowKind } from "../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { BranchCopier } from "./copy/branch-copier.js";

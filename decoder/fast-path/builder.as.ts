@@ -102,3 +102,14 @@ export function instructionsUpTo(site: i32, distance: i32): i32 {
   for (let size = 1; size !== 0 && done < distance; done += size, count++) size = sizeAfter(site, done);
   return done === distance ? count : 0;
 }
+
+/** The instruction that comes `index` after a site, or 0 if one on the way is unusual. */
+export function siteOfInstruction(site: i32, index: i32): i32 {
+  let distance = 0;
+  for (let count = 0; count < index; count++) {
+    const size = sizeAfter(site, distance);
+    if (size === 0) return 0;
+    distance += size;
+  }
+  return near(site, distance);
+}

@@ -1,7 +1,8 @@
-// AssemblyScript. Takes MTC and CYC packets as `Clock` and `InstructionCounter` would.
+// AssemblyScript. Takes MTC and CYC packets as `Clock` would.
 
+import { reschedule } from "./counter.as";
 import { bitsAt, cyclesAt, cycSize, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
-import { Limit, Real, Seen, Word } from "./registers";
+import { Limit, Mode, Real, Seen, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
 
 const MTC_SIZE = 2;
@@ -10,17 +11,12 @@ const OVERFLOW = 0xf302;
 /** Takes the time of a timing packet, unless that reaches the limit. */
 function moveClock(time: f64): bool {
   if (time >= real(Real.TimeLimit)) return false;
-  const executed = word(Word.Executed);
   if (time > real(Real.Now)) {
     setReal(Real.Now, time);
     if (time > real(Real.RowTime)) setReal(Real.RowTime, time);
   }
-  setWord(Word.ExecutedAtClock, executed);
-  const untilSample = real(Real.SampleTime) - real(Real.Now);
-  if (untilSample < Infinity) {
-    const stop = <f64>executed + untilSample;
-    setWord(Word.Stop, stop < Limit.Instructions ? <i32>stop : Limit.Instructions);
-  }
+  setReal(Real.CountAtClock, real(Real.InstructionsBefore) + <f64>word(Word.Executed));
+  if (word(Word.Mode) < Mode.Disabled) inline.always(reschedule());
   return true;
 }
 

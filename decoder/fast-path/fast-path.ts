@@ -10,7 +10,7 @@ import type { Walker } from "../walker.js";
 import { PRIMARY, PRIMARY_64, SECONDARY, VECTOR_MAPS } from "../x86/opcode-maps.js";
 import { CodePages } from "./code-pages.js";
 import { bytes } from "./kernel.wasm.js";
-import { Limit, Mode, Real, type Seen, Table, Word } from "./registers.js";
+import { Mode, Real, type Seen, Table, Word } from "./registers.js";
 
 /** The parts of a decoder, whose state the fast path takes over for a while. */
 export interface DecoderParts {
@@ -116,59 +116,47 @@ export class FastPath {
     const { words, reals } = this;
     const { trace, clock, counter, out } = parts;
     const start = trace.bytes.byteOffset;
-    const { count } = counter;
     const isFollowing = mode === Mode.Following;
     words[Word.At] = start + trace.at;
     words[Word.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
     words[Word.Mode] = mode;
     words[Word.Previous] = previous;
     words[Word.DefersTips] = 0;
-    words[Word.Executed] = 0;
-    words[Word.ExecutedAtClock] = -1;
-    reals[Real.SampleTime] = isFollowing ? counter.sampleTime : Number.POSITIVE_INFINITY;
-    reals[Real.TimeLimit] = isFollowing ? Math.min(out.horizon, counter.sampleTime - 1) : Number.POSITIVE_INFINITY;
+    reals[Real.TimeLimit] = isFollowing ? out.horizon : Number.POSITIVE_INFINITY;
     if (isFollowing) this.lendWalk(parts, rowLimit);
     clock.lend(words, reals);
+    counter.lend(words, reals);
 
     this.kernel.run();
 
     trace.at = words[Word.At] - start;
     clock.takeBack(words, reals);
-    if (words[Word.ExecutedAtClock] >= 0) {
-      counter.count = count + words[Word.ExecutedAtClock];
-      counter.noteClock(words[Word.Mode] < Mode.Disabled);
-    }
-    counter.count = count + words[Word.Executed];
+    counter.takeBack(words, reals);
     if (isFollowing) this.takeBackWalk(parts);
     return words[Word.Previous];
   }
 
-  private lendWalk({ rows, ip, clock, counter, out, walker }: DecoderParts, rowLimit: number): void {
+  private lendWalk({ rows, ip, clock, out, walker }: DecoderParts, rowLimit: number): void {
     const { words, reals, ipHalves } = this;
     ipHalves[0] = ip.low;
     ipHalves[1] = ip.high;
     words[Word.StateFlags] = out.stateFlags;
-    words[Word.HasPaused] = 0;
-    words[Word.Stop] = Math.min(counter.due - counter.count, Limit.Instructions);
-    reals[Real.InstructionsBefore] = counter.count;
-    reals[Real.SinceClock] = counter.sinceClock;
     reals[Real.Decided] = Number.NEGATIVE_INFINITY;
     reals[Real.Estimated] = Number.NEGATIVE_INFINITY;
     reals[Real.DecidedRowTime] = out.time;
     reals[Real.RowTime] = Math.max(clock.now, out.time);
-    reals[Real.TracingTimeLimit] = reals[Real.TimeLimit];
+    reals[Real.Horizon] = out.horizon;
     this.lendRows(rows, rowLimit);
     walker.lend(words);
     this.walker = walker;
   }
 
-  private takeBackWalk({ rows, ip, counter, out, walker }: DecoderParts): void {
+  private takeBackWalk({ rows, ip, out, walker }: DecoderParts): void {
     const { words, reals, ipHalves } = this;
     rows.length = words[Word.Rows];
     ip.low = ipHalves[0];
     ip.high = ipHalves[1];
     walker.takeBack(words);
-    if (words[Word.HasPaused] !== 0) counter.pause();
     out.advance(Math.max(reals[Real.Decided], reals[Real.Estimated]));
     if (words[Word.Executed] > 0) walker.checkSwitch();
   }

@@ -10,6 +10,7 @@ import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
 import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { takePause } from "./pauses.as";
 import { Mode, Real, Seen, Word } from "./registers";
+import { takeSample } from "./samples.as";
 import { BLOCK_BYTES, blockAt, cachedSite, findSite } from "./sites.as";
 import { real, setReal, setWord, word } from "./state.as";
 import { addExit, DIRECT_EXITS, decide, execute, instructionsLeft, popReturn, pushReturn } from "./walk.as";
@@ -177,7 +178,7 @@ function takeDeferredTip(): bool {
 
 /** Deals with what `follow` stopped at, unless that is unusual. */
 function clearTheWay(bits: u64): bool {
-  if (bits !== NO_BITS) return build(word(Word.Site)) || takeDeferredTip();
+  if (bits !== NO_BITS) return build(word(Word.Site)) || takeSample(bits) || takeDeferredTip();
   const at = word(Word.At);
   const size = nextTipSize();
   if (size === 0) {
@@ -186,7 +187,7 @@ function clearTheWay(bits: u64): bool {
     return word(Word.Mode) === Mode.Following && word(Word.At) !== at;
   }
   const address = addressInTip(at, load<u8>(at), size);
-  return cachedSite(address) === 0 ? findSite(address) !== 0 : build(word(Word.Site));
+  return cachedSite(address) === 0 ? findSite(address) !== 0 : build(word(Word.Site)) || takeSample(bits);
 }
 
 export function run(): void {

@@ -3,8 +3,9 @@
 // part of the way.
 
 import { Block, Exit, Head } from "../block-layout";
-import { BranchFlag } from "../row-layout";
+import { BranchFlag, RowKind } from "../row-layout";
 import { instructionsUpTo, sizeAt } from "./builder.as";
+import { reschedule, sinceClock } from "./counter.as";
 import { addressInTip, tipSize } from "./packets.as";
 import { Mode, Real, Seen, Word } from "./registers";
 import { addressOf, findSite, near, siteNearby } from "./sites.as";
@@ -68,36 +69,35 @@ function takeDisable(): bool {
   const flags = word(Word.Mode) === Mode.Interrupted ? BranchFlag.Branch | BranchFlag.Async : followToExit();
   if (flags === 0) return false;
   decide();
-  addRow(flags | BranchFlag.TraceEnd, word(Word.Site), 0, real(Real.RowTime), instructionsLeft());
+  addRow(RowKind.Branch, flags | BranchFlag.TraceEnd, word(Word.Site), 0, real(Real.RowTime), instructionsLeft());
   setWord(Word.Mode, Mode.Disabled);
-  setWord(Word.HasPaused, 1);
+  setWord(Word.WasPaused, 1);
   setReal(Real.TimeLimit, Infinity);
   return true;
 }
 
 /** As `Clock.estimate`, for the instructions since the last timing packet. */
 function estimate(): f64 {
-  const atClock = word(Word.ExecutedAtClock);
-  const count = <f64>word(Word.Executed) + (atClock < 0 ? real(Real.SinceClock) : <f64>-atClock);
+  const count = sinceClock(word(Word.Executed));
   const isKnown = real(Real.Ratio) !== 0 && real(Real.NominalRatio) !== 0;
   return isKnown ? floor((2 * count * real(Real.NominalRatio)) / real(Real.Ratio)) : 2 * count;
 }
 
 function takeEnable(address: i64): bool {
   const time = real(Real.Now) + (address >= 0 ? estimate() : 0);
-  // A pause that reaches the next sample moves that.
-  if (time >= real(Real.TracingTimeLimit) || instructionsLeft() <= 1) return false;
+  if (time >= real(Real.Horizon)) return false;
   // Interrupts strike anywhere, and would push the targets of branches out of the cache.
   const nearby = siteNearby(address);
   const site = nearby !== 0 ? nearby : findSite(address);
   if (site === 0) return false;
+  reschedule();
   setReal(Real.Estimated, max(time, real(Real.Estimated)));
   setReal(Real.RowTime, max(time, real(Real.RowTime)));
   decide();
-  addRow(BranchFlag.Branch | BranchFlag.TraceBegin, 0, site, real(Real.RowTime), instructionsLeft());
+  addRow(RowKind.Branch, BranchFlag.Branch | BranchFlag.TraceBegin, 0, site, real(Real.RowTime), instructionsLeft());
   setWord(Word.Site, site);
   setWord(Word.Mode, Mode.Following);
-  setReal(Real.TimeLimit, real(Real.TracingTimeLimit));
+  setReal(Real.TimeLimit, real(Real.Horizon));
   return true;
 }
 

@@ -42,17 +42,15 @@ export const enum Word {
   /** Instructions since the call. No block is run that would take them to `Stop`. */
   Executed,
   Stop,
-  /** `Executed` at the last timing packet, or -1. */
-  ExecutedAtClock,
+  WasPaused,
   LastMtc,
   MtcMask,
   /** A `Mode`. */
   Mode,
   /** A `Seen`. */
   Previous,
-  /** Whether it may turn tracing off and on, and whether it has. */
+  /** Whether it may turn tracing off and on. */
   TakesPauses,
-  HasPaused,
   /** Set to 1 by a deferred TIP. */
   DefersTips,
   /** How many bits of the last TNT packet are still to be followed. */
@@ -74,14 +72,17 @@ export const enum Real {
   /** No timing packet is taken that would reach this time. */
   TimeLimit,
   /** The same for while tracing is on. */
-  TracingTimeLimit,
+  Horizon,
   /** The latest time that was estimated for a start of tracing. */
   Estimated,
-  /** The instructions between the last timing packet and the call. */
-  SinceClock,
-  /** The time at which an instruction is sampled, or infinity. */
-  SampleTime,
+  /** Those of `InstructionCounter`. */
   InstructionsBefore,
+  CountAtClock,
+  Due,
+  PeriodInstructions,
+  PeriodTicks,
+  SampledPeriod,
+  /** Those of `Clock`. */
   MtcOrigin,
   MtcPeriods,
   MtcNumerator,

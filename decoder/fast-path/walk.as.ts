@@ -1,6 +1,7 @@
 // AssemblyScript. The small steps of a walk: time, rows and the return stack.
 
 import { Block, Exit, Head, Returns } from "../block-layout";
+import { RowKind } from "../row-layout";
 import { build } from "./builder.as";
 import { Real, Word } from "./registers";
 import { blockAt } from "./sites.as";
@@ -14,10 +15,10 @@ export function decide(): void {
 }
 
 /** `left` counts down to `Word.Stop`. Returns it, or 0 to stop the walk once the rows are full. */
-export function addRow(flags: i32, from: i32, to: i32, time: f64, left: i32): i32 {
+export function addRow(kind: RowKind, flags: i32, from: i32, to: i32, time: f64, left: i32): i32 {
   const row = word(Word.Rows);
   const executed = word(Word.Stop) - left;
-  store<u8>(word(Word.KindsAddress) + row, 0);
+  store<u8>(word(Word.KindsAddress) + row, kind);
   store<i32>(word(Word.FlagsAddress) + 4 * row, flags | word(Word.StateFlags));
   store<i32>(word(Word.FromAddress) + 4 * row, from);
   store<i32>(word(Word.ToAddress) + 4 * row, to);
@@ -36,7 +37,9 @@ export function flagsOf(block: i32): i32 {
 
 /** As `addRow`, for the branch that ends a block. */
 export function addExit(block: i32, to: i32, time: f64, left: i32): i32 {
-  return inline.always(addRow(inline.always(flagsOf(block)), load<i32>(block, 4 * Block.Last), to, time, left));
+  return inline.always(
+    addRow(RowKind.Branch, inline.always(flagsOf(block)), load<i32>(block, 4 * Block.Last), to, time, left),
+  );
 }
 
 export function pushReturn(block: i32): void {

@@ -1,6 +1,6 @@
 import type { DecoderObserver } from "../../decoder/decoder-settings.js";
-import { RowKind } from "../../decoder/flow.js";
 import { Packet } from "../../decoder/packet.js";
+import { RowKind } from "../../decoder/row-layout.js";
 import type { SiteTable } from "../../decoder/sites.js";
 import type { Switches } from "../../synth/itrace-options.js";
 import type { ThreadContext } from "../../synth/sample-batch.js";

@@ -1,8 +1,8 @@
 // The wording of the debug log.
 
-import { type FlowBatch, RowKind } from "../../../decoder/flow.js";
+import type { FlowBatch } from "../../../decoder/flow.js";
 import { type Packet, PacketType } from "../../../decoder/packet.js";
-import { BranchFlag } from "../../../decoder/row-layout.js";
+import { BranchFlag, RowKind } from "../../../decoder/row-layout.js";
 import type { SiteTable } from "../../../decoder/sites.js";
 import type { ThreadContext } from "../../../synth/sample-batch.js";
 import { faultOf } from "../../../synth/trace-errors.js";

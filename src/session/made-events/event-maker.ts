@@ -1,4 +1,4 @@
-import { RowKind } from "../../../decoder/flow.js";
+import { RowKind } from "../../../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../../../decoder/sites.js";
 import { CallAssembler } from "../../../synth/calls/assembler.js";
 import type { Frame } from "../../../synth/calls/frame.js";
