@@ -29,12 +29,12 @@ function follow(first: u64): u64 {
   let bits = first;
   while (true) {
     if (bits === NO_BITS) {
-      if (at >= word(Word.End)) break;
+      // Padding comes at random, so it is skipped without a branch.
+      const start = at + (<i32>ctz(load<u64>(at)) >> 3);
+      if (start >= word(Word.End)) break;
+      at = start;
       const opcode = <i32>load<u8>(at);
-      if (opcode === 0) {
-        at += 1;
-        continue;
-      }
+      if (opcode === 0) continue;
       if (inline.always(isTip(opcode))) {
         const size = inline.always(tipSize(opcode));
         if (size === 0) break;
