@@ -32,6 +32,11 @@ export class TraceBuffer {
   }
 
   seek(position: number, source = this.source): void {
+    const at = position - this.start;
+    if (source === this.source && at >= 0 && at < this.refillAt) {
+      this.at = at | 0;
+      return;
+    }
     this.source = source;
     this.stretchEnd = position < source.size ? source.stretchEnd(position) : position;
     this.load(position);

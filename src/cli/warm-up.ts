@@ -5,7 +5,7 @@ import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 
 /** Below this, a run is too short even to repay the loading of node:v8. */
-const TINY_BYTES = 32 * 1024;
+const TINY_BYTES = 16 * 1024;
 const SMALL_BYTES = 512 * 1024;
 const LARGE_BYTES = 16 * 1024 * 1024;
 

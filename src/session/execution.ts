@@ -30,7 +30,7 @@ interface WindowSource {
 }
 
 /** Seconds for which work may keep the event loop, and with it signals and timers, waiting. */
-const TURN = 0.025;
+const TURN = 0.05;
 /** Within one thread a chunk is handed over early, so that the same few pages serve and stay in the processor's cache. */
 const ENOUGH_BYTES = 64 * 1024;
 

@@ -49,8 +49,10 @@ export function traitsOfRoutine(code: Uint8Array, name: string | undefined): num
   let saves = false;
   let execs = false;
   for (let at = 0; at + 2 < code.length; at++) {
+    // Every byte of every small function passes here, and few name the stack pointer two bytes on.
+    const modrm = code[at + 2];
     if (code[at] === EXECVE[0]) execs ||= holds(code, at, EXECVE);
-    if (!isWidePrefix(code[at])) continue;
+    if (((modrm & 7) !== RSP && ((modrm >> 3) & 7) !== RSP) || !isWidePrefix(code[at])) continue;
     loads ||= loadsStackPointer(code, at);
     saves ||= savesStackPointer(code, at);
   }
