@@ -5,19 +5,20 @@ import { expect, test, vi } from "vitest";
 import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { COMMAND, environment, injectedOf, input, type Recorded, textOf } from "../support/itrace.js";
+import { all, COMMAND, environment, injectedOf, input, type Recorded, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 
 const { numRuns } = fuzzRuns(25);
-const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "beZ");
+const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "beZ", "cri1i", "ei3usg");
 const runs = vi.spyOn(FastPath.prototype, "run");
 
-async function expectSameWithout(recording: Recorded, itrace: string) {
-  const text = async () => [
-    await textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String),
-    await injectedOf(recording, { itrace }).then((bytes) => bytes.toString("hex"), String),
-  ];
+const outputsOf = (recording: Recorded, itrace: string) => async () => [
+  await textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String),
+  await injectedOf(recording, { itrace }).then((bytes) => bytes.toString("hex"), String),
+];
+
+async function expectSameWithout(text: () => Promise<unknown>) {
   const fast = await text();
   const wasUsed = runs.mock.calls.length > 0;
   runs.mockClear();
@@ -44,7 +45,7 @@ test("generated traces decode the same without WebAssembly", async () => {
     scenarios({ splitPackets: true, gaps: true }),
     letters,
     async (scenario, itrace) => {
-      if (await expectSameWithout(recordScenario(scenario), itrace)) used++;
+      if (await expectSameWithout(outputsOf(recordScenario(scenario), itrace))) used++;
     },
   );
   await fc.assert(property, { numRuns });
@@ -56,10 +57,26 @@ test.each([false, true])("so do mutated ones (CYC packets: %s)", async (cyc) => 
   const sound = readFileSync(recording.path);
   const property = fc.asyncProperty(edits, letters, async (changes, itrace) => {
     mutate(recording.path, sound, changes);
-    await expectSameWithout(recording, itrace);
+    await expectSameWithout(outputsOf(recording, itrace));
   });
   await fc.assert(property, { numRuns });
 });
+
+test("so do the calls of programs with hard stacks", async () => {
+  const property = fc.asyncProperty(scenarios({ hardStacks: true, gaps: true }), async (scenario) => {
+    const recording = recordScenario(scenario);
+    await expectSameWithout(() => using(recording, (opened) => all(opened.calls({ jobs: 1 }))));
+  });
+  await fc.assert(property, { numRuns });
+});
+
+test.each(["ip,addr", "ip,addr,sym", "ip,addr,dso", "-dso", "-symoff", "-addr", "-ip", "-period,-event"])(
+  "addresses are worded the same with the fields %s",
+  async (fields) => {
+    const recording = recordProgram();
+    expect(await expectSameWithout(() => textOf(recording, { itrace: "b", fields }))).toBe(true);
+  },
+);
 
 test("the command prints the same where Node has no WebAssembly", () => {
   const recording = recordProgram({ encoding: { cyc: true, psbBytes: 128 } });

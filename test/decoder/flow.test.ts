@@ -163,6 +163,13 @@ describe("return compression", () => {
 describe("deferred TIPs", () => {
   const code = "main: jz a; nop; a: jmp *; b: jz c; nop; c: call *; done: syscall   f: ret";
 
+  // The padding lets the fast path reach the last TIP.
+  flow("tnt tip tip: a stray TIP after TNT bits resumes nothing, even with another TIP between", {
+    code: "main: jz a; nop; a: jmp *; b: jz c; nop; c: jmp *; d: jz b; syscall",
+    packets: (p) => p.psb("main").tnt("TT").tip("b").tip("d").tnt("TT").tip("d").tip("b").pad(16),
+    expected: "jcc main→a, jmp a→b, jcc b→c, jmp c→d, jcc d→b, jcc b→c, jmp c→d, mismatch@d",
+  });
+
   flow("tnt tip: the TIP goes to the jump between two bits", {
     code,
     packets: (p) => p.psb("main").tnt("TT").tip("b").pgd("f"),

@@ -28,6 +28,24 @@ const THROWER = `
   void risky(), handle(), safe();
   namespace app { int guarded(int n) { safe(); try { risky(); } catch (int) { handle(); } return n; } }`;
 
+function expectTrueStretches(image, start: number, end: number) {
+  const offsets = Array.from({ length: end - start }, (_, index) => start + index);
+  for (const [find, around] of [
+    ["symbolAt", "sameSymbolAround"],
+    ["functionAt", "sameFunctionAround"],
+  ]) {
+    const found = offsets.map((offset) => JSON.stringify(image[find](offset)));
+    const stretches = offsets.map((offset) => image[around](offset));
+    expect(stretches.some((stretch) => stretch && stretch.to - stretch.from > 1)).toBe(true);
+    stretches.forEach((stretch, index) => {
+      if (!stretch) return;
+      expect(stretch.from <= offsets[index] && offsets[index] < stretch.to).toBe(true);
+      const inside = found.filter((_, other) => offsets[other] >= stretch.from && offsets[other] < stretch.to);
+      expect([...new Set(inside)]).toEqual([found[index]]);
+    });
+  }
+}
+
 describe.skipIf(lacks("gcc", "g++"))("functions", () => {
   describe.each([
     ["with a search table", "--64", "--eh-frame-hdr"],
@@ -68,6 +86,10 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
       expect(image.functionAt(at("__x86_indirect_thunk_rax")).role).toBe("thunk");
     });
 
+    test("what is the same around an offset is so at every offset there", () => {
+      for (const it of [image, stripped]) expectTrueStretches(it, at("_start") - 8, at("sizeless") + 24);
+    });
+
     test("a symbol without a size ends with its unwind information", () => {
       const start = at("sizeless");
       expect(image.functionAt(start)).toMatchObject({ name: "sizeless", end: start + 2 });
@@ -95,6 +117,11 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
       expect(wanted.slice(0, 2)).toEqual([undefined, expect.any(Number)]);
       const image = shop.image("bare.so");
       expect(sites.map(([, end]) => image.landingPadOf(shop.offset("t.so", end)))).toEqual(wanted);
+    });
+
+    test("no stretch reaches into the PLT", () => {
+      const [[start], [text, size]] = rangesOf(shop.elf("t.so"), /^\.(plt|text)$/);
+      for (const name of ["t.so", "bare.so"]) expectTrueStretches(shop.image(name), start - 8, text + size + 8);
     });
 
     test("names are demangled unless that is turned off", () => {

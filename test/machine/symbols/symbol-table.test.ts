@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
+import { sorted } from "../../../src/machine/symbols/sorted.js";
 import { Binding, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
@@ -25,6 +26,25 @@ test.each([
 test("a symbol without a size runs to the next, or for a page or two", () => {
   const table = tableOf(["last", 0x1010, 0], ["first", 0x10, 0]);
   expect([table.at(0xf), table.at(0x100f).end, table.at(0x1010).end]).toEqual([undefined, 0x1010, 0x3000]);
+});
+
+test("keys of any size are sorted, and equal ones keep their order", () => {
+  const keys = fc.array(fc.oneof(fc.nat(20), fc.nat(), fc.maxSafeNat()), { maxLength: 70 });
+  const property = fc.property(fc.oneof(keys, fc.array(fc.nat(40), { maxLength: 70 })), (list) => {
+    const order = list.map((_, index) => index).sort((a, b) => list[a] - list[b]);
+    const result = sorted(Float64Array.from(list));
+    expect([[...result.order], [...result.keys]]).toEqual([order, order.map((index) => list[index])]);
+  });
+  fc.assert(property);
+});
+
+test("an answer does not depend on the questions before it", () => {
+  const symbols = fc.array(fc.tuple(fc.string(), fc.nat(40), fc.nat(20)), { maxLength: 12 });
+  const property = fc.property(symbols, fc.array(fc.nat(70), { minLength: 20 }), (list, positions) => {
+    const table = tableOf(...list);
+    for (const position of positions) expect(table.allAt(position)).toEqual(tableOf(...list).allAt(position));
+  });
+  fc.assert(property);
 });
 
 test("the innermost symbol that holds a position is found", () => {
