@@ -61,7 +61,7 @@ export class Arena {
     return new Kind(memory.buffer, used, length);
   }
 
-  /** Bytes that `clear` leaves alone. */
+  /** Bytes that `clear` leaves alone, as it then does all that came before them. So they should be few, or early. */
   allocateLasting(length: number): Uint8Array {
     const bytes = this.allocate<Uint8Array>(Uint8Array, length);
     this.lasting = this.used;

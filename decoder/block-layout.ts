@@ -55,7 +55,7 @@ export const enum Shape {
 
 /** What the fast path knows of a region in one mode. */
 export const enum Region {
-  /** The key of the space in which it was last found. After an mmap, one look-up so revives all its cached sites. */
+  /** The key of the last space that showed it whole. After an mmap, one look-up so revives all its cached sites. */
   FoundIn,
   /** How far from its start the fast path may build blocks. */
   Size,

@@ -20,6 +20,8 @@ export interface AddressSpace<Region extends CodeRegion = CodeRegion> {
   /** Positive, and the same only for spaces that map the same. */
   readonly id: number;
   regionAt(address: bigint): Region | undefined;
+  /** For a region that `regionAt` gave: true only if it gives the same for all the region's addresses. */
+  showsWhole?(region: Region): boolean;
 }
 
 export const EMPTY_SPACE: AddressSpace<never> = { id: 1, regionAt: () => undefined };

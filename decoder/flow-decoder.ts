@@ -84,7 +84,8 @@ export class FlowDecoder {
   private fastMode(): Mode | undefined {
     const { flow } = this;
     const { state, trace } = flow;
-    if (flow.isOrdinary) return flow.clock.now < flow.out.horizon ? Mode.Following : undefined;
+    if (flow.isOrdinary)
+      return flow.clock.now < flow.out.horizon && flow.walker.isInCurrentSpace ? Mode.Following : undefined;
     if (flow.packet.itemSize !== 0) return undefined;
     if (state === State.Lost) return Mode.Lost;
     // While nothing is traced, a run only pays for a stretch of MTC packets or padding.

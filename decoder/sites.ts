@@ -74,7 +74,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
       const region = space.regionAt(joinAddress(low, high));
       if (!region) return this.unmapped(low, high);
       const owner = this.sitesOf(region, mode);
-      this.regionWords[owner.index * RegionWord.Words + RegionWord.FoundIn] = key;
+      if (space.showsWhole?.(region)) this.regionWords[owner.index * RegionWord.Words + RegionWord.FoundIn] = key;
       site = this.intern(owner, ((high - owner.startHigh) >>> 0) * 2 ** 32 + ((low >>> 0) - owner.startLow));
     }
     if (!isKnown) for (let word = 0; word < Cached.Words; word++) cache[twin + word] = cache[entry + word];

@@ -169,10 +169,14 @@ export class Walker {
     return head !== Head.Unreadable && lengthOf(head) === 1 && (flagsOf(head) & BranchFlag.VmEntry) !== 0;
   }
 
+  /** False from a change of thread or mappings until the next branch, which finds its target in the new ones. */
+  get isInCurrentSpace(): boolean {
+    return this.space === this.out.space;
+  }
+
   /** Puts its state in the registers of the fast path. */
   lend(words: Int32Array): void {
     const { blocks, returns } = this;
-    if (this.space !== this.out.space) this.site = this.resolve(this.site);
     this.watchSwitch();
     blocks.cover(blocks.sites.count - 1);
     words[Word.SpaceKey] = spaceKey(this.space, this.mode);

@@ -46,7 +46,7 @@ interface Kernel {
   sizeAt(site: Site): number;
 }
 
-/** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing between runs. */
+/** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing of a decoder between runs. */
 export class FastPath {
   private readonly ipHalves: Int32Array;
   /** That of the current run. */

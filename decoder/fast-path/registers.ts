@@ -7,6 +7,7 @@ export const enum Word {
   End,
   /** The tables of sites and blocks. They keep these up to date themselves. */
   SiteCount,
+  /** How many sites the table of blocks covers. Others may have added more. */
   SiteCapacity,
   LowAddress,
   HighAddress,

@@ -29,7 +29,7 @@ export function regionWord(region: i32, index: Region): i32 {
   return load<i32>(word(Word.RegionsAddress) + 4 * (Region.Words * region + index));
 }
 
-/** The site `distance` bytes from `site`, or 0 if either lies outside the region or the table is full. */
+/** The site `distance` bytes from `site`, or 0 if either lies outside the region or the blocks have no room for it. */
 export function near(site: i32, distance: i64): i32 {
   const region = regionOf(site);
   const size = <u64>regionWord(region, Region.Size);
@@ -40,7 +40,8 @@ export function near(site: i32, distance: i64): i32 {
   let slot = ((offset + region * Interned.RegionStride) * Interned.Multiplier) >>> shift;
   for (; load<i32>(word(Word.InternedAddress) + 4 * slot) !== 0; slot = (slot + 1) & (-1 >>> shift)) {
     const known = ~load<i32>(word(Word.InternedAddress) + 4 * slot);
-    if (offsetOf(known) === <f64>offset && regionOf(known) === region) return known;
+    if (offsetOf(known) === <f64>offset && regionOf(known) === region)
+      return known < word(Word.SiteCapacity) ? known : 0;
   }
   const fresh = word(Word.SiteCount);
   if (fresh >= word(Word.SiteCapacity)) return 0;

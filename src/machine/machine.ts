@@ -148,6 +148,12 @@ class Space implements AddressSpace<Mapping> {
     return this.editor.regionIn(this.user, address, this.isTimeless) ?? this.kernel?.regionAt(address);
   }
 
+  showsWhole(region: Mapping): boolean {
+    if (region.file.isKernel) return this.kernel?.showsWhole(region) ?? false;
+    // Without times, what was mapped before an exec shows wherever nothing later does.
+    return !this.isTimeless && !region.file.isAnonymous;
+  }
+
   /** For code that ran at some unknown moment up to this one: a place that was mapped twice has no code. */
   timeless(): Space {
     this.twin ??= new Space(this.id | 1, this.editor, this.user, this.kernel, true);

@@ -47,13 +47,16 @@ export class MappedFiles {
     if (mmap.executable && ANONYMOUS.test(mmap.path)) {
       // Compilers that generate code describe it in this file.
       const name = `/tmp/perf-${mmap.pid}.map`;
-      const file = this.file({ name, isKernel: false }, () => this.images.openPerfMap(name));
+      const file = this.file({ name, isKernel: false, isAnonymous: true }, () => this.images.openPerfMap(name));
       return this.intern(file, range, Number(mmap.start));
     }
     const isVdso = mmap.path === "[vdso]";
     const path = isVdso && range.end <= LIMIT_32 ? "[vdso32]" : mmap.path;
     const buildId = mmap.buildId ?? this.buildIds.get(path);
-    const file = this.file({ name: path, buildId, isKernel: false }, () => this.images.open({ path, buildId }));
+    const isAnonymous = !isFile(path);
+    const file = this.file({ name: path, buildId, isKernel: false, isAnonymous }, () =>
+      this.images.open({ path, buildId }),
+    );
     return this.intern(file, range, isVdso ? 0 : Number(mmap.pageOffset));
   }
 
@@ -136,7 +139,11 @@ export class MappedFiles {
 
 /** Whether the record maps code that a file holds. */
 export function holdsCode({ executable, path }: Mmap): boolean {
-  return executable && !ANONYMOUS.test(path) && !path.startsWith("/memfd:");
+  return executable && isFile(path);
+}
+
+function isFile(path: string): boolean {
+  return !ANONYMOUS.test(path) && !path.startsWith("/memfd:");
 }
 
 function rangeOf(start: bigint, length: bigint): Range | undefined {

@@ -9,6 +9,8 @@ export interface MappedFile {
   /** For a kernel module, its name as kallsyms has it. */
   readonly module?: string;
   readonly isKernel: boolean;
+  /** Memory that no file holds, over which the code of a jitdump may lie. */
+  readonly isAnonymous?: boolean;
   readonly image: Image;
 }
 
@@ -18,16 +20,18 @@ export class LazyFile implements MappedFile {
   readonly buildId: string | undefined;
   readonly module: string | undefined;
   readonly isKernel: boolean;
+  readonly isAnonymous: boolean | undefined;
   private opened: Image | undefined;
 
   constructor(
-    { name, buildId, module, isKernel }: Omit<MappedFile, "image">,
+    { name, buildId, module, isKernel, isAnonymous }: Omit<MappedFile, "image">,
     private readonly open: () => Image,
   ) {
     this.name = name;
     this.buildId = buildId;
     this.module = module;
     this.isKernel = isKernel;
+    this.isAnonymous = isAnonymous;
   }
 
   get image(): Image {

@@ -79,3 +79,21 @@ test("and from a real program, across pages and while the tables grow", () => {
   const code = Buffer.alloc(40_000, readFileSync(`${SAMPLE_RECORDING.symfs}/bin/demo`));
   expect(expectSameBlocks(code, 0x7f00_0000_0000n, CodeMode.Bits64)).toBeGreaterThan(0);
 });
+
+test("a block may end at sites that others have added beyond the table of blocks", () => {
+  const code = Buffer.alloc(1 << 16, 0x90)
+    .fill(0xc3, 0, 1)
+    .fill(0xc3, 0x101, 0x102);
+  const region = { start: 0x1000n, size: code.length, read: (into, offset) => code.copy(into, 0, offset) };
+  const space = { id: 2, regionAt: () => region };
+  const sites = new SiteTable();
+  const blocks = new BlockTable(sites, { returnCompression: true, rows: { flags: 0 } });
+  const [first, second] = [0x1000, 0x1100].map((low) => sites.find(space, low, 0));
+  const head = blocks.head(first);
+  // So many that a size which is stored past the end of its table would land in the first block.
+  const crowd = sites.low.length + 4 * Block.Words * first;
+  for (let low = 0x2000; sites.count < crowd; low++) sites.find(space, low, 0);
+  const [, next] = [0x1101, 0x1102].map((low) => sites.find(space, low, 0));
+  blocks.head(second);
+  expect([blocks.head(first), blocks.words[next * Block.Words]]).toEqual([head, Head.Unbuilt]);
+});

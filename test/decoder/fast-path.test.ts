@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
+import { decodeFlow } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { all, COMMAND, environment, injectedOf, input, type Recorded, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
@@ -77,6 +78,18 @@ test.each(["ip,addr", "ip,addr,sym", "ip,addr,dso", "-dso", "-symoff", "-addr", 
     expect(await expectSameWithout(() => textOf(recording, { itrace: "b", fields }))).toBe(true);
   },
 );
+
+test("a block is finished in its own code when the mappings change between two branches", async () => {
+  const flow = await decodeFlow({
+    cpus: 1,
+    code: "main: nop; jz done; nop; done: syscall",
+    packets: (p) => p.psb("main", { tsc: 10, cbr: 20 }).tsc(30).cbr(21).tnt("T").pad(16),
+    records(file, { image }) {
+      file.mmap2({ path: "//anon", start: image.start, size: image.size }, { time: 20 });
+    },
+  });
+  expect(flow).toBe("jcc main+1→done");
+});
 
 test("the command prints the same where Node has no WebAssembly", () => {
   const recording = recordProgram({ encoding: { cyc: true, psbBytes: 128 } });

@@ -53,6 +53,31 @@ describe("a jitdump", () => {
     });
   const through = (name, end) => [`main→${name}`, `${name}→${name}+${end}`, `${name}+${end}→main+2`];
 
+  /** `trace` gets the packets, and the place of a stub that the jitdump does not list. */
+  const withStub = (loadTime, trace) =>
+    recordFlow({
+      cpus: 1,
+      code: "main: call *; syscall",
+      records(file, { packets, symfs }) {
+        mkdirSync(join(symfs, "tmp"));
+        writeFileSync(join(symfs, "/tmp/jit-1000.dump"), jitdump(true, load(loadTime, SHORT, 1)));
+        file.mmap2({ path: "/tmp/jit-1000.dump", start: 0x500000n, size: 4096 }, { time: 2 });
+        file.mmap2(ANONYMOUS, { time: 3 });
+        file.trace(trace(packets(), HEAP + 0x200n).pad(32).bytes, { time: 100 });
+      },
+    });
+  const callShort = (packets, tsc) => packets.psb("main", { tsc }).tip(HEAP).tnt("T").pgd();
+
+  test("is not hidden by the anonymous memory under it, when a stub there jumps to its code", async () => {
+    const recording = withStub(5, (p, stub) => callShort(p.psb("main", { tsc: 10 }).tip(stub).tip(HEAP), 30));
+    expect((await decoded(recording)).flow.slice(-3)).toEqual(through("short", 3));
+  });
+
+  test("nor at an address that ran before the load", async () => {
+    const recording = withStub(20, (p, stub) => callShort(callShort(p, 10).psb("main", { tsc: 30 }).tip(stub), 50));
+    expect((await decoded(recording)).flow.slice(-3)).toEqual(through("short", 3));
+  });
+
   test("gives each load's code from its time on", async () => {
     const recording = withDump([HEAP, HEAP], jitdump(true, load(5, SHORT, 1), load(20, LONG, 2)));
     expect((await decoded(recording)).flow).toEqual([...through("short", 3), ...through("long", 5)]);

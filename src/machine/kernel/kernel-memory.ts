@@ -9,6 +9,7 @@ import { TextPokes } from "./text-pokes.js";
 /** The kernel's half of every address space, at some moment. */
 export interface KernelMemory {
   regionAt(address: bigint): Mapping | undefined;
+  showsWhole(region: Mapping): boolean;
 }
 
 export function kernelHistoryOf(changes: readonly SidebandChange[], files: MappedFiles): History<KernelMemory> {
@@ -21,6 +22,11 @@ export function kernelHistoryOf(changes: readonly SidebandChange[], files: Mappe
     regionAt(address) {
       const mapping = findRange(tree, address, address + 1n) ?? files.unrecordedKernelAt(address);
       return mapping && pokes.apply(mapping, address, pokeCount);
+    },
+    showsWhole({ start, end }) {
+      // Recorded mappings may lie within a range that only the kernel's files know.
+      const recorded = findRange(tree, start, end);
+      return !recorded || (recorded.start <= start && recorded.end >= end);
     },
   });
   const history = new History<KernelMemory>();
