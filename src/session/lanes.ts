@@ -21,6 +21,8 @@ export interface LaneSettings {
   readonly blocks: BlockTable;
   readonly contexts: Contexts;
   readonly period: SamplingPeriod | undefined;
+  /** The lanes' buffers, by rank. They are made as needed, and must serve no other pass meanwhile. */
+  readonly memories: DecoderMemory[];
   instructionsBefore(queue: number): number;
 }
 
@@ -38,7 +40,6 @@ export class LaneFactory {
   /** Each queue is known to have no row in `[quietFrom, quietUntil)`, which spares decoding an idle one again and again. */
   private readonly quietFrom: Float64Array;
   private readonly quietUntil: Float64Array;
-  private readonly spares = new WeakMap<BlockTable, DecoderMemory[]>();
 
   constructor(
     private readonly job: Job,
@@ -55,7 +56,6 @@ export class LaneFactory {
     });
   }
 
-  /** The lanes are valid until the next call, which reuses their buffers. */
   open(window: Window, settings: LaneSettings): Lane[] {
     this.log?.beginWindow(window);
     if (window.slice)
@@ -106,10 +106,9 @@ export class LaneFactory {
 
   private lane(rank: number, queue: number, bounds: Bounds, settings: LaneSettings): Lane {
     const { source } = this.indexes[queue];
-    const spares = this.spares.get(settings.blocks) ?? [];
-    this.spares.set(settings.blocks, spares);
-    spares[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_LANES ? 64 * 1024 : 6 * 1024);
-    const memory = spares[rank];
+    const { memories } = settings;
+    memories[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_LANES ? 64 * 1024 : 6 * 1024);
+    const memory = memories[rank];
     const range = { ...bounds, instructionsBefore: () => settings.instructionsBefore(queue) };
     memory.trace.seek(bounds.startPosition, source);
     return new Lane(

@@ -1,3 +1,4 @@
+import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
@@ -17,12 +18,14 @@ export interface PassOptions {
   readonly rowsAhead: number;
   /** False leaves out instruction samples. */
   readonly samplesInstructions: boolean;
+  /** See `LaneSettings`. */
+  readonly memories: DecoderMemory[];
 }
 
 /** One trip through a window: decodes its queues, merges them with its records, and synthesizes samples. */
 export class Pass {
   private readonly contexts: Contexts;
-  private readonly lanes: Lane[];
+  readonly lanes: readonly Lane[];
   private readonly merge: Merge;
   private stages: { synthesizer: Synthesizer; feed: RecordFeed } | undefined;
   /** The tick of the next record: rows before it come first. */
@@ -31,7 +34,7 @@ export class Pass {
   constructor(
     private readonly shop: Workshop,
     private readonly window: Window,
-    { rowsAhead, samplesInstructions }: PassOptions,
+    { rowsAhead, samplesInstructions, memories }: PassOptions,
   ) {
     const { job, machine, code } = shop;
     const period = samplesInstructions ? this.samplingPeriod() : undefined;
@@ -39,10 +42,14 @@ export class Pass {
     const instructionsBefore = (queue: number): number =>
       period?.unit === "instructions" ? this.synthesizer.instructionsBefore(queue) : 0;
     this.lanes =
-      shop.lanes?.open(window, { blocks: code.blocks, contexts: this.contexts, period, instructionsBefore }) ?? [];
+      shop.lanes?.open(window, {
+        blocks: code.blocks,
+        contexts: this.contexts,
+        period,
+        memories,
+        instructionsBefore,
+      }) ?? [];
     this.merge = new Merge(this.lanes, Math.ceil(ROWS_AT_ONCE / Math.max(this.lanes.length, 2)) + 32, rowsAhead);
-    shop.records.load(window);
-    this.limit = this.tickOfNextRecord();
   }
 
   /** The first use reads the carried state, which must be up to date by then. */
@@ -76,7 +83,9 @@ export class Pass {
 
   private start(): { synthesizer: Synthesizer; feed: RecordFeed } {
     if (!this.stages) {
-      const { job, code, carry } = this.shop;
+      const { job, code, carry, records } = this.shop;
+      records.load(this.window);
+      this.limit = this.tickOfNextRecord();
       const timebase = job.decoding === "timed" ? this.shop.timebase : undefined;
       const settings = {
         options: job.options,

@@ -1,3 +1,4 @@
+import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import type { Changes } from "../../synth/carry.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
@@ -9,19 +10,33 @@ import { type CodeCache, Workshop } from "./workshop.js";
 
 /** How workers hand the carried state on from window to window. */
 export interface Relay {
+  /** Whether the windows before this one are done. */
+  readonly hasTurn: boolean;
+  /** Takes the window that this worker does next, if any is left. */
+  takeNext(): Window | undefined;
   /** Blocks until the windows before this one are done, and returns their changes that this worker has not seen. */
   awaitTurn(): Iterable<Changes>;
   passOn(changes: Changes): void;
 }
 
+/** A window that is decoded, and waits for its turn. */
+interface Decoded {
+  readonly pass: Pass;
+  readonly memories: DecoderMemory[];
+}
+
 /** Enough for an ordinary window. The rest of a larger one is decoded during its turn. */
 const ROWS_AHEAD = 1 << 19;
+/** Each lane keeps the room that its rows once needed, so a second set of many would cost too much memory. */
+const MAX_LANES_AHEAD = 8;
 const MAX_HELD_BATCHES = 96;
 
 /** Turns windows into output. The main thread has one, or else each worker. */
 export class WindowRunner {
   private readonly shop: Workshop;
   private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
+  /** The window that `Relay.takeNext` gave. */
+  private ahead: Decoded | undefined;
 
   constructor(
     job: Job,
@@ -32,7 +47,7 @@ export class WindowRunner {
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
   *run(window: Window): Generator<void, WindowReport> {
-    const pass = yield* this.stream(window);
+    const pass = yield* this.stream(window, this.shop.code.memories[0]);
     this.shop.carry.apply(pass.synthesizer.changes());
     return this.finish(pass);
   }
@@ -43,16 +58,19 @@ export class WindowRunner {
    */
   runInRelay(window: Window, relay: Relay): WindowReport {
     const { shop } = this;
-    const { instructions, period } = shop.job.options;
-    // Where a period counts instructions, not even the decoder can place its samples before the turn.
-    const samplesInstructions = !(instructions && period.unit === "instructions");
-    let pass = new Pass(shop, window, { rowsAhead: ROWS_AHEAD, samplesInstructions });
+    const decoded = this.ahead ?? this.decode(window, shop.code.memories[0]);
+    let { pass } = decoded;
+    // Windows differ in their cost, so a worker that would have to wait decodes its next instead.
+    const hasRoom = !shop.isCrowded && pass.lanes.length <= MAX_LANES_AHEAD;
+    const next = hasRoom && !relay.hasTurn ? relay.takeNext() : undefined;
+    const [first, second] = shop.code.memories;
+    this.ahead = next && this.decode(next, decoded.memories === first ? second : first);
     for (const changes of relay.awaitTurn()) shop.carry.apply(changes);
-    const held = this.hold(pass, samplesInstructions ? MAX_HELD_BATCHES : 0);
+    const held = this.hold(pass, this.samplesAhead ? MAX_HELD_BATCHES : 0);
     const changes = pass.synthesizer.changes();
     relay.passOn(changes);
     if (held) for (const batch of held) this.encoder.encode(batch, this.out);
-    else pass = runToEnd(this.stream(window));
+    else pass = runToEnd(this.stream(window, decoded.memories));
     shop.carry.apply(changes);
     return this.finish(pass);
   }
@@ -62,8 +80,19 @@ export class WindowRunner {
     this.shop.log?.close();
   }
 
-  private *stream(window: Window): Generator<void, Pass> {
-    const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true });
+  /** Where a period counts instructions, not even the decoder can place its samples before the turn. */
+  private get samplesAhead(): boolean {
+    const { instructions, period } = this.shop.job.options;
+    return !(instructions && period.unit === "instructions");
+  }
+
+  private decode(window: Window, memories: DecoderMemory[]): Decoded {
+    const options = { rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memories };
+    return { pass: new Pass(this.shop, window, options), memories };
+  }
+
+  private *stream(window: Window, memories: DecoderMemory[]): Generator<void, Pass> {
+    const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true, memories });
     const [batch] = this.shop.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);
@@ -88,7 +117,7 @@ export class WindowRunner {
   private finish(pass: Pass): WindowReport {
     this.encoder.endWindow(this.out);
     this.out.flush();
-    this.shop.tidy();
+    if (!this.ahead) this.shop.tidy();
     return { errorCounts: pass.synthesizer.errorCounts, problems: this.shop.machine.files.problems.splice(0) };
   }
 

@@ -6,6 +6,7 @@ import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
 import { loadTraceEvents } from "../ftrace/recorded-events.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import type { Window } from "./job.js";
 import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
@@ -13,6 +14,8 @@ class WindowWorker implements ChunkSupply, Relay {
   readonly arena = new Arena();
   private readonly memory = this.arena.allocateLasting(Slots.Count * CHUNK_BYTES);
   private window = 0;
+  /** A window that is taken already. */
+  private next: number | undefined;
   private slot = 0;
 
   constructor(
@@ -21,14 +24,10 @@ class WindowWorker implements ChunkSupply, Relay {
   ) {}
 
   work(): void {
-    const { job, windows, shared, peers } = this.assignment;
+    const { job, windows, peers } = this.assignment;
     this.post({ kind: "memory", memory: this.memory });
     const runner = new WindowRunner(job, new ChunkWriter(this));
-    for (
-      this.window = Atomics.add(shared, Shared.NextWindow, 1);
-      this.window < windows.length;
-      this.window = Atomics.add(shared, Shared.NextWindow, 1)
-    ) {
+    for (this.window = this.advance(); this.window < windows.length; this.window = this.advance()) {
       const window = windows[this.window];
       const report = peers.length > 0 ? runner.runInRelay(window, this) : runToEnd(runner.run(window));
       this.post({ kind: "done", window: this.window, report });
@@ -53,6 +52,15 @@ class WindowWorker implements ChunkSupply, Relay {
     this.post({ kind: "chunk", window: this.window, slot: this.slot, length: bytes.length, notes });
   }
 
+  get hasTurn(): boolean {
+    return Atomics.load(this.assignment.shared, Shared.Turn) >= this.window;
+  }
+
+  takeNext(): Window | undefined {
+    this.next = this.advance();
+    return this.assignment.windows.at(this.next);
+  }
+
   awaitTurn(): Changes[] {
     const { shared, peers } = this.assignment;
     for (let turn = Atomics.load(shared, Shared.Turn); turn < this.window; turn = Atomics.load(shared, Shared.Turn)) {
@@ -71,6 +79,12 @@ class WindowWorker implements ChunkSupply, Relay {
     for (const port of peers) port.postMessage({ window: this.window, changes });
     Atomics.store(shared, Shared.Turn, this.window + 1);
     Atomics.notify(shared, Shared.Turn);
+  }
+
+  private advance(): number {
+    const index = this.next ?? Atomics.add(this.assignment.shared, Shared.NextWindow, 1);
+    this.next = undefined;
+    return index;
   }
 }
 

@@ -1,5 +1,6 @@
 import type { Arena } from "../../decoder/arena.js";
 import { BlockTable } from "../../decoder/blocks.js";
+import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import { type Site, SiteTable } from "../../decoder/sites.js";
 import { Carry } from "../../synth/carry.js";
 import { BranchCopier } from "../../synth/copy/branch-copier.js";
@@ -36,6 +37,8 @@ export interface CodeCache {
   readonly copier: BranchCopier | undefined;
   /** In the arena of the blocks, and so of an age with them. */
   readonly batches: SampleBatch[];
+  /** For the lanes of two passes at once. */
+  readonly memories: readonly DecoderMemory[][];
 }
 
 const MAX_SITES = 500_000;
@@ -73,9 +76,13 @@ export class Workshop {
     this.code = this.newCodeCache();
   }
 
+  get isCrowded(): boolean {
+    return this.code.sites.count > MAX_SITES;
+  }
+
   /** Call between windows, when nothing holds a site or an array of the arena. */
   tidy(): void {
-    if (this.code.sites.count <= MAX_SITES) return;
+    if (!this.isCrowded) return;
     this.arena.clear();
     this.code = this.newCodeCache();
   }
@@ -100,6 +107,7 @@ export class Workshop {
       samples,
       copier: BranchCopier.create(arena),
       batches: [new SampleBatch(arena)],
+      memories: [[], []],
     };
   }
 }

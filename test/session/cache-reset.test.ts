@@ -26,9 +26,9 @@ const column = (branch: number) => (BASE + 3 * branch).toString(16).padStart(16)
 const lines = Array.from({ length: BRANCHES }, (_, branch) => ` ${column(branch)} => ${column(branch + 1)}\n`);
 const expected = digestOf(lines.join(""));
 
-async function textBy(open: typeof openRecording, jobs: number) {
+async function textBy(open: typeof openRecording, jobs: number, itrace = "b") {
   const recording = await open(trace, { raw: { images: [{ path: image, address: BigInt(BASE) }] } });
-  const options = { itrace: "b", fields: "ip,addr", jobs, windowBytes: 4096 };
+  const options = { itrace, fields: "ip,addr", jobs, windowBytes: 4096 };
   return digestOf(await captured((to) => recording.print(to, options)).finally(() => recording.close()));
 }
 
@@ -40,4 +40,9 @@ test("text stays right when the cache of sites starts afresh in the same memory"
 
 test("also in workers, whose output may still wait to be read", async () => {
   expect(await textBy((await import(BUILT_LIBRARY)).openRecording, 2)).toBe(expected);
+});
+
+test("and in workers that take turns, and may have decoded a window ahead", async () => {
+  // The count of instructions is carried, and never reaches this period.
+  expect(await textBy((await import(BUILT_LIBRARY)).openRecording, 2, "bi1000000000i")).toBe(expected);
 });
