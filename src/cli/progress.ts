@@ -1,4 +1,5 @@
 import type { Progress } from "../library/options.js";
+import { STDOUT } from "./input-flags.js";
 import { writeStderr } from "./messages.js";
 import { isTerminal } from "./terminal.js";
 
@@ -6,7 +7,6 @@ import { isTerminal } from "./terminal.js";
 const FIRST_SHOWN_AFTER = 1;
 const INTERVAL = 0.2;
 const ERASE_LINE = "\r\x1b[K";
-const STDOUT = 1;
 const STDERR = 2;
 
 /** One line on a terminal, rewritten as a run goes on. */

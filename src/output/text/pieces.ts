@@ -57,8 +57,7 @@ export class PiecePool {
   }
 
   private grow(): void {
-    const bytes = this.arena.allocate<Uint8Array>(Uint8Array, Math.max(4 * this.bytes.length, 8 * LONGEST_PIECE));
-    bytes.set(this.bytes.subarray(0, this.size));
+    const bytes = this.arena.grown(this.bytes, Math.max(4 * this.bytes.length, 8 * LONGEST_PIECE));
     this.bytes = bytes;
     this.base = bytes.byteOffset;
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
