@@ -1,7 +1,9 @@
 // The WebAssembly compiler reads this file too, so it holds nothing but enums.
 
 export const enum Capacity {
-  Samples = 2048,
+  /** A batch is full at this many samples, unless it is told to take more. */
+  UsualSamples = 2048,
+  Samples = 4 * UsualSamples,
   /** One row of the decoder gives at most this many samples, so that fullness need only be checked between rows. */
   Spare = 16,
   MaxLength = Samples + Spare,

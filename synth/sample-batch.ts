@@ -69,6 +69,7 @@ export class SampleBatch {
   readonly steps: StepLog;
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
+  private limit: number = Capacity.UsualSamples;
 
   /** `arena` is that of the rows and the output, so that WebAssembly can reach all three. */
   constructor(arena: Arena) {
@@ -88,12 +89,12 @@ export class SampleBatch {
 
   get isFull(): boolean {
     if (this.steps.length >= Capacity.Steps) return true;
-    return this.length >= Capacity.Samples || this.callchains.size + this.lastBranches.size >= Capacity.StackWords;
+    return this.length >= this.limit || this.callchains.size + this.lastBranches.size >= Capacity.StackWords;
   }
 
   /** How many more rows may surely be turned into one plain sample each. */
   get room(): number {
-    return Capacity.Samples - this.length;
+    return this.limit - this.length;
   }
 
   /** Returns the new sample's index. */
@@ -109,13 +110,15 @@ export class SampleBatch {
     return index;
   }
 
-  clear(contexts: readonly ThreadContext[]): void {
+  /** `limit` is at most `Capacity.Samples`. */
+  clear(contexts: readonly ThreadContext[], limit: number): void {
     this.callchains.clear(this.length);
     this.lastBranches.clear(this.length);
     this.steps.clear();
     this.length = 0;
     if (this.details.size > 0) this.details.clear();
     this.contexts = contexts;
+    this.limit = limit;
   }
 }
 

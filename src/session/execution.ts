@@ -4,6 +4,7 @@ import { abortError, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "./job.js";
+import { FINE } from "./pass.js";
 import { WindowRunner } from "./window-runner.js";
 
 /** What went wrong in a run that finished. */
@@ -87,7 +88,7 @@ class OwnThread implements WindowSource, ChunkSupply {
     job: Job,
     private readonly windows: readonly Window[],
   ) {
-    this.runner = new WindowRunner(job, this.out);
+    this.runner = new WindowRunner(job, this.out, FINE);
   }
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {

@@ -1,5 +1,6 @@
 import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
+import { Capacity } from "../../synth/batch-layout.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
 import { Synthesizer } from "../../synth/synthesizer.js";
@@ -10,10 +11,20 @@ import { RecordFeed } from "./record-feed.js";
 import { packetSamplesFor } from "./synthesized-attrs.js";
 import type { Workshop } from "./workshop.js";
 
-/** Rows are decoded this many at a time, shared among the lanes, so that they are still in the cache when they are used. */
-const ROWS_AT_ONCE = 8192;
+/** How much each stage does before the next has its turn. */
+export interface Grain {
+  /** Shared among the lanes. */
+  readonly rows: number;
+  readonly samples: number;
+}
+
+/** Touches little memory, which is what counts in a short run. */
+export const FINE: Grain = { rows: 8192, samples: Capacity.UsualSamples };
+/** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
+export const COARSE: Grain = { rows: 1 << 18, samples: Capacity.Samples };
 
 export interface PassOptions {
+  readonly grain: Grain;
   /** Rows to decode at once, before the carried state is needed. */
   readonly rowsAhead: number;
   /** False leaves out instruction samples. */
@@ -27,6 +38,7 @@ export class Pass {
   private readonly contexts: Contexts;
   readonly lanes: readonly Lane[];
   private readonly merge: Merge;
+  private readonly grain: Grain;
   private stages: { synthesizer: Synthesizer; feed: RecordFeed } | undefined;
   /** The tick of the next record: rows before it come first. */
   private limit = 0;
@@ -34,8 +46,9 @@ export class Pass {
   constructor(
     private readonly shop: Workshop,
     private readonly window: Window,
-    { rowsAhead, samplesInstructions, memories }: PassOptions,
+    { grain, rowsAhead, samplesInstructions, memories }: PassOptions,
   ) {
+    this.grain = grain;
     const { job, machine, code } = shop;
     const period = samplesInstructions ? this.samplingPeriod() : undefined;
     this.contexts = new Contexts(machine, job.selection, Boolean(job.survey.trace?.info.haveSchedSwitch));
@@ -49,7 +62,7 @@ export class Pass {
         memories,
         instructionsBefore,
       }) ?? [];
-    this.merge = new Merge(this.lanes, Math.ceil(ROWS_AT_ONCE / Math.max(this.lanes.length, 2)) + 32, rowsAhead);
+    this.merge = new Merge(this.lanes, Math.ceil(grain.rows / Math.max(this.lanes.length, 2)) + 32, rowsAhead);
   }
 
   /** The first use reads the carried state, which must be up to date by then. */
@@ -62,7 +75,7 @@ export class Pass {
     const { synthesizer, feed } = this.start();
     const { records, code } = this.shop;
     const { eventMaker } = this.shop.job;
-    batch.clear(this.contexts.list);
+    batch.clear(this.contexts.list, this.grain.samples);
     eventMaker?.resume(code, batch);
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);

@@ -5,7 +5,7 @@ import type { ChunkWriter } from "../output/chunk-writer.js";
 import type { Encoder } from "../output/encoder.js";
 import { createEncoder } from "../output/formats.js";
 import type { Job, Window, WindowReport } from "./job.js";
-import { Pass } from "./pass.js";
+import { FINE, type Grain, Pass } from "./pass.js";
 import { type CodeCache, Workshop } from "./workshop.js";
 
 /** How workers hand the carried state on from window to window. */
@@ -41,6 +41,7 @@ export class WindowRunner {
   constructor(
     job: Job,
     private readonly out: ChunkWriter,
+    private readonly grain: Grain,
   ) {
     this.shop = new Workshop(job, out);
   }
@@ -87,12 +88,12 @@ export class WindowRunner {
   }
 
   private decode(window: Window, memories: DecoderMemory[]): Decoded {
-    const options = { rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memories };
+    const options = { grain: FINE, rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memories };
     return { pass: new Pass(this.shop, window, options), memories };
   }
 
   private *stream(window: Window, memories: DecoderMemory[]): Generator<void, Pass> {
-    const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true, memories });
+    const pass = new Pass(this.shop, window, { grain: this.grain, rowsAhead: 0, samplesInstructions: true, memories });
     const [batch] = this.shop.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);

@@ -14,7 +14,7 @@ export interface StepOwner {
 }
 
 /** A full batch, and a last run of rows with two steps each. */
-const USUAL_STEPS = Capacity.Steps + 2 * Capacity.MaxLength;
+const USUAL_STEPS = Capacity.Steps + 2 * (Capacity.UsualSamples + Capacity.Spare);
 
 /** Steps as reused columns. They grow, since one branch can end any number of calls. */
 export class StepLog {
