@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 
 /** The programs that some tests need. `.ci/run` installs them all. */
-export const TOOLS = ["perf", "gcc", "g++", "as", "readelf", "zstd", "xz", "parallel", "script"] as const;
+export const TOOLS = ["perf", "gcc", "g++", "as", "c++filt", "readelf", "zstd", "xz", "parallel", "script"] as const;
 
 /** For `skipIf`. In CI a missing tool is a failure, never a reason to skip. */
 export const lacks = (...tools: (typeof TOOLS)[number][]) =>

@@ -1,7 +1,12 @@
+import { parseName } from "./cpp/parser.js";
+import { printName } from "./cpp/printer.js";
+import { UNCOMMON } from "./cpp/tree.js";
+import { LITERAL_SUFFIXES } from "./cpp/words.js";
 import { demangleSignature } from "./demangler-wasm.js";
 
 /** perf leaves longer names mangled too. */
 const MAX_MANGLED_LENGTH = 1024;
+const RUST_HASH = /17h[0-9a-f]{16}E(\.|$)/;
 
 /** Special names, from the demangler's notation to that of the GNU tools. */
 const SPECIAL_NAMES: readonly [RegExp, string][] = [
@@ -12,13 +17,6 @@ const SPECIAL_NAMES: readonly [RegExp, string][] = [
   [/^\{virtual override thunk\(\{virtual offset[^}]*\}, (.*)\)\}$/, "virtual thunk to $1"],
 ];
 
-const LITERAL_SUFFIXES: Readonly<Record<string, string>> = {
-  "unsigned int": "u",
-  long: "l",
-  "unsigned long": "ul",
-  "long long": "ll",
-  "unsigned long long": "ull",
-};
 const CAST_LITERAL = /\((unsigned int|(?:unsigned )?long(?: long)?)\)(-?\d+)/g;
 
 const ISTREAM = "std::basic_istream<char, std::char_traits<char> >";
@@ -28,15 +26,30 @@ const ABBREVIATED_STRUCTOR = /std::(string|istream|ostream|iostream)::(~?)\1\b/g
 
 /** A C++ or Rust name as perf prints it: without parameters, clone suffix or hash. Other names stay as they are. */
 export function demangle(name: string): string {
-  if (!/^_[ZR]/.test(name) || name.length > MAX_MANGLED_LENGTH) return name;
-  const [, mangled, version] = /^([^@]*)(.*)$/s.exec(name) ?? [];
-  const signature = demangleSignature(mangled);
-  if (signature === undefined) return name;
-  const isRust = /^_R|17h[0-9a-f]{16}E(\.|$)/.test(mangled);
-  return (isRust ? signature : cppName(mangled, signature.replace(/( \[clone [^\]]*\])+$/, ""))) + version;
+  if (!(name.startsWith("_Z") || name.startsWith("_R")) || name.length > MAX_MANGLED_LENGTH) return name;
+  const end = name.includes("@") ? name.indexOf("@") : name.length;
+  const mangled = name.slice(0, end);
+  const isRust = mangled[1] === "R" || (mangled.includes("17h") && RUST_HASH.test(mangled));
+  const shown = isRust ? demangleSignature(mangled) : (commonCppName(mangled) ?? anyCppName(mangled));
+  return shown === undefined ? name : shown + name.slice(end);
 }
 
-function cppName(mangled: string, signature: string): string {
+/** The package knows more of the grammar, but it takes a seventh of a short run to start, and words some names its own way. */
+export function commonCppName(mangled: string): string | undefined {
+  try {
+    return printName(parseName(mangled));
+  } catch (error) {
+    if (error !== UNCOMMON) throw error;
+    return undefined;
+  }
+}
+
+function anyCppName(mangled: string): string | undefined {
+  const signature = demangleSignature(mangled);
+  return signature && inGnuWords(mangled, signature.replace(/( \[clone [^\]]*\])+$/, ""));
+}
+
+function inGnuWords(mangled: string, signature: string): string {
   // Thunks, guard variables and the like keep the parameters of the function that they speak of.
   const name = /^_Z[TG]/.test(mangled)
     ? SPECIAL_NAMES.reduce((text, [pattern, wording]) => text.replace(pattern, wording), signature)

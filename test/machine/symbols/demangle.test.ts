@@ -1,5 +1,10 @@
+import fc from "fast-check";
 import { expect, test } from "vitest";
-import { demangle } from "../../../src/machine/symbols/demangle.js";
+import { commonCppName, demangle } from "../../../src/machine/symbols/demangle.js";
+import { lacks } from "../../support/tools.js";
+import { workshop } from "../elf/toolchain.js";
+
+const shop = workshop();
 
 test.each([
   ["main", "main"],
@@ -15,6 +20,11 @@ test.each([
   ["_Z1fIiJEEvv", "f<int>"],
   ["_ZNKSi6gcountEv", "std::istream::gcount"],
   ["_ZNSoD1Ev", "std::basic_ostream<char, std::char_traits<char> >::~basic_ostream"],
+  ["_ZNSiC1Ev", "std::basic_istream<char, std::char_traits<char> >::basic_istream"],
+  ["_ZNSd4swapERSd", "std::iostream::swap"],
+  ["_Z4textB5cxx11d", "text[abi:cxx11]"],
+  ["_Z1fIXadL_ZN1A1gEPvEEEvv", "f<&A::g>"],
+  ["_ZZ1fIJEEvDpOT_ENKUlvE_clEv", "f<>()::{lambda()#1}::operator()"],
   ["_ZTV1A", "vtable for A"],
   ["_ZThn8_N1A1fEv", "non-virtual thunk to A::f()"],
   ["_ZTv0_n24_N1AD1Ev", "virtual thunk to A::~A()"],
@@ -27,8 +37,70 @@ test.each([
 
 test("a name that expands exponentially stays mangled, and does no harm to the next", () => {
   const doublings = [..."0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"].map((id) => `S_IS${id}_S${id}_E`);
-  const bomb = `_Z1f1AIiiE${doublings.join("")}`;
-  expect(demangle(`_Z1f1AIiiE${doublings.slice(0, 3).join("")}`)).toBe("f");
+  const bomb = `_ZZ1f1AIiiE${doublings.join("")}E1x`;
+  expect(demangle(`_ZZ1f1AIiiE${doublings[0]}E1x`)).toBe("f(A<int, int>, A<A<int, int>, A<int, int> >)::x");
   expect(demangle(bomb)).toBe(bomb);
-  expect(demangle("_Z3foov")).toBe("foo");
+  expect(demangle("_ZN4core3fmt5write17h0123456789abcdefE")).toBe("core::fmt::write");
+});
+
+test.each([
+  ["_Z1fIXplLi1ELi2EEEvv", "f<(1)+(2)>"],
+  ["_ZThn8_N1AIXplLi1ELi2EEE1fEv", "non-virtual thunk to A<(1)+(2)>::f()"],
+  ["_ZNSoC1IXplLm1ELi2EEEEv.cold", "std::basic_ostream<char, std::char_traits<char> >::basic_ostream<(1ul)+(2)>"],
+])("%s is left to the package, and is %s", (mangled, name) => {
+  expect(commonCppName(mangled)).toBeUndefined();
+  expect(demangle(mangled)).toBe(name);
+});
+
+test("any letters give a name or none, and never an error", () => {
+  const codes = "N E I J Z L S_ S0_ St Ss T_ T0_ Dp P R O K F M A3_ Ul Ut _ C1 D0 CI2 cv 1a 11constructor v i 0 B1x";
+  fc.assert(
+    fc.property(fc.array(fc.constantFrom(...codes.split(" ")), { maxLength: 30, size: "max" }), (parts) => {
+      expect(commonCppName(`_Z${parts.join("")}`) ?? "").not.toMatch(/undefined|native code|object/);
+    }),
+    { numRuns: 5000 },
+  );
+  expect(commonCppName(`_Z1fI${"P".repeat(1000)}iEv`)).toBeUndefined();
+});
+
+const PROGRAM = `
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+struct A { int f(int) const; int x; void g() && noexcept; struct { void h() {} } unnamed; };
+enum class Sign { minus = -1 };
+int global;
+template <class... T> void use(T&&...) {}
+template <auto V> void value() {}
+template <class T> auto outer(T t) {
+  struct Local { static void s(T, const T*) {} };
+  Local::s(t, &t);
+  return [t](auto&& x) { use(x, t); };
+}
+int main() {
+  std::map<std::string, std::vector<int>> map;
+  map["a"].push_back(1);
+  std::function<int(int)> f = [](int x) { return x; };
+  std::visit([](auto& x) { use(x); }, *std::make_unique<std::variant<int, std::string>>());
+  int grid[3][4];
+  const volatile int* const pointers[2] = {};
+  void (*functions[2])(int) = {};
+  use(grid, pointers, functions, "abc", &A::f, &A::x, &A::g, nullptr, f);
+  A().unnamed.h();
+  value<'a'>(), value<Sign::minus>(), value<&A::f>(), value<&global>(), value<-3l>(), value<nullptr>(), value<&A::x>();
+  outer(outer('c'))(1);
+}`;
+
+test.skipIf(lacks("g++", "c++filt"))("common names are those of c++filt, and nearly all names are common", () => {
+  shop.write("a.cc", PROGRAM);
+  shop.run("g++ -std=c++17 -w -c a.cc");
+  shop.run("(nm a.o; nm -D $(g++ -print-file-name=libstdc++.so)) | grep -o ' [TWtw] _Z[^@]*' | cut -c4- > names");
+  const names = shop.run("cat names").trim().split("\n");
+  const expected = shop.run("c++filt --no-params --no-verbose < names").split("\n");
+  const pairs = names.map((name, i) => [commonCppName(name), expected[i]]).filter(([ours]) => ours !== undefined);
+  expect(pairs.filter(([ours, theirs]) => ours !== theirs)).toEqual([]);
+  expect(pairs.length).toBeGreaterThan(Math.max(3000, 0.995 * names.length));
 });
