@@ -3,6 +3,7 @@ import { BranchFlag, RowKind } from "../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { BranchCopier } from "./copy/branch-copier.js";
+import type { LaneHeap } from "./copy/lane-heap.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
@@ -42,9 +43,6 @@ interface QueueCounts {
   owner?: StepOwner;
 }
 
-/** Fewer rows do not repay a call into WebAssembly. */
-const FEWEST_TO_COPY = 4;
-
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
   return options.instructions || options.power || options.ipc || options.skip > 0 || remembersThreads(options);
@@ -75,6 +73,7 @@ export class Synthesizer {
   private readonly branchesEvent: number;
   private readonly returnEvent: number;
   private readonly remembersThreads: boolean;
+  private readonly copiesBranches: boolean;
   private toSkip: number;
   private lastTicks = Number.NaN;
   private lastTime = NO_TIME;
@@ -96,6 +95,8 @@ export class Synthesizer {
     settings.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
     this.remembersThreads = remembersThreads(options);
     this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
+    const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
+    this.copiesBranches = isPlain && settings.copier !== undefined;
   }
 
   instructionsBefore(queue: number): number {
@@ -108,14 +109,22 @@ export class Synthesizer {
     this.branchMask = 0;
   }
 
-  /** Consumes rows until the run is over or the batch is full. */
+  /** Takes the branches that come next in all lanes at once, if `run` starts with one and they are all plain samples. */
+  copyBranches(run: Run, heap: LaneHeap, limit: number, batch: SampleBatch): boolean {
+    if (!this.copiesBranches || run.rows.kind[run.at] !== RowKind.Branch) return false;
+    this.settings.copier?.copy(heap, limit, batch, this.branchMask);
+    return true;
+  }
+
+  /** Consumes rows until the run is over, the batch is full, or `copyBranches` can go on. */
   consume(run: Run, batch: SampleBatch): void {
     while (run.at < run.end && !batch.isFull) {
       const kind = run.rows.kind[run.at];
       if (kind === RowKind.Context) this.changeContext(run, batch);
       else if (this.remembersThreads && this.contexts[run.context].isSelected) this.consumeWithPast(run, batch);
-      else if (kind === RowKind.Branch) this.consumeBranches(run, batch);
-      else this.consumeOther(run, run.at++, batch);
+      else if (kind !== RowKind.Branch) this.consumeOther(run, run.at++, batch);
+      else if (this.copiesBranches) return;
+      else this.consumeBranches(run, batch);
     }
   }
 
@@ -141,13 +150,8 @@ export class Synthesizer {
 
   /** A stretch of branches, over which the thread stays the same. */
   private consumeBranches(run: Run, batch: SampleBatch): void {
-    const { copier, keeps } = this.settings;
     const mask = this.contexts[run.context].isSelected ? this.branchMask : 0;
     const end = Math.min(run.end, run.at + batch.room);
-    if (copier && this.toSkip === 0 && !keeps && end - run.at >= FEWEST_TO_COPY) {
-      run.at = copier.copy(run.rows, run.at, end, batch, mask, run.context);
-      return;
-    }
     const { kind, flags, from, to, time } = run.rows;
     let row = run.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {

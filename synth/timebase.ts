@@ -11,8 +11,8 @@ export interface TimeConversion {
 export class Timebase {
   readonly unit: number;
   readonly split: number;
-  private readonly perUnit: number;
-  private readonly perSplit: number;
+  readonly perUnit: number;
+  readonly perSplit: number;
 
   constructor(readonly conversion: TimeConversion) {
     this.unit = 2 ** conversion.shift;

@@ -1,7 +1,19 @@
 // AssemblyScript. Takes MTC and CYC packets as `Clock` would.
 
 import { reschedule } from "./counter.as";
-import { bitsAt, cyclesAt, cycSize, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
+import {
+  bitsAt,
+  cyclesAt,
+  cycSize,
+  DISABLE,
+  isEnable,
+  isFup,
+  isTip,
+  MTC,
+  NO_BITS,
+  tipSize,
+  tntSize,
+} from "./packets.as";
 import { Limit, Mode, Real, Seen, Word } from "./registers";
 import { real, setReal, setWord, word } from "./state.as";
 
@@ -54,13 +66,16 @@ export function takeCyc(at: i32): i32 {
   return size;
 }
 
-function calibrate(cycles: f64, periods: i32): void {
+/** Takes the MTC at `at`, after which `cycles` last for `periods`. No cycles mean that this is not known. */
+function calibrate(at: i32, cycles: f64, periods: i32): i32 {
+  if (!advanceToMtc(load<u8>(at, 1))) return 0;
   const nominal = real(Real.Ratio) === 0 ? 0 : real(Real.NominalRatio) / real(Real.Ratio);
   const measured = cycles > 0 ? (timeAfter(real(Real.MtcPeriods) + <f64>periods) - real(Real.Now)) / cycles : 0;
   const isPlausible = nominal === 0 || measured <= nominal * real(Real.MaxCycleStretch);
   setReal(Real.CycleOrigin, real(Real.Now));
   setReal(Real.Cycles, 0);
   setReal(Real.TicksPerCycle, measured > 0 && isPlausible ? measured : nominal);
+  return MTC_SIZE;
 }
 
 /** As `takeMtc`, for one right after a CYC. It looks ahead to the next such pair, as `Clock.calibrateCycles` does. */
@@ -76,17 +91,14 @@ export function takeCalibratingMtc(start: i32): i32 {
     if (opcode === MTC) {
       periods += ((<i32>load<u8>(at, 1) - lastMtc - 1) & 0xff) + 1;
       lastMtc = load<u8>(at, 1);
-      if (followsCyc) {
-        if (!advanceToMtc(load<u8>(start, 1))) return 0;
-        calibrate(cycles, periods);
-        return MTC_SIZE;
-      }
+      if (followsCyc) return calibrate(start, cycles, periods);
       size = MTC_SIZE;
     } else if ((opcode & 3) === 3) {
       size = inline.always(cycSize(at));
       cycles += <f64>inline.always(cyclesAt(at, size));
     } else if (opcode === 0) size = 1;
-    else if (opcode & 1) size = isTip(opcode) ? tipSize(opcode) : 0;
+    else if (opcode === DISABLE) return calibrate(start, 0, 0);
+    else if (opcode & 1) size = isTip(opcode) || isFup(opcode) || isEnable(opcode) ? tipSize(opcode) : 0;
     else size = inline.always(bitsAt(at, opcode)) === NO_BITS ? 0 : tntSize(opcode);
     if (opcode !== 0) followsCyc = (opcode & 3) === 3;
   }

@@ -5,6 +5,8 @@ import { Real } from "./registers";
 /** TNT bits are kept at the top of a word, followed by a 1. This is what is left when all are used. */
 export const NO_BITS: u64 = (<u64>1) << 63;
 export const MTC = 0x59;
+/** A TIP.PGD without an address. */
+export const DISABLE = 0x01;
 const LONG_TNT = 0xa302;
 /** The compression of an address whose upper bits repeat the highest that it has. */
 const SIGN_EXTENDED = 3;
@@ -25,6 +27,14 @@ export function tntSize(opcode: i32): i32 {
 
 export function isTip(opcode: i32): bool {
   return (opcode & 0x1f) === 0x0d;
+}
+
+export function isFup(opcode: i32): bool {
+  return (opcode & 0x1f) === 0x1d;
+}
+
+export function isEnable(opcode: i32): bool {
+  return (opcode & 0x1f) === 0x11;
 }
 
 /** For a TIP of any kind or a FUP. It is 0 for one without an address. */

@@ -6,7 +6,7 @@ import { Block, Exit, Head } from "../block-layout";
 import { BranchFlag, RowKind } from "../row-layout";
 import { instructionsUpTo, sizeAt } from "./builder.as";
 import { reschedule, sinceClock } from "./counter.as";
-import { addressInTip, tipSize } from "./packets.as";
+import { addressInTip, DISABLE, isEnable, isFup, tipSize } from "./packets.as";
 import { Mode, Real, Seen, Word } from "./registers";
 import { addressOf, findSite, near, siteNearby } from "./sites.as";
 import { real, setReal, setWord, word } from "./state.as";
@@ -21,12 +21,6 @@ import {
   pushReturn,
   takeDirectBranch,
 } from "./walk.as";
-
-const TYPE_MASK = 0x1f;
-const FUP = 0x1d;
-const ENABLE = 0x11;
-/** A TIP.PGD without an address. */
-const DISABLE = 0x01;
 
 /** As `Walker.followTo`. */
 function followTo(address: i64): bool {
@@ -103,12 +97,11 @@ function takeEnable(address: i64): bool {
 
 function takeWithAddress(at: i32, opcode: i32, size: i32): bool {
   const mode = word(Word.Mode);
-  const type = opcode & TYPE_MASK;
   const address = addressInTip(at, opcode, size);
   const isTaken =
     mode === Mode.Following
-      ? type === FUP && takeInterrupt(address)
-      : mode === Mode.Disabled && type === ENABLE && takeEnable(address);
+      ? isFup(opcode) && takeInterrupt(address)
+      : mode === Mode.Disabled && isEnable(opcode) && takeEnable(address);
   if (isTaken) store<i64>(8 * Real.Ip, address);
   return isTaken;
 }

@@ -85,6 +85,8 @@ export function siteNearby(address: i64): i32 {
 
 /** The site of an address, which is in the cache afterwards. Returns 0 if it is not mapped. */
 export function findSite(address: i64): i32 {
+  const cached = cachedSite(address);
+  if (cached !== 0) return cached;
   let entry = entryOf(address);
   const known = entry === 0 ? 0 : load<i32>(entry, 4 * Cached.Site);
   const site = isInSpace(known) ? known : siteNearby(address);

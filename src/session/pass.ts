@@ -1,4 +1,3 @@
-import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import { Capacity } from "../../synth/batch-layout.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
@@ -9,7 +8,7 @@ import type { Window } from "./job.js";
 import { type Lane, Merge } from "./merge.js";
 import { RecordFeed } from "./record-feed.js";
 import { packetSamplesFor } from "./synthesized-attrs.js";
-import type { Workshop } from "./workshop.js";
+import type { PassMemory, Workshop } from "./workshop.js";
 
 /** How much each stage does before the next has its turn. */
 export interface Grain {
@@ -29,8 +28,7 @@ export interface PassOptions {
   readonly rowsAhead: number;
   /** False leaves out instruction samples. */
   readonly samplesInstructions: boolean;
-  /** See `LaneSettings`. */
-  readonly memories: DecoderMemory[];
+  readonly memory: PassMemory;
 }
 
 /** One trip through a window: decodes its queues, merges them with its records, and synthesizes samples. */
@@ -46,7 +44,7 @@ export class Pass {
   constructor(
     private readonly shop: Workshop,
     private readonly window: Window,
-    { grain, rowsAhead, samplesInstructions, memories }: PassOptions,
+    { grain, rowsAhead, samplesInstructions, memory }: PassOptions,
   ) {
     this.grain = grain;
     const { job, machine, code } = shop;
@@ -59,10 +57,11 @@ export class Pass {
         blocks: code.blocks,
         contexts: this.contexts,
         period,
-        memories,
+        memories: memory.decoders,
         instructionsBefore,
       }) ?? [];
-    this.merge = new Merge(this.lanes, Math.ceil(grain.rows / Math.max(this.lanes.length, 2)) + 32, rowsAhead);
+    const rowCount = Math.ceil(grain.rows / Math.max(this.lanes.length, 2)) + 32;
+    this.merge = new Merge(this.lanes, memory.heap, this.contexts.list, rowCount, rowsAhead);
   }
 
   /** The first use reads the carried state, which must be up to date by then. */
@@ -80,6 +79,7 @@ export class Pass {
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);
       if (run && eventMaker) eventMaker.consume(run, synthesizer, batch);
+      else if (run && synthesizer.copyBranches(run, this.merge.heap, this.limit, batch)) this.merge.followHeap();
       else if (run) synthesizer.consume(run, batch);
       else if (records.moment === Number.POSITIVE_INFINITY) {
         this.shop.lanes?.close(this.window, this.lanes);

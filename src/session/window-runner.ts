@@ -1,4 +1,3 @@
-import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import type { Changes } from "../../synth/carry.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
@@ -6,7 +5,7 @@ import type { Encoder } from "../output/encoder.js";
 import { createEncoder } from "../output/formats.js";
 import type { Job, Window, WindowReport } from "./job.js";
 import { FINE, type Grain, Pass } from "./pass.js";
-import { type CodeCache, Workshop } from "./workshop.js";
+import { type CodeCache, type PassMemory, Workshop } from "./workshop.js";
 
 /** How workers hand the carried state on from window to window. */
 export interface Relay {
@@ -22,7 +21,7 @@ export interface Relay {
 /** A window that is decoded, and waits for its turn. */
 interface Decoded {
   readonly pass: Pass;
-  readonly memories: DecoderMemory[];
+  readonly memory: PassMemory;
 }
 
 /** Enough for an ordinary window. The rest of a larger one is decoded during its turn. */
@@ -65,13 +64,13 @@ export class WindowRunner {
     const hasRoom = !shop.isCrowded && pass.lanes.length <= MAX_LANES_AHEAD;
     const next = hasRoom && !relay.hasTurn ? relay.takeNext() : undefined;
     const [first, second] = shop.code.memories;
-    this.ahead = next && this.decode(next, decoded.memories === first ? second : first);
+    this.ahead = next && this.decode(next, decoded.memory === first ? second : first);
     for (const changes of relay.awaitTurn()) shop.carry.apply(changes);
     const held = this.hold(pass, this.samplesAhead ? MAX_HELD_BATCHES : 0);
     const changes = pass.synthesizer.changes();
     relay.passOn(changes);
     if (held) for (const batch of held) this.encoder.encode(batch, this.out);
-    else pass = runToEnd(this.stream(window, decoded.memories));
+    else pass = runToEnd(this.stream(window, decoded.memory));
     shop.carry.apply(changes);
     return this.finish(pass);
   }
@@ -87,13 +86,13 @@ export class WindowRunner {
     return !(instructions && period.unit === "instructions");
   }
 
-  private decode(window: Window, memories: DecoderMemory[]): Decoded {
-    const options = { grain: FINE, rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memories };
-    return { pass: new Pass(this.shop, window, options), memories };
+  private decode(window: Window, memory: PassMemory): Decoded {
+    const options = { grain: FINE, rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memory };
+    return { pass: new Pass(this.shop, window, options), memory };
   }
 
-  private *stream(window: Window, memories: DecoderMemory[]): Generator<void, Pass> {
-    const pass = new Pass(this.shop, window, { grain: this.grain, rowsAhead: 0, samplesInstructions: true, memories });
+  private *stream(window: Window, memory: PassMemory): Generator<void, Pass> {
+    const pass = new Pass(this.shop, window, { grain: this.grain, rowsAhead: 0, samplesInstructions: true, memory });
     const [batch] = this.shop.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);

@@ -4,6 +4,7 @@ import type { DecoderMemory } from "../../decoder/decoder-memory.js";
 import { type Site, SiteTable } from "../../decoder/sites.js";
 import { Carry } from "../../synth/carry.js";
 import { BranchCopier } from "../../synth/copy/branch-copier.js";
+import { LaneHeap } from "../../synth/copy/lane-heap.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
 import { CodeFacts } from "../../synth/stacks/code-facts.js";
 import { PlainBranches } from "../../synth/stacks/fast-path/plain-branches.js";
@@ -37,8 +38,15 @@ export interface CodeCache {
   readonly copier: BranchCopier | undefined;
   /** In the arena of the blocks, and so of an age with them. */
   readonly batches: SampleBatch[];
-  /** For the lanes of two passes at once. */
-  readonly memories: readonly DecoderMemory[][];
+  /** For two passes at once. */
+  readonly memories: readonly PassMemory[];
+}
+
+/** What one pass after another reuses, since an arena takes nothing back. */
+export interface PassMemory {
+  /** By the rank of the lane. */
+  readonly decoders: DecoderMemory[];
+  readonly heap: LaneHeap;
 }
 
 const MAX_SITES = 500_000;
@@ -107,7 +115,7 @@ export class Workshop {
       samples,
       copier: BranchCopier.create(arena),
       batches: [new SampleBatch(arena)],
-      memories: [[], []],
+      memories: [0, 1].map(() => ({ decoders: [], heap: new LaneHeap(arena) })),
     };
   }
 }

@@ -1,20 +1,21 @@
 import type { Arena } from "../../decoder/arena.js";
-import type { FlowBatch } from "../../decoder/flow.js";
 import type { SampleBatch } from "../sample-batch.js";
 import type { Timebase } from "../timebase.js";
 import { bytes } from "./branches.wasm.js";
+import type { LaneHeap } from "./lane-heap.js";
 import { Real, Word } from "./registers.js";
 
 interface Kernel {
   copyBranches(
     block: number,
-    rows: number,
-    capacity: number,
-    first: number,
-    end: number,
+    heap: number,
+    size: number,
+    standings: number,
+    limit: number,
     batch: number,
+    length: number,
+    full: number,
     mask: number,
-    context: number,
   ): number;
 }
 
@@ -49,23 +50,26 @@ export class BranchCopier {
     this.reals[Real.Zero] = timebase.conversion.zero;
     this.reals[Real.Unit] = timebase.unit;
     this.reals[Real.Split] = timebase.split;
+    this.reals[Real.PerUnit] = timebase.perUnit;
+    this.reals[Real.PerSplit] = timebase.perSplit;
   }
 
-  /** Adds a sample for each branch with a flag of `mask`. Returns the first row that is no branch, or `end`. */
-  copy(rows: FlowBatch, first: number, end: number, batch: SampleBatch, mask: number, context: number): number {
-    const { words } = this;
-    words[Word.Samples] = batch.length;
-    const row = this.kernel.copyBranches(
+  /**
+   * Takes branches from all lanes in their order, and adds a sample for each with a flag of `mask`. It stops at the tick
+   * `limit`, at a row that is no branch, and where a lane's rows end or the batch is full.
+   */
+  copy({ entries, size, standings }: LaneHeap, limit: number, batch: SampleBatch, mask: number): void {
+    const { address, length, room } = batch;
+    batch.length = this.kernel.copyBranches(
       this.block,
-      rows.address,
-      rows.capacity,
-      first,
-      end,
-      batch.address,
+      entries.byteOffset,
+      size,
+      standings.byteOffset,
+      limit,
+      address,
+      length,
+      length + room,
       mask,
-      context,
     );
-    batch.length = words[Word.Samples];
-    return row;
   }
 }

@@ -1,8 +1,9 @@
-// AssemblyScript. Turns rows into branch samples, mostly four at a time, which JavaScript cannot.
+// AssemblyScript. Merges the branch rows of all lanes into samples, mostly four at a time, which JavaScript cannot.
 
 import { RowColumn } from "../../decoder/row-layout";
 import { Column } from "../batch-layout";
-import { Group, Real, Word } from "./registers";
+import { ENTRY_BYTES, rankIn, sinkFirst, turnEnd } from "./heap.as";
+import { Group, Real, Standing, Word } from "./registers";
 
 function word(block: usize, index: i32): i32 {
   return load<i32>(block + 8 * Real.Count + 4 * index);
@@ -12,37 +13,40 @@ function word(block: usize, index: i32): i32 {
 function nanoseconds(block: usize, ticks: f64): f64 {
   if (word(block, Word.IsTimed) === 0) return -Infinity;
   const multiplier = load<f64>(block, 8 * Real.Multiplier);
-  const unit = load<f64>(block, 8 * Real.Unit);
   const split = load<f64>(block, 8 * Real.Split);
-  const units = floor(ticks / unit);
-  const rest = ticks - units * unit;
-  const upper = floor(rest / split);
-  const scaled = upper * multiplier + floor(((rest - upper * split) * multiplier) / split);
-  return load<f64>(block, 8 * Real.Zero) + units * multiplier + floor((scaled * split) / unit);
+  const perUnit = load<f64>(block, 8 * Real.PerUnit);
+  const perSplit = load<f64>(block, 8 * Real.PerSplit);
+  const units = floor(ticks * perUnit);
+  const rest = ticks - units * load<f64>(block, 8 * Real.Unit);
+  const upper = floor(rest * perSplit);
+  const scaled = upper * multiplier + floor((rest - upper * split) * multiplier * perSplit);
+  return load<f64>(block, 8 * Real.Zero) + units * multiplier + floor(scaled * split * perUnit);
 }
 
-/** Adds a sample for each row with a flag of `mask`. Returns the first row that is no branch, or `end`. */
-export function copyBranches(
-  block: usize,
-  rows: i32,
-  capacity: i32,
-  first: i32,
-  end: i32,
-  batch: i32,
-  mask: i32,
-  context: i32,
-): i32 {
+/**
+ * Copies the branches of one lane that have the time of its next row, or come before the tick `stop`. Returns the new
+ * length of the batch, which passes `full` by less than a group.
+ */
+function copyTurn(block: usize, lane: i32, stop: f64, batch: i32, length: i32, full: i32, wantedFlags: i32): i32 {
+  const rows = load<i32>(lane, 4 * Standing.Address);
+  const capacity = load<i32>(lane, 4 * Standing.Capacity);
+  const end = load<i32>(lane, 4 * Standing.Length);
+  const mask = i32x4.splat(wantedFlags & load<i32>(lane, 4 * Standing.Selection));
+  const context = v128.load32_splat(lane, 4 * Standing.Context);
   const branchesEvent = i32x4.splat(word(block, Word.BranchesEvent));
   const returnEvent = i32x4.splat(word(block, Word.ReturnEvent));
-  let sample = word(block, Word.Samples);
-  let ticks = NaN;
-  let time = NaN;
-  let row = first;
-  while (row < end && load<u8>(rows + RowColumn.Kind * capacity + row) === 0) {
+  let row = load<i32>(lane, 4 * Standing.At);
+  let sample = length;
+  let ticks = load<f64>(rows + RowColumn.Time * capacity + 8 * row);
+  let time = inline.always(nanoseconds(block, ticks));
+  for (; row < end; ) {
+    const kinds = load<i32>(rows + RowColumn.Kind * capacity + row);
+    if ((kinds & 0xff) | i32(sample >= full)) break;
     const rowTicks = rows + RowColumn.Time * capacity + 8 * row;
     if (load<f64>(rowTicks) !== ticks) {
       ticks = load<f64>(rowTicks);
-      time = nanoseconds(block, ticks);
+      if (ticks >= stop) break;
+      time = inline.always(nanoseconds(block, ticks));
     }
     // A whole group is always written, into the batch's spare room if need be, and then as much is kept as is right.
     const flags = v128.load(rows + RowColumn.Flags * capacity + 4 * row);
@@ -50,7 +54,7 @@ export function copyBranches(
     const words = batch + 4 * sample;
     const reals = batch + 8 * sample;
     v128.store(words, v128.bitselect(returnEvent, branchesEvent, isReturn), Column.Event);
-    v128.store(words, i32x4.splat(context), Column.Context);
+    v128.store(words, context, Column.Context);
     v128.store(words, flags, Column.Flags);
     v128.store(words, v128.load(rows + RowColumn.From * capacity + 4 * row), Column.Source);
     v128.store(words, v128.load(rows + RowColumn.To * capacity + 4 * row), Column.Target);
@@ -58,21 +62,45 @@ export function copyBranches(
     v128.store(reals, f64x2.splat(time), Column.Time + 16);
     v128.store(reals, f64x2.splat(1), Column.Period);
     v128.store(reals, f64x2.splat(1), Column.Period + 16);
-    const wanted = v128.and(flags, i32x4.splat(mask));
-    // Ticks never decrease, so the last row speaks for the others.
-    const isWhole =
-      row + Group.Rows <= end &&
-      load<i32>(rows + RowColumn.Kind * capacity + row) === 0 &&
-      i32x4.all_true(wanted) &&
-      load<f64>(rowTicks, 8 * (Group.Rows - 1)) === ticks;
-    if (isWhole) {
-      sample += Group.Rows;
-      row += Group.Rows;
-    } else {
-      sample += i32(i32x4.extract_lane(wanted, 0) !== 0);
-      row++;
-    }
+    // A bit for each row that is a wanted branch of the same time. Those at the start are kept.
+    const now = f64x2.splat(ticks);
+    const alike =
+      i64x2.bitmask(f64x2.eq(v128.load(rowTicks), now)) | (i64x2.bitmask(f64x2.eq(v128.load(rowTicks, 16), now)) << 2);
+    const wanted = i32x4.bitmask(i32x4.ne(v128.and(flags, mask), i32x4.splat(0)));
+    const kept = min(min(ctz(~(alike & wanted)), ctz(kinds) >> 3), end - row);
+    sample += kept;
+    row += max(kept, 1);
   }
-  store<i32>(block, sample, 8 * Real.Count + 4 * Word.Samples);
-  return row;
+  store<i32>(lane, row, 4 * Standing.At);
+  return sample;
+}
+
+/**
+ * Adds a sample for each branch with a flag of `mask`, in the order of a `LaneHeap`, and returns the new length of the
+ * batch. It stops at the tick `limit`, at a row that is no branch, and where a lane's rows end or the batch is full.
+ */
+export function copyBranches(
+  block: usize,
+  heap: i32,
+  size: i32,
+  standings: i32,
+  limit: f64,
+  batch: i32,
+  length: i32,
+  full: i32,
+  mask: i32,
+): i32 {
+  const end = heap + ENTRY_BYTES * size;
+  let samples = length;
+  while (load<f64>(heap) < limit) {
+    const lane = standings + 4 * Standing.Words * inline.always(rankIn(heap));
+    const first = load<i32>(lane, 4 * Standing.At);
+    const ownStop = inline.always(turnEnd(heap, end));
+    samples = inline.always(copyTurn(block, lane, select(ownStop, limit, ownStop < limit), batch, samples, full, mask));
+    const row = load<i32>(lane, 4 * Standing.At);
+    if (row === first || row === load<i32>(lane, 4 * Standing.Length)) break;
+    const times = load<i32>(lane, 4 * Standing.Address) + RowColumn.Time * load<i32>(lane, 4 * Standing.Capacity);
+    inline.always(sinkFirst(heap, end, load<f64>(times + 8 * row)));
+  }
+  return samples;
 }
