@@ -8,7 +8,7 @@ export function grown<T extends Column>(column: T, length: number): T {
 }
 
 /** `column`, once it starts with `values`. */
-export function filled<T extends Column>(column: T, values: T): T {
+export function filled<T extends Column>(column: T, values: Column): T {
   column.set(values);
   return column;
 }

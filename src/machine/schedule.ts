@@ -1,4 +1,4 @@
-import { countUpTo, grown } from "../../decoder/columns.js";
+import { countUpTo, filled, grown } from "../../decoder/columns.js";
 import type { Moment } from "./history.js";
 
 /** Which thread ran on one processor from each moment on. There can be millions of switches, hence the columns. */
@@ -29,30 +29,31 @@ export class ScheduleBuilder {
     this.tids[index] = tid;
   }
 
-  /** The columns are in shared memory, so that workers need no copies. */
+  /** The columns are in shared memory, so that workers need no copies. Nothing may be added afterwards. */
   build(): Schedule {
-    const { moments, pids, tids } = this;
-    const order = new Uint32Array(this.length);
-    for (let index = 0; index < order.length; index++) order[index] = index;
-    if (!this.isSorted) order.sort((a, b) => moments[a] - moments[b] || a - b);
-    const schedule = {
-      moments: new Float64Array(new SharedArrayBuffer(8 * order.length)),
-      pids: new Int32Array(new SharedArrayBuffer(4 * order.length)),
-      tids: new Int32Array(new SharedArrayBuffer(4 * order.length)),
-    };
+    if (!this.isSorted) this.sort();
+    const { moments, pids, tids, length } = this;
     let count = 0;
-    for (let rank = 0; rank < order.length; rank++) {
-      const index = order[rank];
-      if (count > 0 && tids[index] === schedule.tids[count - 1]) continue;
-      schedule.moments[count] = moments[index];
-      schedule.pids[count] = pids[index];
-      schedule.tids[count++] = tids[index];
+    for (let index = 0; index < length; index++) {
+      if (count > 0 && tids[index] === tids[count - 1]) continue;
+      moments[count] = moments[index];
+      pids[count] = pids[index];
+      tids[count++] = tids[index];
     }
+    const memory = new SharedArrayBuffer(16 * count);
     return {
-      moments: schedule.moments.subarray(0, count),
-      pids: schedule.pids.subarray(0, count),
-      tids: schedule.tids.subarray(0, count),
+      moments: filled(new Float64Array(memory, 0, count), moments.subarray(0, count)),
+      pids: filled(new Int32Array(memory, 8 * count, count), pids.subarray(0, count)),
+      tids: filled(new Int32Array(memory, 12 * count, count), tids.subarray(0, count)),
     };
+  }
+
+  private sort(): void {
+    const { moments, pids, tids } = this;
+    const order = new Int32Array(this.length).map((_, index) => index).sort((a, b) => moments[a] - moments[b] || a - b);
+    this.moments = Float64Array.from(order, (index) => moments[index]);
+    this.pids = order.map((index) => pids[index]);
+    this.tids = order.map((index) => tids[index]);
   }
 }
 

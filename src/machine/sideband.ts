@@ -82,6 +82,12 @@ export class SidebandCollector {
     if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
   }
 
+  leave(cpu: number, moment: Moment, pid: number, tid: number, nextPid: number, nextTid: number): void {
+    this.schedules.add(cpu, moment, nextPid, nextTid);
+    // A thread that leaves was there, even if no record says since when.
+    if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
+  }
+
   finish(): Sideband {
     return {
       changes: this.changes.sort(byMoment),
@@ -95,11 +101,8 @@ export class SidebandCollector {
     const change = parseSwitch(record);
     if (!change) return;
     if (!change.out) this.arrive(cpu, moment, pid, tid);
-    else if (record.type === RecordType.SwitchCpuWide) {
-      this.schedules.add(cpu, moment, change.otherPid, change.otherTid);
-      // A thread that leaves was there, even if no record says since when.
-      if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
-    }
+    else if (record.type === RecordType.SwitchCpuWide)
+      this.leave(cpu, moment, pid, tid, change.otherPid, change.otherTid);
   }
 }
 

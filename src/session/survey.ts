@@ -18,6 +18,7 @@ import { Moments } from "./moments.js";
 import type { Queue } from "./queue.js";
 import { QueueCollector, queuesOfSamples } from "./queue-collector.js";
 import { findSchedSwitch, type SchedSwitch } from "./sched-switch.js";
+import { isOfSwitch, SwitchRuns } from "./switch-runs.js";
 import type { MomentRange } from "./time-ranges.js";
 import { firstUsableClock, type TraceSetup, type TscClock, traceSetupOf } from "./trace-setup.js";
 
@@ -77,6 +78,7 @@ class Surveyor {
   private readonly sideband = new SidebandCollector();
   private readonly queues = new QueueCollector();
   private readonly auxSamples: AuxSamples | undefined;
+  private readonly switchRuns: SwitchRuns | undefined;
   private auxtraceType: number | undefined;
   private info: IntelPtInfo | undefined;
   private timeConv: TimeConv | undefined;
@@ -92,15 +94,18 @@ class Surveyor {
     this.moments = new Moments(events, this.origin, this.isTimed);
     this.cursor = new RecordCursor(data.source, data.dataStart, data.dataEnd);
     this.auxSamples = attrs.some((attr) => attr.sampleType & SampleType.Aux) ? new AuxSamples(events) : undefined;
+    this.switchRuns = this.isTimed
+      ? new SwitchRuns(this.cursor, events, this.origin, this.moments, this.extents, this.sideband)
+      : undefined;
   }
 
   /** Returns false at the end. */
   readSome(): boolean {
-    const { cursor, moments, extents, sideband, queues } = this;
+    const { cursor, moments, extents, sideband, queues, switchRuns } = this;
     for (let count = 0; count < RECORDS_PER_TURN; count++) {
       if (!cursor.next()) return false;
       const moment = moments.place(cursor);
-      extents.add(cursor, cursor.position + cursor.size + cursor.payloadSize, moment);
+      extents.add(cursor, cursor.payloadSize, moment);
       if (cursor.type === RecordType.Sample) {
         if (this.info) this.readSample(moment);
       } else {
@@ -109,6 +114,7 @@ class Surveyor {
         if (cursor.type >= RecordType.FirstUser) this.readDescription();
         if (sideband.count > MAX_CHANGES) throw this.tooMany(MAX_CHANGES, "records of threads and mappings");
         if (queues.count > MAX_QUEUES) throw this.tooMany(MAX_QUEUES, "trace buffers");
+        if (switchRuns && isOfSwitch(cursor.type)) count += switchRuns.read();
       }
     }
     return true;

@@ -136,11 +136,12 @@ describe("a selection gives exactly the matching events", () => {
   });
 
   test.each([
-    ["cpus", "cpu", timed({ perThread: false })],
-    ["tids", "tid", rough()],
-    ["pids", "pid", rough()],
-  ])("%s", async (option, field, someScenarios) => {
-    const letters = fc.constantFrom("be", "cri7i");
+    ["cpus", "cpu", timed({ perThread: false }), "i7i"],
+    // A longer period would also count the instructions of other threads, which are not always decoded.
+    ["tids", "tid", rough(), "i1i"],
+    ["pids", "pid", rough(), "i1i"],
+  ])("%s", async (option, field, someScenarios, sampling) => {
+    const letters = fc.constantFrom("be", `cr${sampling}`);
     const property = fc.asyncProperty(
       someScenarios,
       fc.nat(),
