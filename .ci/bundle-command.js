@@ -70,7 +70,7 @@ function saveCompiledCode() {
     process.on("exit", () => {
       for (const [path, script] of scripts) require("fs").writeFileSync(path + ".cache", script.createCachedData());
     });`;
-  const job = ["samples/perf.data", "--symfs", "samples/symfs"];
+  const job = [".ci/training/perf.data", "--symfs", ".ci/training"];
   execFileSync(process.execPath, ["-", ...job], { input: save, stdio: ["pipe", "ignore", "inherit"] });
 }
 

@@ -4,7 +4,7 @@
 import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 
-/** Below this, a run is too short even to repay the loading of node:v8. */
+/** Below this, flags gain nothing. The build relies on it: the code of its training run must be of unchanged flags. */
 const TINY_BYTES = 16 * 1024;
 const SMALL_BYTES = 512 * 1024;
 const LARGE_BYTES = 16 * 1024 * 1024;
@@ -22,8 +22,7 @@ const IS_NODE_20 = process.versions.node.startsWith("20.");
 export async function whileWarmingUp<T>(path: string, jobs: number | undefined, open: () => Promise<T>): Promise<T> {
   const size = sizeOf(path);
   if (size >= LARGE_BYTES) await prepareWorkers(Math.min(jobs ?? Number.POSITIVE_INFINITY, availableParallelism()));
-  if (size >= TINY_BYTES && size < SMALL_BYTES && IS_NODE_20)
-    (await import("node:v8")).setFlagsFromString(FOR_SHORT_RUNS);
+  if (size >= TINY_BYTES && size < SMALL_BYTES && IS_NODE_20) setFlagsQuickly(FOR_SHORT_RUNS);
   return open();
 }
 
@@ -35,6 +34,19 @@ async function prepareWorkers(cores: number): Promise<void> {
   ]);
   const flags = IS_NODE_20 ? `${INLINE_LESS} ${OPTIMIZE_LESS}` : INLINE_LESS;
   void startWorkersEarly(Math.min(cores, 4)).then(() => setFlagsFromString(flags));
+}
+
+/** node:v8 brings all of Node's streams, a twentieth of a short run. Node 20 still has an older way, which it warns of. */
+function setFlagsQuickly(flags: string): void {
+  const node20 = process as typeof process & { binding(name: "v8"): { setFlagsFromString(flags: string): void } };
+  const { noDeprecation } = process;
+  try {
+    process.noDeprecation = true;
+    node20.binding("v8").setFlagsFromString(flags);
+    process.noDeprecation = noDeprecation;
+  } catch {
+    // Node's own flags can forbid either step, and the run does without.
+  }
 }
 
 function sizeOf(path: string): number {

@@ -19,6 +19,8 @@ const meta = {
 };
 
 function load(name: string): unknown {
+  // This is all that the scripts want of a module that is slow to load.
+  if (name === "node:module") return { createRequire: () => require };
   if (!name.startsWith("./")) return require(name);
   if (!loaded.has(name)) loaded.set(name, run(`${__dirname}/program/${name.slice(2)}`));
   return loaded.get(name);

@@ -1,4 +1,5 @@
-import { throwIfAborted } from "../abort.js";
+import { type StopSignal, throwIfAborted } from "../abort.js";
+import { Closing } from "../closing.js";
 import { ItraceError } from "../errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { Machine } from "../machine/machine.js";
@@ -33,7 +34,7 @@ export class OpenRecording implements Recording {
   readonly #data: Input;
   readonly #survey: Survey;
   readonly #images: ImageStoreOptions;
-  readonly #closing = new AbortController();
+  readonly #closing = new Closing();
   readonly #signal: AbortSignal | undefined;
   #lookups: OpenMachine | undefined;
 
@@ -144,7 +145,7 @@ export class OpenRecording implements Recording {
   }
 
   async close(): Promise<void> {
-    if (this.#closing.signal.aborted) return;
+    if (this.#closing.aborted) return;
     this.#closing.abort(new ItraceError("CLOSED", "the recording is closed"));
     this.#lookups?.close();
     this.#data.close();
@@ -194,13 +195,12 @@ export class OpenRecording implements Recording {
     });
   }
 
-  #signalFor({ signal }: RunOptions): AbortSignal {
-    const others = [this.#signal, signal].filter((other) => other !== undefined);
-    return others.length === 0 ? this.#closing.signal : AbortSignal.any([this.#closing.signal, ...others]);
+  #signalFor({ signal }: RunOptions): StopSignal {
+    return this.#closing.or([this.#signal, signal].filter((other) => other !== undefined));
   }
 
   #machine(): Machine {
-    throwIfAborted(this.#closing.signal);
+    throwIfAborted(this.#closing);
     this.#lookups ??= openMachine(this.#survey, this.#images);
     return this.#lookups.machine;
   }

@@ -1,6 +1,6 @@
 import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
-import { setTimeout } from "node:timers/promises";
+import type { StopSignal } from "../abort.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
 import { OutputFile, refuseInputsAt } from "./output-file.js";
 
@@ -24,7 +24,7 @@ export interface SinkOptions {
   /** Files that must not be replaced. */
   readonly inputs: readonly number[];
   readonly mode?: number;
-  readonly signal: AbortSignal | undefined;
+  readonly signal: StopSignal | undefined;
 }
 
 /** Runs `produce` with a sink that is committed if it succeeds, and discarded if not. */
@@ -58,19 +58,19 @@ function openSink(destination: Destination, { inputs, mode, signal }: SinkOption
   };
 }
 
-async function writeAll(fd: number, bytes: Uint8Array, signal: AbortSignal | undefined): Promise<void> {
+async function writeAll(fd: number, bytes: Uint8Array, signal: StopSignal | undefined): Promise<void> {
   for (let done = 0; done < bytes.length && !signal?.aborted; ) {
     try {
       done += writeSync(fd, bytes, done);
     } catch (cause) {
       // Another program may have made a pipe that it shares with us non-blocking.
       if (systemCodeOf(cause) !== "EAGAIN") throw writeFailure(cause);
-      await setTimeout(1);
+      await new Promise((resolve) => setTimeout(resolve, 1));
     }
   }
 }
 
-function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
+function streamSink(stream: Writable, signal: StopSignal | undefined): Sink {
   let settle: (error?: unknown) => void = () => {};
   const onError = (error: unknown): void => settle(error);
   const onClose = (): void => settle(new Error("the stream was closed"));

@@ -1,6 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import { Arena } from "../../decoder/arena.js";
-import { abortError, throwIfAborted } from "../abort.js";
+import { abortError, type StopSignal, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "./job.js";
@@ -20,7 +19,7 @@ export interface Execution {
   readonly workerCount: number;
   /** Filled in as the windows are done. */
   readonly findings: Findings;
-  readonly signal: AbortSignal;
+  readonly signal: StopSignal;
   readonly onProgress: ((progress: { doneBytes: number; totalBytes: number }) => void) | undefined;
 }
 
@@ -101,7 +100,7 @@ class OwnThread implements WindowSource, ChunkSupply {
         this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
       }
       if (process.uptime() > this.turnEnds) {
-        await setImmediate();
+        await new Promise(setImmediate);
         this.turnEnds = process.uptime() + TURN;
       }
       if (this.failure) throw this.failure;
