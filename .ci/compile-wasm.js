@@ -7,6 +7,7 @@ const MODULES = [
   "decoder/fast-path/kernel",
   "synth/copy/branches",
   "synth/stacks/fast-path/plain-branches",
+  "src/machine/symbols/fast-path/tables",
   "src/output/text/lines",
   "src/output/perf-data/branch-records",
 ];

@@ -1,3 +1,5 @@
+import type { Column } from "./columns.js";
+
 /** The little of the WebAssembly API that is needed. TypeScript has its types only with those of the browser. */
 interface Memory {
   readonly buffer: SharedArrayBuffer;
@@ -76,7 +78,7 @@ export class Arena {
   }
 
   /** A copy of `column` with room for `length` values. */
-  grown<T extends Uint8Array | Int32Array | Float64Array>(column: T, length: number): T {
+  grown<T extends Column>(column: T, length: number): T {
     const larger = this.allocate(column.constructor as unknown as ArrayKind<T>, length);
     larger.set(column);
     return larger;

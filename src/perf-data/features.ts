@@ -1,4 +1,4 @@
-import { decodeAttr, type EventAttr, MAX_ATTR_SIZE, MIN_ATTR_SIZE } from "./attr.js";
+import { type EventAttr, MAX_ATTR_SIZE, MIN_ATTR_SIZE } from "./attr.js";
 import { FieldReader } from "./field-reader.js";
 import { asBuffer } from "./layout.js";
 import { Misc } from "./record.js";
@@ -56,6 +56,9 @@ export interface BuildIdEntry {
   path: string;
 }
 
+/** An event with its attr still encoded: most readers want just the name. */
+export type EventDescription = Pick<EventAttr, "raw" | "name" | "ids">;
+
 export const BUILD_ID_BYTES = 20;
 /** The header, the pid and the field of the id: all that comes before the path. */
 export const BUILD_ID_ENTRY_PREFIX = 36;
@@ -90,7 +93,7 @@ export function pmuMappingsOf(features: Features): Map<number, string> | undefin
   });
 }
 
-export function eventDescriptionsOf(features: Features): EventAttr[] | undefined {
+export function eventDescriptionsOf(features: Features): EventDescription[] | undefined {
   return parse(features, Feature.EventDesc, (reader) => {
     const count = reader.u32();
     const attrSize = reader.u32();
@@ -99,7 +102,7 @@ export function eventDescriptionsOf(features: Features): EventAttr[] | undefined
       const raw = reader.copy(attrSize);
       const idCount = reader.u32();
       const name = reader.string();
-      return Object.assign(decodeAttr(raw, [...reader.words(idCount)]), { name });
+      return { raw, name, ids: [...reader.words(idCount)] };
     });
   });
 }

@@ -56,9 +56,11 @@ export function asBuffer(bytes: Uint8Array): Buffer {
 
 /** The text from `start` to the first NUL, or to `end` if there is none. */
 export function cString(bytes: Buffer, start: number, end: number): string {
-  let stop = start;
-  while (stop < end && bytes[stop] !== 0) stop++;
-  return bytes.toString("utf8", start, stop);
+  if (start >= end || start >= bytes.length) return "";
+  // V8's own methods, where those of a Buffer are JavaScript that a short run would first have to compile.
+  const field = new Uint8Array(bytes.buffer, bytes.byteOffset + start, Math.min(end, bytes.length) - start);
+  const length = field.indexOf(0);
+  return bytes.toString("utf8", start, start + (length < 0 ? field.length : length));
 }
 
 /** Reads a 64-bit size or offset without making a BigInt. */

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { throwIfAborted } from "../abort.js";
 import { FileSource, readBytes } from "../byte-source.js";
 import { ItraceError, reading } from "../errors.js";
+import { decodeAttr } from "./attr.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
 import { eventDescriptionsOf, malformedFeatures } from "./features.js";
@@ -121,7 +122,10 @@ class Opener {
 
   private async readFile(): Promise<Contents> {
     const { compressed, ...contents } = readFileHeader(this.source, this.order);
-    if (contents.attrs.length === 0) contents.attrs = eventDescriptionsOf(contents.features) ?? [];
+    if (contents.attrs.length === 0) {
+      const described = eventDescriptionsOf(contents.features) ?? [];
+      contents.attrs = described.map(({ raw, name, ids }) => ({ ...decodeAttr(raw, ids), name }));
+    }
     if (compressed) contents.dataEnd = await this.expand(contents.dataStart, contents.dataEnd);
     if (!this.order.littleEndian)
       contents.dataEnd = await this.swap(contents.dataStart, contents.dataEnd, contents.attrs);

@@ -1,5 +1,5 @@
 import { type ByteSource, readBytes } from "../../byte-source.js";
-import { cString, readSize64 } from "../../perf-data/layout.js";
+import { cString } from "../../perf-data/layout.js";
 
 export const enum SegmentType {
   Load = 1,
@@ -68,7 +68,9 @@ export class ElfFile {
   readonly wordSize: 4 | 8;
   #segments: readonly Segment[] | undefined;
   #sections: readonly Section[] | undefined;
+  #buildId: string | undefined;
   #byName: Map<string, Section> | undefined;
+  readonly #kept = new Map<Section | undefined, Buffer>();
 
   /** Undefined if the source holds something else. */
   static open(source: ByteSource): ElfFile | undefined {
@@ -112,6 +114,13 @@ export class ElfFile {
       : Buffer.alloc(0);
   }
 
+  /** As `contentsOf`, but a section is read only once. */
+  keptContentsOf(section: Section | undefined): Buffer {
+    const contents = this.#kept.get(section) ?? this.contentsOf(section);
+    this.#kept.set(section, contents);
+    return contents;
+  }
+
   bytesAt(offset: number, length: number): Buffer {
     return readBytes(this.source, offset, Math.min(length, MAX_TABLE_BYTES));
   }
@@ -141,9 +150,14 @@ export class ElfFile {
 
   /** The GNU build id, in hex. */
   buildId(): string | undefined {
+    this.#buildId ??= this.readBuildId();
+    return this.#buildId;
+  }
+
+  private readBuildId(): string | undefined {
     const segments = this.segments.filter((segment) => segment.type === SegmentType.Note);
     return (
-      this.buildIdAmong(segments.map((segment) => ({ ...segment, size: segment.fileSize }))) ??
+      this.buildIdAmong(segments.map(({ offset, fileSize, alignment }) => ({ offset, size: fileSize, alignment }))) ??
       this.buildIdAmong(this.sections.filter((section) => section.type === SectionType.Note))
     );
   }
@@ -163,7 +177,9 @@ export class ElfFile {
   }
 
   private sizeIn(view: DataView, at: number): number {
-    return this.is64 ? readSize64(view, at) : view.getUint32(at, true);
+    const low = view.getUint32(at, true);
+    const high = this.is64 ? view.getUint32(at + 4, true) : 0;
+    return high === 0 ? low : low + high * 2 ** 32;
   }
 
   private buildIdAmong(areas: readonly { offset: number; size: number; alignment: number }[]): string | undefined {

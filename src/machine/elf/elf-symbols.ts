@@ -1,79 +1,65 @@
-import { Binding, SymbolRows } from "../symbols/symbol-rows.js";
+import { Binding } from "../symbols/binding.js";
+import { SymbolKernel } from "../symbols/fast-path/tables.js";
+import { SymbolRows } from "../symbols/symbol-rows.js";
 import { type ElfFile, type Section, SectionType, stringAt } from "./elf-file.js";
-
-const enum SymbolType {
-  Label = 0,
-  Object = 1,
-  Function = 2,
-  File = 4,
-  IndirectFunction = 10,
-}
-
-const enum Visibility {
-  Internal = 1,
-  Hidden = 2,
-}
+import { Distance, ElfBinding, Placement, SymbolType, Visibility } from "./symbol-layout.js";
 
 /** Section indexes from here on have special meanings, such as "absolute". */
 const FIRST_RESERVED_SECTION = 0xff00;
-const BINDING_GLOBAL = 1;
-const BINDING_WEAK = 2;
-/** Keeps offsets exact in a number. */
-const MAX_HIGH_DISTANCE = 1 << 16;
-
-/** Where a section's symbols lie in the file that was mapped. Addresses are two halves, to spare a BigInt for each. */
-interface Placement {
-  readonly offset: number;
-  readonly addressLow: number;
-  readonly addressHigh: number;
-  readonly takesLabels: boolean;
-}
 
 /**
  * The functions, objects and labels of one symbol section of `elf`, by their offsets in `mapped`, which is another file
  * when `elf` holds only debug information. `mapped.addressOf` turns such an offset into a virtual address.
  */
 export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf): SymbolRows {
-  const bytes = elf.contentsOf(table);
-  const strings = elf.contentsOf(elf.sections[table.link]);
-  const { is64 } = elf;
+  // The PLT needs the dynamic symbols again.
+  const bytes = table.type === SectionType.DynamicSymbols ? elf.keptContentsOf(table) : elf.contentsOf(table);
+  const strings = elf.keptContentsOf(elf.sections[table.link]);
   const count = Math.floor(bytes.length / symbolSize(elf));
-  // A table is read once, before any compiler has seen this loop, and there a typed array far outruns a DataView.
-  const stride = symbolSize(elf) / 4;
-  const words = new Int32Array(bytes.buffer, bytes.byteOffset, count * stride);
-  const [infoAt, valueAt, sizeAt] = is64 ? [1, 2, 4] : [3, 1, 2];
-  const placements = elf.sections.slice(0, FIRST_RESERVED_SECTION).map((section) => place(section, mapped));
+  const symbols = new Uint8Array(bytes.buffer, bytes.byteOffset, count * symbolSize(elf));
+  const placements = placementsOf(elf.sections.slice(0, FIRST_RESERVED_SECTION), mapped);
   const rows = new SymbolRows(count, (key) => stringAt(strings, key));
+  const kernel = SymbolKernel.for(count);
+  if (kernel) kernel.scan(symbols, elf.is64, placements, rows);
+  else scan(symbols, elf.is64, placements, rows);
+  return rows;
+}
+
+function scan(symbols: Uint8Array, is64: boolean, placements: Float64Array, rows: SymbolRows): void {
+  const words = new Int32Array(symbols.buffer, symbols.byteOffset, symbols.length / 4);
+  const [stride, infoAt, valueAt, sizeAt] = is64 ? [6, 1, 2, 4] : [4, 3, 1, 2];
   let unit = 0;
-  for (let at = 0, end = count * stride; at < end; at += stride) {
+  for (let at = 0; at < words.length; at += stride) {
     // From the lowest bit: 4 of type, 4 of binding, 8 that begin with the visibility, and 16 of section index.
     const info = words[at + infoAt];
-    const type = info & 15;
-    if (type === SymbolType.File) unit++;
-    const placement = placements[info >>> 16];
-    const name = words[at];
-    if (placement === undefined || name === 0) continue;
-    if (type === SymbolType.Label) {
-      const visibility = (info >> 8) & 3;
-      if (!placement.takesLabels || visibility === Visibility.Hidden || visibility === Visibility.Internal) continue;
-    } else if (type !== SymbolType.Function && type !== SymbolType.Object && type !== SymbolType.IndirectFunction) {
-      continue;
-    }
-    let start = placement.offset + (words[at + valueAt] >>> 0) - placement.addressLow;
-    const high = is64 ? (words[at + valueAt + 1] - placement.addressHigh) | 0 : 0;
-    if (high !== 0) start += high * 2 ** 32;
-    if (start < 0 || high >= MAX_HIGH_DISTANCE) continue;
+    if ((info & 15) === SymbolType.File) unit++;
+    const placement = (info >>> 16) * Placement.Reals;
+    if (placement >= placements.length || words[at] === 0) continue;
+    const offset = placements[placement + Placement.Offset];
+    if (offset < 0 || !isWanted(info, placements[placement + Placement.TakesLabels] !== 0)) continue;
+    const high = is64 ? (words[at + valueAt + 1] - placements[placement + Placement.AddressHigh]) | 0 : 0;
+    const low = (words[at + valueAt] >>> 0) - placements[placement + Placement.AddressLow];
+    const start = offset + low + high * 2 ** 32;
+    if (start < 0 || high >= Distance.MaxHigh) continue;
     const bind = (info >> 4) & 15;
-    const binding = bind === BINDING_GLOBAL ? Binding.Global : bind === BINDING_WEAK ? Binding.Weak : Binding.Local;
-    rows.add(start, words[at + sizeAt] >>> 0, binding, name, unit);
+    const binding =
+      bind === ElfBinding.Global ? Binding.Global : bind === ElfBinding.Weak ? Binding.Weak : Binding.Local;
+    rows.add(start, words[at + sizeAt] >>> 0, binding, words[at], unit);
   }
-  return rows;
+}
+
+function isWanted(info: number, takesLabels: boolean): boolean {
+  const type = info & 15;
+  if (type !== SymbolType.Label)
+    return type === SymbolType.Function || type === SymbolType.Object || type === SymbolType.IndirectFunction;
+  const visibility = (info >> 8) & 3;
+  return takesLabels && visibility !== Visibility.Hidden && visibility !== Visibility.Internal;
 }
 
 /** Gives the names of a symbol section by index, as relocations refer to them. */
 export function symbolNames(elf: ElfFile, table: Section | undefined): (index: number) => string | undefined {
-  const bytes = elf.contentsOf(table);
-  const strings = elf.contentsOf(table && elf.sections[table.link]);
+  const bytes = elf.keptContentsOf(table);
+  const strings = elf.keptContentsOf(table && elf.sections[table.link]);
   return (index) => {
     const at = index * symbolSize(elf);
     return (at + 4 <= bytes.length && stringAt(strings, bytes.readUInt32LE(at))) || undefined;
@@ -84,21 +70,30 @@ function symbolSize(elf: ElfFile): number {
   return elf.is64 ? 24 : 16;
 }
 
-function place(section: Section, mapped: ElfFile): Placement | undefined {
-  if (!section.isAllocated) return undefined;
-  const twin = (): Section | undefined => mapped.sectionNamed(section.name);
-  const offset = mapped.isRelocatable ? twin()?.offset : (mapped.offsetOf(section.address) ?? twin()?.offset);
-  if (offset === undefined || offset >= MAX_HIGH_DISTANCE * 2 ** 32) return undefined;
+/** A `Placement` for each section. */
+function placementsOf(sections: readonly Section[], mapped: ElfFile): Float64Array {
+  const placements = new Float64Array(sections.length * Placement.Reals).fill(-1);
+  sections.forEach((section, index) => {
+    const offset = section.isAllocated ? offsetOf(section, mapped) : undefined;
+    if (offset === undefined) return;
+    const { name } = section;
+    const address = mapped.isRelocatable ? 0n : section.address;
+    const at = index * Placement.Reals;
+    placements[at + Placement.Offset] = offset;
+    placements[at + Placement.AddressLow] = Number(address & 0xffffffffn);
+    placements[at + Placement.AddressHigh] = Number(address >> 32n);
+    placements[at + Placement.TakesLabels] = name.includes("text") || name.includes("data") ? 1 : 0;
+  });
+  return placements;
+}
+
+function offsetOf(section: Section, mapped: ElfFile): number | undefined {
+  const loaded = mapped.isRelocatable ? undefined : mapped.offsetOf(section.address);
+  const offset = loaded ?? mapped.sectionNamed(section.name)?.offset;
+  if (offset === undefined || offset >= Distance.MaxHigh * 2 ** 32) return undefined;
   // Zero-filled data has no bytes in the file, so the offsets that it would have may be those of code.
   const isZeroFilled = section.type === SectionType.NoBits && section.name.includes("bss");
-  if (isZeroFilled && isFollowedByCode(offset, section.size, mapped)) return undefined;
-  const address = mapped.isRelocatable ? 0n : section.address;
-  return {
-    offset,
-    addressLow: Number(address & 0xffffffffn),
-    addressHigh: Number(address >> 32n),
-    takesLabels: /text|data/.test(section.name),
-  };
+  return isZeroFilled && isFollowedByCode(offset, section.size, mapped) ? undefined : offset;
 }
 
 function isFollowedByCode(offset: number, size: number, mapped: ElfFile): boolean {

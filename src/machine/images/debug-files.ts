@@ -11,13 +11,21 @@ import type { SearchPaths } from "./search-paths.js";
 const MAX_EMBEDDED_SIZE = 1 << 28;
 
 /** The symbols of a mapped file: its own, else those of a separate debug file, else those that stripping left. */
-export function readSymbolLists(elf: ElfFile, path: string, paths: SearchPaths, files: FilePool): SymbolRows[] {
+export function readSymbolLists(
+  elf: ElfFile,
+  path: string,
+  paths: SearchPaths,
+  files: FilePool,
+  foundPath: string,
+): SymbolRows[] {
   const listsOf = (holder: ElfFile | undefined, ...types: SectionType[]): SymbolRows[] =>
     types.flatMap((type) => {
       const table = holder?.sectionOfType(type);
       return holder && table ? [readSymbols(holder, table, elf)] : [];
     });
-  const full = hasSymbols(elf) ? elf : (findLinked(elf, path, paths, files) ?? findByBuildId(elf, path, paths, files));
+  const full = hasSymbols(elf)
+    ? elf
+    : (findLinked(elf, path, paths, files) ?? findByBuildId(elf, path, paths, files, foundPath));
   if (full) return listsOf(full, SectionType.Symbols, SectionType.DynamicSymbols);
   return [...listsOf(unpackEmbedded(elf), SectionType.Symbols), ...listsOf(elf, SectionType.DynamicSymbols)];
 }
@@ -26,10 +34,17 @@ function hasSymbols(elf: ElfFile): boolean {
   return elf.sectionOfType(SectionType.Symbols) !== undefined;
 }
 
-function findByBuildId(elf: ElfFile, path: string, paths: SearchPaths, files: FilePool): ElfFile | undefined {
+function findByBuildId(
+  elf: ElfFile,
+  path: string,
+  paths: SearchPaths,
+  files: FilePool,
+  foundPath: string,
+): ElfFile | undefined {
   const buildId = elf.buildId();
   if (!buildId) return undefined;
-  return findFirst(paths.debugFiles(path, buildId), files, (debug) => debug.buildId() === buildId);
+  const others = paths.debugFiles(path, buildId).filter((candidate) => candidate !== foundPath);
+  return findFirst(others, files, (debug) => debug.buildId() === buildId);
 }
 
 /** `.gnu_debuglink` holds a file name and, in its last four bytes, that file's CRC. */

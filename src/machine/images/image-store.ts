@@ -141,7 +141,7 @@ export class ImageStore {
     return new ElfImage(
       elf,
       foundPath,
-      () => readSymbolLists(elf, name.path, this.paths, this.files),
+      () => readSymbolLists(elf, name.path, this.paths, this.files, foundPath),
       this.namerFor(name.path),
     );
   }

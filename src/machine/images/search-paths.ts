@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, posix } from "node:path";
+import { join, normalize, posix } from "node:path";
 import type { ImageName } from "./image.js";
 
 /** perf.data has room for 20 bytes of a build id. */
@@ -17,16 +17,22 @@ export function isVdso(path: string): boolean {
   return /^\[vdso(32|x32)?\]$/.test(path);
 }
 
+/** It spares most paths the functions of node:path, which are slow until they are compiled. */
+function isResolved(path: string): boolean {
+  return path.startsWith("/") && !/\/\.{0,2}(\/|$)/.test(path);
+}
+
 /** The places where a recorded file and its debug information may be, best first. */
 export class SearchPaths {
   private readonly caches: readonly string[];
   /** As in perf, the names under a symfs do not depend on what this machine happens to have cached. */
   private readonly debugCaches: readonly string[];
 
-  constructor(
-    private readonly symfs: string | undefined,
-    buildIdDir: string | undefined,
-  ) {
+  /** What goes before an absolute path, if there is a symfs. */
+  private readonly root: string | undefined;
+
+  constructor(symfs: string | undefined, buildIdDir: string | undefined) {
+    this.root = symfs ? normalize(symfs).replace(/\/$/, "") : undefined;
     const given = [...(buildIdDir ? [join(buildIdDir, ".")] : []), ...(symfs ? [join(symfs, ".debug")] : [])];
     this.caches = [...given, join(homedir(), ".debug")];
     this.debugCaches = symfs ? given : this.caches;
@@ -47,7 +53,7 @@ export class SearchPaths {
   /** Where the file that a `.gnu_debuglink` section names may be. */
   linked(path: string, link: string): string[] {
     if (!path.startsWith("/")) return [];
-    const folder = posix.dirname(posix.resolve(path));
+    const folder = posix.dirname(isResolved(path) ? path : posix.resolve(path));
     return [folder, `${folder}/.debug`, DEBUG_ROOT + folder].map((it) => this.rooted(`${it}/${link}`));
   }
 
@@ -86,7 +92,8 @@ export class SearchPaths {
 
   /** Resolving against "/" first keeps `..` from climbing out of the symfs. */
   rooted(path: string): string {
-    return this.symfs ? join(this.symfs, posix.resolve("/", path)) : path;
+    if (this.root === undefined) return path;
+    return this.root + (isResolved(path) ? path : posix.resolve("/", path));
   }
 
   cacheEntries(buildId: string | undefined, caches = this.caches): string[] {

@@ -1,9 +1,4 @@
-/** Ordered by the claim of a name to its address: the highest wins among aliases. */
-export const enum Binding {
-  Weak,
-  Local,
-  Global,
-}
+import type { Binding } from "./binding.js";
 
 /** One list of symbols in the order of its source, as columns. Names stay encoded until they are asked for. */
 export class SymbolRows {
@@ -14,7 +9,8 @@ export class SymbolRows {
   readonly bindings: Uint8Array;
   /** The source file of a local symbol, as a number that tells files apart; 0 if there is none. */
   readonly units: Uint32Array;
-  private readonly nameKeys: Uint32Array;
+  /** What `decodeName` is given. */
+  readonly nameKeys: Uint32Array;
 
   constructor(
     capacity: number,

@@ -1,7 +1,8 @@
 import type { Stretch } from "../../../decoder/code.js";
 import { countUpTo } from "../../../decoder/columns.js";
-import { sorted } from "./sorted.js";
-import { Binding, type SymbolRows } from "./symbol-rows.js";
+import { Binding } from "./binding.js";
+import { rankingOf } from "./ranking.js";
+import type { SymbolRows } from "./symbol-rows.js";
 
 export interface TableSymbol {
   /** The name as it is shown. */
@@ -31,13 +32,12 @@ const MAX_NESTING = 16;
 export class SymbolTable {
   /** By row. */
   readonly starts: Float64Array;
-  /** The rows, by ascending start. An index into this is a rank. */
+  /** This, `rankedStarts` and `enclosing` are a `Ranking`. */
   readonly order: Uint32Array;
   /** For each list, the row after its last. */
   readonly listEnds: readonly number[];
   private readonly sizes: Float64Array;
   private readonly rankedStarts: Float64Array;
-  /** For each rank, the nearest lower rank whose symbol reaches past this one's start, or -1. */
   private readonly enclosing: Int32Array;
   private readonly chosen = new Map<number, TableSymbol>();
   /** Questions come function by function. */
@@ -54,14 +54,9 @@ export class SymbolTable {
       count += list.count;
       return count;
     });
-    this.starts = new Float64Array(count);
-    this.sizes = new Float64Array(count);
-    lists.forEach((list, index) => {
-      this.starts.set(list.starts.subarray(0, list.count), this.listEnds[index] - list.count);
-      this.sizes.set(list.sizes.subarray(0, list.count), this.listEnds[index] - list.count);
-    });
-    ({ order: this.order, keys: this.rankedStarts } = sorted(this.starts));
-    this.enclosing = this.linkEnclosing();
+    this.starts = joined(lists.map((list) => list.starts.subarray(0, list.count)));
+    this.sizes = joined(lists.map((list) => list.sizes.subarray(0, list.count)));
+    ({ order: this.order, starts: this.rankedStarts, enclosing: this.enclosing } = rankingOf(this.starts, this.sizes));
   }
 
   /** The innermost symbol that holds a position. */
@@ -119,7 +114,7 @@ export class SymbolTable {
     const name = this.show(rawName);
     const rivalName = this.show(rawRival);
     const nameLead = leadingUnderscores(rivalName) - leadingUnderscores(name) || name.length - rivalName.length;
-    return nameLead === 0 ? /^(compat_)?SyS/.test(rivalName) : nameLead > 0;
+    return nameLead === 0 ? rivalName.startsWith("SyS") || rivalName.startsWith("compat_SyS") : nameLead > 0;
   }
 
   private findStretch(position: number): SymbolStretch {
@@ -174,24 +169,6 @@ export class SymbolTable {
     return countUpTo(this.rankedStarts, position);
   }
 
-  private linkEnclosing(): Int32Array {
-    const { order, rankedStarts, sizes } = this;
-    const enclosing = new Int32Array(order.length);
-    let outer = -1;
-    let outerEnd = Number.POSITIVE_INFINITY;
-    for (let rank = 0; rank < order.length; rank++) {
-      const start = rankedStarts[rank];
-      while (outerEnd <= start) {
-        outer = enclosing[outer];
-        outerEnd = outer < 0 ? Number.POSITIVE_INFINITY : rankedStarts[outer] + sizes[order[outer]];
-      }
-      enclosing[rank] = outer;
-      outer = rank;
-      outerEnd = start + sizes[order[rank]];
-    }
-    return enclosing;
-  }
-
   private indexRawNames(): Map<string, number[]> {
     const index = new Map<string, number[]>();
     for (let row = 0; row < this.starts.length; row++) {
@@ -204,7 +181,9 @@ export class SymbolTable {
   }
 
   private listIndexOf(row: number): number {
-    return this.listEnds.findIndex((end) => row < end);
+    let index = 0;
+    while (row >= this.listEnds[index]) index++;
+    return index;
   }
 
   private locate(row: number): { list: SymbolRows; index: number } {
@@ -229,6 +208,19 @@ export class SymbolTable {
   }
 }
 
+function joined(columns: readonly Float64Array[]): Float64Array {
+  if (columns.length === 1) return columns[0];
+  const all = new Float64Array(columns.reduce((length, column) => length + column.length, 0));
+  let at = 0;
+  for (const column of columns) {
+    all.set(column, at);
+    at += column.length;
+  }
+  return all;
+}
+
 function leadingUnderscores(name: string): number {
-  return name.search(/[^_]|$/);
+  let count = 0;
+  while (name[count] === "_") count++;
+  return count;
 }

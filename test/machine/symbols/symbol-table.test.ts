@@ -1,8 +1,10 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { Binding } from "../../../src/machine/symbols/binding.js";
+import { SymbolKernel } from "../../../src/machine/symbols/fast-path/tables.js";
+import { rankingOf } from "../../../src/machine/symbols/ranking.js";
 import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
-import { sorted } from "../../../src/machine/symbols/sorted.js";
-import { Binding, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
+import { SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
 function tableOf(...symbols) {
@@ -28,14 +30,24 @@ test("a symbol without a size runs to the next, or for a page or two", () => {
   expect([table.at(0xf), table.at(0x100f).end, table.at(0x1010).end]).toEqual([undefined, 0x1010, 0x3000]);
 });
 
-test("keys of any size are sorted, and equal ones keep their order", () => {
-  const keys = fc.array(fc.oneof(fc.nat(20), fc.nat(), fc.maxSafeNat()), { maxLength: 70 });
-  const property = fc.property(fc.oneof(keys, fc.array(fc.nat(40), { maxLength: 70 })), (list) => {
-    const order = list.map((_, index) => index).sort((a, b) => list[a] - list[b]);
-    const result = sorted(Float64Array.from(list));
-    expect([[...result.order], [...result.keys]]).toEqual([order, order.map((index) => list[index])]);
+test.each(["WebAssembly", "JavaScript"])("%s ranks starts of any size, and equal ones keep their order", (language) => {
+  const kernels = vi.spyOn(SymbolKernel, "for");
+  if (language === "JavaScript") kernels.mockReturnValue(undefined);
+  const starts = fc.array(fc.oneof(fc.nat(20), fc.nat(), fc.maxSafeNat()), { maxLength: 70 });
+  const property = fc.property(fc.oneof(starts, fc.array(fc.nat(40), { maxLength: 70 })), (list) => {
+    const sizes = list.map((_, row) => (row * 7) % 13);
+    const order = list.map((_, row) => row).sort((a, b) => list[a] - list[b]);
+    const enclosing = order.map((row, rank) =>
+      order.slice(0, rank).findLastIndex((outer) => list[outer] + sizes[outer] > list[row]),
+    );
+    const result = rankingOf(Float64Array.from(list), Float64Array.from(sizes));
+    expect([...result.order]).toEqual(order);
+    expect([...result.starts]).toEqual(order.map((row) => list[row]));
+    expect([...result.enclosing]).toEqual(enclosing);
   });
   fc.assert(property);
+  expect(kernels.mock.results.every(({ value }) => value !== undefined)).toBe(language === "WebAssembly");
+  kernels.mockRestore();
 });
 
 test("an answer does not depend on the questions before it", () => {

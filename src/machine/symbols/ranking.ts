@@ -1,15 +1,31 @@
-export interface Sorted {
+import { type Ranking, SymbolKernel } from "./fast-path/tables.js";
+
+/** For starts that are whole and not negative. */
+export function rankingOf(starts: Float64Array, sizes: Float64Array): Ranking {
+  return SymbolKernel.for(starts.length)?.rank(starts, sizes) ?? rankInJavaScript(starts, sizes);
+}
+
+function rankInJavaScript(startsByRow: Float64Array, sizes: Float64Array): Ranking {
+  const { order, keys: starts } = sorted(startsByRow);
+  const enclosing = new Int32Array(order.length);
+  for (let rank = 0; rank < order.length; rank++) {
+    let outer = rank - 1;
+    while (outer >= 0 && starts[outer] + sizes[order[outer]] <= starts[rank]) outer = enclosing[outer];
+    enclosing[rank] = outer;
+  }
+  return { order, starts, enclosing };
+}
+
+interface Sorted {
   /** The indexes of the keys, in the order of their values. Equal keys keep their order. */
   readonly order: Uint32Array;
   readonly keys: Float64Array;
 }
 
-/** For keys that are whole and not negative. */
-export function sorted(keys: Float64Array): Sorted {
+function sorted(keys: Float64Array): Sorted {
   const count = keys.length;
   const order = new Uint32Array(count);
-  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the work,
-  // and these loops, which run before any compiler has seen them, need no floating point.
+  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the work.
   const packed = keys.slice();
   const words = new Int32Array(packed.buffer);
   const mask = -1 >>> Math.clz32(count | 1);
