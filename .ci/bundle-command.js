@@ -63,14 +63,16 @@ async function asScript(code, keepsNames) {
   return script.code;
 }
 
-/** A run of the main job shows V8 which functions are worth keeping compiled. */
-function saveCompiledCode() {
+/** A run shows V8 which functions are worth keeping compiled. The first run to load a script decides for it. */
+function saveCompiledCode(...command) {
   const save = `
+    const { existsSync, writeFileSync } = require("fs");
     const { scripts } = require("./dist/itrace.cjs");
     process.on("exit", () => {
-      for (const [path, script] of scripts) require("fs").writeFileSync(path + ".cache", script.createCachedData());
+      for (const [path, script] of scripts)
+        if (!existsSync(path + ".cache")) writeFileSync(path + ".cache", script.createCachedData());
     });`;
-  const job = [".ci/training/perf.data", "--symfs", ".ci/training"];
+  const job = [...command, ".ci/training/perf.data", "--symfs", ".ci/training", "--itrace=cr"];
   execFileSync(process.execPath, ["-", ...job], { input: save, stdio: ["pipe", "ignore", "inherit"] });
 }
 
@@ -97,4 +99,5 @@ export async function bundleCommand(common, keepsNames) {
   for (const { path, text } of outputFiles) writeFileSync(path, await asScript(text, keepsNames));
   writeFileSync("dist/LICENSES.txt", licencesOf(Object.keys(metafile.inputs)));
   saveCompiledCode();
+  saveCompiledCode("script");
 }

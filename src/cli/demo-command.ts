@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import type { Command } from "commander";
 import { say } from "./messages.js";
-import { withRecording } from "./recording-flags.js";
+import { withRecording } from "./recording-run.js";
 
 const EXAMPLES = `
 Examples:

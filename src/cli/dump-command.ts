@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { dumpPackets } from "../library/open.js";
-import { addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+import { type InputFlags, inputOf, reportDamage, STDOUT } from "./input.js";
+import { addInputFlags } from "./input-flags.js";
 import { numbers } from "./values.js";
 
 const EXAMPLES = `

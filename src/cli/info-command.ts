@@ -2,7 +2,8 @@ import type { Command } from "commander";
 import { describeRecording } from "../library/open.js";
 import { withSink } from "../output/destination.js";
 import { escapeJson } from "../output/json/escape.js";
-import { addBinaryFlags, addInputFlags, type InputFlags, inputOf, reportDamage, STDOUT } from "./input-flags.js";
+import { type InputFlags, inputOf, reportDamage, STDOUT } from "./input.js";
+import { addBinaryFlags, addInputFlags } from "./input-flags.js";
 
 const EXAMPLES = `
 Examples:

@@ -1,8 +1,10 @@
 import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
-import { destinationOf, STDOUT } from "./input-flags.js";
-import { addRecordingFlags, withRecording } from "./recording-flags.js";
-import { addSampleFlags, refuseFlags, type SampleFlags, sampleOptionsOf } from "./sample-flags.js";
+import { destinationOf, STDOUT } from "./input.js";
+import { addRecordingFlags } from "./recording-flags.js";
+import { withRecording } from "./recording-run.js";
+import { addSampleFlags, refuseFlags } from "./sample-flags.js";
+import { type SampleFlags, sampleOptionsOf } from "./sample-options.js";
 import { isTerminal } from "./terminal.js";
 
 /** What `perf inject --itrace` synthesizes unless it is told. */

@@ -1,5 +1,5 @@
 import type { Progress } from "../library/options.js";
-import { STDOUT } from "./input-flags.js";
+import { STDOUT } from "./input.js";
 import { writeStderr } from "./messages.js";
 import { isTerminal } from "./terminal.js";
 

@@ -1,7 +1,9 @@
-import type { Command, Option } from "commander";
+import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
-import { addRecordingFlags, withRecording } from "./recording-flags.js";
-import { addSampleFlags, addTextFlags, printOptionsOf, sampleOptionsOf, type TextFlags } from "./sample-flags.js";
+import { addRecordingFlags } from "./recording-flags.js";
+import { addSampleFlags, addTextFlags } from "./sample-flags.js";
+import type { TextFlags } from "./sample-options.js";
+import { runSamples } from "./samples-run.js";
 
 const EXAMPLES = `
 Examples:
@@ -24,9 +26,10 @@ export function defineSamplesCommand(command: Command): void {
   const forText = addTextFlags(addSampleFlags(command)).filter((option) => option.long !== "--ns");
   command.hook("preSubcommand", refuseEarlyFlags);
   command.addHelpText("after", EXAMPLES).action((file: string | undefined, flags: TextFlags) => {
-    if (flags.output === undefined) return print(file, flags);
     const misplaced = forText.findLast((option) => command.getOptionValue(option.attributeName()) !== undefined);
-    return inject(file, flags, misplaced);
+    if (flags.output !== undefined && misplaced)
+      throw new ItraceError("USAGE", `${misplaced.short ?? misplaced.long} is for text, but -o writes a perf.data`);
+    return runSamples(file, flags);
   });
 }
 
@@ -34,18 +37,4 @@ export function defineSamplesCommand(command: Command): void {
 function refuseEarlyFlags(program: Command, named: Command): void {
   const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === "cli");
   if (early) throw new ItraceError("USAGE", `flags go after the name of the command: itrace ${named.name()} [flags]`);
-}
-
-async function print(file: string | undefined, flags: TextFlags): Promise<void> {
-  if (flags.strip) throw new ItraceError("USAGE", "--strip is for a perf.data, and needs -o");
-  const options = printOptionsOf(flags);
-  await withRecording(file, flags, (recording, output, run) => recording.print(output, { ...run, ...options }));
-}
-
-async function inject(file: string | undefined, flags: TextFlags, misplaced: Option | undefined): Promise<void> {
-  if (misplaced) {
-    throw new ItraceError("USAGE", `${misplaced.short ?? misplaced.long} is for text, but -o writes a perf.data`);
-  }
-  const options = { ...sampleOptionsOf(flags), strip: flags.strip };
-  await withRecording(file, flags, (recording, output, run) => recording.inject(output, { ...run, ...options }));
 }

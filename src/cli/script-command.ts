@@ -1,7 +1,9 @@
 import { fstatSync } from "node:fs";
 import { type Command, Option } from "commander";
-import { addRecordingFlags, withRecording } from "./recording-flags.js";
-import { addSampleFlags, addTextFlags, printOptionsOf, refuseFlags, type TextFlags } from "./sample-flags.js";
+import { addRecordingFlags } from "./recording-flags.js";
+import { withRecording } from "./recording-run.js";
+import { addSampleFlags, addTextFlags, refuseFlags } from "./sample-flags.js";
+import { printOptionsOf, type TextFlags } from "./sample-options.js";
 
 /** What `perf script` synthesizes unless it is told. */
 const DEFAULT_LETTERS = "cxwpIe";

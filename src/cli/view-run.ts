@@ -9,9 +9,9 @@ import { printGraph } from "../views/graph.js";
 import { printLatency } from "../views/latency.js";
 import { printProfile } from "../views/profile.js";
 import type { CallInput, ViewSummary } from "../views/view.js";
-import { destinationOf, inputAt, STDOUT } from "./input-flags.js";
+import { destinationOf, inputAt, STDOUT } from "./input.js";
 import { say } from "./messages.js";
-import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-flags.js";
+import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-run.js";
 import { isTerminal } from "./terminal.js";
 
 export type ViewName = "graph" | "profile" | "latency" | "export";

@@ -190,10 +190,13 @@ describe("where WebAssembly cannot have its address space", () => {
     expect(runLimited(TIGHT, "--itrace=cr", SAMPLE_RECORDING)).toMatchObject({ status: 0, stdout });
   });
 
-  test("names stay mangled, with a notice", () => {
-    const recording = recordFlow({ code: "main: call _Z1fv   _Z1fv: syscall", packets: (p) => p.psb("main").pgd() });
+  test("Rust names stay mangled, with a notice", () => {
+    const recording = recordFlow({
+      code: "main: call _RNvC1a1f   _RNvC1a1f: syscall",
+      packets: (p) => p.psb("main").pgd(),
+    });
     const { status, stdout, stderr } = runLimited(TIGHT, "--itrace=cr", recording);
-    expect([status, stdout]).toEqual([0, expect.stringContaining("_Z1fv")]);
+    expect([status, stdout]).toEqual([0, expect.stringContaining("_RNvC1a1f")]);
     expect(stderr).toMatch(/stay mangled.*ulimit -v/);
   });
 

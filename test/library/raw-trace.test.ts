@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { inputOf } from "../../src/cli/input-flags.js";
+import { inputOf } from "../../src/cli/input.js";
 import { openRecording } from "../../src/library/open.js";
 import { decoded } from "../machine/decoded.js";
 import { assemble } from "../support/assembler.js";

@@ -1,0 +1,41 @@
+import { writeFileSync } from "node:fs";
+import { Command, CommanderError } from "commander";
+import manifest from "../../package.json" with { type: "json" };
+import { ItraceError, reasonOf } from "../errors.js";
+import { ExitStatus, writeStderr } from "./messages.js";
+import { defineSamplesCommand } from "./samples-command.js";
+import { mayNameCommand } from "./usual-call.js";
+
+const HELP = /^(-[A-Za-z]*h[A-Za-z]*|--help)$/;
+
+/** Through `process.stdout`, a failure would be an uncaught event. */
+function writeHelp(text: string): void {
+  try {
+    writeFileSync(1, text);
+  } catch (cause) {
+    throw new ItraceError("WRITE_FAILED", `cannot write to standard output: ${reasonOf(cause)}`, { cause });
+  }
+}
+
+/** Parses any arguments, and runs the command that they name. */
+export async function runCommandLine(words: readonly string[]): Promise<void> {
+  const program = new Command("itrace")
+    .description("Decodes the Intel Processor Trace in a perf.data.")
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({
+      writeOut: writeHelp,
+      outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")),
+    });
+  defineSamplesCommand(program);
+  // Loading and defining them all takes a tenth of a short run.
+  const isForRoot = words.every((word) => !mayNameCommand(word) && !HELP.test(word));
+  if (!isForRoot) (await import("./named-commands.js")).defineNamedCommands(program);
+  try {
+    await program.parseAsync(words, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    process.exitCode = error.exitCode === 0 ? ExitStatus.Done : ExitStatus.Usage;
+  }
+}
