@@ -60,22 +60,26 @@ export class SampleBatch {
   readonly addr: Int32Array;
   readonly period: Float64Array;
   /** With `ItraceOptions.depths`, for a branch: the frames on the stack, with the one that it calls or returns from. */
-  readonly depth = new Int32Array(Capacity.MaxLength);
+  readonly depth: Int32Array;
   /** Each sample's call chain, innermost first, as sites. */
-  readonly callchains = new Lists();
+  readonly callchains: Lists;
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
-  readonly lastBranches = new Lists();
+  readonly lastBranches: Lists;
   /** What the stack engine tells of calls, if a job asks for that. */
   readonly steps: StepLog;
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
-  private limit: number = Capacity.UsualSamples;
 
   /** `arena` is that of the rows and the output, so that WebAssembly can reach all three. */
-  constructor(arena: Arena) {
+  constructor(
+    arena: Arena,
+    /** It is full at so many samples, at most `Capacity.Samples`. */
+    private readonly limit: number = Capacity.UsualSamples,
+  ) {
+    const length = limit + Capacity.Spare;
     const { buffer, byteOffset } = arena.allocate<Uint8Array>(Uint8Array, Column.End);
-    const words = (column: Column): Int32Array => new Int32Array(buffer, byteOffset + column, Capacity.MaxLength);
-    const reals = (column: Column): Float64Array => new Float64Array(buffer, byteOffset + column, Capacity.MaxLength);
+    const words = (column: Column): Int32Array => new Int32Array(buffer, byteOffset + column, length);
+    const reals = (column: Column): Float64Array => new Float64Array(buffer, byteOffset + column, length);
     this.address = byteOffset;
     this.steps = new StepLog(arena);
     this.event = words(Column.Event);
@@ -85,6 +89,9 @@ export class SampleBatch {
     this.ip = words(Column.Source);
     this.addr = words(Column.Target);
     this.period = reals(Column.Period);
+    this.depth = new Int32Array(length);
+    this.callchains = new Lists(length);
+    this.lastBranches = new Lists(length);
   }
 
   get isFull(): boolean {
@@ -110,15 +117,13 @@ export class SampleBatch {
     return index;
   }
 
-  /** `limit` is at most `Capacity.Samples`. */
-  clear(contexts: readonly ThreadContext[], limit: number): void {
+  clear(contexts: readonly ThreadContext[]): void {
     this.callchains.clear(this.length);
     this.lastBranches.clear(this.length);
     this.steps.clear();
     this.length = 0;
     if (this.details.size > 0) this.details.clear();
     this.contexts = contexts;
-    this.limit = limit;
   }
 }
 
@@ -126,9 +131,14 @@ export class SampleBatch {
 export class Lists {
   words = new Int32Array(256);
   size = 0;
-  readonly start = new Int32Array(Capacity.MaxLength);
-  readonly end = new Int32Array(Capacity.MaxLength);
+  readonly start: Int32Array;
+  readonly end: Int32Array;
   private current = 0;
+
+  constructor(samples: number) {
+    this.start = new Int32Array(samples);
+    this.end = new Int32Array(samples);
+  }
 
   begin(sample: number): void {
     this.current = sample;

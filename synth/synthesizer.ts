@@ -67,6 +67,8 @@ export class Synthesizer {
   readonly threads: Threads;
   /** How many errors of each code there were, whether or not they were asked for. */
   readonly errorCounts = new Map<number, number>();
+  /** Whether branches do nothing but move stacks, and nobody hears of that. */
+  readonly mayRunAhead: boolean;
   private readonly queues: Carried<QueueCounts, QueueCounts>;
   private branchMask: number;
   private isMuted = false;
@@ -97,6 +99,8 @@ export class Synthesizer {
     this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
     this.copiesBranches = isPlain && settings.copier !== undefined;
+    const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
+    this.mayRunAhead = keepsStacks(options) && !showsBranches;
   }
 
   instructionsBefore(queue: number): number {
@@ -126,6 +130,19 @@ export class Synthesizer {
       else if (this.copiesBranches) return;
       else this.consumeBranches(run, batch);
     }
+  }
+
+  /**
+   * Follows the branches of a run for as long as its thread is traced without a pause, and returns whether that was to
+   * the end. The thread is nowhere else meanwhile, so the rows need not take turns with those of other processors.
+   */
+  runAhead(run: Run): boolean {
+    const context = this.contexts[run.context];
+    const stack = context.isSelected ? this.threads.find(context).stack : undefined;
+    if (!stack?.interruptions.isRunning) return false;
+    stack.runIn(context.space);
+    run.at = stack.follow(run.rows, run.at, run.end, true);
+    return run.at === run.end;
   }
 
   addError(batch: SampleBatch, context: number, time: number, ip: Site, code: number): void {
@@ -180,7 +197,8 @@ export class Synthesizer {
       stack?.followEvent(rows, run.at);
       this.consumeOther(run, run.at++, batch);
     } else if (stack && !branches && this.branchMask === 0) {
-      run.at = stack.follow(rows, run.at, Math.min(run.end, run.at + batch.room));
+      // Only steps can fill the batch here.
+      run.at = stack.follow(rows, run.at, counts ? Math.min(run.end, run.at + batch.room) : run.end);
     } else this.sampleBranches(run, past, batch);
     if (!counts) return;
     counts.credited = rows.instructions[run.at - 1];

@@ -4,7 +4,7 @@ import { createReadStream, fstatSync } from "node:fs";
 import { ItraceError } from "../errors.js";
 import type { OpenOptions, RecordingInput } from "../library/open-options.js";
 import type { Recording } from "../library/recording.js";
-import { refuseInputsAt } from "../output/output-file.js";
+import { refuseInputsAt } from "../output/inputs.js";
 import type { RawImage, RawTraceOptions } from "../raw/options.js";
 import { ExitStatus, say } from "./messages.js";
 

@@ -15,6 +15,8 @@ const FOR_SHORT_RUNS = "--interrupt-budget=2000000 --wasm-tiering-budget=2000000
 /** With every core busy, each worker's optimizing compiler competes with the work. These halve its time. */
 const INLINE_LESS = "--max-inlined-bytecode-size-cumulative=150";
 const OPTIMIZE_LESS = "--interrupt-budget=200000 --no-turbo-loop-peeling --no-turbo-store-elimination";
+/** Where memory is plenty, V8 lets a heap grow fourfold between collections. That shows with thousands of threads. */
+const GROW_LESS = "--heap-growing-percent=50";
 /** Later versions have a quick compiler for code that is only warm, and other flags. */
 const IS_NODE_20 = process.versions.node.startsWith("20.");
 
@@ -32,7 +34,7 @@ async function prepareWorkers(cores: number): Promise<void> {
     import("../session/worker-pool.js"),
     import("node:v8"),
   ]);
-  const flags = IS_NODE_20 ? `${INLINE_LESS} ${OPTIMIZE_LESS}` : INLINE_LESS;
+  const flags = [INLINE_LESS, GROW_LESS, ...(IS_NODE_20 ? [OPTIMIZE_LESS] : [])].join(" ");
   void startWorkersEarly(Math.min(cores, 4)).then(() => setFlagsFromString(flags));
 }
 

@@ -1,12 +1,14 @@
 import { type StopSignal, throwIfAborted } from "../abort.js";
 import { Closing } from "../closing.js";
 import { ItraceError } from "../errors.js";
+import { binaryPathsOf } from "../machine/binary-paths.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { Machine } from "../machine/machine.js";
 import { type OpenMachine, openMachine } from "../machine/open-machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import { type Destination, type Sink, withSink } from "../output/destination.js";
 import type { OutputSpec } from "../output/formats.js";
+import type { Input } from "../output/inputs.js";
 import { writeContainer } from "../output/perf-data/container.js";
 import { StepReader } from "../output/steps/step-reader.js";
 import type { PerfData } from "../perf-data/open.js";
@@ -25,20 +27,20 @@ import type { Recording } from "./recording.js";
 import { type Summary, summarize } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
 
-type Input = Pick<PerfData, "inputFd" | "close">;
+type OpenData = Pick<PerfData, "inputFd" | "close">;
 
 export class OpenRecording implements Recording {
   readonly hasTrace: boolean;
   readonly damage: Recording["damage"];
   readonly notices: readonly string[];
-  readonly #data: Input;
+  readonly #data: OpenData;
   readonly #survey: Survey;
   readonly #images: ImageStoreOptions;
   readonly #closing = new Closing();
   readonly #signal: AbortSignal | undefined;
   #lookups: OpenMachine | undefined;
 
-  constructor(data: Input, survey: Survey, images: ImageStoreOptions, signal: AbortSignal | undefined) {
+  constructor(data: OpenData, survey: Survey, images: ImageStoreOptions, signal: AbortSignal | undefined) {
     this.hasTrace = survey.trace !== undefined;
     this.damage = survey.damage;
     this.notices = noticesOf(survey);
@@ -118,7 +120,7 @@ export class OpenRecording implements Recording {
       origin: hasTime ? new TimeOrigin(job.survey.originSeconds).nanoseconds : 0n,
       functions: reader.functions,
       threads: reader.threads,
-      inputs: [this.#data.inputFd],
+      inputs: this.#inputs,
       get summary() {
         return summary;
       },
@@ -188,11 +190,15 @@ export class OpenRecording implements Recording {
     produce: (sink: Sink) => Promise<T>,
   ): Promise<T> {
     const signal = this.#signalFor(options);
-    return withSink(destination, { inputs: [this.#data.inputFd], mode, signal }, async (sink) => {
+    return withSink(destination, { inputs: this.#inputs, mode, signal }, async (sink) => {
       const result = await produce(sink);
       throwIfAborted(signal);
       return result;
     });
+  }
+
+  get #inputs(): Input[] {
+    return [this.#data.inputFd, () => binaryPathsOf(this.#survey, this.#images)];
   }
 
   #signalFor({ signal }: RunOptions): StopSignal {

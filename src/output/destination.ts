@@ -2,7 +2,8 @@ import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
 import type { StopSignal } from "../abort.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
-import { OutputFile, refuseInputsAt } from "./output-file.js";
+import { type Input, refuseInputsAt } from "./inputs.js";
+import { OutputFile } from "./output-file.js";
 
 /**
  * Where output goes: the path of a file, which appears only when it is complete; an open file descriptor; or a stream.
@@ -22,7 +23,7 @@ export interface Sink {
 
 export interface SinkOptions {
   /** Files that must not be replaced. */
-  readonly inputs: readonly number[];
+  readonly inputs: readonly Input[];
   readonly mode?: number;
   readonly signal: StopSignal | undefined;
 }

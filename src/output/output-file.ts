@@ -1,5 +1,4 @@
 import {
-  type BigIntStats,
   closeSync,
   fchmodSync,
   fstatSync,
@@ -12,7 +11,8 @@ import {
   writeSync,
 } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { ItraceError, reasonOf } from "../errors.js";
+import { ItraceError } from "../errors.js";
+import { attemptWrite, type Input, refuseInputsAt } from "./inputs.js";
 
 export interface OutputFileOptions {
   /** Such as 0o600. Without it, a file that is replaced keeps its mode and a new one follows the umask. */
@@ -35,11 +35,11 @@ export class OutputFile {
     if (pending !== undefined) process.on("exit", this.discardAtExit);
   }
 
-  /** `inputs` are the descriptors of the files that are being read, none of which may be replaced. */
-  static create(path: string, inputs: readonly number[], options: OutputFileOptions = {}): OutputFile {
-    return attempt(path, () => {
+  /** None of `inputs` may be replaced. */
+  static create(path: string, inputs: readonly Input[], options: OutputFileOptions = {}): OutputFile {
+    refuseInputsAt(path, inputs);
+    return attemptWrite(path, () => {
       const existing = statSync(path, { bigint: true, throwIfNoEntry: false });
-      if (existing !== undefined) refuseInputs(path, existing, inputs);
       // A name that ends in a slash goes this way too, for the system to refuse.
       if (existing === undefined ? path.endsWith("/") : !existing.isFile())
         return new OutputFile(path, openSync(path, "w"));
@@ -98,40 +98,10 @@ export class OutputFile {
   private whileOpen(action: () => void): void {
     if (!this.open) throw new ItraceError("CLOSED", `${this.path} is already closed`);
     try {
-      attempt(this.path, action);
+      attemptWrite(this.path, action);
     } catch (error) {
       this.discard();
       throw error;
-    }
-  }
-}
-
-function attempt<T>(path: string, action: () => T): T {
-  try {
-    return action();
-  } catch (cause) {
-    if (cause instanceof ItraceError) throw cause;
-    throw new ItraceError("WRITE_FAILED", `cannot write ${path}: ${reasonOf(cause)}`, { cause });
-  }
-}
-
-/** Takes a path, or an output that is open already, as after the shell's `>>`. */
-export function refuseInputsAt(output: string | number, inputs: readonly number[]): void {
-  const isOpen = typeof output === "number";
-  const name = isOpen ? "the output" : output;
-  attempt(name, () => {
-    const existing = isOpen
-      ? fstatSync(output, { bigint: true })
-      : statSync(output, { bigint: true, throwIfNoEntry: false });
-    if (existing !== undefined) refuseInputs(name, existing, inputs);
-  });
-}
-
-function refuseInputs(path: string, output: BigIntStats, inputs: readonly number[]): void {
-  for (const fd of inputs) {
-    const input = fstatSync(fd, { bigint: true });
-    if (input.dev === output.dev && input.ino === output.ino && !output.isCharacterDevice()) {
-      throw new ItraceError("WRITE_FAILED", `cannot write ${path}: it is the input`);
     }
   }
 }

@@ -2,8 +2,8 @@ import { Arena } from "../../decoder/arena.js";
 import { abortError, type StopSignal, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import { FINE } from "./grain.js";
 import type { Job, Window, WindowReport } from "./job.js";
-import { FINE } from "./pass.js";
 import { WindowRunner } from "./window-runner.js";
 
 /** What went wrong in a run that finished. */

@@ -15,6 +15,19 @@ export class Lane implements Run {
     readonly rows: FlowBatch,
     readonly decoder: FlowDecoder,
   ) {}
+
+  /** Decodes about `rowCount` more once all are used. */
+  hasRows(rowCount: number): boolean {
+    if (this.at < this.rows.length) return true;
+    this.at = 0;
+    return this.decoder.fill(rowCount);
+  }
+
+  /** Makes it a run of its next row, and of those after that which come before the tick `stop`. */
+  endBefore(stop: number): void {
+    const { time, length } = this.rows;
+    this.end = time[length - 1] < stop ? length : firstReaching(time, this.at, length - 1, stop);
+  }
 }
 
 /** Merges lanes by time, and by queue where times are equal. It hands out runs of rows where they lie, without copying. */
@@ -45,13 +58,19 @@ export class Merge {
     this.lent = undefined;
     if (heap.size === 0) return undefined;
     const lane = this.lanes[heap.first];
-    const { time, length } = lane.rows;
     lane.at = heap.at;
-    if (time[lane.at] >= limit) return undefined;
-    const stop = Math.min(limit, heap.turnEnd);
-    lane.end = time[length - 1] < stop ? length : firstReaching(time, lane.at, length - 1, stop);
+    if (lane.rows.time[lane.at] >= limit) return undefined;
+    lane.endBefore(Math.min(limit, heap.turnEnd));
     this.lent = lane;
     return lane;
+  }
+
+  /** Lets the last run go on up to the tick `limit`, whatever the other lanes have. Returns whether it has rows then. */
+  extend(limit: number): boolean {
+    const lane = this.lent;
+    if (!lane?.hasRows(this.rowCount) || lane.rows.time[lane.at] >= limit) return false;
+    lane.endBefore(limit);
+    return true;
   }
 
   /** Call instead of consuming the last run, once rows have been taken from the heap itself. */
@@ -61,10 +80,7 @@ export class Merge {
   }
 
   private settle(lane: Lane): void {
-    if (lane.at === lane.rows.length) {
-      lane.at = 0;
-      if (!lane.decoder.fill(this.rowCount)) return this.heap.removeFirst();
-    }
+    if (!lane.hasRows(this.rowCount)) return this.heap.removeFirst();
     this.heap.moveFirst(lane.rows, lane.at, lane.context, this.contexts[lane.context].isSelected);
   }
 }

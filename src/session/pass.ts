@@ -1,5 +1,4 @@
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
-import { Capacity } from "../../synth/batch-layout.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
 import { Synthesizer } from "../../synth/synthesizer.js";
@@ -10,20 +9,7 @@ import { RecordFeed } from "./record-feed.js";
 import { packetSamplesFor } from "./synthesized-attrs.js";
 import type { PassMemory, Workshop } from "./workshop.js";
 
-/** How much each stage does before the next has its turn. */
-export interface Grain {
-  /** Shared among the lanes. */
-  readonly rows: number;
-  readonly samples: number;
-}
-
-/** Touches little memory, which is what counts in a short run. */
-export const FINE: Grain = { rows: 8192, samples: Capacity.UsualSamples };
-/** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
-export const COARSE: Grain = { rows: 1 << 18, samples: Capacity.Samples };
-
 export interface PassOptions {
-  readonly grain: Grain;
   /** Rows to decode at once, before the carried state is needed. */
   readonly rowsAhead: number;
   /** False leaves out instruction samples. */
@@ -36,7 +22,6 @@ export class Pass {
   private readonly contexts: Contexts;
   readonly lanes: readonly Lane[];
   private readonly merge: Merge;
-  private readonly grain: Grain;
   private stages: { synthesizer: Synthesizer; feed: RecordFeed } | undefined;
   /** The tick of the next record: rows before it come first. */
   private limit = 0;
@@ -44,9 +29,8 @@ export class Pass {
   constructor(
     private readonly shop: Workshop,
     private readonly window: Window,
-    { grain, rowsAhead, samplesInstructions, memory }: PassOptions,
+    { rowsAhead, samplesInstructions, memory }: PassOptions,
   ) {
-    this.grain = grain;
     const { job, machine, code } = shop;
     const period = samplesInstructions ? this.samplingPeriod() : undefined;
     this.contexts = new Contexts(machine, job.selection, Boolean(job.survey.trace?.info.haveSchedSwitch));
@@ -60,7 +44,7 @@ export class Pass {
         memories: memory.decoders,
         instructionsBefore,
       }) ?? [];
-    const rowCount = Math.ceil(grain.rows / Math.max(this.lanes.length, 2)) + 32;
+    const rowCount = Math.ceil(shop.grain.rows / Math.max(this.lanes.length, 2)) + 32;
     this.merge = new Merge(this.lanes, memory.heap, this.contexts.list, rowCount, rowsAhead);
   }
 
@@ -74,14 +58,17 @@ export class Pass {
     const { synthesizer, feed } = this.start();
     const { records, code } = this.shop;
     const { eventMaker } = this.shop.job;
-    batch.clear(this.contexts.list, this.grain.samples);
+    batch.clear(this.contexts.list);
     eventMaker?.resume(code, batch);
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);
       if (run && eventMaker) eventMaker.consume(run, synthesizer, batch);
       else if (run && synthesizer.copyBranches(run, this.merge.heap, this.limit, batch)) this.merge.followHeap();
-      else if (run) synthesizer.consume(run, batch);
-      else if (records.moment === Number.POSITIVE_INFINITY) {
+      else if (run) {
+        synthesizer.consume(run, batch);
+        if (synthesizer.mayRunAhead && this.lanes.length > 1)
+          while (this.merge.extend(this.limit) && synthesizer.runAhead(run));
+      } else if (records.moment === Number.POSITIVE_INFINITY) {
         this.shop.lanes?.close(this.window, this.lanes);
         return false;
       } else {

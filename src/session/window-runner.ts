@@ -3,8 +3,9 @@ import { SampleBatch } from "../../synth/sample-batch.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
 import type { Encoder } from "../output/encoder.js";
 import { createEncoder } from "../output/formats.js";
+import type { Grain } from "./grain.js";
 import type { Job, Window, WindowReport } from "./job.js";
-import { FINE, type Grain, Pass } from "./pass.js";
+import { Pass } from "./pass.js";
 import { type CodeCache, type PassMemory, Workshop } from "./workshop.js";
 
 /** How workers hand the carried state on from window to window. */
@@ -40,9 +41,9 @@ export class WindowRunner {
   constructor(
     job: Job,
     private readonly out: ChunkWriter,
-    private readonly grain: Grain,
+    grain: Grain,
   ) {
-    this.shop = new Workshop(job, out);
+    this.shop = new Workshop(job, out, grain);
   }
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
@@ -87,12 +88,12 @@ export class WindowRunner {
   }
 
   private decode(window: Window, memory: PassMemory): Decoded {
-    const options = { grain: FINE, rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memory };
+    const options = { rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memory };
     return { pass: new Pass(this.shop, window, options), memory };
   }
 
   private *stream(window: Window, memory: PassMemory): Generator<void, Pass> {
-    const pass = new Pass(this.shop, window, { grain: this.grain, rowsAhead: 0, samplesInstructions: true, memory });
+    const pass = new Pass(this.shop, window, { rowsAhead: 0, samplesInstructions: true, memory });
     const [batch] = this.shop.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);

@@ -10,6 +10,9 @@ interface Delivery {
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
+/** A worker makes little garbage, and V8 would still let its young generation grow to four times this. */
+const resourceLimits = { maxYoungGenerationSizeMb: 12 };
+
 const early: Worker[] = [];
 
 /** Lets the next pool's workers start up while the recording is still being opened. Resolves when they have. */
@@ -28,7 +31,7 @@ export async function startWorkersEarly(count: number): Promise<void> {
 
 function newWorker(): Worker {
   // The flags of the host program, such as --input-type, are not meant for this script.
-  return new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [] });
+  return new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [], resourceLimits });
 }
 
 /** Workers that run the windows of one job in any order, while their output is read in order. */

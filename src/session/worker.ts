@@ -6,8 +6,8 @@ import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
 import { loadTraceEvents } from "../ftrace/recorded-events.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import { COARSE, FINE } from "./grain.js";
 import type { Window } from "./job.js";
-import { COARSE } from "./pass.js";
 import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
@@ -27,7 +27,7 @@ class WindowWorker implements ChunkSupply, Relay {
   work(): void {
     const { job, windows, peers } = this.assignment;
     this.post({ kind: "memory", memory: this.memory });
-    const runner = new WindowRunner(job, new ChunkWriter(this), COARSE);
+    const runner = new WindowRunner(job, new ChunkWriter(this), peers.length > 0 ? FINE : COARSE);
     for (this.window = this.advance(); this.window < windows.length; this.window = this.advance()) {
       const window = windows[this.window];
       const report = peers.length > 0 ? runner.runInRelay(window, this) : runToEnd(runner.run(window));

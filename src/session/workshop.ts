@@ -20,6 +20,7 @@ import { EventTable } from "../perf-data/event-table.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ImageGuide } from "./code-guide.js";
 import { DebugLog } from "./debug-log.js";
+import type { Grain } from "./grain.js";
 import type { Job } from "./job.js";
 import { LaneFactory } from "./lanes.js";
 import { Moments } from "./moments.js";
@@ -68,6 +69,7 @@ export class Workshop {
   constructor(
     readonly job: Job,
     out: ChunkWriter,
+    readonly grain: Grain,
   ) {
     const { survey } = job;
     const { trace } = survey;
@@ -114,7 +116,7 @@ export class Workshop {
       keeps,
       samples,
       copier: BranchCopier.create(arena),
-      batches: [new SampleBatch(arena)],
+      batches: [new SampleBatch(arena, this.grain.samples)],
       memories: [0, 1].map(() => ({ decoders: [], heap: new LaneHeap(arena) })),
     };
   }

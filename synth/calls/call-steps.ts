@@ -43,6 +43,6 @@ export interface CallSource extends AsyncIterable<CallSteps> {
   readonly origin: bigint;
   readonly functions: readonly CalledFunction[];
   readonly threads: readonly CallingThread[];
-  /** The descriptors of the files that are being read, which no output may replace. */
-  readonly inputs?: readonly number[];
+  /** The files that are being read, which no output may replace: descriptors, or ways to list paths. */
+  readonly inputs?: readonly (number | (() => Iterable<string>))[];
 }

@@ -66,9 +66,10 @@ export class StackEngine {
   }
 
   /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
-  follow(rows: FlowBatch, first: number, end: number): number {
+  follow(rows: FlowBatch, first: number, end: number, stopsAtPause = false): number {
     const { fastPath } = this;
     for (let row = first; ; row++) {
+      if (stopsAtPause && !this.interruptions.isRunning) return row;
       if (fastPath && this.interruptions.isRunning && row < end)
         row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.narrator?.log);
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;

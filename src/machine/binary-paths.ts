@@ -1,0 +1,18 @@
+import type { Survey } from "../session/survey.js";
+import type { ImageStoreOptions } from "./images/image-store.js";
+import { SearchPaths } from "./images/search-paths.js";
+
+/** Every place from which a run may take the code of a recording, whether or not anything is there. */
+export function binaryPathsOf({ sideband, buildIds }: Survey, options: ImageStoreOptions): Set<string> {
+  const search = new SearchPaths(options.symfs, options.buildIdDir);
+  const paths = new Set([options.kallsyms, options.vmlinux].filter((path) => path !== undefined));
+  const seen = new Set<string>();
+  for (const change of sideband.changes) {
+    if (change.kind !== "mmap") continue;
+    const { path, buildId = buildIds.get(path) } = change.mmap;
+    if (seen.has(`${buildId}:${path}`)) continue;
+    seen.add(`${buildId}:${path}`);
+    for (const place of [...search.cached({ path, buildId }), ...search.recorded({ path, buildId })]) paths.add(place);
+  }
+  return paths;
+}
