@@ -1,8 +1,8 @@
 import { Arena } from "./arena.js";
 import { Cached, Interned, Region as RegionWord } from "./block-layout.js";
 import { type AddressSpace, CodeMode, type CodeRegion, highHalf, joinAddress, lowHalf } from "./code.js";
-import { RegisterFile } from "./fast-path/register-file.js";
-import { Word } from "./fast-path/registers.js";
+import { Real, Word } from "./fast-path/registers.js";
+import { RegisterFile } from "./register-file.js";
 
 /**
  * An address together with the code that was mapped there, as an index into a `SiteTable`. Everything that is known
@@ -50,7 +50,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   private readonly cache: Int32Array;
 
   constructor(arena = new Arena()) {
-    this.registers = new RegisterFile(arena);
+    this.registers = new RegisterFile(arena, Real.Count, Word.Count, arena.origin);
     this.cache = this.registers.grown(new Int32Array(0), Cached.Words << Cached.IndexBits, Word.CacheAddress);
     this.grow(FIRST_CAPACITY);
     this.unmapped(0, 0);

@@ -1,4 +1,5 @@
 import type { Arena } from "../../decoder/arena.js";
+import { RegisterFile } from "../../decoder/register-file.js";
 import type { SampleBatch } from "../sample-batch.js";
 import type { Timebase } from "../timebase.js";
 import { bytes } from "./branches.wasm.js";
@@ -21,37 +22,30 @@ interface Kernel {
 
 /** Runs branches.as.ts. The rows and the batches must lie in its arena. */
 export class BranchCopier {
-  private readonly block: number;
-  private readonly reals: Float64Array;
-  private readonly words: Int32Array;
-
   private constructor(
     private readonly kernel: Kernel,
-    arena: Arena,
-  ) {
-    this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
-    this.block = this.reals.byteOffset;
-    this.words = new Int32Array(this.reals.buffer, this.block + 8 * Real.Count, Word.Count);
-  }
+    private readonly registers: RegisterFile,
+  ) {}
 
   /** Undefined without WebAssembly. */
   static create(arena: Arena): BranchCopier | undefined {
     const kernel = arena.instantiate<Kernel>(bytes);
-    return kernel && new BranchCopier(kernel, arena);
+    return kernel && new BranchCopier(kernel, new RegisterFile(arena, Real.Count, Word.Count));
   }
 
   /** Says what samples are made of rows. There is no timebase for a timeless trace. */
   aim(branchesEvent: number, returnEvent: number, timebase: Timebase | undefined): void {
-    this.words[Word.BranchesEvent] = branchesEvent;
-    this.words[Word.ReturnEvent] = returnEvent;
-    this.words[Word.IsTimed] = timebase ? 1 : 0;
+    const { words, reals } = this.registers;
+    words[Word.BranchesEvent] = branchesEvent;
+    words[Word.ReturnEvent] = returnEvent;
+    words[Word.IsTimed] = timebase ? 1 : 0;
     if (!timebase) return;
-    this.reals[Real.Multiplier] = timebase.conversion.multiplier;
-    this.reals[Real.Zero] = timebase.conversion.zero;
-    this.reals[Real.Unit] = timebase.unit;
-    this.reals[Real.Split] = timebase.split;
-    this.reals[Real.PerUnit] = timebase.perUnit;
-    this.reals[Real.PerSplit] = timebase.perSplit;
+    reals[Real.Multiplier] = timebase.conversion.multiplier;
+    reals[Real.Zero] = timebase.conversion.zero;
+    reals[Real.Unit] = timebase.unit;
+    reals[Real.Split] = timebase.split;
+    reals[Real.PerUnit] = timebase.perUnit;
+    reals[Real.PerSplit] = timebase.perSplit;
   }
 
   /**
@@ -61,7 +55,7 @@ export class BranchCopier {
   copy({ entries, size, standings }: LaneHeap, limit: number, batch: SampleBatch, mask: number): void {
     const { address, length, room } = batch;
     batch.length = this.kernel.copyBranches(
-      this.block,
+      this.registers.address,
       entries.byteOffset,
       size,
       standings.byteOffset,

@@ -1,4 +1,5 @@
 import type { Arena } from "../../../decoder/arena.js";
+import { RegisterFile } from "../../../decoder/register-file.js";
 import type { SampleBatch } from "../../../synth/sample-batch.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
 import { isSynthesized } from "../../perf-data/event-kinds.js";
@@ -20,19 +21,21 @@ export function isPlainBranchEvent(attr: EventAttr): boolean {
 
 /** Runs branch-records.as.ts, and keeps its tables up to date. */
 export class BranchRecords {
+  private readonly registers: RegisterFile;
   private readonly words: Int32Array;
   private threads: Int32Array = new Int32Array(0);
   private contextCount = 0;
 
   private constructor(
-    private readonly arena: Arena,
+    arena: Arena,
     private readonly kernel: Kernel,
     { events, origin }: Legend,
   ) {
     const sampleType = events.find(isPlainBranchEvent)?.sampleType ?? 0;
     const ids = arena.allocate<BigUint64Array>(BigUint64Array, events.length);
     ids.set(events.map((attr) => (isPlainBranchEvent(attr) ? attr.ids[0] : 0n)));
-    this.words = arena.allocate<Int32Array>(Int32Array, Word.Count);
+    this.registers = new RegisterFile(arena, 0, Word.Count);
+    this.words = this.registers.words;
     this.words[Word.Ids] = ids.byteOffset;
     this.words[Word.OriginLow] = origin.low;
     this.words[Word.OriginHigh] = origin.high;
@@ -49,10 +52,8 @@ export class BranchRecords {
 
   load({ address, contexts }: SampleBatch): void {
     this.words[Word.Batch] = address;
-    if (Thread.Words * contexts.length > this.threads.length) {
-      this.threads = this.arena.grown(this.threads, 2 * Thread.Words * contexts.length);
-      this.words[Word.Threads] = this.threads.byteOffset;
-    }
+    if (Thread.Words * contexts.length > this.threads.length)
+      this.threads = this.registers.grown(this.threads, 2 * Thread.Words * contexts.length, Word.Threads);
     for (; this.contextCount < contexts.length; this.contextCount++) {
       const { pid, tid, cpu } = contexts[this.contextCount];
       this.threads.set([pid, tid, cpu], Thread.Words * this.contextCount);
@@ -63,7 +64,7 @@ export class BranchRecords {
   write(first: number, end: number, out: ChunkWriter): number {
     out.reserve(LONGEST_RECORD * (end - first + 1));
     this.words[Word.To] = out.base + out.at;
-    const stop = this.kernel.writeRecords(this.words.byteOffset, first, end);
+    const stop = this.kernel.writeRecords(this.registers.address, first, end);
     out.at = this.words[Word.To] - out.base;
     return stop;
   }

@@ -1,4 +1,5 @@
 import type { Arena } from "../../../decoder/arena.js";
+import { RegisterFile } from "../../../decoder/register-file.js";
 import type { Site } from "../../../decoder/sites.js";
 import type { SampleBatch } from "../../../synth/sample-batch.js";
 import type { ChunkWriter } from "../chunk-writer.js";
@@ -48,7 +49,7 @@ const ROOM_BYTES = 32 * Room.Piece;
 export class PlainLines {
   /** Undefined without WebAssembly, when nothing else here may be used. */
   readonly kernel: LineKernel | undefined;
-  private readonly block: number;
+  private readonly registers: RegisterFile;
   private readonly reals: Float64Array;
   private readonly words: Int32Array;
   private readonly stamp: Uint8Array;
@@ -72,23 +73,22 @@ export class PlainLines {
       makeRoom: () => this.makeRoom(),
     };
     this.kernel = arena.instantiate(bytes, host);
-    this.reals = arena.allocate<Float64Array>(Float64Array, Real.Count + Word.Count);
-    this.block = this.reals.byteOffset;
-    this.words = new Int32Array(this.reals.buffer, this.block + 8 * Real.Count, Word.Count);
+    this.registers = new RegisterFile(arena, Real.Count, Word.Count);
+    ({ reals: this.reals, words: this.words } = this.registers);
     this.stamp = arena.allocate<Uint8Array>(Uint8Array, 2 * STAMP_BYTES);
     this.words[Word.Stamp] = this.stamp.byteOffset + STAMP_START;
     this.words[Word.Index] = arena.allocate<Int32Array>(Int32Array, Index.Entries).byteOffset;
-    this.styles = this.grown(new Int32Array(0), eventCount, Word.Styles);
+    this.styles = this.registers.grown(new Int32Array(0), eventCount, Word.Styles);
     this.reals.set([Number.NaN, Number.NaN, nanosecondsPerDigit]);
   }
 
   load(batch: SampleBatch, siteCount: number): void {
     this.words[Word.Batch] = batch.address;
     if (2 * batch.contexts.length > this.heads.length)
-      this.heads = this.grown(this.heads, 4 * batch.contexts.length, Word.Heads);
+      this.heads = this.registers.grown(this.heads, 4 * batch.contexts.length, Word.Heads);
     if (2 * siteCount <= this.openings.length) return;
-    this.openings = this.grown(this.openings, 4 * siteCount, Word.Openings);
-    this.closings = this.grown(this.closings, 4 * siteCount, Word.Closings);
+    this.openings = this.registers.grown(this.openings, 4 * siteCount, Word.Openings);
+    this.closings = this.registers.grown(this.closings, 4 * siteCount, Word.Closings);
   }
 
   /** Writes the loaded batch's lines from `first` on, and returns the index of the first that it cannot. */
@@ -97,7 +97,7 @@ export class PlainLines {
     out.reserve(4 * LONGEST_PIECE);
     words[Word.To] = out.base + out.at;
     words[Word.Limit] = out.base + out.limit - 4 * LONGEST_PIECE;
-    const stop = this.kernel?.writeLines(this.block, first, end) ?? first;
+    const stop = this.kernel?.writeLines(this.registers.address, first, end) ?? first;
     out.at = words[Word.To] - out.base;
     return stop;
   }
@@ -162,11 +162,5 @@ export class PlainLines {
   private setEntry(table: Int32Array, index: number, key: number, piece: Piece): void {
     table[2 * index] = key;
     table[2 * index + 1] = this.pool.base + piece;
-  }
-
-  private grown(table: Int32Array, length: number, address: Word): Int32Array {
-    const larger = this.arena.grown(table, length);
-    this.words[address] = larger.byteOffset;
-    return larger;
   }
 }
