@@ -9,7 +9,7 @@ import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
 import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./sample-batch.js";
 import type { CodeFacts } from "./stacks/code-facts.js";
-import { movesStack } from "./stacks/stack-engine.js";
+import { movesStack, type StackEngine } from "./stacks/stack-engine.js";
 import { type StepOwner, threadKey } from "./stacks/step-log.js";
 import { keepsBranches, keepsStacks, ownerOf, type ThreadPast, type ThreadSettings, Threads } from "./threads.js";
 import { faultOf, isErrorWanted } from "./trace-errors.js";
@@ -46,6 +46,11 @@ interface QueueCounts {
 /** Whether a window's samples depend on the windows before it. */
 export function needsCarry(options: ItraceOptions): boolean {
   return options.instructions || options.power || options.ipc || options.skip > 0 || remembersThreads(options);
+}
+
+/** If so, not even the decoder can place a window's samples before the windows before it are done. */
+export function countsInstructions({ instructions, period }: ItraceOptions): boolean {
+  return instructions && period.unit === "instructions";
 }
 
 export function remembersThreads(options: ItraceOptions): boolean {
@@ -100,7 +105,8 @@ export class Synthesizer {
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
     this.copiesBranches = isPlain && settings.copier !== undefined;
     const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
-    this.mayRunAhead = keepsStacks(options) && !showsBranches;
+    // Samples are among the rows that start a run ahead, so each pass over a window must have them.
+    this.mayRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
   }
 
   instructionsBefore(queue: number): number {
@@ -133,14 +139,32 @@ export class Synthesizer {
   }
 
   /**
+   * As `consume`, but it stops after a row from which the thread may run ahead, and returns whether it did. Those are the
+   * rows that every worker has: one that has sampled a jump gives rows for it from then on, and another does not.
+   */
+  consumeUpToStart(run: Run, batch: SampleBatch): boolean {
+    const isBranch = run.rows.kind[run.at] === RowKind.Branch;
+    const stack = isBranch ? this.stackIn(run) : undefined;
+    if (stack) {
+      const wasPaused = !stack.interruptions.isRunning;
+      run.at = stack.follow(run.rows, run.at, run.end, true);
+      return wasPaused && stack.interruptions.isRunning;
+    }
+    if (isBranch) this.consumeBranches(run, batch);
+    else {
+      run.end = run.at + 1;
+      this.consume(run, batch);
+    }
+    return !isBranch;
+  }
+
+  /**
    * Follows the branches of a run for as long as its thread is traced without a pause, and returns whether that was to
    * the end. The thread is nowhere else meanwhile, so the rows need not take turns with those of other processors.
    */
   runAhead(run: Run): boolean {
-    const context = this.contexts[run.context];
-    const stack = context.isSelected ? this.threads.find(context).stack : undefined;
+    const stack = this.stackIn(run);
     if (!stack?.interruptions.isRunning) return false;
-    stack.runIn(context.space);
     run.at = stack.follow(run.rows, run.at, run.end, true);
     return run.at === run.end;
   }
@@ -163,6 +187,13 @@ export class Synthesizer {
     this.threads.saveTo(changes);
     this.settings.packetSamples?.saveTo(changes);
     return changes;
+  }
+
+  private stackIn(run: Run): StackEngine | undefined {
+    const context = this.contexts[run.context];
+    const stack = context.isSelected ? this.threads.of(context).stack : undefined;
+    stack?.runIn(context.space);
+    return stack;
   }
 
   /** A stretch of branches, over which the thread stays the same. */

@@ -25,8 +25,7 @@ async function run(file: string | undefined, flags: InputFlags & { json?: boolea
   const text = flags.json
     ? `${escapeJson(JSON.stringify(info, null, 2))}\n`
     : (await import("./info-text.js")).infoText(info);
-  await withSink(STDOUT, { inputs: path === "-" ? [] : [() => [path]], signal: undefined }, async (sink) =>
-    sink.write(Buffer.from(text)),
-  );
+  const paths = [...(path === "-" ? [] : [path]), ...info.binaries.flatMap(({ foundAt }) => foundAt ?? [])];
+  await withSink(STDOUT, { inputs: [() => paths], signal: undefined }, async (sink) => sink.write(Buffer.from(text)));
   reportDamage(path, info.damage);
 }

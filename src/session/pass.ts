@@ -1,7 +1,7 @@
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
-import { Synthesizer } from "../../synth/synthesizer.js";
+import { type Run, Synthesizer } from "../../synth/synthesizer.js";
 import { Contexts } from "./contexts.js";
 import type { Window } from "./job.js";
 import { type Lane, Merge } from "./merge.js";
@@ -63,12 +63,8 @@ export class Pass {
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);
       if (run && eventMaker) eventMaker.consume(run, synthesizer, batch);
-      else if (run && synthesizer.copyBranches(run, this.merge.heap, this.limit, batch)) this.merge.followHeap();
-      else if (run) {
-        synthesizer.consume(run, batch);
-        if (synthesizer.mayRunAhead && this.lanes.length > 1)
-          while (this.merge.extend(this.limit) && synthesizer.runAhead(run));
-      } else if (records.moment === Number.POSITIVE_INFINITY) {
+      else if (run) this.consume(run, synthesizer, batch);
+      else if (records.moment === Number.POSITIVE_INFINITY) {
         this.shop.lanes?.close(this.window, this.lanes);
         return false;
       } else {
@@ -79,6 +75,13 @@ export class Pass {
       }
     }
     return true;
+  }
+
+  private consume(run: Run, synthesizer: Synthesizer, batch: SampleBatch): void {
+    const { merge, limit } = this;
+    if (synthesizer.copyBranches(run, merge.heap, limit, batch)) merge.followHeap();
+    else if (!synthesizer.mayRunAhead || merge.heap.size === 1) synthesizer.consume(run, batch);
+    else if (synthesizer.consumeUpToStart(run, batch)) while (merge.extend(limit) && synthesizer.runAhead(run));
   }
 
   private start(): { synthesizer: Synthesizer; feed: RecordFeed } {

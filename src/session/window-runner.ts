@@ -1,5 +1,6 @@
 import type { Changes } from "../../synth/carry.js";
 import { SampleBatch } from "../../synth/sample-batch.js";
+import { countsInstructions } from "../../synth/synthesizer.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
 import type { Encoder } from "../output/encoder.js";
 import { createEncoder } from "../output/formats.js";
@@ -81,10 +82,8 @@ export class WindowRunner {
     this.shop.log?.close();
   }
 
-  /** Where a period counts instructions, not even the decoder can place its samples before the turn. */
   private get samplesAhead(): boolean {
-    const { instructions, period } = this.shop.job.options;
-    return !(instructions && period.unit === "instructions");
+    return !countsInstructions(this.shop.job.options);
   }
 
   private decode(window: Window, memory: PassMemory): Decoded {

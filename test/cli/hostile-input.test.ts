@@ -134,25 +134,30 @@ describe.each(WRITERS)("%s", (command) => {
   });
 });
 
-test.each(["--itrace=cr", "profile", "export --format folded"])("%s refuses to replace a traced binary", (words) => {
-  const { path, symfs } = recordFlow({ code: "main: syscall", packets: (p) => p.psb("main").pgd() });
-  const binary = join(symfs, "bin/demo");
-  const before = readFileSync(binary);
-  const args = [
-    "-c",
-    '"$@" >> "$0"',
-    binary,
-    process.execPath,
-    COMMAND,
-    ...words.split(" "),
-    ...input({ path, symfs }),
-  ];
-  const message = (output) => `itrace: cannot write ${output}: it is the input ${binary}\n`;
-  expect(spawnSync("sh", args, { encoding: "utf8" })).toMatchObject({ status: 1, stderr: message("the output") });
-  const { status, stderr } = spawnSync(process.execPath, [...args.slice(4), "-o", binary], { encoding: "utf8" });
-  expect([status, stderr]).toEqual([1, message(binary)]);
-  expect(readFileSync(binary)).toEqual(before);
-});
+test.each(["--itrace=cr", "profile", "export --format folded", "info"])(
+  "%s refuses to replace a traced binary",
+  (words) => {
+    const { path, symfs } = recordFlow({ code: "main: syscall", packets: (p) => p.psb("main").pgd() });
+    const binary = join(symfs, "bin/demo");
+    const before = readFileSync(binary);
+    const args = [
+      "-c",
+      '"$@" >> "$0"',
+      binary,
+      process.execPath,
+      COMMAND,
+      ...words.split(" "),
+      ...input({ path, symfs }),
+    ];
+    const message = (output) => `itrace: cannot write ${output}: it is the input ${binary}\n`;
+    expect(spawnSync("sh", args, { encoding: "utf8" })).toMatchObject({ status: 1, stderr: message("the output") });
+    if (words !== "info") {
+      const { status, stderr } = spawnSync(process.execPath, [...args.slice(4), "-o", binary], { encoding: "utf8" });
+      expect([status, stderr]).toEqual([1, message(binary)]);
+    }
+    expect(readFileSync(binary)).toEqual(before);
+  },
+);
 
 test.each(["script", "info"])("the output of %s is not appended to the input", (command) => {
   const recording = savedAs(sample);

@@ -1,5 +1,9 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { memorySource } from "../../src/byte-source.js";
+import { RecordType } from "../../src/perf-data/record.js";
+import { RecordCursor } from "../../src/perf-data/record-cursor.js";
 import { Synthesizer } from "../../synth/synthesizer.js";
 import { generateRecording } from "../bench/generate.js";
 import { fuzzRuns } from "../support/fuzz.js";
@@ -34,15 +38,42 @@ async function expectSameChainsInTurns(recording, options) {
 }
 
 test("stacks that run ahead of the other processors give the same chains", async () => {
-  expect(await expectSameChainsInTurns(busy, { itrace: "i300ig" })).toBe(true);
-  await expectSameChainsInTurns(busy, { itrace: "i300ig", jobs: 2, windowBytes: 20_000 });
+  expect(await expectSameChainsInTurns(busy, { itrace: "i200nsg" })).toBe(true);
+  await expectSameChainsInTurns(busy, { itrace: "i200nsg", jobs: 2, windowBytes: 20_000 });
 });
+
+/** The first thread of processor 0 seems to stay there, while it also runs on the others. */
+function withLostSwitches({ path, symfs }) {
+  const bytes = readFileSync(path);
+  const [start, size] = [40, 48].map((at) => Number(bytes.readBigUInt64LE(at)));
+  const cursor = new RecordCursor(memorySource(bytes), start, start + size);
+  for (let kept = 0; cursor.next(); ) {
+    const isLost =
+      cursor.type === RecordType.SwitchCpuWide && bytes.readInt32LE(cursor.position + cursor.size - 16) === 0;
+    if (isLost && ++kept > 2) bytes.writeUInt32LE(RecordType.Unthrottle, cursor.position);
+  }
+  writeFileSync(`${path}.lost`, bytes);
+  return { path: `${path}.lost`, symfs };
+}
+
+test.each(["i3000ig", "i2usg"])(
+  "%s is the same at any number of jobs for a thread on two processors",
+  async (itrace) => {
+    const few = generateRecording(temporaryFolder(), { bytes: 600_000, cpus: 3, threads: 4, switches: 400 });
+    const text = (recording, jobs) => textOf(recording, { itrace, jobs, windowBytes: 20_000 });
+    const lost = withLostSwitches(few);
+    runAhead.mockReset();
+    const alone = await text(lost, 1);
+    expect(alone === (await text(few, 1))).toBe(false);
+    expect(alone === (await text(lost, 3))).toBe(true);
+  },
+);
 
 test("also with forks, signals, exceptions and gaps", async () => {
   const machine = { cpus: 4, perThread: false };
   const hard = scenarios({ hardStacks: true, gaps: true, instructions: 600, machine, encoding: { tsc: true } });
   const property = fc.asyncProperty(hard, async (scenario) => {
-    await expectSameChainsInTurns(recordScenario(scenario), { itrace: "i23ig" });
+    await expectSameChainsInTurns(recordScenario(scenario), { itrace: "i90nsg" });
   });
   await fc.assert(property, fuzzRuns(25));
 });

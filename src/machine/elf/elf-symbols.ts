@@ -1,5 +1,5 @@
 import { Binding } from "../symbols/binding.js";
-import { SymbolKernel } from "../symbols/fast-path/tables.js";
+import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import { SymbolRows } from "../symbols/symbol-rows.js";
 import { type ElfFile, type Section, SectionType, stringAt } from "./elf-file.js";
 import { Distance, ElfBinding, Placement, SymbolType, Visibility } from "./symbol-layout.js";
@@ -11,7 +11,7 @@ const FIRST_RESERVED_SECTION = 0xff00;
  * The functions, objects and labels of one symbol section of `elf`, by their offsets in `mapped`, which is another file
  * when `elf` holds only debug information. `mapped.addressOf` turns such an offset into a virtual address.
  */
-export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf): SymbolRows {
+export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf, kernel?: SymbolKernel): SymbolRows {
   // The PLT needs the dynamic symbols again.
   const bytes = table.type === SectionType.DynamicSymbols ? elf.keptContentsOf(table) : elf.contentsOf(table);
   const strings = elf.keptContentsOf(elf.sections[table.link]);
@@ -19,9 +19,7 @@ export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf)
   const symbols = new Uint8Array(bytes.buffer, bytes.byteOffset, count * symbolSize(elf));
   const placements = placementsOf(elf.sections.slice(0, FIRST_RESERVED_SECTION), mapped);
   const rows = new SymbolRows(count, (key) => stringAt(strings, key));
-  const kernel = SymbolKernel.for(count);
-  if (kernel) kernel.scan(symbols, elf.is64, placements, rows);
-  else scan(symbols, elf.is64, placements, rows);
+  if (!kernel?.scan(symbols, elf.is64, placements, rows)) scan(symbols, elf.is64, placements, rows);
   return rows;
 }
 

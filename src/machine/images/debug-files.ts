@@ -2,11 +2,18 @@ import { memorySource } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { ElfFile, SectionType, stringAt } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
+import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
 import { decompressXz } from "../symbols/xz.js";
 import { crc32 } from "./crc32.js";
 import type { FilePool } from "./file-pool.js";
 import type { SearchPaths } from "./search-paths.js";
+
+export interface SymbolSources {
+  readonly paths: SearchPaths;
+  readonly files: FilePool;
+  readonly symbolKernel: SymbolKernel | undefined;
+}
 
 const MAX_EMBEDDED_SIZE = 1 << 28;
 
@@ -14,14 +21,13 @@ const MAX_EMBEDDED_SIZE = 1 << 28;
 export function readSymbolLists(
   elf: ElfFile,
   path: string,
-  paths: SearchPaths,
-  files: FilePool,
   foundPath: string,
+  { paths, files, symbolKernel }: SymbolSources,
 ): SymbolRows[] {
   const listsOf = (holder: ElfFile | undefined, ...types: SectionType[]): SymbolRows[] =>
     types.flatMap((type) => {
       const table = holder?.sectionOfType(type);
-      return holder && table ? [readSymbols(holder, table, elf)] : [];
+      return holder && table ? [readSymbols(holder, table, elf, symbolKernel)] : [];
     });
   const full = hasSymbols(elf)
     ? elf

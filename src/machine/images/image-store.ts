@@ -4,6 +4,7 @@ import { ItraceError } from "../../errors.js";
 import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
 import { demangle } from "../symbols/demangle.js";
+import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
 import { readSymbolLists, unlessDamaged } from "./debug-files.js";
 import { ElfImage } from "./elf-image.js";
@@ -43,7 +44,10 @@ export class ImageStore {
   onProblem: (problem: ImageProblem) => void = () => {};
   private canDemangle = true;
 
-  constructor(readonly options: ImageStoreOptions = {}) {
+  constructor(
+    readonly options: ImageStoreOptions = {},
+    readonly symbolKernel: SymbolKernel | undefined = undefined,
+  ) {
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
   }
 
@@ -141,8 +145,9 @@ export class ImageStore {
     return new ElfImage(
       elf,
       foundPath,
-      () => readSymbolLists(elf, name.path, this.paths, this.files, foundPath),
+      () => readSymbolLists(elf, name.path, foundPath, this),
       this.namerFor(name.path),
+      this.symbolKernel,
     );
   }
 }

@@ -1,8 +1,8 @@
-import { type Ranking, SymbolKernel } from "./fast-path/tables.js";
+import type { Ranking, SymbolKernel } from "./fast-path/tables.js";
 
 /** For starts that are whole and not negative. */
-export function rankingOf(starts: Float64Array, sizes: Float64Array): Ranking {
-  return SymbolKernel.for(starts.length)?.rank(starts, sizes) ?? rankInJavaScript(starts, sizes);
+export function rankingOf(starts: Float64Array, sizes: Float64Array, kernel: SymbolKernel | undefined): Ranking {
+  return kernel?.rank(starts, sizes) ?? rankInJavaScript(starts, sizes);
 }
 
 function rankInJavaScript(startsByRow: Float64Array, sizes: Float64Array): Ranking {

@@ -11,6 +11,9 @@ import { hexOf } from "../text/places.js";
 import { type ShownRecord, ShownRecordReader } from "../text/shown-records.js";
 import { type Members, membersOf, sampleMembers } from "./members.js";
 
+/** Long names could make one batch more text than a string holds. */
+const ENOUGH_TEXT = 1 << 16;
+
 const RECORDS = new Map<number, [name: string, parse: (record: ShownRecord["record"]) => object | undefined]>([
   [RecordType.Mmap, ["mmap", parseMmap]],
   [RecordType.Mmap2, ["mmap", parseMmap]],
@@ -53,6 +56,9 @@ export class JsonEncoder implements Encoder {
     for (let item = 0; item < batch.length; item++) {
       const members = this.membersOfItem(batch, item);
       if (members !== "") lines += `{${members.slice(1)}}\n`;
+      if (lines.length < ENOUGH_TEXT) continue;
+      writeText(lines, out);
+      lines = "";
     }
     writeText(lines, out);
   }

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { Arena } from "../../../decoder/arena.js";
 import { memorySource } from "../../../src/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
@@ -9,7 +10,8 @@ import { lacks } from "../../support/tools.js";
 import { workshop } from "./toolchain.js";
 
 const shop = workshop();
-const kernels = vi.spyOn(SymbolKernel, "for");
+const kernel = new SymbolKernel(new Arena());
+const scans = vi.spyOn(kernel, "scan");
 
 const SOURCE = `
 .file "first.c"
@@ -27,10 +29,10 @@ datum: .long 1
 zeroed: .long 0
 `;
 
-function rowsOf(bytes) {
+function rowsOf(bytes, fastPath?) {
   const elf = ElfFile.open(memorySource(bytes));
   const table = elf?.sectionOfType(SectionType.Symbols);
-  const rows = table && readSymbols(elf, table);
+  const rows = table && readSymbols(elf, table, elf, fastPath);
   return Array.from({ length: rows?.count ?? 0 }, (_, row) =>
     [rows.nameOf(row), rows.starts[row], rows.sizes[row], rows.bindings[row], rows.units[row]].join(),
   );
@@ -46,10 +48,8 @@ test.skipIf(lacks("as")).each([
   const names = rowsOf(sound).map((row) => row.split(",")[0]);
   expect(names).toEqual(expect.arrayContaining(["strong", "weak", "label", "chosen", "datum"]));
   const property = fc.property(mutationsOf(sound), (bytes) => {
-    kernels.mockReset();
-    const fast = rowsOf(bytes);
-    kernels.mockReturnValue(undefined);
-    expect(fast).toEqual(rowsOf(bytes));
+    expect(rowsOf(bytes, kernel)).toEqual(rowsOf(bytes));
   });
   fc.assert(property, { ...fuzzRuns(1000), examples: [[sound]] });
+  expect(scans).toHaveReturnedWith(true);
 });

@@ -25,6 +25,11 @@ test.each([
   ["_Z4textB5cxx11d", "text[abi:cxx11]"],
   ["_Z1fIXadL_ZN1A1gEPvEEEvv", "f<&A::g>"],
   ["_ZZ1fIJEEvDpOT_ENKUlvE_clEv", "f<>()::{lambda()#1}::operator()"],
+  ["_Z1gIA2_PA3_iEvv", "g<int (* [2]) [3]>"],
+  ["_Z1gIPA2_PA3_iEvv", "g<int (* (*) [2]) [3]>"],
+  ["_Z1gIFPFivEvEEvv", "g<int (*())()>"],
+  ["_ZZ1fIFviEEvRKT_E1x", "f<void (int)>(void ( const&)(int))::x"],
+  ["_ZN1ACI1SoEi", "A::basic_ostream"],
   ["_ZTV1A", "vtable for A"],
   ["_ZThn8_N1A1fEv", "non-virtual thunk to A::f()"],
   ["_ZTv0_n24_N1AD1Ev", "virtual thunk to A::~A()"],
@@ -50,6 +55,12 @@ test.each([
 ])("%s is left to the package, and is %s", (mangled, name) => {
   expect(commonCppName(mangled)).toBeUndefined();
   expect(demangle(mangled)).toBe(name);
+});
+
+test("so does one that repeats a long identifier", () => {
+  const doublings = [..."0123456789A"].map((id) => `S_IS${id}_S${id}_E`);
+  const bomb = `_Z1fI800${"a".repeat(800)}${doublings.join("")}Evv`;
+  expect(demangle(bomb).length).toBe(bomb.length);
 });
 
 test("any letters give a name or none, and never an error", () => {

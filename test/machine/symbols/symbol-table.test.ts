@@ -1,5 +1,6 @@
 import fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
+import { Arena } from "../../../decoder/arena.js";
 import { Binding } from "../../../src/machine/symbols/binding.js";
 import { SymbolKernel } from "../../../src/machine/symbols/fast-path/tables.js";
 import { rankingOf } from "../../../src/machine/symbols/ranking.js";
@@ -31,8 +32,8 @@ test("a symbol without a size runs to the next, or for a page or two", () => {
 });
 
 test.each(["WebAssembly", "JavaScript"])("%s ranks starts of any size, and equal ones keep their order", (language) => {
-  const kernels = vi.spyOn(SymbolKernel, "for");
-  if (language === "JavaScript") kernels.mockReturnValue(undefined);
+  const kernel = new SymbolKernel(new Arena());
+  const rank = language === "WebAssembly" ? kernel.rank.bind(kernel) : rankingOf;
   const starts = fc.array(fc.oneof(fc.nat(20), fc.nat(), fc.maxSafeNat()), { maxLength: 70 });
   const property = fc.property(fc.oneof(starts, fc.array(fc.nat(40), { maxLength: 70 })), (list) => {
     const sizes = list.map((_, row) => (row * 7) % 13);
@@ -40,14 +41,12 @@ test.each(["WebAssembly", "JavaScript"])("%s ranks starts of any size, and equal
     const enclosing = order.map((row, rank) =>
       order.slice(0, rank).findLastIndex((outer) => list[outer] + sizes[outer] > list[row]),
     );
-    const result = rankingOf(Float64Array.from(list), Float64Array.from(sizes));
+    const result = rank(Float64Array.from(list), Float64Array.from(sizes));
     expect([...result.order]).toEqual(order);
     expect([...result.starts]).toEqual(order.map((row) => list[row]));
     expect([...result.enclosing]).toEqual(enclosing);
   });
   fc.assert(property);
-  expect(kernels.mock.results.every(({ value }) => value !== undefined)).toBe(language === "WebAssembly");
-  kernels.mockRestore();
 });
 
 test("an answer does not depend on the questions before it", () => {

@@ -131,10 +131,11 @@ class Parser {
     const isInherited = codes.takes("I");
     if (!codes.isAtDigit) throw UNCOMMON;
     codes.at++;
-    if (isInherited) return member(owner, identifierOf(this.type()));
-    const name = identifierOf(owner);
-    const isAbbreviated = typeof owner === "object" && owner.kind === "member" && owner.owner === "std";
-    const args = isAbbreviated && Object.hasOwn(ABBREVIATED_ARGUMENTS, name) && ABBREVIATED_ARGUMENTS[name];
+    const type = isInherited ? this.type() : owner;
+    const name = identifierOf(type);
+    const isInStd = typeof type === "object" && type.kind === "member" && type.owner === "std";
+    const args = isInStd && Object.hasOwn(ABBREVIATED_ARGUMENTS, name) && ABBREVIATED_ARGUMENTS[name];
+    if (isInherited) return member(owner, args ? `basic_${name}` : name);
     if (args) return member(`std::basic_${name}<${args} >`, `${tilde}basic_${name}`);
     return member(owner, this.tagged(tilde + name));
   }

@@ -2,6 +2,7 @@ import { argumentsOf, type Compound, type FunctionPart, type Part, UNCOMMON } fr
 
 /** Back references let a short name expand exponentially. */
 const MAX_STEPS = 20_000;
+const MAX_LENGTH = 1 << 16;
 const MAX_DEPTH = 256;
 
 /** Words a name as the GNU tools do. */
@@ -24,6 +25,7 @@ class Printer {
     this.depth++;
     const printed = this.printCompound(part, declarator);
     this.depth--;
+    if (printed.length > MAX_LENGTH) throw UNCOMMON;
     return printed;
   }
 
@@ -102,6 +104,9 @@ class Printer {
     // The qualifiers of an array are those of its elements.
     if (type.kind === "array" && mark.startsWith(" "))
       return this.print({ ...type, element: { kind: "marked", type: type.element, mark } }, declarator);
+    // The GNU tools have ways of their own with qualifiers on a function, and with two sets of them.
+    const isQualified = type.kind === "marked" && type.mark.startsWith(" ") && type.mark !== mark;
+    if (mark.startsWith(" ") && (type.kind === "function" || isQualified)) throw UNCOMMON;
     if (type.kind !== "marked") return this.print(type, mark + declarator);
     // A template's argument may bring a second reference or `const`, which collapse.
     if (mark === "&" && type.mark === "&&") return this.print(type.type, mark + declarator);
@@ -114,10 +119,10 @@ class Printer {
     return this.within((name && argumentsOf(name)) || this.args, () => {
       const signature = `${head}(${this.list(parameters)})${qualifiers}`;
       if (result === undefined) return signature;
-      const printed = this.print(result, ` ${signature}`);
-      // A result that is a pointer to a function or an array has rules of its own.
-      if (!printed.endsWith(signature)) throw UNCOMMON;
-      return printed;
+      const printed = this.print(result, " ");
+      // A result that is a pointer to a function or an array goes round the signature, by rules of its own.
+      if (!printed.endsWith(" ")) throw UNCOMMON;
+      return printed + signature;
     });
   }
 
@@ -141,5 +146,6 @@ function endsInEmptyPack(args: readonly Part[], printed: readonly string[]): boo
 
 function beforeBounds(declarator: string): string {
   if (declarator === "") return " ";
-  return declarator.endsWith("]") ? declarator : ` (${declarator.trimStart()}) `;
+  const isOfBounds = declarator.endsWith("]") && (declarator.startsWith(" [") || declarator.startsWith(" ("));
+  return isOfBounds ? declarator : ` (${declarator.trimStart()}) `;
 }
