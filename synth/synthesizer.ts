@@ -9,7 +9,7 @@ import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
 import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./sample-batch.js";
 import type { CodeFacts } from "./stacks/code-facts.js";
-import { movesStack, type StackEngine } from "./stacks/stack-engine.js";
+import { movesStack } from "./stacks/stack-engine.js";
 import { type StepOwner, threadKey } from "./stacks/step-log.js";
 import { keepsBranches, keepsStacks, ownerOf, type ThreadPast, type ThreadSettings, Threads } from "./threads.js";
 import { faultOf, isErrorWanted } from "./trace-errors.js";
@@ -73,7 +73,9 @@ export class Synthesizer {
   /** How many errors of each code there were, whether or not they were asked for. */
   readonly errorCounts = new Map<number, number>();
   /** Whether branches do nothing but move stacks, and nobody hears of that. */
-  readonly mayRunAhead: boolean;
+  private readonly onlyMovesStacks: boolean;
+  /** Whether the last `consume` took a row that is no branch, or that woke its thread. */
+  private hasMetLandmark = false;
   private readonly queues: Carried<QueueCounts, QueueCounts>;
   private branchMask: number;
   private isMuted = false;
@@ -105,8 +107,7 @@ export class Synthesizer {
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
     this.copiesBranches = isPlain && settings.copier !== undefined;
     const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
-    // Samples are among the rows that start a run ahead, so each pass over a window must have them.
-    this.mayRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
+    this.onlyMovesStacks = keepsStacks(options) && !showsBranches;
   }
 
   instructionsBefore(queue: number): number {
@@ -128,8 +129,10 @@ export class Synthesizer {
 
   /** Consumes rows until the run is over, the batch is full, or `copyBranches` can go on. */
   consume(run: Run, batch: SampleBatch): void {
+    this.hasMetLandmark = false;
     while (run.at < run.end && !batch.isFull) {
       const kind = run.rows.kind[run.at];
+      if (kind !== RowKind.Branch) this.hasMetLandmark = true;
       if (kind === RowKind.Context) this.changeContext(run, batch);
       else if (this.remembersThreads && this.contexts[run.context].isSelected) this.consumeWithPast(run, batch);
       else if (kind !== RowKind.Branch) this.consumeOther(run, run.at++, batch);
@@ -139,23 +142,11 @@ export class Synthesizer {
   }
 
   /**
-   * As `consume`, but it stops after a row from which the thread may run ahead, and returns whether it did. Those are the
-   * rows that every worker has: one that has sampled a jump gives rows for it from then on, and another does not.
+   * Whether `runAhead` may follow the last `consume`. It must start at the same rows in every pass over a window. But a
+   * worker that has sampled a jump gives rows for it from then on, and a first pass may lack the instruction samples.
    */
-  consumeUpToStart(run: Run, batch: SampleBatch): boolean {
-    const isBranch = run.rows.kind[run.at] === RowKind.Branch;
-    const stack = isBranch ? this.stackIn(run) : undefined;
-    if (stack) {
-      const wasPaused = !stack.interruptions.isRunning;
-      run.at = stack.follow(run.rows, run.at, run.end, true);
-      return wasPaused && stack.interruptions.isRunning;
-    }
-    if (isBranch) this.consumeBranches(run, batch);
-    else {
-      run.end = run.at + 1;
-      this.consume(run, batch);
-    }
-    return !isBranch;
+  get mayRunAhead(): boolean {
+    return this.onlyMovesStacks && this.hasMetLandmark && !countsInstructions(this.settings.options);
   }
 
   /**
@@ -163,8 +154,10 @@ export class Synthesizer {
    * the end. The thread is nowhere else meanwhile, so the rows need not take turns with those of other processors.
    */
   runAhead(run: Run): boolean {
-    const stack = this.stackIn(run);
+    const context = this.contexts[run.context];
+    const stack = context.isSelected ? this.threads.of(context).stack : undefined;
     if (!stack?.interruptions.isRunning) return false;
+    stack.runIn(context.space);
     run.at = stack.follow(run.rows, run.at, run.end, true);
     return run.at === run.end;
   }
@@ -187,13 +180,6 @@ export class Synthesizer {
     this.threads.saveTo(changes);
     this.settings.packetSamples?.saveTo(changes);
     return changes;
-  }
-
-  private stackIn(run: Run): StackEngine | undefined {
-    const context = this.contexts[run.context];
-    const stack = context.isSelected ? this.threads.of(context).stack : undefined;
-    stack?.runIn(context.space);
-    return stack;
   }
 
   /** A stretch of branches, over which the thread stays the same. */
@@ -228,8 +214,10 @@ export class Synthesizer {
       stack?.followEvent(rows, run.at);
       this.consumeOther(run, run.at++, batch);
     } else if (stack && !branches && this.branchMask === 0) {
+      const { wakings } = stack.interruptions;
       // Only steps can fill the batch here.
       run.at = stack.follow(rows, run.at, counts ? Math.min(run.end, run.at + batch.room) : run.end);
+      if (stack.interruptions.wakings !== wakings) this.hasMetLandmark = true;
     } else this.sampleBranches(run, past, batch);
     if (!counts) return;
     counts.credited = rows.instructions[run.at - 1];

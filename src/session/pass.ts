@@ -79,9 +79,9 @@ export class Pass {
 
   private consume(run: Run, synthesizer: Synthesizer, batch: SampleBatch): void {
     const { merge, limit } = this;
-    if (synthesizer.copyBranches(run, merge.heap, limit, batch)) merge.followHeap();
-    else if (!synthesizer.mayRunAhead || merge.heap.size === 1) synthesizer.consume(run, batch);
-    else if (synthesizer.consumeUpToStart(run, batch)) while (merge.extend(limit) && synthesizer.runAhead(run));
+    if (synthesizer.copyBranches(run, merge.heap, limit, batch)) return merge.followHeap();
+    synthesizer.consume(run, batch);
+    if (merge.heap.size > 1 && synthesizer.mayRunAhead) while (merge.extend(limit) && synthesizer.runAhead(run));
   }
 
   private start(): { synthesizer: Synthesizer; feed: RecordFeed } {

@@ -36,6 +36,8 @@ const SYSCALL_SIZE = 2;
 
 /** What takes a thread away from its code and brings it back: the kernel, signals, aborts, and gaps in the trace. */
 export class Interruptions {
+  /** How often it has started to run. */
+  wakings = 0;
   private state = State.New;
   /** Where the thread was last known to be, while it does not run. 0 if that is unknown. */
   private low = 0;
@@ -231,6 +233,7 @@ export class Interruptions {
   private wake(): void {
     if (this.isKnown && !this.isRunning) this.narrator?.tell(Step.Resume, 0, 0);
     this.state = State.Running;
+    this.wakings++;
     this.isKnown = true;
     this.stacks.announce();
   }

@@ -65,15 +65,11 @@ export class StackEngine {
     this.landing.space = space;
   }
 
-  /**
-   * Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. With `stopsAtChange` that
-   * is also after a row that pauses or wakes the thread.
-   */
-  follow(rows: FlowBatch, first: number, end: number, stopsAtChange = false): number {
+  /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
+  follow(rows: FlowBatch, first: number, end: number, stopsAtPause = false): number {
     const { fastPath } = this;
-    const wasRunning = this.interruptions.isRunning;
     for (let row = first; ; row++) {
-      if (stopsAtChange && this.interruptions.isRunning !== wasRunning) return row;
+      if (stopsAtPause && !this.interruptions.isRunning) return row;
       if (fastPath && this.interruptions.isRunning && row < end)
         row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.narrator?.log);
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
