@@ -57,7 +57,7 @@ export function asBuffer(bytes: Uint8Array): Buffer {
 /** The text from `start` to the first NUL, or to `end` if there is none. */
 export function cString(bytes: Buffer, start: number, end: number): string {
   if (start >= end || start >= bytes.length) return "";
-  // V8's own methods, where those of a Buffer are JavaScript that a short run would first have to compile.
+  // A native search, since most names are read before a loop here would be compiled.
   const field = new Uint8Array(bytes.buffer, bytes.byteOffset + start, Math.min(end, bytes.length) - start);
   const length = field.indexOf(0);
   return bytes.toString("utf8", start, start + (length < 0 ? field.length : length));
