@@ -72,8 +72,8 @@ export class Synthesizer {
   readonly threads: Threads;
   /** How many errors of each code there were, whether or not they were asked for. */
   readonly errorCounts = new Map<number, number>();
-  /** Whether branches do nothing but move stacks, and nobody hears of that. */
-  private readonly onlyMovesStacks: boolean;
+  /** Whether branches do nothing but move stacks, nobody hears of that, and every pass has the samples. */
+  private readonly allowsRunAhead: boolean;
   /** Whether the last `consume` took a row that is no branch, or that woke its thread. */
   private hasMetLandmark = false;
   private readonly queues: Carried<QueueCounts, QueueCounts>;
@@ -82,7 +82,8 @@ export class Synthesizer {
   private readonly branchesEvent: number;
   private readonly returnEvent: number;
   private readonly remembersThreads: boolean;
-  private readonly copiesBranches: boolean;
+  /** Undefined unless it takes all branches. */
+  private readonly copier: BranchCopier | undefined;
   private toSkip: number;
   private lastTicks = Number.NaN;
   private lastTime = NO_TIME;
@@ -101,13 +102,13 @@ export class Synthesizer {
     this.branchMask = branchMask(options);
     this.branchesEvent = events.branches ?? -1;
     this.returnEvent = events.return ?? this.branchesEvent;
-    settings.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
     this.remembersThreads = remembersThreads(options);
     this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
-    this.copiesBranches = isPlain && settings.copier !== undefined;
+    this.copier = isPlain ? settings.copier : undefined;
+    this.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
     const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
-    this.onlyMovesStacks = keepsStacks(options) && !showsBranches;
+    this.allowsRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
   }
 
   instructionsBefore(queue: number): number {
@@ -122,8 +123,8 @@ export class Synthesizer {
 
   /** Takes the branches that come next in all lanes at once, if `run` starts with one and they are all plain samples. */
   copyBranches(run: Run, heap: LaneHeap, limit: number, batch: SampleBatch): boolean {
-    if (!this.copiesBranches || run.rows.kind[run.at] !== RowKind.Branch) return false;
-    this.settings.copier?.copy(heap, limit, batch, this.branchMask);
+    if (!this.copier || run.rows.kind[run.at] !== RowKind.Branch) return false;
+    this.copier.copy(heap, limit, batch, this.branchMask);
     return true;
   }
 
@@ -136,7 +137,7 @@ export class Synthesizer {
       if (kind === RowKind.Context) this.changeContext(run, batch);
       else if (this.remembersThreads && this.contexts[run.context].isSelected) this.consumeWithPast(run, batch);
       else if (kind !== RowKind.Branch) this.consumeOther(run, run.at++, batch);
-      else if (this.copiesBranches) return;
+      else if (this.copier) return;
       else this.consumeBranches(run, batch);
     }
   }
@@ -146,7 +147,7 @@ export class Synthesizer {
    * worker that has sampled a jump gives rows for it from then on, and a first pass may lack the instruction samples.
    */
   get mayRunAhead(): boolean {
-    return this.onlyMovesStacks && this.hasMetLandmark && !countsInstructions(this.settings.options);
+    return this.allowsRunAhead && this.hasMetLandmark;
   }
 
   /**

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import type { Command, Option } from "commander";
 import { ItraceError } from "../errors.js";
 import { addRecordingFlags } from "./recording-flags.js";
 import { addSampleFlags, addTextFlags } from "./sample-flags.js";
@@ -26,8 +26,9 @@ export function defineSamplesCommand(command: Command): void {
   const forText = addTextFlags(addSampleFlags(command)).filter((option) => option.long !== "--ns");
   command.hook("preSubcommand", refuseEarlyFlags);
   command.addHelpText("after", EXAMPLES).action((file: string | undefined, flags: TextFlags) => {
-    const misplaced = forText.findLast((option) => command.getOptionValue(option.attributeName()) !== undefined);
-    if (flags.output !== undefined && misplaced)
+    const isGiven = (option: Option): boolean => command.getOptionValue(option.attributeName()) !== undefined;
+    const misplaced = flags.output !== undefined && forText.findLast(isGiven);
+    if (misplaced)
       throw new ItraceError("USAGE", `${misplaced.short ?? misplaced.long} is for text, but -o writes a perf.data`);
     return runSamples(file, flags);
   });

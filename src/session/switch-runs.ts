@@ -45,7 +45,7 @@ export class SwitchRuns {
     this.unsigned = new Uint32Array(buffer, byteOffset, length / 4);
   }
 
-  /** Takes those that follow the cursor's record, which is one too, as far as its buffer and the extent go. Returns how many they were. */
+  /** With the cursor at such a record, takes and counts those after it, as far as its buffer and the extent go. */
   read(): number {
     const { cursor, events, words, unsigned, sideband } = this;
     const trailer = events.commonTrailer;

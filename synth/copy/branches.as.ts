@@ -39,7 +39,7 @@ function copyTurn(block: usize, lane: i32, stop: f64, batch: i32, length: i32, f
   let sample = length;
   let ticks = load<f64>(rows + RowColumn.Time * capacity + 8 * row);
   let time = inline.always(nanoseconds(block, ticks));
-  for (; row < end; ) {
+  while (row < end) {
     const kinds = load<i32>(rows + RowColumn.Kind * capacity + row);
     if ((kinds & 0xff) | i32(sample >= full)) break;
     const rowTicks = rows + RowColumn.Time * capacity + 8 * row;

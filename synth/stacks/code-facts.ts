@@ -57,7 +57,6 @@ export class CodeFacts {
   private readonly ids = new Map<string, FunctionId>();
   private readonly pieces = new Map<CodeRegion | undefined, Map<number, KnownPiece[]>>();
   private words: Int32Array = new Int32Array(0);
-  private wordsAddress = 0;
   private readonly landingPads = new Map<number, Site>();
   private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
 
@@ -68,8 +67,7 @@ export class CodeFacts {
 
   /** Where in the arena the `Fact`s of every site so far lie. */
   get address(): number {
-    this.table();
-    return this.wordsAddress;
+    return this.table().byteOffset;
   }
 
   /** Lets the fast path match returns to this site. */
@@ -138,10 +136,8 @@ export class CodeFacts {
 
   private table(): Int32Array {
     const { sites } = this;
-    if (this.words.length < sites.low.length * Fact.Count) {
+    if (this.words.length < sites.low.length * Fact.Count)
       this.words = sites.registers.arena.grown(this.words, sites.low.length * Fact.Count);
-      this.wordsAddress = this.words.byteOffset;
-    }
     return this.words;
   }
 

@@ -1,5 +1,5 @@
 import { type ByteSource, readBytes } from "../../byte-source.js";
-import { cString } from "../../perf-data/layout.js";
+import { cString, readSize64 } from "../../perf-data/layout.js";
 
 export const enum SegmentType {
   Load = 1,
@@ -177,9 +177,7 @@ export class ElfFile {
   }
 
   private sizeIn(view: DataView, at: number): number {
-    const low = view.getUint32(at, true);
-    const high = this.is64 ? view.getUint32(at + 4, true) : 0;
-    return high === 0 ? low : low + high * 2 ** 32;
+    return this.is64 ? readSize64(view, at) : view.getUint32(at, true);
   }
 
   private buildIdAmong(areas: readonly { offset: number; size: number; alignment: number }[]): string | undefined {

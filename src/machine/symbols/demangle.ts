@@ -1,7 +1,7 @@
 import { parseName } from "./cpp/parser.js";
 import { printName } from "./cpp/printer.js";
 import { UNCOMMON } from "./cpp/tree.js";
-import { LITERAL_SUFFIXES } from "./cpp/words.js";
+import { LITERAL_SUFFIXES, spelledOut } from "./cpp/words.js";
 import { demangleSignature } from "./demangler-wasm.js";
 
 /** perf leaves longer names mangled too. */
@@ -19,8 +19,6 @@ const SPECIAL_NAMES: readonly [RegExp, string][] = [
 
 const CAST_LITERAL = /\((unsigned int|(?:unsigned )?long(?: long)?)\)(-?\d+)/g;
 
-const ISTREAM = "std::basic_istream<char, std::char_traits<char> >";
-
 /** A constructor or destructor bears the name of the template that the abbreviation of its class stands for. */
 const ABBREVIATED_STRUCTOR = /std::(string|istream|ostream|iostream)::(~?)\1\b/g;
 
@@ -29,7 +27,7 @@ export function demangle(name: string): string {
   if (!(name.startsWith("_Z") || name.startsWith("_R")) || name.length > MAX_MANGLED_LENGTH) return name;
   const end = name.includes("@") ? name.indexOf("@") : name.length;
   const mangled = name.slice(0, end);
-  const isRust = mangled[1] === "R" || (mangled.includes("17h") && RUST_HASH.test(mangled));
+  const isRust = mangled[1] === "R" || RUST_HASH.test(mangled);
   const shown = isRust ? demangleSignature(mangled) : (commonCppName(mangled) ?? anyCppName(mangled));
   return shown === undefined ? name : shown + name.slice(end);
 }
@@ -55,13 +53,10 @@ function inGnuWords(mangled: string, signature: string): string {
     ? SPECIAL_NAMES.reduce((text, [pattern, wording]) => text.replace(pattern, wording), signature)
     : withoutParameters(signature);
   // The demangler spells out this one abbreviation, and leaves a comma before an empty parameter pack.
-  return (/^_ZNK?Si/.test(mangled) ? name.replace(ISTREAM, "std::istream") : name)
+  return (/^_ZNK?Si/.test(mangled) ? name.replace(spelledOut("istream"), "std::istream") : name)
     .replaceAll(", >", ">")
     .replace(CAST_LITERAL, (_, type: string, value: string) => value + LITERAL_SUFFIXES[type])
-    .replace(ABBREVIATED_STRUCTOR, (_, kind: string, tilde: string) => {
-      const allocator = kind === "string" ? ", std::allocator<char>" : "";
-      return `std::basic_${kind}<char, std::char_traits<char>${allocator} >::${tilde}basic_${kind}`;
-    });
+    .replace(ABBREVIATED_STRUCTOR, (_, kind: string, tilde: string) => `${spelledOut(kind)}::${tilde}basic_${kind}`);
 }
 
 function withoutParameters(signature: string): string {

@@ -25,6 +25,11 @@ export class Codes {
     return letter >= "0" && letter <= "9";
   }
 
+  /** `St` is no reference: it stands for `std::` before a new name. */
+  get isAtBackReference(): boolean {
+    return this.letter === "S" && this.pair !== "St";
+  }
+
   takes(code: string): boolean {
     if (!this.mangled.startsWith(code, this.at)) return false;
     this.at += code.length;
@@ -71,5 +76,10 @@ export class Codes {
     const restrict = this.takes("r") ? " restrict" : "";
     const volatile = this.takes("V") ? " volatile" : "";
     return (this.takes("K") ? " const" : "") + volatile + restrict;
+  }
+
+  /** That of a member function. */
+  referenceQualifier(): string {
+    return this.takes("R") ? " &" : this.takes("O") ? " &&" : "";
   }
 }

@@ -11,6 +11,7 @@ import {
   BUILT_IN_TYPES,
   LITERAL_SUFFIXES,
   OPERATORS,
+  spelledOut,
 } from "./words.js";
 
 const MARKS: Readonly<Record<string, string>> = { P: "*", R: "&", O: "&&" };
@@ -56,7 +57,7 @@ class Parser {
     const { codes } = this;
     if (codes.takes("N")) return this.nestedName();
     if (codes.takes("Z")) return this.localName();
-    const isNew = codes.letter !== "S" || codes.pair === "St";
+    const isNew = !codes.isAtBackReference;
     const lacksResult = codes.pair === "cv";
     let name = codes.takes("St") ? member("std", this.simpleName()) : isNew ? this.simpleName() : this.backReference();
     if (codes.takes("I")) name = this.instance(isNew ? this.remember(name) : name);
@@ -67,7 +68,7 @@ class Parser {
 
   private nestedName(): Part {
     const { codes } = this;
-    const qualifiers = codes.qualifiers() + (codes.takes("R") ? " &" : codes.takes("O") ? " &&" : "");
+    const qualifiers = codes.qualifiers() + codes.referenceQualifier();
     let lacksResult = false;
     let name: Part | undefined = codes.takes("St") ? "std" : codes.letter === "S" ? this.backReference() : undefined;
     for (let isNew = false; !codes.takes("E"); isNew = true) {
@@ -134,9 +135,9 @@ class Parser {
     const type = isInherited ? this.type() : owner;
     const name = identifierOf(type);
     const isInStd = typeof type === "object" && type.kind === "member" && type.owner === "std";
-    const args = isInStd && Object.hasOwn(ABBREVIATED_ARGUMENTS, name) && ABBREVIATED_ARGUMENTS[name];
-    if (isInherited) return member(owner, args ? `basic_${name}` : name);
-    if (args) return member(`std::basic_${name}<${args} >`, `${tilde}basic_${name}`);
+    const isAbbreviated = isInStd && Object.hasOwn(ABBREVIATED_ARGUMENTS, name);
+    if (isInherited) return member(owner, isAbbreviated ? `basic_${name}` : name);
+    if (isAbbreviated) return member(spelledOut(name), `${tilde}basic_${name}`);
     return member(owner, this.tagged(tilde + name));
   }
 
@@ -204,8 +205,7 @@ class Parser {
     const { codes } = this;
     const builtIn = codes.lookUp(BUILT_IN_TYPES, codes.letter === "D" ? 2 : 1);
     if (builtIn) return builtIn;
-    const isNew = codes.letter !== "S" || codes.pair === "St";
-    if (isNew) return this.remember(this.newType());
+    if (!codes.isAtBackReference) return this.remember(this.newType());
     const known = this.backReference();
     return codes.takes("I") ? this.remember(this.instance(known)) : known;
   }
@@ -235,7 +235,7 @@ class Parser {
     const { codes } = this;
     const result = this.type();
     const parameters = this.types();
-    const reference = codes.takes("R") ? " &" : codes.takes("O") ? " &&" : "";
+    const reference = codes.referenceQualifier();
     codes.expect("E");
     return { kind: "function", name: undefined, result, parameters, qualifiers: qualifiers + reference };
   }

@@ -47,6 +47,11 @@ export const ABBREVIATED_ARGUMENTS: Words = {
   iostream: "char, std::char_traits<char>",
 };
 
+/** For a key of `ABBREVIATED_ARGUMENTS`. */
+export function spelledOut(abbreviated: string): string {
+  return `std::basic_${abbreviated}<${ABBREVIATED_ARGUMENTS[abbreviated]} >`;
+}
+
 export const ABOUT_TYPES: Words = { TV: "vtable for ", TT: "VTT for ", TI: "typeinfo for ", TS: "typeinfo name for " };
 
 export const ABOUT_VARIABLES: Words = {
