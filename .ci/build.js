@@ -1,20 +1,32 @@
-// Builds the library and the command into dist/. With --keep-names, a profile of the command shows all names.
+// Bundles the library, the command and the worker into dist/.
 
-import { rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { bundleCommand } from "./bundle-command.js";
-import { compileWasm } from "./compile-wasm.js";
+import "./compile-wasm.js";
 
-const COMMON = { bundle: true, platform: "node", target: "node20", logLevel: "warning" };
+const COMMON = { outdir: "dist", bundle: true, platform: "node", target: "node20", logLevel: "warning" };
 
-await compileWasm();
+function licencesOf(inputs) {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(input)?.[0] ?? []));
+  const texts = [...folders].map((folder) => {
+    const { name, license } = JSON.parse(readFileSync(`${folder}/package.json`, "utf8"));
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    return `${name} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
+  });
+  return `itrace.cjs and worker.cjs contain these packages.\n\n${texts.join("\n\n")}`;
+}
+
 rmSync("dist", { recursive: true, force: true });
-await build({
+await build({ ...COMMON, entryPoints: ["src/index.ts"], format: "esm", splitting: true, packages: "external" });
+
+// Every worker loads its code anew, and one CommonJS file loads much sooner than ES modules do.
+const { metafile } = await build({
   ...COMMON,
-  entryPoints: ["src/index.ts"],
-  outdir: "dist",
-  splitting: true,
-  format: "esm",
-  packages: "external",
+  entryPoints: { itrace: "src/cli/main.ts", worker: "src/session/worker.ts" },
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+  define: { "import.meta.url": "ownUrl" },
+  banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename).href;' },
+  metafile: true,
 });
-await bundleCommand(COMMON, process.argv.includes("--keep-names"));
+writeFileSync("dist/LICENSES.txt", licencesOf(Object.keys(metafile.inputs)));

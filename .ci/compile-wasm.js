@@ -1,4 +1,4 @@
-// Compiles each AssemblyScript module NAME.as.ts to NAME.wasm.js, which exports its bytes.
+// Compiles each AssemblyScript module NAME.as.ts to NAME.wasm.js, which exports its bytes, if it has changed.
 
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -7,7 +7,6 @@ const MODULES = [
   "decoder/fast-path/kernel",
   "synth/copy/branches",
   "synth/stacks/fast-path/plain-branches",
-  "src/machine/symbols/fast-path/tables",
   "src/output/text/lines",
   "src/output/perf-data/branch-records",
 ];
@@ -25,7 +24,6 @@ async function compile(source, target) {
     },
   });
   if (error) throw new Error(`${source}: ${stderr}`);
-  // As text, since an array literal would take eight times the room in the compiled code.
   const base64 = Buffer.from(bytes).toString("base64");
   writeFileSync(target, `export const bytes = Buffer.from("${base64}", "base64");\n`);
 }
@@ -36,10 +34,8 @@ function inputsOf(file) {
   return [file, ...imports.flatMap(([, path]) => inputsOf(join(dirname(file), `${path}.ts`)))];
 }
 
-export async function compileWasm() {
-  for (const name of MODULES) {
-    const [source, target] = [`${name}.as.ts`, `${name}.wasm.js`];
-    const isCurrent = (input) => existsSync(target) && statSync(input).mtimeMs < statSync(target).mtimeMs;
-    if (![...inputsOf(source), ".ci/compile-wasm.js"].every(isCurrent)) await compile(source, target);
-  }
+for (const name of MODULES) {
+  const [source, target] = [`${name}.as.ts`, `${name}.wasm.js`];
+  const isCurrent = (input) => existsSync(target) && statSync(input).mtimeMs < statSync(target).mtimeMs;
+  if (![...inputsOf(source), ".ci/compile-wasm.js"].every(isCurrent)) await compile(source, target);
 }

@@ -79,7 +79,8 @@ export const enum Page {
   Shift = 14,
   Overlap = 16,
   Bytes = (1 << Shift) + Overlap,
-  Slots = 256,
+  /** Enough for the code of a large compiler. A slot takes no memory until it is used. */
+  Slots = 2048,
   RegionStride = 83,
 }
 

@@ -22,9 +22,9 @@ interface RegionSites<Region> {
   readonly size: number;
 }
 
-/** Few steps lead to a large table, since each hashes all sites again in code that is not yet compiled. */
+/** One step leads to a large table, since each step hashes all sites again. */
 const FIRST_CAPACITY = 1 << 14;
-const LARGE_CAPACITY = 1 << 18;
+const LARGE_CAPACITY = 1 << 19;
 /** The fast path has offsets in a word. */
 const MAX_FAST_SIZE = 2 ** 31 - 1;
 
@@ -162,7 +162,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
 
   private intern(owner: RegionSites<Region>, offset: number): Site {
     const site = this.count;
-    if (site === this.low.length) this.grow(site < LARGE_CAPACITY ? 4 * site : 2 * site);
+    if (site === this.low.length) this.grow(Math.max(2 * site, LARGE_CAPACITY));
     const slot = this.slotOf(owner.index, offset);
     if (this.interned[slot] !== 0) return ~this.interned[slot];
     const sum = owner.startLow + offset;

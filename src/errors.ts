@@ -18,6 +18,8 @@ export type ItraceErrorCode =
   /** The recording was used after `close()`. */
   | "CLOSED";
 
+const DAMAGE_CODES: readonly ItraceErrorCode[] = ["READ_FAILED", "CORRUPT", "UNSUPPORTED", "LIMIT"];
+
 export class ItraceError extends Error {
   override readonly name = "ItraceError";
 
@@ -53,4 +55,14 @@ export function reading<T>(name: string, action: () => T): T {
 export function systemCodeOf(error: unknown): string | undefined {
   if (error instanceof ItraceError) return systemCodeOf(error.cause);
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+/** For what a run can do without, such as debug information: a bad piece costs some names, and not the run. */
+export function unlessDamaged<T>(read: () => T | undefined): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ItraceError && DAMAGE_CODES.includes(error.code)) return undefined;
+    throw error;
+  }
 }

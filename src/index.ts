@@ -3,12 +3,13 @@
 
 export { ItraceError, type ItraceErrorCode } from "./errors.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
-export type { DumpOptions } from "./library/dump.js";
+export { type DumpOptions, dumpPackets } from "./library/dump.js";
 export type { EventRequest, Subscriber, SyntheticEvent } from "./library/event-requests.js";
 export { BranchFlags, type EventBatch, type TraceEvent } from "./library/events.js";
+export { describeRecording } from "./library/info.js";
 export type { RecordingInfo } from "./library/info-types.js";
 export { type LiveKernelTrace, openKernelTrace, type SavedKernelTrace, traceKernel } from "./library/kernel-trace.js";
-export { describeRecording, dumpPackets, openRecording } from "./library/open.js";
+export { openRecording } from "./library/open.js";
 export type { OpenOptions } from "./library/open-options.js";
 export type {
   InjectOptions,

@@ -2,11 +2,15 @@ import { writeFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ItraceError, reasonOf } from "../errors.js";
+import { defineDemoCommand } from "./demo-command.js";
+import { defineDumpCommand } from "./dump-command.js";
+import { defineFtraceCommands } from "./ftrace-commands.js";
+import { defineInfoCommand } from "./info-command.js";
+import { defineInjectCommand } from "./inject-command.js";
 import { ExitStatus, writeStderr } from "./messages.js";
 import { defineSamplesCommand } from "./samples-command.js";
-import { mayNameCommand } from "./usual-call.js";
-
-const HELP = /^(-[A-Za-z]*h[A-Za-z]*|--help)$/;
+import { defineScriptCommand } from "./script-command.js";
+import { defineViewCommands } from "./view-commands.js";
 
 /** Through `process.stdout`, a failure would be an uncaught event. */
 function writeHelp(text: string): void {
@@ -29,9 +33,13 @@ export async function runCommandLine(words: readonly string[]): Promise<void> {
       outputError: (message) => writeStderr(message.replace(/^error:/, "itrace:")),
     });
   defineSamplesCommand(program);
-  // Loading and defining them all takes a tenth of a short run.
-  const isForRoot = words.every((word) => !mayNameCommand(word) && !HELP.test(word));
-  if (!isForRoot) (await import("./named-commands.js")).defineNamedCommands(program);
+  defineScriptCommand(program);
+  defineInjectCommand(program);
+  defineViewCommands(program);
+  defineFtraceCommands(program);
+  defineDumpCommand(program);
+  defineInfoCommand(program);
+  defineDemoCommand(program);
   try {
     await program.parseAsync(words, { from: "user" });
   } catch (error) {

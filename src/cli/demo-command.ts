@@ -1,4 +1,5 @@
-import { fileURLToPath } from "node:url";
+import { createRequire } from "node:module";
+import { join } from "node:path";
 import type { Command } from "commander";
 import { say } from "./messages.js";
 import { withRecording } from "./recording-run.js";
@@ -18,9 +19,8 @@ export function defineDemoCommand(program: Command): void {
 }
 
 async function run({ output }: { output?: string }): Promise<void> {
-  // The bundle lies in dist/, beside samples/.
-  const inSamples = (name: string): string => fileURLToPath(new URL(`../samples/${name}`, import.meta.url));
-  const [path, symfs] = [inSamples("perf.data"), inSamples("symfs")];
+  const samples = join(createRequire(import.meta.url).resolve("itrace/package.json"), "../samples");
+  const [path, symfs] = [join(samples, "perf.data"), join(samples, "symfs")];
   await withRecording(path, { symfs, output }, (recording, destination, options) =>
     recording[output === undefined ? "print" : "inject"](destination, { ...options, itrace: "cr" }),
   );

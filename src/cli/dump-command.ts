@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { dumpPackets } from "../library/open.js";
+import { dumpPackets } from "../library/dump.js";
 import { type InputFlags, inputOf, reportDamage, STDOUT } from "./input.js";
 import { addInputFlags } from "./input-flags.js";
 import { numbers } from "./values.js";

@@ -1,7 +1,7 @@
-// The flags of `itrace ftrace`. What it does is loaded only when it runs.
+// The flags of `itrace ftrace`.
 
 import { type Command, Option } from "commander";
-import type { FtraceFlags } from "./ftrace-run.js";
+import { type FtraceFlags, runFtrace } from "./ftrace-run.js";
 import { count, numbers, repeated } from "./values.js";
 import { addGraphFlags, addLatencyFlags, addProfileFlags, addScopeFlags } from "./view-commands.js";
 
@@ -52,7 +52,5 @@ function define(ftrace: Command, name: keyof typeof EXAMPLES, description: strin
     .option("-q, --quiet", "show no notices");
   return addScopeFlags(command)
     .addHelpText("after", `\nExamples:${EXAMPLES[name]}`)
-    .action(async (words: string[], flags: FtraceFlags) =>
-      (await import("./ftrace-run.js")).runFtrace(name === "trace" ? "graph" : name, words, flags),
-    );
+    .action((words: string[], flags: FtraceFlags) => runFtrace(name === "trace" ? "graph" : name, words, flags));
 }

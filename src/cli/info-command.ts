@@ -1,7 +1,8 @@
 import type { Command } from "commander";
-import { describeRecording } from "../library/open.js";
+import { describeRecording } from "../library/info.js";
 import { withSink } from "../output/destination.js";
 import { escapeJson } from "../output/json/escape.js";
+import { infoText } from "./info-text.js";
 import { type InputFlags, inputOf, reportDamage, STDOUT } from "./input.js";
 import { addBinaryFlags, addInputFlags } from "./input-flags.js";
 
@@ -22,9 +23,7 @@ export function defineInfoCommand(program: Command): void {
 async function run(file: string | undefined, flags: InputFlags & { json?: boolean }): Promise<void> {
   const { path, input, options } = inputOf(file, flags);
   const info = await describeRecording(input, options);
-  const text = flags.json
-    ? `${escapeJson(JSON.stringify(info, null, 2))}\n`
-    : (await import("./info-text.js")).infoText(info);
+  const text = flags.json ? `${escapeJson(JSON.stringify(info, null, 2))}\n` : infoText(info);
   const paths = [...(path === "-" ? [] : [path]), ...info.binaries.flatMap(({ foundAt }) => foundAt ?? [])];
   await withSink(STDOUT, { inputs: [() => paths], signal: undefined }, async (sink) => sink.write(Buffer.from(text)));
   reportDamage(path, info.damage);

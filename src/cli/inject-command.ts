@@ -1,3 +1,4 @@
+import { isatty } from "node:tty";
 import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
 import { destinationOf, STDOUT } from "./input.js";
@@ -5,7 +6,6 @@ import { addRecordingFlags } from "./recording-flags.js";
 import { withRecording } from "./recording-run.js";
 import { addSampleFlags, refuseFlags } from "./sample-flags.js";
 import { type SampleFlags, sampleOptionsOf } from "./sample-options.js";
-import { isTerminal } from "./terminal.js";
 
 /** What `perf inject --itrace` synthesizes unless it is told. */
 const DEFAULT_LETTERS = "ibxwpIe";
@@ -51,8 +51,8 @@ function followPerfInject({ options, registeredArguments: [file] }: Command): vo
 async function run(file: string | undefined, flags: SampleFlags): Promise<void> {
   const options = { ...sampleOptionsOf(flags, DEFAULT_LETTERS), strip: flags.strip };
   const readsStdin = file === undefined && flags.input === undefined;
-  if (readsStdin && isTerminal(0)) throw new ItraceError("USAGE", "no recording was given: name one with -i");
-  if (destinationOf(flags) === STDOUT && isTerminal(STDOUT)) {
+  if (readsStdin && isatty(0)) throw new ItraceError("USAGE", "no recording was given: name one with -i");
+  if (destinationOf(flags) === STDOUT && isatty(STDOUT)) {
     throw new ItraceError("USAGE", "a perf.data cannot be written to a terminal: name a file with -o");
   }
   await withRecording(readsStdin ? "-" : file, flags, (recording, output, run) =>

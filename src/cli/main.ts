@@ -1,8 +1,8 @@
+#!/usr/bin/env node
 import { FilterError } from "../../synth/filter/filter-error.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
+import { runCommandLine } from "./command-line.js";
 import { ExitStatus, say, sayLines, writeStderr } from "./messages.js";
-import { runSamples } from "./samples-run.js";
-import { usualCallOf } from "./usual-call.js";
 
 function statusOf(error: unknown): ExitStatus {
   if (!(error instanceof ItraceError)) {
@@ -17,14 +17,6 @@ function statusOf(error: unknown): ExitStatus {
   return error.code === "USAGE" ? ExitStatus.Usage : ExitStatus.Failed;
 }
 
-/** Does what the process's arguments say, and sets its exit status. */
-export async function runCommand(): Promise<void> {
-  const words = process.argv.slice(2);
-  const usual = usualCallOf(words);
-  try {
-    if (usual) await runSamples(usual.file, usual.flags);
-    else await (await import("./command-line.js")).runCommandLine(words);
-  } catch (error) {
-    process.exitCode = statusOf(error);
-  }
-}
+runCommandLine(process.argv.slice(2)).catch((error) => {
+  process.exitCode = statusOf(error);
+});

@@ -1,7 +1,7 @@
+import { isatty } from "node:tty";
 import type { Progress } from "../library/options.js";
 import { STDOUT } from "./input.js";
 import { writeStderr } from "./messages.js";
-import { isTerminal } from "./terminal.js";
 
 /** In seconds. A short run shows nothing. */
 const FIRST_SHOWN_AFTER = 1;
@@ -23,7 +23,7 @@ export class ProgressLine {
     if (now < this.nextAt) return;
     this.nextAt = now + INTERVAL;
     // Text that scrolls by on the same terminal shows progress by itself.
-    this.isWanted ??= isTerminal(STDERR) && !(this.writesToStdout && isTerminal(STDOUT));
+    this.isWanted ??= isatty(STDERR) && !(this.writesToStdout && isatty(STDOUT));
     if (!this.isWanted) return;
     this.isShown = true;
     writeStderr(ERASE_LINE + progressText(progress, now - this.startedAt));

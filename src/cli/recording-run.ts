@@ -8,7 +8,6 @@ import type { Destination } from "../output/destination.js";
 import { destinationOf, type InputFlags, inputOf, reportDamage, STDOUT } from "./input.js";
 import { say } from "./messages.js";
 import { ProgressLine } from "./progress.js";
-import { whileWarmingUp } from "./warm-up.js";
 
 export interface RecordingFlags extends InputFlags {
   time?: string;
@@ -31,7 +30,7 @@ export async function withRecording(
   const { path, input, options: openOptions } = inputOf(file, flags);
   const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
   const destination = destinationOf(flags);
-  const recording = await whileWarmingUp(path, jobs, () => openRecording(input, openOptions));
+  const recording = await openRecording(input, openOptions);
   const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
   if (destination !== STDOUT) exitOnSignals(progress);
   try {

@@ -1,9 +1,9 @@
 import type { Command, Option } from "commander";
 import { ItraceError } from "../errors.js";
 import { addRecordingFlags } from "./recording-flags.js";
+import { withRecording } from "./recording-run.js";
 import { addSampleFlags, addTextFlags } from "./sample-flags.js";
-import type { TextFlags } from "./sample-options.js";
-import { runSamples } from "./samples-run.js";
+import { printOptionsOf, sampleOptionsOf, type TextFlags } from "./sample-options.js";
 
 const EXAMPLES = `
 Examples:
@@ -30,7 +30,7 @@ export function defineSamplesCommand(command: Command): void {
     const misplaced = flags.output !== undefined && forText.findLast(isGiven);
     if (misplaced)
       throw new ItraceError("USAGE", `${misplaced.short ?? misplaced.long} is for text, but -o writes a perf.data`);
-    return runSamples(file, flags);
+    return flags.output === undefined ? print(file, flags) : inject(file, flags);
   });
 }
 
@@ -38,4 +38,15 @@ export function defineSamplesCommand(command: Command): void {
 function refuseEarlyFlags(program: Command, named: Command): void {
   const early = program.options.find((option) => program.getOptionValueSource(option.attributeName()) === "cli");
   if (early) throw new ItraceError("USAGE", `flags go after the name of the command: itrace ${named.name()} [flags]`);
+}
+
+async function print(file: string | undefined, flags: TextFlags): Promise<void> {
+  if (flags.strip) throw new ItraceError("USAGE", "--strip is for a perf.data, and needs -o");
+  const options = printOptionsOf(flags);
+  await withRecording(file, flags, (recording, output, run) => recording.print(output, { ...run, ...options }));
+}
+
+async function inject(file: string | undefined, flags: TextFlags): Promise<void> {
+  const options = { ...sampleOptionsOf(flags), strip: flags.strip };
+  await withRecording(file, flags, (recording, output, run) => recording.inject(output, { ...run, ...options }));
 }

@@ -1,10 +1,10 @@
-// The flags of the views. What they do is loaded only when one of them runs.
+// The flags of the views.
 
 import { type Command, Option } from "commander";
 import { EXPORT_FORMATS, PROFILE_ORDERS, WEIGHTS } from "../views/choices.js";
 import { addRecordingFlags } from "./recording-flags.js";
 import { count, repeated } from "./values.js";
-import type { ViewFlags, ViewName } from "./view-run.js";
+import { runView, type ViewFlags, type ViewName } from "./view-run.js";
 
 const EXAMPLES: Readonly<Record<ViewName, string>> = {
   graph: `
@@ -76,7 +76,5 @@ function defineView(program: Command, name: ViewName, description: string): Comm
   return addScopeFlags(addRecordingFlags(program.command(name).description(description)))
     .option("--ftrace", "the input is function_graph text; needed only for a pipe")
     .addHelpText("after", `\nExamples:${EXAMPLES[name]}`)
-    .action(async (file: string | undefined, flags: ViewFlags) =>
-      (await import("./view-run.js")).runView(name, file, flags),
-    );
+    .action((file: string | undefined, flags: ViewFlags) => runView(name, file, flags));
 }

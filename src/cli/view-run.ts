@@ -1,6 +1,7 @@
+import { isatty } from "node:tty";
 import { ItraceError } from "../errors.js";
 import { isTextFile } from "../ftrace/text/text-file.js";
-import type { FunctionFilters } from "../library/kernel-trace.js";
+import { type FunctionFilters, openKernelTrace } from "../library/kernel-trace.js";
 import type { RunOptions } from "../library/options.js";
 import { amountOf } from "../views/amounts.js";
 import type { ExportFormat, ProfileOrder, Weight } from "../views/choices.js";
@@ -12,7 +13,6 @@ import type { CallInput, ViewSummary } from "../views/view.js";
 import { destinationOf, inputAt, STDOUT } from "./input.js";
 import { say } from "./messages.js";
 import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-run.js";
-import { isTerminal } from "./terminal.js";
 
 export type ViewName = "graph" | "profile" | "latency" | "export";
 
@@ -58,7 +58,6 @@ export async function showSavedText(
   flags: ViewFlags,
   filters: FunctionFilters,
 ): Promise<void> {
-  const { openKernelTrace } = await import("../library/kernel-trace.js");
   const trace = openKernelTrace(inputAt(path, flags), filters);
   if (destinationOf(flags) !== STDOUT) exitOnSignals();
   const { time, cpu: cpus, pid: pids, tid: tids, shard } = flags;
@@ -90,7 +89,7 @@ function checkUsage(name: ViewName, flags: ViewFlags): void {
   if (name !== "export") return;
   const destination = destinationOf(flags);
   const format = exportFormatOf(destination, { format: flags.format, weight: flags.weight });
-  if (destination === STDOUT && isTerminal(STDOUT) && format !== "folded" && format !== "svg") {
+  if (destination === STDOUT && isatty(STDOUT) && format !== "folded" && format !== "svg") {
     throw new ItraceError("USAGE", `${format} is not text: give a file with -o`);
   }
 }

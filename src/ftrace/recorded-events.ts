@@ -1,21 +1,13 @@
-// The tracepoints of a recording. Most recordings have none, so the parser of their formats is loaded on demand.
+// The tracepoints of a recording.
 
-import { ItraceError } from "../errors.js";
+import { unlessDamaged } from "../errors.js";
 import { type EventAttr, EventType } from "../perf-data/attr.js";
 import { defaultEventName } from "../perf-data/event-name.js";
 import { Feature, type Features } from "../perf-data/features.js";
-import type { TraceEventType, TracingData } from "./tracing-data.js";
+import { type TraceEventType, TracingData } from "./tracing-data.js";
 
-let Parser: typeof TracingData | undefined;
-
-/** Each thread awaits this once before it asks for `traceEventTypesOf` these events. */
-export async function loadTraceEvents(events: readonly EventAttr[]): Promise<void> {
-  if (events.some(isTracepoint)) Parser ??= (await import("./tracing-data.js")).TracingData;
-}
-
-/** Loads the parser if it is needed, and names the tracepoints that the recording's header does not. */
-export async function prepareTraceEvents(attrs: readonly EventAttr[], features: Features): Promise<void> {
-  await loadTraceEvents(attrs);
+/** Names the tracepoints that the recording's header does not. */
+export function nameTracepoints(attrs: readonly EventAttr[], features: Features): void {
   traceEventTypesOf(attrs, features.get(Feature.TracingData)).forEach((type, index) => {
     if (type && attrs[index].name === defaultEventName(attrs[index])) attrs[index].name = type.name;
   });
@@ -27,10 +19,8 @@ export function traceEventTypesOf(
   tracingData: Uint8Array | undefined,
 ): (TraceEventType | undefined)[] {
   if (!tracingData || !events.some(isTracepoint)) return events.map(() => undefined);
-  const formats = unlessDamaged(() => {
-    if (!Parser) throw new Error("the parser of trace events is not loaded");
-    return new Parser(tracingData);
-  });
+  // A damaged format costs the fields of its own event, and not the rest of the recording.
+  const formats = unlessDamaged(() => new TracingData(tracingData));
   return events.map((attr) =>
     isTracepoint(attr) ? unlessDamaged(() => formats?.eventType(Number(attr.config))) : undefined,
   );
@@ -38,14 +28,4 @@ export function traceEventTypesOf(
 
 export function isTracepoint(attr: EventAttr): boolean {
   return attr.type === EventType.Tracepoint;
-}
-
-/** A damaged format costs the fields of its own event, and not the rest of the recording. */
-function unlessDamaged<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof ItraceError) return undefined;
-    throw error;
-  }
 }

@@ -14,10 +14,11 @@ export interface DumpOptions extends Pick<OpenOptions, "raw" | "signal"> {
   readonly tids?: readonly number[];
 }
 
-export async function dump(
+/** Writes the packets of a recording's trace as `perf script -D` prints them. */
+export async function dumpPackets(
   input: RecordingInput,
   destination: Destination,
-  options: DumpOptions,
+  options: DumpOptions = {},
 ): Promise<Pick<Recording, "damage">> {
   const { cpus, tids, signal } = options;
   const { data, survey } = await surveyInput(input, options);

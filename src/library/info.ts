@@ -11,7 +11,8 @@ import { surveyInput } from "./input.js";
 import { noticesOf } from "./notices.js";
 import type { OpenOptions, RecordingInput } from "./open-options.js";
 
-export async function describe(input: RecordingInput, options: OpenOptions): Promise<RecordingInfo> {
+/** Says what a recording holds, and which of its binaries are at hand. It decodes nothing. */
+export async function describeRecording(input: RecordingInput, options: OpenOptions = {}): Promise<RecordingInfo> {
   const { data, survey, images } = await surveyInput(input, options);
   const { features, trace } = survey;
   let closeMachine = (): void => {};

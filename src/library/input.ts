@@ -1,11 +1,12 @@
 import { hostname, release } from "node:os";
 import { checkpoint } from "../abort.js";
 import { ItraceError } from "../errors.js";
-import { prepareTraceEvents } from "../ftrace/recorded-events.js";
+import { nameTracepoints } from "../ftrace/recorded-events.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { requireFile } from "../machine/images/text-file.js";
 import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
 import { openPerfData, type PerfData } from "../perf-data/open.js";
+import { openRawTrace } from "../raw/open-raw.js";
 import { checkCpuid } from "../session/cpuid.js";
 import { type Survey, surveyRecording } from "../session/survey.js";
 import type { OpenOptions, RecordingInput } from "./open-options.js";
@@ -25,7 +26,7 @@ export async function surveyInput(input: RecordingInput, options: OpenOptions): 
   const pause = (): Promise<void> => checkpoint(signal);
   try {
     const { attrs, features, directory } = data;
-    await prepareTraceEvents(attrs, features);
+    nameTracepoints(attrs, features);
     const survey = await surveyRecording(data, pause, cpuid);
     const isRunningKernel = osReleaseOf(features) === release() && hostnameOf(features) === hostname();
     const images = { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory, isRunningKernel, openedAt: Date.now() };
@@ -40,6 +41,5 @@ async function openData(input: RecordingInput, { raw, symfs, signal }: OpenOptio
   if (!raw) return openPerfData(input, signal);
   if (typeof input !== "string") throw new ItraceError("USAGE", "a raw trace must be a file, not a stream");
   if (symfs !== undefined) throw new ItraceError("USAGE", "a raw trace takes its images by their paths, not a symfs");
-  const { openRawTrace } = await import("../raw/open-raw.js");
   return openRawTrace(input, raw, signal);
 }

@@ -1,5 +1,4 @@
-import { type StopSignal, throwIfAborted } from "../abort.js";
-import { Closing } from "../closing.js";
+import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
 import { binaryPathsOf } from "../machine/binary-paths.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
@@ -15,8 +14,9 @@ import type { PerfData } from "../perf-data/open.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { execute, type Findings } from "../session/execution.js";
 import type { Job } from "../session/job.js";
+import { withEvents } from "../session/made-events/with-events.js";
 import type { Survey } from "../session/survey.js";
-import type { Call, SummarizedCalls } from "../views/calls.js";
+import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";
 import { BatchReader } from "./batch-reader.js";
 import type { Subscriber } from "./event-requests.js";
 import type { EventBatch, TraceEvent } from "./events.js";
@@ -36,7 +36,7 @@ export class OpenRecording implements Recording {
   readonly #data: OpenData;
   readonly #survey: Survey;
   readonly #images: ImageStoreOptions;
-  readonly #closing = new Closing();
+  readonly #closing = new AbortController();
   readonly #signal: AbortSignal | undefined;
   #lookups: OpenMachine | undefined;
 
@@ -67,7 +67,7 @@ export class OpenRecording implements Recording {
   }
 
   async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
-    const job = await this.#sampleJobOf(options, { format: "columns" });
+    const job = this.#sampleJobOf(options, { format: "columns" });
     const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
     const findings = noFindings();
     for await (const chunk of this.#run(job, options, findings)) yield* reader.batchesOf(chunk);
@@ -79,7 +79,7 @@ export class OpenRecording implements Recording {
     const subscribers = [...given];
     if (subscribers.length === 0) return summarize(noFindings());
     const signal = this.#signalFor(options);
-    const job = await this.#sampleJobOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
+    const job = this.#sampleJobOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
     const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
     const first = job.events.length - subscribers.length;
     const findings = noFindings();
@@ -98,7 +98,6 @@ export class OpenRecording implements Recording {
   async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
     const source = this.callSource(options);
     const signal = this.#signalFor(options);
-    const { callsOf } = await import("../views/calls.js");
     for await (const call of callsOf(source)) {
       throwIfAborted(signal);
       yield call;
@@ -134,12 +133,12 @@ export class OpenRecording implements Recording {
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
-    const job = await this.#sampleJobOf(options, { format: "text", text: textOptionsOf(options) });
+    const job = this.#sampleJobOf(options, { format: "text", text: textOptionsOf(options) });
     return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
-    const job = await this.#sampleJobOf(options, { format: "perf-data" });
+    const job = this.#sampleJobOf(options, { format: "perf-data" });
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>
       writeContainer(sink, job.events, job.survey.features, (write) => this.#pump(job, options, write)),
@@ -147,7 +146,7 @@ export class OpenRecording implements Recording {
   }
 
   async close(): Promise<void> {
-    if (this.#closing.aborted) return;
+    if (this.#closing.signal.aborted) return;
     this.#closing.abort(new ItraceError("CLOSED", "the recording is closed"));
     this.#lookups?.close();
     this.#data.close();
@@ -158,10 +157,10 @@ export class OpenRecording implements Recording {
     return jobOf(this.#survey, this.#images, options, output);
   }
 
-  async #sampleJobOf(options: SampleOptions, output: OutputSpec): Promise<Job> {
+  #sampleJobOf(options: SampleOptions, output: OutputSpec): Job {
     const job = this.#jobOf(options, output);
     if (!options.events?.length) return job;
-    return (await import("../session/made-events/with-events.js")).withEvents(job, options.events);
+    return withEvents(job, options.events);
   }
 
   #run(job: Job, options: RunOptions, findings: Findings): AsyncGenerator<Chunk> {
@@ -201,12 +200,12 @@ export class OpenRecording implements Recording {
     return [this.#data.inputFd, () => binaryPathsOf(this.#survey, this.#images)];
   }
 
-  #signalFor({ signal }: RunOptions): StopSignal {
-    return this.#closing.or([this.#signal, signal].filter((other) => other !== undefined));
+  #signalFor({ signal }: RunOptions): AbortSignal {
+    return AbortSignal.any([this.#closing.signal, this.#signal, signal].filter((other) => other !== undefined));
   }
 
   #machine(): Machine {
-    throwIfAborted(this.#closing);
+    throwIfAborted(this.#closing.signal);
     this.#lookups ??= openMachine(this.#survey, this.#images);
     return this.#lookups.machine;
   }

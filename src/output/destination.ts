@@ -1,6 +1,5 @@
 import { writeSync } from "node:fs";
 import type { Writable } from "node:stream";
-import type { StopSignal } from "../abort.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
 import { type Input, refuseInputsAt } from "./inputs.js";
 import { OutputFile } from "./output-file.js";
@@ -25,7 +24,7 @@ export interface SinkOptions {
   /** Files that must not be replaced. */
   readonly inputs: readonly Input[];
   readonly mode?: number;
-  readonly signal: StopSignal | undefined;
+  readonly signal: AbortSignal | undefined;
 }
 
 /** Runs `produce` with a sink that is committed if it succeeds, and discarded if not. */
@@ -59,7 +58,7 @@ function openSink(destination: Destination, { inputs, mode, signal }: SinkOption
   };
 }
 
-async function writeAll(fd: number, bytes: Uint8Array, signal: StopSignal | undefined): Promise<void> {
+async function writeAll(fd: number, bytes: Uint8Array, signal: AbortSignal | undefined): Promise<void> {
   for (let done = 0; done < bytes.length && !signal?.aborted; ) {
     try {
       done += writeSync(fd, bytes, done);
@@ -71,7 +70,7 @@ async function writeAll(fd: number, bytes: Uint8Array, signal: StopSignal | unde
   }
 }
 
-function streamSink(stream: Writable, signal: StopSignal | undefined): Sink {
+function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
   let settle: (error?: unknown) => void = () => {};
   const onError = (error: unknown): void => settle(error);
   const onClose = (): void => settle(new Error("the stream was closed"));

@@ -1,3 +1,4 @@
+/// <reference path="./buffer-layout.d.ts" />
 import * as layouts from "buffer-layout";
 
 /** A C struct. Unlike the package's own class, its type follows from its fields. */

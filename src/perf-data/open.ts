@@ -10,7 +10,12 @@ import { eventDescriptionsOf, malformedFeatures } from "./features.js";
 import { readFileHeader } from "./file-header.js";
 import { readPipeHeader } from "./pipe-header.js";
 import type { Damage } from "./record.js";
+import { BIG_ENDIAN } from "./rewrite/big-endian-header.js";
+import { swapRecords } from "./rewrite/big-endian-records.js";
 import type { RecordRange } from "./rewrite/copy-records.js";
+import { expandRecords } from "./rewrite/expand-records.js";
+import { spool, spoolPath } from "./rewrite/spool.js";
+import { unwrap } from "./rewrite/unwrap.js";
 import { SIGNATURE_BYTES, signatureOf } from "./signature.js";
 
 /** An open recording. Whatever the input was, `source` has plain little-endian records from `dataStart` to `dataEnd`. */
@@ -26,7 +31,7 @@ export interface PerfData extends Contents {
 
 /**
  * Opens a path or a stream. It throws only if nothing can be had, and lists what was lost in `damage`. An input that
- * is not a plain little-endian file is first rewritten to a temporary one, by code that is loaded only then.
+ * is not a plain little-endian file is first rewritten to a temporary one.
  */
 export async function openPerfData(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<PerfData> {
   throwIfAborted(signal);
@@ -64,7 +69,6 @@ export async function openSource(input: string | AsyncIterable<Uint8Array>, sign
   if (typeof input !== "string" && !input?.[Symbol.asyncIterator]) {
     throw new ItraceError("USAGE", "the input must be a path or a stream of bytes");
   }
-  const { spool, spoolPath } = await import("./rewrite/spool.js");
   return typeof input === "string" ? spoolPath(input, signal) : spool(input, "the input", signal);
 }
 
@@ -113,9 +117,8 @@ class Opener {
     const { name } = this.input;
     const signature = signatureOf(readBytes(this.source, 0, SIGNATURE_BYTES), name);
     if (signature === "little-endian") return LITTLE_ENDIAN;
-    if (signature === "big-endian") return (await import("./rewrite/big-endian-header.js")).BIG_ENDIAN;
+    if (signature === "big-endian") return BIG_ENDIAN;
     if (this.source !== this.input) throw new ItraceError("UNSUPPORTED", `${name} is compressed twice over`);
-    const { unwrap } = await import("./rewrite/unwrap.js");
     this.replaceSource(await unwrap(this.source, signature, this.damage, this.signal));
     return this.unwrap();
   }
@@ -145,13 +148,11 @@ class Opener {
 
   /** This and `swap` give the new end of the records. */
   private async expand(start: number, end: number): Promise<number> {
-    const { expandRecords } = await import("./rewrite/expand-records.js");
     this.replaceSource(await expandRecords(this.range(start, end)));
     return this.source.size;
   }
 
   private async swap(start: number, end: number, attrs: Contents["attrs"]): Promise<number> {
-    const { swapRecords } = await import("./rewrite/big-endian-records.js");
     this.replaceSource(await swapRecords(this.range(start, end), attrs));
     return this.source.size;
   }

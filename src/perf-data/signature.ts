@@ -1,8 +1,8 @@
+import type { Compression } from "../base/compression/decompress.js";
 import { ItraceError } from "../errors.js";
 import { MAGIC } from "./contents.js";
 
-export type Wrapper = "gzip" | "zstd" | "xz";
-export type Signature = "little-endian" | "big-endian" | Wrapper;
+export type Signature = "little-endian" | "big-endian" | Compression;
 
 export const SIGNATURE_BYTES = 8;
 

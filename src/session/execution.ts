@@ -1,10 +1,11 @@
 import { Arena } from "../../decoder/arena.js";
-import { abortError, type StopSignal, throwIfAborted } from "../abort.js";
+import { abortError, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import { FINE } from "./grain.js";
 import type { Job, Window, WindowReport } from "./job.js";
 import { WindowRunner } from "./window-runner.js";
+import { WorkerPool } from "./worker-pool.js";
 
 /** What went wrong in a run that finished. */
 export interface Findings {
@@ -19,7 +20,7 @@ export interface Execution {
   readonly workerCount: number;
   /** Filled in as the windows are done. */
   readonly findings: Findings;
-  readonly signal: StopSignal;
+  readonly signal: AbortSignal;
   readonly onProgress: ((progress: { doneBytes: number; totalBytes: number }) => void) | undefined;
 }
 
@@ -45,9 +46,7 @@ export async function* execute({
 }: Execution): AsyncGenerator<Chunk> {
   throwIfAborted(signal);
   const source: WindowSource =
-    workerCount > 0
-      ? new (await import("./worker-pool.js")).WorkerPool(job, windows, workerCount)
-      : new OwnThread(job, windows);
+    workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows);
   // Closing here too stops the workers of an iterator that nobody will resume.
   const abort = (): void => {
     source.fail(abortError(signal));

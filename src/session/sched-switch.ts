@@ -1,4 +1,4 @@
-import { unlessDamaged } from "../machine/images/debug-files.js";
+import { traceEventTypesOf } from "../ftrace/recorded-events.js";
 import { type EventAttr, EventType } from "../perf-data/attr.js";
 import type { EventTable } from "../perf-data/event-table.js";
 import { Feature, type Features } from "../perf-data/features.js";
@@ -11,12 +11,11 @@ export interface SchedSwitch {
   nextTid(record: RecordView): number | undefined;
 }
 
-export async function findSchedSwitch(events: EventTable, features: Features): Promise<SchedSwitch | undefined> {
+export function findSchedSwitch(events: EventTable, features: Features): SchedSwitch | undefined {
   const attr = events.attrs.findLastIndex(isSchedSwitch);
   const formats = features.get(Feature.TracingData);
   if (attr < 0 || !formats) return undefined;
-  const { TracingData } = await import("../ftrace/tracing-data.js");
-  const type = unlessDamaged(() => new TracingData(formats).eventType(Number(events.attrs[attr].config)));
+  const [type] = traceEventTypesOf([events.attrs[attr]], formats);
   const nextTid = (record: RecordView): number | undefined => {
     const raw = events.parseSample(record)?.raw;
     const value = raw && type?.decode(raw).next_pid;

@@ -64,7 +64,7 @@ export async function surveyRecording(
   cpuid = cpuidOf(data.features),
 ): Promise<Survey> {
   const events = new EventTable(data.attrs);
-  const surveyor = new Surveyor(data, events, await findSchedSwitch(events, data.features));
+  const surveyor = new Surveyor(data, events, findSchedSwitch(events, data.features));
   while (surveyor.readSome()) await pause();
   return surveyor.finish(cpuOf(cpuid));
 }

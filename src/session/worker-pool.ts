@@ -6,33 +6,12 @@ import type { Job, Window, WindowReport } from "./job.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
 
 interface Delivery {
-  readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" | "ready" }>;
+  readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" }>;
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
 /** A worker makes little garbage, and V8 would still let its young generation grow to four times this. */
 const resourceLimits = { maxYoungGenerationSizeMb: 12 };
-
-const early: Worker[] = [];
-
-/** Lets the next pool's workers start up while the recording is still being opened. Resolves when they have. */
-export async function startWorkersEarly(count: number): Promise<void> {
-  const startUps: Promise<unknown>[] = [];
-  while (early.length < count) {
-    const worker = newWorker();
-    startUps.push(new Promise((resolve) => worker.once("message", resolve)));
-    // One that dies before it has work is simply replaced.
-    const drop = (): unknown => early.includes(worker) && early.splice(early.indexOf(worker), 1);
-    worker.on("error", drop).on("exit", drop).unref();
-    early.push(worker);
-  }
-  await Promise.all(startUps);
-}
-
-function newWorker(): Worker {
-  // The flags of the host program, such as --input-type, are not meant for this script.
-  return new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [], resourceLimits });
-}
 
 /** Workers that run the windows of one job in any order, while their output is read in order. */
 export class WorkerPool {
@@ -96,14 +75,14 @@ export class WorkerPool {
   }
 
   private start(assignment: Assignment): Worker {
-    const worker = early.pop() ?? newWorker();
+    // The flags of the host program, such as --input-type, are not meant for this script.
+    const worker = new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [], resourceLimits });
     const die = (reason: string, cause?: unknown): void =>
       this.fail(new ItraceError("WORKER_FAILED", `a worker thread died: ${reason}`, { cause }));
     worker.on("error", (error) => die(reasonOf(error), error));
     worker.on("exit", (status) => die(`it ended with status ${status}`));
     const from: Delivery["from"] = { slots: assignment.slots, memory: new Uint8Array() };
     worker.on("message", (message: WorkerMessage) => {
-      if (message.kind === "ready") return;
       if (message.kind === "failed") return this.fail(new ItraceError(message.code, message.message));
       if (message.kind === "memory") {
         from.memory = message.memory;

@@ -28,7 +28,6 @@ export interface Assignment {
 }
 
 export type WorkerMessage =
-  | { readonly kind: "ready" }
   | { readonly kind: "memory"; readonly memory: Uint8Array }
   | {
       readonly kind: "chunk";

@@ -4,7 +4,6 @@ import { parentPort, receiveMessageOnPort } from "node:worker_threads";
 import { Arena } from "../../decoder/arena.js";
 import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
-import { loadTraceEvents } from "../ftrace/recorded-events.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
 import { COARSE, FINE } from "./grain.js";
 import type { Window } from "./job.js";
@@ -91,11 +90,9 @@ class WindowWorker implements ChunkSupply, Relay {
 
 const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
 
-post({ kind: "ready" });
 // The listener stays, and so does the thread: the main thread takes any exit for a failure.
-parentPort?.on("message", async (assignment: Assignment) => {
+parentPort?.on("message", (assignment: Assignment) => {
   try {
-    await loadTraceEvents(assignment.job.events);
     new WindowWorker(assignment, post).work();
   } catch (error) {
     if (!(error instanceof ItraceError)) throw error;

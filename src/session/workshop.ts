@@ -76,7 +76,7 @@ export class Workshop {
     const file = new FileSource(survey.file.fd, survey.file.size, survey.file.name);
     this.arena = out.arena;
     this.log = job.options.log && new DebugLog(job, job.options.log, file, out);
-    ({ machine: this.machine, close: this.close } = openMachine(survey, job.images, this.arena));
+    ({ machine: this.machine, close: this.close } = openMachine(survey, job.images));
     this.origin = new TimeOrigin(survey.originSeconds);
     this.events = new EventTable(survey.attrs);
     this.timebase = trace?.conversion && new Timebase(trace.conversion);

@@ -1,5 +1,7 @@
 import { ItraceError } from "../errors.js";
 import type { Destination, Sink } from "../output/destination.js";
+import { writeFolded } from "../output/flame/folded.js";
+import { writeFlameGraph } from "../output/flame/svg.js";
 import type { PerfettoContents } from "../output/perfetto/trace.js";
 import { EXPORT_FORMATS, type ExportFormat, WEIGHTS, type Weight } from "./choices.js";
 import { hasWeight } from "./stack-weights.js";
@@ -30,6 +32,7 @@ export async function exportCalls(
   const pass = new CallPass(input, options);
   const weight = weightOf(pass, options);
   return pass.writeTo(destination, async (sink: Sink) => {
+    // The formats that need a package of their own are loaded on first use.
     switch (format) {
       case "perfetto":
         return (await import("../output/perfetto/trace.js")).writePerfetto(
@@ -38,9 +41,9 @@ export async function exportCalls(
           sink,
         );
       case "folded":
-        return (await import("../output/flame/folded.js")).writeFolded(pass, weight, sink);
+        return writeFolded(pass, weight, sink);
       case "svg":
-        return (await import("../output/flame/svg.js")).writeFlameGraph(pass, weight, sink);
+        return writeFlameGraph(pass, weight, sink);
       case "pprof":
         return (await import("../output/pprof.js")).writePprof(pass, weight, sink);
       case "parquet":

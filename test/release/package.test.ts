@@ -17,7 +17,7 @@ beforeAll(() => {
   const copy = temporaryFolder();
   for (const name of ["dist", "samples", "docs", "LICENSE"]) cpSync(name, join(copy, name), { recursive: true });
   writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
-  execFileSync(process.execPath, [".ci/types.js", join(copy, "dist")]);
+  execFileSync("npm", ["run", "types", join(copy, "dist/index.d.ts")]);
   const [packed] = JSON.parse(`${execFileSync("npm", ["pack", "--json", "--offline"], { cwd: copy })}`);
   files = packed.files.map(({ path }) => path);
   mkdirSync(installed, { recursive: true });
@@ -30,15 +30,13 @@ beforeAll(() => {
 });
 
 test("the package holds the bundles, one file of types, and the sample", () => {
-  const isChunk = (path) => /^dist\/(program\/)?[\w-]+-[A-Z\d]{8}\.js(\.cache)?$/.test(path);
+  const isChunk = (path) => /^dist\/[\w-]+-[A-Z\d]{8}\.js$/.test(path);
   expect(files.filter((path) => !isChunk(path)).sort()).toEqual([
     "LICENSE",
     "dist/LICENSES.txt",
     "dist/index.d.ts",
     "dist/index.js",
     "dist/itrace.cjs",
-    "dist/program/program.js",
-    "dist/program/program.js.cache",
     "dist/worker.cjs",
     "package.json",
     "samples/perf.data",
@@ -48,6 +46,11 @@ test("the package holds the bundles, one file of types, and the sample", () => {
 
 test("the lock file names no registry", () => {
   expect(readFileSync("package-lock.json", "utf8")).not.toContain('"resolved"');
+});
+
+test.each(["xz-decompress", "gecko-profiler-demangle"])("%s, whose wasm is used directly, has one version", (name) => {
+  const { version } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
+  expect(manifest.dependencies[name]).toBe(version);
 });
 
 test("the installed command shows the main job on its sample", () => {

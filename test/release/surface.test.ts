@@ -17,7 +17,7 @@ test("the library's values", async () => {
 
 test("the library's types", async () => {
   const folder = temporaryFolder();
-  execFileSync(process.execPath, [".ci/types.js", folder]);
+  execFileSync("npm", ["run", "types", join(folder, "index.d.ts")]);
   const file = ts.createSourceFile(
     "index.d.ts",
     readFileSync(join(folder, "index.d.ts"), "utf8"),
@@ -25,17 +25,8 @@ test("the library's types", async () => {
   );
   const printer = ts.createPrinter({ removeComments: true });
   const declarations = file.statements.map((node) => `${printer.printNode(ts.EmitHint.Unspecified, node, file)}\n`);
-  const oneExportALine = (text: string) => (text.startsWith("export {") ? sortedExports(text) : text);
-  await expect(declarations.map(oneExportALine).sort().join("")).toMatchFileSnapshot("surface/types.txt");
+  await expect(declarations.sort().join("")).toMatchFileSnapshot("surface/types.txt");
 });
-
-function sortedExports(statement: string) {
-  const names = statement.slice(statement.indexOf("{") + 1, statement.indexOf("}")).split(",");
-  return names
-    .flatMap((name) => (name.trim() ? `export ${name.trim()}\n` : []))
-    .sort()
-    .join("");
-}
 
 test("every command's arguments and flags", async () => {
   const lines = commandsUnder().flatMap(({ help }) => [

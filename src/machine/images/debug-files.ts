@@ -1,10 +1,9 @@
+import { decompress } from "../../base/compression/decompress.js";
 import { memorySource } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
+import { unlessDamaged } from "../../errors.js";
 import { ElfFile, SectionType, stringAt } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
-import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
-import { decompressXz } from "../symbols/xz.js";
 import { crc32 } from "./crc32.js";
 import type { FilePool } from "./file-pool.js";
 import type { SearchPaths } from "./search-paths.js";
@@ -12,7 +11,6 @@ import type { SearchPaths } from "./search-paths.js";
 export interface SymbolSources {
   readonly paths: SearchPaths;
   readonly files: FilePool;
-  readonly symbolKernel: SymbolKernel | undefined;
 }
 
 const MAX_EMBEDDED_SIZE = 1 << 28;
@@ -22,12 +20,12 @@ export function readSymbolLists(
   elf: ElfFile,
   path: string,
   foundPath: string,
-  { paths, files, symbolKernel }: SymbolSources,
+  { paths, files }: SymbolSources,
 ): SymbolRows[] {
   const listsOf = (holder: ElfFile | undefined, ...types: SectionType[]): SymbolRows[] =>
     types.flatMap((type) => {
       const table = holder?.sectionOfType(type);
-      return holder && table ? [readSymbols(holder, table, elf, symbolKernel)] : [];
+      return holder && table ? [readSymbols(holder, table, elf)] : [];
     });
   const full = hasSymbols(elf)
     ? elf
@@ -81,15 +79,5 @@ function findFirst(candidates: string[], files: FilePool, belongs: (debug: ElfFi
 function unpackEmbedded(elf: ElfFile): ElfFile | undefined {
   const packed = elf.contentsOf(elf.sectionNamed(".gnu_debugdata"));
   if (packed.length === 0) return undefined;
-  return unlessDamaged(() => ElfFile.open(memorySource(decompressXz(packed, MAX_EMBEDDED_SIZE))));
-}
-
-/** Debug information is optional: a bad piece costs some names, not the run. */
-export function unlessDamaged<T>(open: () => T | undefined): T | undefined {
-  try {
-    return open();
-  } catch (error) {
-    if (error instanceof ItraceError && ["READ_FAILED", "CORRUPT", "LIMIT"].includes(error.code)) return undefined;
-    throw error;
-  }
+  return unlessDamaged(() => ElfFile.open(memorySource(decompress("xz", packed, MAX_EMBEDDED_SIZE))));
 }

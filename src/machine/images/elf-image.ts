@@ -2,7 +2,6 @@ import type { Stretch } from "../../../decoder/code.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
-import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
@@ -23,7 +22,6 @@ export class ElfImage implements Image {
     readonly foundAt: string,
     private readonly readSymbolLists: () => SymbolRows[],
     private readonly show: (rawName: string) => string,
-    private readonly symbolKernel?: SymbolKernel,
   ) {}
 
   read(into: Uint8Array, offset: number): number {
@@ -78,7 +76,7 @@ export class ElfImage implements Image {
   }
 
   private get symbols(): SymbolTable {
-    this.#symbols ??= new SymbolTable(this.readSymbolLists(), this.show, this.symbolKernel);
+    this.#symbols ??= new SymbolTable(this.readSymbolLists(), this.show);
     return this.#symbols;
   }
 

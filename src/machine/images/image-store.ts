@@ -1,12 +1,11 @@
 import { lacksAddressSpace } from "../../address-space.js";
 import { type ByteSource, memorySource } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
+import { ItraceError, unlessDamaged } from "../../errors.js";
 import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
 import { demangle } from "../symbols/demangle.js";
-import type { SymbolKernel } from "../symbols/fast-path/tables.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
-import { readSymbolLists, unlessDamaged } from "./debug-files.js";
+import { readSymbolLists } from "./debug-files.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
 import { emptyImage, type Image, type ImageName, type ImageProblem } from "./image.js";
@@ -44,10 +43,7 @@ export class ImageStore {
   onProblem: (problem: ImageProblem) => void = () => {};
   private canDemangle = true;
 
-  constructor(
-    readonly options: ImageStoreOptions = {},
-    readonly symbolKernel: SymbolKernel | undefined = undefined,
-  ) {
+  constructor(readonly options: ImageStoreOptions = {}) {
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
   }
 
@@ -147,7 +143,6 @@ export class ImageStore {
       foundPath,
       () => readSymbolLists(elf, name.path, foundPath, this),
       this.namerFor(name.path),
-      this.symbolKernel,
     );
   }
 }

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { readBytes } from "../../byte-source.js";
+import { unlessDamaged } from "../../errors.js";
 import { buildIdInNotes, ElfFile, SectionType, SegmentType } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
-import { unlessDamaged } from "../images/debug-files.js";
 import { ElfImage } from "../images/elf-image.js";
 import type { ImageProblem } from "../images/image.js";
 import type { ImageStore } from "../images/image-store.js";

@@ -1,15 +1,15 @@
-import { createRequire } from "node:module";
 import { countUpTo } from "../../../decoder/columns.js";
+import { type Compression, decompress } from "../../base/compression/decompress.js";
 import { type ByteSource, memorySource, readBytes } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
 import type { Image } from "../images/image.js";
 import { imageOf, namesFrom } from "../images/names.js";
-import { decompressXz } from "../symbols/xz.js";
 
 const MAX_MODULE_BYTES = 1 << 29;
 const ENTRY_SIZE = 24;
 const MODULE_SUFFIX = /\.ko(\.(xz|gz|zst))?$/;
+const COMPRESSIONS: Record<string, Compression> = { xz: "xz", gz: "gzip", zst: "zstd" };
 /** The tables of instructions that the kernel rewrites. A jump label's entry is its site, its target and its key. */
 const PATCH_TABLES = new Map([
   [".rela__jump_table", 16],
@@ -29,30 +29,12 @@ export function unpackModule(path: string, file: ByteSource): ByteSource {
   if (!packing || readBytes(file, 1, 3).toString("latin1") === "ELF") return file;
   try {
     if (file.size > MAX_MODULE_BYTES) throw new Error("it is too large");
-    return memorySource(unpack(packing, readBytes(file, 0, file.size)));
+    return memorySource(decompress(COMPRESSIONS[packing], readBytes(file, 0, file.size), MAX_MODULE_BYTES));
   } catch (cause) {
     const isLimit = cause instanceof ItraceError && cause.code === "LIMIT";
     const reason = isLimit ? cause.message : `it is not sound ${packing} data of a module's size`;
     throw new ItraceError("READ_FAILED", reason, { cause });
   }
-}
-
-function unpack(packing: string, packed: Buffer): Uint8Array {
-  if (packing === "xz") return decompressXz(packed, MAX_MODULE_BYTES);
-  const require = createRequire(import.meta.url);
-  if (packing === "gz") {
-    const { gunzipSync }: typeof import("node:zlib") = require("node:zlib");
-    return gunzipSync(packed, { maxOutputLength: MAX_MODULE_BYTES });
-  }
-  const { Decompress }: typeof import("fzstd") = require("fzstd");
-  const parts: Uint8Array[] = [];
-  let size = 0;
-  new Decompress((part) => {
-    size += part.length;
-    if (size > MAX_MODULE_BYTES) throw new Error("it is too large");
-    parts.push(part);
-  }).push(packed, true);
-  return Buffer.concat(parts);
 }
 
 /**

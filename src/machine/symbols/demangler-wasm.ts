@@ -35,7 +35,10 @@ export function demangleSignature(name: string): string | undefined {
   }
 }
 
-/** The package's entry point imports its wasm as a module, which Node 20 cannot do, and could not do synchronously. */
+/**
+ * The package's entry point imports its wasm as a module, which Node 20 cannot do, and could not do synchronously. So
+ * the wasm is loaded directly, and package.json pins the exact version.
+ */
 function load(): DemanglerExports {
   const path = createRequire(import.meta.url).resolve("gecko-profiler-demangle/index_bg.wasm");
   const code = withMemoryLimit(readFileSync(path), MAX_MEMORY_PAGES);

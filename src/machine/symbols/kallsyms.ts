@@ -1,7 +1,6 @@
 import { ItraceError } from "../../errors.js";
 import { textLines } from "../../text-lines.js";
-import { Binding } from "./binding.js";
-import { SymbolRows } from "./symbol-rows.js";
+import { Binding, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 
 /** The symbols of the kernel or of one module. Their positions count from `base`, which keeps them exact. */

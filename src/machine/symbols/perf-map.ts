@@ -1,6 +1,5 @@
 import { textLines } from "../../text-lines.js";
-import { Binding } from "./binding.js";
-import { SymbolRows } from "./symbol-rows.js";
+import { Binding, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 
 const LINE = /^\s*(?:0x)?([0-9a-f]+)\s+(?:0x)?([0-9a-f]+)\s+(\S.*)$/is;

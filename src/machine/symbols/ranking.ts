@@ -1,11 +1,14 @@
-import type { Ranking, SymbolKernel } from "./fast-path/tables.js";
-
-/** For starts that are whole and not negative. */
-export function rankingOf(starts: Float64Array, sizes: Float64Array, kernel: SymbolKernel | undefined): Ranking {
-  return kernel?.rank(starts, sizes) ?? rankInJavaScript(starts, sizes);
+/** Symbols in the order of their starts. An index into this is a rank. */
+export interface Ranking {
+  /** The rows. Those with equal starts keep their order. */
+  readonly order: Uint32Array;
+  readonly starts: Float64Array;
+  /** For each rank, the nearest lower rank whose symbol reaches past this one's start, or -1. */
+  readonly enclosing: Int32Array;
 }
 
-function rankInJavaScript(startsByRow: Float64Array, sizes: Float64Array): Ranking {
+/** For starts that are whole and not negative. */
+export function rankingOf(startsByRow: Float64Array, sizes: Float64Array): Ranking {
   const { order, keys: starts } = sorted(startsByRow);
   const enclosing = new Int32Array(order.length);
   for (let rank = 0; rank < order.length; rank++) {

@@ -1,4 +1,9 @@
-import type { Binding } from "./binding.js";
+/** Ordered by the claim of a name to its address: the highest wins among aliases. */
+export const enum Binding {
+  Weak,
+  Local,
+  Global,
+}
 
 /** One list of symbols in the order of its source, as columns. Names stay encoded until they are asked for. */
 export class SymbolRows {

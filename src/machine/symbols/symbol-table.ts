@@ -1,9 +1,7 @@
 import type { Stretch } from "../../../decoder/code.js";
 import { countUpTo } from "../../../decoder/columns.js";
-import { Binding } from "./binding.js";
-import type { SymbolKernel } from "./fast-path/tables.js";
 import { rankingOf } from "./ranking.js";
-import type { SymbolRows } from "./symbol-rows.js";
+import { Binding, type SymbolRows } from "./symbol-rows.js";
 
 export interface TableSymbol {
   /** The name as it is shown. */
@@ -49,7 +47,6 @@ export class SymbolTable {
   constructor(
     private readonly lists: readonly SymbolRows[],
     private readonly show: (rawName: string) => string = (rawName) => rawName,
-    kernel?: SymbolKernel,
   ) {
     let count = 0;
     this.listEnds = lists.map((list) => {
@@ -58,7 +55,7 @@ export class SymbolTable {
     });
     this.starts = joined(lists.map((list) => list.starts.subarray(0, list.count)));
     this.sizes = joined(lists.map((list) => list.sizes.subarray(0, list.count)));
-    const ranking = rankingOf(this.starts, this.sizes, kernel);
+    const ranking = rankingOf(this.starts, this.sizes);
     ({ order: this.order, starts: this.rankedStarts, enclosing: this.enclosing } = ranking);
   }
 

@@ -1,3 +1,4 @@
+import { startsZstdFrame, ZstdStream } from "../../base/compression/zstd.js";
 import type { FileSource } from "../../byte-source.js";
 import { ItraceError } from "../../errors.js";
 import { readSize64 } from "../layout.js";
@@ -5,7 +6,6 @@ import { isCompressed, RecordSize, RecordType, type RecordView } from "../record
 import { copyRecords, type RecordRange } from "./copy-records.js";
 import { checkExpansion } from "./expansion-limit.js";
 import type { TemporaryFile } from "./temporary-file.js";
-import { startsZstdFrame, ZstdStream } from "./zstd.js";
 
 /** Replaces the COMPRESSED and COMPRESSED2 records by the records inside them. */
 export async function expandRecords(range: RecordRange): Promise<FileSource> {

@@ -1,7 +1,6 @@
 import { compileFilter, type Predicate } from "../../../synth/filter/compile.js";
 import { FilterError } from "../../../synth/filter/filter-error.js";
 import { ItraceError } from "../../errors.js";
-import { loadTraceEvents } from "../../ftrace/recorded-events.js";
 import { registerEvents } from "../../ftrace/register-events.js";
 import { TracingData } from "../../ftrace/tracing-data.js";
 import type { EventRequest } from "../../library/event-requests.js";
@@ -16,7 +15,7 @@ import { EventMaker } from "./event-maker.js";
 import { COMMON_FIELDS, type EventKind, kindOf, nameOf } from "./kinds.js";
 
 /** The job with one more event for each request, in their order, and with their formats in its tracing data. */
-export async function withEvents(job: Job, requests: readonly EventRequest[]): Promise<Job> {
+export function withEvents(job: Job, requests: readonly EventRequest[]): Job {
   const { survey, output } = job;
   const kinds = kindsOf(requests);
   const filters = requests.map(({ filter }, index) => matcherOf(kinds[index], filter));
@@ -28,7 +27,6 @@ export async function withEvents(job: Job, requests: readonly EventRequest[]): P
   for (const [index, kind] of kinds.entries()) {
     events.push(tracepointAttr({ ...job, events }, trace, nameOf(kind), encoders[index].id));
   }
-  await loadTraceEvents(events);
   const tracepoints = [...new Set(kinds)].map((kind) => ({
     kind,
     encoder: encoders[kinds.indexOf(kind)],

@@ -1,17 +1,14 @@
 import fc from "fast-check";
-import { expect, test, vi } from "vitest";
-import { Arena } from "../../../decoder/arena.js";
+import { expect, test } from "vitest";
 import { memorySource } from "../../../src/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
-import { SymbolKernel } from "../../../src/machine/symbols/fast-path/tables.js";
+import { Binding } from "../../../src/machine/symbols/symbol-rows.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
 import { workshop } from "./toolchain.js";
 
 const shop = workshop();
-const kernel = new SymbolKernel(new Arena());
-const scans = vi.spyOn(kernel, "scan");
 
 const SOURCE = `
 .file "first.c"
@@ -29,27 +26,40 @@ datum: .long 1
 zeroed: .long 0
 `;
 
-function rowsOf(bytes, fastPath?) {
+function rowsOf(bytes) {
   const elf = ElfFile.open(memorySource(bytes));
   const table = elf?.sectionOfType(SectionType.Symbols);
-  const rows = table && readSymbols(elf, table, elf, fastPath);
-  return Array.from({ length: rows?.count ?? 0 }, (_, row) =>
-    [rows.nameOf(row), rows.starts[row], rows.sizes[row], rows.bindings[row], rows.units[row]].join(),
-  );
+  const rows = table && readSymbols(elf, table);
+  return Array.from({ length: rows?.count ?? 0 }, (_, row) => ({
+    name: rows.nameOf(row),
+    start: rows.starts[row],
+    size: rows.sizes[row],
+    binding: rows.bindings[row],
+  }));
 }
 
 test.skipIf(lacks("as")).each([
   ["--64", "-m elf_x86_64 -Ttext=0xffffffff81000000"],
   ["--32", "-m elf_i386"],
-])("the symbols of a file are the same without WebAssembly, whatever its damage (%s)", (width, linking) => {
-  shop.write("a.s", SOURCE);
-  shop.run(`as ${width} a.s -o a.o && ld ${linking} -N --no-warn-rwx-segments -e strong a.o -o a`);
-  const sound = shop.bytes("a");
-  const names = rowsOf(sound).map((row) => row.split(",")[0]);
-  expect(names).toEqual(expect.arrayContaining(["strong", "weak", "label", "chosen", "datum"]));
-  const property = fc.property(mutationsOf(sound), (bytes) => {
-    expect(rowsOf(bytes, kernel)).toEqual(rowsOf(bytes));
-  });
-  fc.assert(property, { ...fuzzRuns(1000), examples: [[sound]] });
-  expect(scans).toHaveReturnedWith(true);
-});
+])(
+  "symbols are read by their offsets in the file, which no damage makes negative or inexact (%s)",
+  (width, linking) => {
+    shop.write("a.s", SOURCE);
+    shop.run(`as ${width} a.s -o a.o && ld ${linking} -N --no-warn-rwx-segments -e strong a.o -o a`);
+    const sound = shop.bytes("a");
+    const text = ElfFile.open(memorySource(sound)).sectionNamed(".text").offset;
+    expect(rowsOf(sound)).toEqual(
+      expect.arrayContaining([
+        { name: "strong", start: text, size: 2, binding: Binding.Global },
+        { name: "weak", start: text, size: 0, binding: Binding.Weak },
+        { name: "label", start: text + 1, size: 0, binding: Binding.Local },
+        { name: "chosen", start: text + 2, size: 0, binding: Binding.Global },
+        expect.objectContaining({ name: "datum" }),
+      ]),
+    );
+    expect(rowsOf(sound).map(({ name }) => name)).not.toContain("hidden");
+    const isOffset = ({ start }) => Number.isSafeInteger(start) && start >= 0;
+    const property = fc.property(mutationsOf(sound), (bytes) => rowsOf(bytes).every(isOffset));
+    fc.assert(property, fuzzRuns(1000));
+  },
+);

@@ -1,11 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Arena } from "../../../decoder/arena.js";
-import { Binding } from "../../../src/machine/symbols/binding.js";
-import { SymbolKernel } from "../../../src/machine/symbols/fast-path/tables.js";
 import { rankingOf } from "../../../src/machine/symbols/ranking.js";
 import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
-import { SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
+import { Binding, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
 function tableOf(...symbols) {
@@ -31,9 +28,7 @@ test("a symbol without a size runs to the next, or for a page or two", () => {
   expect([table.at(0xf), table.at(0x100f).end, table.at(0x1010).end]).toEqual([undefined, 0x1010, 0x3000]);
 });
 
-test.each(["WebAssembly", "JavaScript"])("%s ranks starts of any size, and equal ones keep their order", (language) => {
-  const kernel = new SymbolKernel(new Arena());
-  const rank = language === "WebAssembly" ? kernel.rank.bind(kernel) : rankingOf;
+test("starts of any size are ranked, and equal ones keep their order", () => {
   const starts = fc.array(fc.oneof(fc.nat(20), fc.nat(), fc.maxSafeNat()), { maxLength: 70 });
   const property = fc.property(fc.oneof(starts, fc.array(fc.nat(40), { maxLength: 70 })), (list) => {
     const sizes = list.map((_, row) => (row * 7) % 13);
@@ -41,7 +36,7 @@ test.each(["WebAssembly", "JavaScript"])("%s ranks starts of any size, and equal
     const enclosing = order.map((row, rank) =>
       order.slice(0, rank).findLastIndex((outer) => list[outer] + sizes[outer] > list[row]),
     );
-    const result = rank(Float64Array.from(list), Float64Array.from(sizes));
+    const result = rankingOf(Float64Array.from(list), Float64Array.from(sizes));
     expect([...result.order]).toEqual(order);
     expect([...result.starts]).toEqual(order.map((row) => list[row]));
     expect([...result.enclosing]).toEqual(enclosing);

@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { decompressXz } from "../../../src/base/compression/xz.js";
 import { ItraceError } from "../../../src/errors.js";
-import { decompressXz } from "../../../src/machine/symbols/xz.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { dumpPackets } from "../../../src/library/open.js";
+import { dumpPackets } from "../../../src/library/dump.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { hasPerf, perf } from "../../support/perf.js";
 import { recordFlow } from "../../support/record-flow.js";

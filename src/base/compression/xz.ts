@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
 import { ItraceError } from "../../errors.js";
-import { instantiate, type WasmMemory } from "./wasm.js";
+import { instantiate, type WasmMemory } from "../../machine/symbols/wasm.js";
 
 interface XzExports {
   readonly memory: WasmMemory;
@@ -63,10 +63,13 @@ function startDecoder(): XzExports {
   }
 }
 
-/** xz-decompress offers only an asynchronous stream, so its decoder is taken from the bundle, where it is a data URL. */
+/**
+ * xz-decompress offers only an asynchronous stream, and symbols are read in the midst of decoding. So its decoder is
+ * taken from the bundle, where it is a data URL, and package.json pins the exact version.
+ */
 function readDecoder(): Buffer {
   const bundle = readFileSync(createRequire(import.meta.url).resolve("xz-decompress"), "latin1");
   const code = /data:application\/wasm;base64,([A-Za-z0-9+/=]+)/.exec(bundle);
-  if (!code) throw new ItraceError("UNSUPPORTED", "the installed xz-decompress package has no embedded decoder");
+  if (!code) throw new Error("the installed xz-decompress package has no embedded decoder");
   return Buffer.from(code[1], "base64");
 }

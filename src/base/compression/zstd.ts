@@ -33,9 +33,15 @@ export class ZstdStream {
   private readonly parser = this.frames();
   private wanted = this.parser.next().value ?? 0;
   private filled = 0;
+  private isInFrame = false;
   private moveAllowance = FREE_MOVED_BYTES;
 
   constructor(private readonly name: string) {}
+
+  /** Whether the bytes so far end where a frame does. */
+  get isComplete(): boolean {
+    return !this.isInFrame && this.filled === 0;
+  }
 
   /** Gives each block that `bytes` completes. */
   *push(bytes: Buffer): Generator<Uint8Array> {
@@ -53,12 +59,14 @@ export class ZstdStream {
   private *frames(): Parser {
     for (;;) {
       const magic = (yield 4).readUInt32LE(0);
+      this.isInFrame = true;
       if (magic === FRAME_MAGIC) yield* this.frame();
       else if ((magic & ~0xf) === SKIPPABLE_MAGIC) {
         for (let left = (yield 4).readUInt32LE(0); left > 0; left -= MAX_BLOCK_BYTES) {
           yield Math.min(left, MAX_BLOCK_BYTES);
         }
       } else throw new Error("no zstd frame starts here");
+      this.isInFrame = false;
     }
   }
 
