@@ -10,6 +10,7 @@ import type { Image } from "../../test/support/elf-writer.js";
 import type { Step } from "../../test/support/model/interpreter.js";
 
 const BASE = 0x400000n;
+const PAGE = 0x1000;
 
 /** Has the linker put the headers and the code in one segment, at a known address. */
 export const LINKER_FLAGS = `-Wl,--build-id=sha1,-z,noseparate-code,-Ttext-segment=0x${BASE.toString(16)}`;
@@ -26,11 +27,13 @@ const KINDS: Partial<Record<FlowControl, Step["kind"]>> = {
 export const run = (command: string, ...args: string[]) =>
   execFileSync(command, args, { encoding: "utf8", maxBuffer: 1 << 26 });
 
-/** For a small program that was linked with `LINKER_FLAGS`. */
+/** For a program that was linked with `LINKER_FLAGS`. */
 export function imageOf(program: string, recordedPath: string): Image {
   const buildId = /Build ID: (\w+)/.exec(run("readelf", "-n", program))?.[1];
   if (!buildId) throw new Error(`${program} has no build id`);
-  return { path: recordedPath, file: readFileSync(program), buildId, start: BASE, size: 0x1000, offset: 0 };
+  const codeSize = Number(/LOAD(?: +\w+){3} +(\w+)/.exec(run("readelf", "-lW", program))?.[1]);
+  const size = PAGE * Math.ceil(codeSize / PAGE);
+  return { path: recordedPath, file: readFileSync(program), buildId, start: BASE, size, offset: 0 };
 }
 
 /** Runs a command. What it executes outside the image, as in a loader, is left out. */

@@ -1,4 +1,6 @@
 // Starts a worker when itrace runs from source. In dist/, the bundle of worker.ts has this name.
 
-require("tsx/esm/api").register();
-void import("./worker.ts");
+void import("tsx/esm/api").then(({ register }) => {
+  register();
+  return import("./worker.ts");
+});

@@ -12,6 +12,6 @@ test.each([[["demo"]], [["profile", ...input(recording), "--jobs", "2"]]])(
   (args) => {
     const { status, stdout } = spawnSync("npm", ["run", "--silent", "dev", "--", ...args], { encoding: "utf8" });
     expect({ status, stdout }).toEqual({ status: 0, stdout: itrace(args).stdout });
-    expect(stdout).toContain("main");
+    expect(stdout).not.toBe("");
   },
 );

@@ -6,7 +6,7 @@ import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { assemble } from "../support/assembler.js";
 import { elfImage, installImage } from "../support/elf-writer.js";
-import { all, COMMAND, environment, input, itrace, SAMPLE_RECORDING, using } from "../support/itrace.js";
+import { all, COMMAND, input, itrace, SAMPLE_RECORDING, using } from "../support/itrace.js";
 import { RECORD } from "../support/perf-data-writer.js";
 import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
@@ -37,7 +37,7 @@ const run = (command, recording) => itrace(argumentsOf(command, recording), { cw
 
 function runLimited(limit, command, recording) {
   const args = ["-c", `ulimit ${limit} && exec "$@"`, "sh", process.execPath, COMMAND];
-  const options = { cwd: recording.folder, env: environment, encoding: "utf8", maxBuffer: 1 << 28 } as const;
+  const options = { cwd: recording.folder, encoding: "utf8", maxBuffer: 1 << 28 } as const;
   return spawnSync("sh", [...args, ...argumentsOf(command, recording)], options);
 }
 

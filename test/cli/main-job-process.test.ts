@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { generateRecording } from "../bench/generate.js";
-import { COMMAND, environment, input, itrace, linesOf, startNode } from "../support/itrace.js";
+import { COMMAND, input, itrace, linesOf, startNode } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { lacks } from "../support/tools.js";
 
@@ -20,7 +20,7 @@ const endless = [...input(recording), "--itrace=i1il64"];
 const digest = (bytes: Uint8Array) => createHash("sha1").update(bytes).digest("hex");
 const whole = digest(itrace([...calls, "--jobs", "1"]).bytes);
 const commandLine = (args: string[]) => [process.execPath, ...args].map((word) => `'${word}'`).join(" ");
-const run = (program: string, ...args: string[]) => spawnSync(program, args, { env: environment, maxBuffer: 1 << 29 });
+const run = (program: string, ...args: string[]) => spawnSync(program, args, { maxBuffer: 1 << 29 });
 
 describe.each(["1", "2"])("with --jobs %s", (jobs) => {
   test("`| head` ends the run quietly", () => {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { CLOCK_1GHZ, CLOCK_2400MHZ, crystal, nanoseconds, ticks } from "../support/clock.js";
+import { onBothPaths } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, textOf } from "../support/itrace.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
@@ -9,7 +10,7 @@ import { type Flow, recordFlow } from "../support/record-flow.js";
 const probe = { code: "main: jz main", cpus: 1 };
 
 async function timesOf(flow: Partial<Flow>) {
-  const events = await eventsOf(recordFlow({ ...probe, ...flow }), { itrace: "be" });
+  const events = await onBothPaths({ ...probe, ...flow }, (recording) => eventsOf(recording, { itrace: "be" }));
   expect(events.filter(({ error }) => error && error.code !== 7)).toEqual([]);
   return events.filter(({ ip, error }) => ip !== 0n && !error).map(({ time }) => time);
 }

@@ -4,9 +4,9 @@ import fc from "fast-check";
 import { expect, test, vi } from "vitest";
 import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
-import { decodeFlow } from "../support/flow-notation.js";
+import { decodeFlow, withoutWebAssembly } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { all, COMMAND, environment, injectedOf, input, type Recorded, textOf, using } from "../support/itrace.js";
+import { all, COMMAND, injectedOf, input, type Recorded, textOf, using } from "../support/itrace.js";
 import { scenarios } from "../support/model/arbitraries.js";
 import { recordScenario } from "../support/model/scenario.js";
 
@@ -23,8 +23,7 @@ async function expectSameWithout(text: () => Promise<unknown>) {
   const fast = await text();
   const wasUsed = runs.mock.calls.length > 0;
   runs.mockClear();
-  vi.stubGlobal("WebAssembly", undefined);
-  expect(await text().finally(() => vi.unstubAllGlobals())).toEqual(fast);
+  expect(await withoutWebAssembly(text)).toEqual(fast);
   expect(runs).not.toHaveBeenCalled();
   return wasUsed;
 }
@@ -96,7 +95,6 @@ test("the command prints the same where Node has no WebAssembly", () => {
   mutate(recording.path, readFileSync(recording.path), fc.sample(edits, 1)[0]);
   const [fast, slow] = [[], ["--jitless"]].map((flags) =>
     spawnSync(process.execPath, [...flags, COMMAND, ...input(recording), "--itrace=be"], {
-      env: environment,
       encoding: "utf8",
     }),
   );

@@ -82,6 +82,7 @@ describe("damaged packets", () => {
   });
 
   flow("the trace ends inside a packet", {
+    isPadded: false,
     code,
     packets: (p) => p.psb("main").tnt("T").pad(3).u8(0xcd),
     expected: start,

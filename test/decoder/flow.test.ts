@@ -365,3 +365,9 @@ describe("packets that change no flow", () => {
     });
   }
 });
+
+flow("pgd pge tnt: a return that leaves the traced code pops its call too", {
+  code: "main: call f; done: syscall   f: call g; back: ret   g: ret",
+  packets: (p) => p.psb("main").pgd().pge("back").tnt("T").pgd(),
+  expected: "call main→f, call f→g, end return g→0, begin 0→back, return back→done, end syscall done→0",
+});

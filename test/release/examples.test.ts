@@ -5,7 +5,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSyn
 import { delimiter, join, resolve } from "node:path";
 import { describe, expect, test } from "vitest";
 import { commandsUnder, flagsIn } from "../support/help.js";
-import { COMMAND, environment, linesOf } from "../support/itrace.js";
+import { COMMAND, linesOf } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { lacks } from "../support/tools.js";
 
@@ -28,7 +28,7 @@ function runAsUser(script: string, files: Record<string, string> = {}) {
   symlinkSync(process.execPath, join(bin, "node"));
   writeFileSync(join(bin, "itrace"), `#!/bin/sh\nexec node '${COMMAND}' "$@"\n`, { mode: 0o755 });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);
-  const env = { ...environment, PATH: `${bin}${delimiter}${process.env.PATH}` };
+  const env = { ...process.env, PATH: `${bin}${delimiter}${process.env.PATH}` };
   const before = readdirSync(cwd).length;
   const result = spawnSync("bash", ["-eo", "pipefail", "-c", script], { cwd, env, encoding: "utf8" });
   expect(result).toMatchObject({ status: 0, stderr: "" });

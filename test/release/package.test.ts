@@ -3,12 +3,12 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "nod
 import { dirname, join, resolve } from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
-import { environment, input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
+import { input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const project = temporaryFolder();
 const installed = join(project, "node_modules/itrace");
-const node = (...args) => spawnSync(process.execPath, args, { cwd: project, env: environment, encoding: "utf8" });
+const node = (...args) => spawnSync(process.execPath, args, { cwd: project, encoding: "utf8" });
 let files: string[];
 
 // Installs as npm would, but with links for the dependencies, so that no network is needed.

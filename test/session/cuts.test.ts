@@ -58,6 +58,32 @@ test("a timeless trace is cut at whole bytes, whatever size the options give its
   expect(events.filter(({ event }) => event === "branches")).toHaveLength(rounds);
 });
 
+describe.each([14, 40])("where each PSB's TSC trails the last of %i MTC periods, as far as it may", (periods) => {
+  const [slip, span] = [4096, 320 * periods];
+  const tscs = Array.from({ length: 30 }, (_, index) => 10_000 + index * (span - slip));
+  // The branch right after a PSB keeps the time of the MTC before it.
+  const expected = tscs.flatMap((tsc, index) => [index === 0 ? tsc : tsc + slip, tsc + span]).map(BigInt);
+  const round = (packets, tsc) =>
+    packets
+      .psb("main", { tsc, tma: [0, 0] })
+      .tnt("T")
+      .mtc(periods)
+      .tnt("T");
+  const recording = recordFlow({ code: "main: jz main", cpus: 1, packets: (packets) => tscs.reduce(round, packets) });
+  const timesOf = async (options) => (await eventsOf(recording, { itrace: "b", ...options })).map(({ time }) => time);
+
+  test("no seam of two windows loses a branch or changes its time", async () => {
+    expect(await timesOf({ windowBytes: 1 })).toEqual(expected);
+  });
+
+  test("nor does the start of --time", async () => {
+    for (const start of [tscs[20] + 1, tscs[20] + slip]) {
+      const time = `${(start / 1e9).toFixed(9)},`;
+      expect(await timesOf({ time })).toEqual(expected.filter((time) => time >= start));
+    }
+  });
+});
+
 describe("shards", () => {
   const shardsOf = (count: number) => Array.from({ length: count }, (_, index) => ({ index: index + 1, count }));
   const counts = fc.integer({ min: 2, max: 5 });

@@ -19,6 +19,7 @@ describe("lost data", () => {
   });
 
   flow("half a tip | psb: the cut packet does not eat the PSB", {
+    isPadded: false,
     code,
     cpus: 1,
     records: (file, { packets }) => {
@@ -39,6 +40,18 @@ describe("lost data", () => {
       file.trace(packets().tsc(300).pge("out", "full").tnt("T").bytes, { time: 400 });
     },
     expected: "call main→f, jcc f→out, lost@0, begin 0→out, mismatch@out",
+  });
+
+  flow("tip | tip psb: a short address after the gap is not completed from one before it", {
+    code: "main: jmp *   a: jmp *   b: syscall   c: syscall",
+    cpus: 1,
+    records: (file, { packets }) => {
+      file.trace(packets().psb("main", { tsc: 100 }).tip("a").bytes, { time: 200, truncated: true });
+      // In the gap, the code went on to another page of 64 KB.
+      const after = packets().tsc(300).u8(0x2d).u16(0x1004).pgd();
+      file.trace(after.psb("c", { tsc: 310 }).pgd().bytes, { time: 400 });
+    },
+    expected: "jmp main→a, lost@0, end syscall c→0",
   });
 
   flow("a packet in two buffers is whole", {

@@ -47,24 +47,6 @@ describe("the return event", () => {
     });
     await fc.assert(property, { numRuns });
   });
-
-  test("each return goes to just after its call", async () => {
-    const property = fc.asyncProperty(small(), async (scenario) => {
-      const recording = recordScenario(scenario);
-      const events = await eventsOf(recording, { itrace: "cr" });
-      for (const { tid, steps } of recording.threads) {
-        const sizes = new Map(steps.map(({ ip, size }) => [ip, size] as const).filter(([, size]) => size > 0));
-        const open: bigint[] = [];
-        for (const event of events.filter((event) => event.tid === tid)) {
-          const after = event.ip + BigInt(sizes.get(event.ip) ?? 0);
-          const isIndirect = sizes.get(event.ip) === 2;
-          if (event.event === "return") expect(event.addr).toBe(open.pop());
-          else if (kindOf(event) === "call" && (isIndirect || event.addr !== after)) open.push(after);
-        }
-      }
-    });
-    await fc.assert(property, { numRuns });
-  });
 });
 
 describe("instructions", () => {

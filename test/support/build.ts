@@ -1,6 +1,6 @@
-import { execSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 
-/** Workers run only from the built package, and the command is tested as it is shipped. */
+/** The command is tested as it is shipped, so every run of the tests builds it first. */
 export function setup() {
-  execSync("npm run --silent bundle", { stdio: "inherit" });
+  execFileSync(process.execPath, [".ci/build.js"], { stdio: "inherit" });
 }

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { BranchFlags, type SampleOptions, type TraceEvent } from "../../src/index.js";
 import { eventsOf } from "./itrace.js";
 import { type Flow, recordFlow } from "./record-flow.js";
@@ -39,11 +39,26 @@ export function spell(event: TraceEvent, name: (address: bigint) => string) {
   return `${event.flags & traceEnd ? "end " : ""}${branch}${event.flags & inTransaction ? " (x)" : ""}`;
 }
 
-/** Decodes a hand-made scenario to one line, by default of all branches and errors. */
-export async function decodeFlow(flow: Flow, options: SampleOptions = {}) {
+export async function withoutWebAssembly<T>(action: () => Promise<T>) {
+  vi.stubGlobal("WebAssembly", undefined);
+  return action().finally(() => vi.unstubAllGlobals());
+}
+
+/** What `read` makes of a scenario, which must be the same in JavaScript alone and with the WebAssembly fast paths. */
+export async function onBothPaths<T>(flow: Flow, read: (recording: ReturnType<typeof recordFlow>) => Promise<T>) {
   const recording = recordFlow(flow);
-  const events = await eventsOf(recording, { itrace: "be", ...options });
-  return events.map((event) => spell(event, recording.name)).join(", ");
+  const inJavaScript = await withoutWebAssembly(() => read(recording));
+  expect(await read(recording), "with WebAssembly").toEqual(inJavaScript);
+  expect(await read(recordFlow({ isPadded: true, ...flow })), "with WebAssembly to the end").toEqual(inJavaScript);
+  return inJavaScript;
+}
+
+/** Decodes a hand-made scenario to one line, by default of all branches and errors. */
+export function decodeFlow(flow: Flow, options: SampleOptions = {}) {
+  return onBothPaths(flow, async (recording) => {
+    const events = await eventsOf(recording, { itrace: "be", ...options });
+    return events.map((event) => spell(event, recording.name)).join(", ");
+  });
 }
 
 /** A test that shows code, packets and the expected flow side by side. */

@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { Writable } from "node:stream";
 import { fileURLToPath } from "node:url";
 import * as source from "../../src/index.js";
-import { temporaryFolder } from "./temporary-folder.js";
 
 const inProject = (path: string) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
@@ -16,30 +15,27 @@ export interface Recorded {
   symfs?: string;
 }
 
-/** An environment without the user's build-id cache. */
-export const environment = { ...process.env, HOME: temporaryFolder() };
-
 /** The arguments that name a recording. */
 export const input = ({ path, symfs }: Recorded) => (symfs ? [path, "--symfs", symfs] : [path]);
 
 /** Runs the built command to its end. */
 export function itrace(args: string[], options: { cwd?: string; input?: Uint8Array } = {}) {
   const limits = { maxBuffer: 1 << 29, timeout: 500_000 };
-  const result = spawnSync(process.execPath, [COMMAND, ...args], { env: environment, ...limits, ...options });
+  const result = spawnSync(process.execPath, [COMMAND, ...args], { ...limits, ...options });
   if (result.error) throw result.error;
   return { status: result.status, stdout: `${result.stdout}`, stderr: `${result.stderr}`, bytes: result.stdout };
 }
 
 /** Starts Node. The caller reads `child.stdout`. */
 export function startNode(args: string[]) {
-  const child = spawn(process.execPath, args, { env: environment, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "pipe"] });
   const stderr: Buffer[] = [];
   child.stderr.on("data", (chunk) => stderr.push(chunk));
   const ended = once(child, "close").then(([status, signal]) => ({ status, signal, stderr: stderr.join("") }));
   return { child, ended };
 }
 
-/** Opens a recording for one action. Workers run only from the built package, so `jobs` above 1 uses that. */
+/** Opens a recording for one action. Workers start much sooner from the built package, so `jobs` above 1 uses that. */
 export async function using<T>(
   { path, symfs }: Recorded,
   action: (recording: source.Recording) => Promise<T>,

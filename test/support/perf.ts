@@ -1,17 +1,11 @@
 import { spawnSync } from "node:child_process";
-import { temporaryFolder } from "./temporary-folder.js";
 import { lacks } from "./tools.js";
 
 export const hasPerf = !lacks("perf");
 
-let home: string | undefined;
-
-/** Runs stock perf, away from the user's configuration and build-id cache, and returns its standard output. */
+/** Runs stock perf, and returns its standard output. */
 export function perf(args: string[]) {
-  home ??= temporaryFolder();
-  const env = { ...process.env, HOME: home, PERF_CONFIG_NOSYSTEM: "1", DEBUGINFOD_URLS: "" };
   const { error, status, signal, stdout, stderr } = spawnSync("perf", args, {
-    env,
     encoding: "utf8",
     maxBuffer: 1 << 29,
   });

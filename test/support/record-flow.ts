@@ -16,8 +16,16 @@ export interface Flow extends RecordingOptions, AssemblerOptions, ElfOptions {
   kernelCode?: string;
   /** The trace of CPU 0, or of thread PID. In a timed recording its first PSB needs a `tsc` later than time 1. */
   packets?: (packets: Packets) => Packets;
+  /** Ends each stream of packets in padding. The WebAssembly decoder leaves the last bytes of a trace alone. */
+  isPadded?: boolean;
   /** Writes more records after those. `packets()` starts another stream that knows the labels. */
   records?: (file: PerfDataWriter, context: { packets: () => Packets; image: Image; symfs: string }) => void;
+}
+
+class PaddedPackets extends Packets {
+  override get bytes() {
+    return Buffer.concat([super.bytes, Buffer.alloc(16)]);
+  }
 }
 
 /** Writes a hand-made scenario to a temporary folder. It is per-thread and timeless unless the options say otherwise. */
@@ -29,7 +37,7 @@ export function recordFlow(flow: Flow) {
   const kernel = flow.kernelCode ? assemble(`_text: skip 16; ${flow.kernelCode}`, { base: KERNEL_BASE }) : undefined;
   const codes = kernel ? [code, kernel] : [code];
   const image = elfImage("/bin/demo", code, flow);
-  const packets = () => new Packets(...codes);
+  const packets = () => new (flow.isPadded ? PaddedPackets : Packets)(...codes);
 
   const file = new PerfDataWriter(path, { kernel: Boolean(kernel), ...flow });
   const vmlinux = kernel && addKernel(file, symfs, kernel);

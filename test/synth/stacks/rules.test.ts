@@ -1,13 +1,14 @@
 // One short scenario for each rule. `spell` in steps.ts explains the notation of the expected steps.
 
 import { describe, expect, test } from "vitest";
+import { onBothPaths } from "../../support/flow-notation.js";
 import { eventsOf } from "../../support/itrace.js";
 import { recordScenario } from "../../support/model/scenario.js";
 import { type Flow, recordFlow } from "../../support/record-flow.js";
 import { spell, stepsOf } from "./steps.js";
 
 function stack(name: string, { expected, ...flow }: Flow & { expected: string }) {
-  test(name, async () => expect(spell(await stepsOf(recordFlow(flow)))).toBe(expected));
+  test(name, async () => expect(spell(await onBothPaths(flow, stepsOf))).toBe(expected));
 }
 
 /** Trace of code without conditional branches: it starts at the first place, and indirect branches go to the rest. */
