@@ -1,10 +1,9 @@
 import type { Arena } from "./arena.js";
+import { BlockBuilder, type RowRule } from "./block-builder.js";
 import { Block, Exit, Head, Shape } from "./block-layout.js";
 import { CodeMode } from "./code.js";
 import { grown } from "./columns.js";
-import { FastPath } from "./fast-path/fast-path.js";
 import { Word } from "./fast-path/registers.js";
-import type { RowRule } from "./flow.js";
 import { BranchFlag } from "./row-layout.js";
 import { NO_SITE, type Site, type SiteTable } from "./sites.js";
 import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "./x86/instruction.js";
@@ -64,7 +63,7 @@ export function lengthOf(head: number): number {
 export class BlockTable {
   /** Holds all that the fast path reads and writes. */
   readonly arena: Arena;
-  readonly fastPath: FastPath | undefined;
+  readonly builder: BlockBuilder | undefined;
   /** Covers every site that `cover` has been called for. */
   words: Int32Array = new Int32Array(0);
   /** The size of the instruction at a site, or 0 until it is decoded. */
@@ -84,7 +83,7 @@ export class BlockTable {
     this.arena = sites.registers.arena;
     this.heads = headsOfKinds(returnCompression);
     this.rows = rows;
-    this.fastPath = FastPath.create(sites, { heads: this.heads, rows });
+    this.builder = BlockBuilder.create(sites, this.heads, rows);
     this.cover(NO_SITE);
   }
 
@@ -96,7 +95,7 @@ export class BlockTable {
 
   /** The head of the block at `site`, which is built if need be. */
   head(site: Site): number {
-    if (this.words[site * Block.Words] === Head.Unbuilt && !this.fastPath?.build(site)) this.buildChain(site);
+    if (this.words[site * Block.Words] === Head.Unbuilt && !this.builder?.build(site)) this.buildChain(site);
     const head = this.words[site * Block.Words];
     return head === Head.Watched ? (this.watched.get(site) ?? head) : head;
   }
@@ -121,7 +120,7 @@ export class BlockTable {
   /** The size of the instruction at `site`, or 0 if it cannot be read. */
   sizeAt(site: Site): number {
     this.cover(site);
-    this.sizes[site] ||= this.fastPath?.sizeAt(site) || this.measure(site);
+    this.sizes[site] ||= this.builder?.sizeAt(site) || this.measure(site);
     return this.sizes[site];
   }
 

@@ -1,5 +1,6 @@
 import { Real, Word } from "./fast-path/registers.js";
-import { Packet, PacketType } from "./packet.js";
+import { Packet } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import { LOOKAHEAD, type TraceBuffer } from "./trace-buffer.js";
 
 export interface ClockSettings {

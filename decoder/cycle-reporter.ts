@@ -1,5 +1,6 @@
 import type { Clock } from "./clock.js";
-import { type Packet, PacketType } from "./packet.js";
+import type { Packet } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import type { Reporter } from "./reporter.js";
 import { RowKind } from "./row-layout.js";
 import { NO_SITE } from "./sites.js";

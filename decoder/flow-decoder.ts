@@ -2,11 +2,12 @@ import type { BlockTable } from "./blocks.js";
 import { ticksOfTsc } from "./clock.js";
 import type { DecoderMemory } from "./decoder-memory.js";
 import type { DecoderObserver, DecoderSettings } from "./decoder-settings.js";
-import type { FastPath } from "./fast-path/fast-path.js";
-import { Mode, Seen } from "./fast-path/registers.js";
+import { FastRun } from "./fast-path/fast-path.js";
+import { State } from "./fast-path/registers.js";
 import { TraceErrorCode } from "./flow.js";
-import { Follower, State } from "./follower.js";
-import { PacketType, PSB_SIZE } from "./packet.js";
+import { Follower } from "./follower.js";
+import { PSB_SIZE } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import { PsbPreview, PsbStatus } from "./psb.js";
 import type { DecodeRange } from "./reporter.js";
 import { RowKind } from "./row-layout.js";
@@ -20,7 +21,7 @@ import { Walk } from "./walker.js";
 export class FlowDecoder {
   private readonly flow: Follower;
   private readonly psb = new PsbPreview();
-  private readonly fastPath: FastPath | undefined;
+  private readonly fastRun: FastRun | undefined;
   /** Until the first whole PSB of a stretch, an error would have no time or thread, and so waits for it. */
   private opening: "intact" | "damaged" | undefined;
 
@@ -32,7 +33,8 @@ export class FlowDecoder {
   ) {
     this.flow = new Follower(memory, blocks, settings, range);
     this.opening = memory.trace.position === 0 ? "intact" : undefined;
-    this.fastPath = settings.quick > 0 || settings.cycles || settings.observer ? undefined : blocks.fastPath;
+    const needsEveryPacket = settings.quick > 0 || settings.cycles || settings.observer;
+    this.fastRun = needsEveryPacket ? undefined : blocks.builder && new FastRun(blocks.builder.instance, this.flow);
   }
 
   /** Once the range is done: the queue has no further row before this time. */
@@ -48,49 +50,20 @@ export class FlowDecoder {
     rows.clear();
     // A sampled branch and its deferred target stay in one batch.
     while (!out.hasEnded && (rows.length < rowCount || flow.state === State.AwaitingDeferredTip)) {
-      if (this.fastPath) this.runFastPath(this.fastPath, rowCount);
+      this.fastRun?.run(rowCount);
       const first = rows.length;
       const size = out.hasEnded ? 0 : this.decodeAnyPacket();
       out.trim();
-      if (observer) this.tell(observer, size, first);
+      if (observer) this.notify(observer, size, first);
     }
     return rows.length > 0;
   }
 
-  private tell(observer: DecoderObserver, size: number, firstRow: number): void {
+  private notify(observer: DecoderObserver, size: number, firstRow: number): void {
     const { trace, rows, out } = this.flow;
     if (size > 0 && out.isInside)
       observer.onPackets(trace.bytes.subarray(trace.at - size, trace.at), trace.position - size);
     observer.onRows(rows, firstRow);
-  }
-
-  private runFastPath(fastPath: FastPath, rowCount: number): void {
-    const { flow } = this;
-    const mode = this.fastMode();
-    if (mode === undefined) return;
-    const { previous } = flow;
-    const before = previous === PacketType.Cyc ? Seen.Cyc : previous === PacketType.ModeExec ? Seen.Mode : Seen.Nothing;
-    const seen = fastPath.run(flow, mode, rowCount, before);
-    if (seen === Seen.Nothing || seen === Seen.Mode) return;
-    if (fastPath.mode !== mode) flow.state = fastPath.mode === Mode.Disabled ? State.Disabled : State.Interrupted;
-    const other = seen & ~Seen.Tips;
-    if (other !== Seen.Nothing)
-      flow.beforeTips = other === Seen.Tnt ? PacketType.Tnt : other === Seen.Cyc ? PacketType.Cyc : PacketType.Mtc;
-    flow.previous = seen & Seen.Tips ? PacketType.Tip : flow.beforeTips;
-    flow.defersTips ||= fastPath.hasDeferred;
-    if (fastPath.bitsLeft > 0) flow.followBits(fastPath.bits, fastPath.bitsLeft);
-  }
-
-  private fastMode(): Mode | undefined {
-    const { flow } = this;
-    const { state, trace } = flow;
-    if (flow.isOrdinary)
-      return flow.clock.now < flow.out.horizon && flow.walker.isInCurrentSpace ? Mode.Following : undefined;
-    if (flow.packet.itemSize !== 0) return undefined;
-    if (state === State.Lost) return Mode.Lost;
-    // While nothing is traced, a run only pays for a stretch of MTC packets or padding.
-    const opcode = trace.bytes[trace.at];
-    return state === State.Disabled && (opcode === 0x59 || opcode === 0) ? Mode.Disabled : undefined;
   }
 
   /** Returns how many bytes it has decoded. */

@@ -1,6 +1,6 @@
 import type { Arena } from "./arena.js";
 import { filled } from "./columns.js";
-import type { PacketType } from "./packet.js";
+import type { PacketType } from "./packet-type.js";
 import { RowColumn, type RowKind } from "./row-layout.js";
 import type { Site } from "./sites.js";
 
@@ -13,14 +13,6 @@ export const enum TraceErrorCode {
   LostData = 8,
   EndlessLoop = 10,
   BrokenPtwrite = 11,
-}
-
-/** Which taken branches need a row. Others may get one too. */
-export interface RowRule {
-  /** Those with any of these `BranchFlag`s. */
-  readonly flags: number;
-  /** `to` is `NO_SITE` unless the branch is direct and stays in its region. It must add no site. */
-  readonly also?: (flags: number, from: Site, to: Site) => boolean;
 }
 
 /** A packet that reports something besides control flow. For a PSB the payload is its position in the trace. */

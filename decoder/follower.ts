@@ -4,13 +4,14 @@ import { joinAddress } from "./code.js";
 import { CycleReporter } from "./cycle-reporter.js";
 import type { DecoderMemory } from "./decoder-memory.js";
 import type { DecoderSettings } from "./decoder-settings.js";
-import type { DecoderParts } from "./fast-path/fast-path.js";
+import { State, Word } from "./fast-path/registers.js";
 import { type FlowBatch, TraceErrorCode } from "./flow.js";
 import { Hopper } from "./hopper.js";
 import { InstructionCounter } from "./instruction-counter.js";
 import { LastIp } from "./last-ip.js";
 import { nextFlowPacket, tntPayload } from "./lookahead.js";
-import { Packet, PacketType } from "./packet.js";
+import { Packet } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import { type DecodeRange, Reporter } from "./reporter.js";
 import { ReturnStack } from "./return-stack.js";
 import { BranchFlag, RowKind } from "./row-layout.js";
@@ -19,28 +20,13 @@ import { NO_SITE, type Site } from "./sites.js";
 import type { TraceBuffer } from "./trace-buffer.js";
 import { Walk, Walker } from "./walker.js";
 
-export const enum State {
-  /** The walker is at a known instruction. */
-  Following,
-  /** Following, and TNT bits wait for the TIP of an indirect branch among them. */
-  AwaitingDeferredTip,
-  /** A FUP has given the source of an asynchronous branch, whose target comes next. */
-  Interrupted,
-  /** Nothing is being traced. */
-  Disabled,
-  /** Code runs at an unknown address. The next packet with an address ends this. */
-  Lost,
-  /** Not even the start of the next packet is known. Only a PSB ends this. */
-  Unsynchronized,
-}
-
 /** The payload of a MODE.TSX. */
 const ABORT = 2;
 const BEGIN = BranchFlag.Branch | BranchFlag.TraceBegin;
 const INTERRUPT = BranchFlag.Branch | BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt;
 
 /** Knows what each packet means in each `State`, and moves the walker by it. */
-export class Follower implements DecoderParts {
+export class Follower {
   state = State.Unsynchronized;
   readonly packet = new Packet();
   readonly ip = new LastIp();
@@ -96,6 +82,21 @@ export class Follower implements DecoderParts {
   get isOrdinary(): boolean {
     const expectsFup = this.events.isWaiting || this.transactionChange >= 0;
     return this.state === State.Following && !expectsFup && this.packet.itemSize === 0;
+  }
+
+  /** Puts its state in the registers of the fast path. */
+  lend(words: Int32Array): void {
+    words[Word.State] = this.state;
+    words[Word.Previous] = this.previous;
+    words[Word.BeforeTips] = this.beforeTips;
+    words[Word.DefersTips] = this.defersTips ? 1 : 0;
+  }
+
+  takeBack(words: Int32Array): void {
+    this.state = words[Word.State];
+    this.previous = words[Word.Previous];
+    this.beforeTips = words[Word.BeforeTips];
+    this.defersTips = words[Word.DefersTips] !== 0;
   }
 
   /** Takes any packet that is not padding, timing or a PSB. */

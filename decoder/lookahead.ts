@@ -1,6 +1,7 @@
 // Questions about the packets to come. None moves the buffer.
 
-import { Packet, PacketType } from "./packet.js";
+import { Packet } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import { LOOKAHEAD, type TraceBuffer } from "./trace-buffer.js";
 
 const PAYLOAD_BITS = 64;

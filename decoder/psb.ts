@@ -1,5 +1,6 @@
 import { LastIp } from "./last-ip.js";
-import { Packet, PacketType, PSB_SIZE } from "./packet.js";
+import { Packet, PSB_SIZE } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import { LOOKAHEAD, TraceBuffer, type TraceSource } from "./trace-buffer.js";
 
 export const enum PsbStatus {

@@ -1,6 +1,7 @@
 import type { Clock } from "./clock.js";
 import type { PacketEvent } from "./flow.js";
-import { type Packet, PacketType } from "./packet.js";
+import type { Packet } from "./packet.js";
+import { PacketType } from "./packet-type.js";
 import type { Reporter } from "./reporter.js";
 import { BranchFlag } from "./row-layout.js";
 import type { Site } from "./sites.js";

@@ -4,7 +4,6 @@
 export { ItraceError, type ItraceErrorCode } from "./errors.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
 export { type DumpOptions, dumpPackets } from "./library/dump.js";
-export type { EventRequest, Subscriber, SyntheticEvent } from "./library/event-requests.js";
 export { BranchFlags, type EventBatch, type TraceEvent } from "./library/events.js";
 export { describeRecording } from "./library/info.js";
 export type { RecordingInfo } from "./library/info-types.js";
@@ -18,14 +17,28 @@ export type {
   RunOptions,
   SampleOptions,
   SubscribeOptions,
+  Subscriber,
 } from "./library/options.js";
 export type { Recording } from "./library/recording.js";
 export type { Summary } from "./library/summary.js";
 export { injectTransform, printTransform, type RecordingTransform } from "./library/transform.js";
+export {
+  type CallInput,
+  type ExportOptions,
+  exportCalls,
+  type GraphOptions,
+  type Latency,
+  type LatencyOptions,
+  latencyOf,
+  type Profile,
+  type ProfileOptions,
+  printGraph,
+  printLatency,
+  printProfile,
+  profileOf,
+  type ViewOptions,
+  type ViewSummary,
+} from "./library/views.js";
 export type { Destination } from "./output/destination.js";
+export type { EventRequest, SyntheticEvent } from "./session/made-events/requests.js";
 export type { Call } from "./views/calls.js";
-export { type ExportOptions, exportCalls } from "./views/export.js";
-export { type GraphOptions, printGraph } from "./views/graph.js";
-export { type Latency, type LatencyOptions, latencyOf, printLatency } from "./views/latency.js";
-export { type Profile, type ProfileOptions, printProfile, profileOf } from "./views/profile.js";
-export type { CallInput, ViewOptions, ViewSummary } from "./views/view.js";

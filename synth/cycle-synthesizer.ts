@@ -1,10 +1,11 @@
 import { RowKind } from "../decoder/row-layout.js";
 import type { Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
+import type { Run } from "./copy/merge.js";
 import { CycleCount, encodeIpc, type Ipc, type Series } from "./cycle-count.js";
 import { branchMask } from "./itrace-options.js";
 import type { SampleBatch, ThreadContext } from "./sample-batch.js";
-import { type Run, type SynthesisSettings, Synthesizer } from "./synthesizer.js";
+import { type SynthesisSettings, Synthesizer } from "./synthesizer.js";
 
 /** Also makes `cycles` samples, and gives samples their IPC. It takes one row at a time, so it serves only when asked. */
 export class CycleSynthesizer extends Synthesizer {

@@ -1,5 +1,5 @@
 import type { PacketEvent } from "../decoder/flow.js";
-import { PacketType } from "../decoder/packet.js";
+import { PacketType } from "../decoder/packet-type.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import { encodePayload, type PacketKind } from "./packet-payloads.js";
 

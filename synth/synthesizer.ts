@@ -1,9 +1,9 @@
-import type { FlowBatch, RowRule } from "../decoder/flow.js";
+import type { RowRule } from "../decoder/block-builder.js";
 import { BranchFlag, RowKind } from "../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../decoder/sites.js";
 import { Carried, type Carry, type Changes } from "./carry.js";
 import type { BranchCopier } from "./copy/branch-copier.js";
-import type { LaneHeap } from "./copy/lane-heap.js";
+import type { Merge, Run } from "./copy/merge.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { PacketSamples } from "./packet-samples.js";
@@ -13,17 +13,6 @@ import { movesStack } from "./stacks/stack-engine.js";
 import { type StepOwner, threadKey } from "./stacks/step-log.js";
 import { keepsBranches, keepsStacks, ownerOf, type ThreadPast, type ThreadSettings, Threads } from "./threads.js";
 import { faultOf, isErrorWanted } from "./trace-errors.js";
-
-/** Consecutive rows of one queue that come before the next row of any other. */
-export interface Run {
-  readonly queue: number;
-  readonly rows: FlowBatch;
-  /** The next row. Whoever consumes rows moves it on. */
-  at: number;
-  end: number;
-  /** The token of the last `RowKind.Context` row. Whoever consumes rows keeps it up to date. */
-  context: number;
-}
 
 export interface SynthesisSettings extends ThreadSettings {
   readonly events: EventIndexes;
@@ -72,9 +61,14 @@ export class Synthesizer {
   readonly threads: Threads;
   /** How many errors of each code there were, whether or not they were asked for. */
   readonly errorCounts = new Map<number, number>();
-  /** Whether branches do nothing but move stacks, nobody hears of that, and every pass has the samples. */
+  /** Whether branch rows give nothing that is put out, and so only have to be in order within each thread. */
   private readonly allowsRunAhead: boolean;
-  /** Whether the last `consume` took a row that is no branch, or that woke its thread. */
+  /**
+   * Running ahead starts only after a landmark: a row that is no branch, or the branch that wakes a thread. Every worker
+   * has these same rows, but not the same jumps, since a jump that it has once sampled gets rows from then on. Where
+   * lost switch records put a thread on two processors at once, the place where a run starts changes the result, and
+   * that must not depend on the worker.
+   */
   private hasMetLandmark = false;
   private readonly queues: Carried<QueueCounts, QueueCounts>;
   private branchMask: number;
@@ -82,7 +76,7 @@ export class Synthesizer {
   private readonly branchesEvent: number;
   private readonly returnEvent: number;
   private readonly remembersThreads: boolean;
-  /** Undefined unless it takes all branches. */
+  /** Set if branch rows need nothing but to be copied, which the merge then does. */
   private readonly copier: BranchCopier | undefined;
   private toSkip: number;
   private lastTicks = Number.NaN;
@@ -107,7 +101,9 @@ export class Synthesizer {
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
     this.copier = isPlain ? settings.copier : undefined;
     this.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
+    this.copier?.select(this.branchMask);
     const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
+    // Where a period counts instructions, a worker's first pass lacks the samples, and so some of the landmarks.
     this.allowsRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
   }
 
@@ -119,18 +115,19 @@ export class Synthesizer {
   mute(): void {
     this.isMuted = true;
     this.branchMask = 0;
+    this.copier?.select(0);
   }
 
-  /** Takes the branches that come next in all lanes at once, if `run` starts with one and they are all plain samples. */
-  copyBranches(run: Run, heap: LaneHeap, limit: number, batch: SampleBatch): boolean {
-    if (!this.copier || run.rows.kind[run.at] !== RowKind.Branch) return false;
-    this.copier.copy(heap, limit, batch, this.branchMask);
-    return true;
-  }
-
-  /** Consumes rows until the run is over, the batch is full, or `copyBranches` can go on. */
-  consume(run: Run, batch: SampleBatch): void {
+  /** Consumes some of the rows that `merge` has next, starting with `run`. None is at or after the tick `limit`. */
+  consumeFrom(merge: Merge, run: Run, limit: number, batch: SampleBatch): void {
+    if (this.copier && run.rows.kind[run.at] === RowKind.Branch) return merge.sampleBranches(this.copier, limit, batch);
     this.hasMetLandmark = false;
+    this.consume(run, batch);
+    if (this.allowsRunAhead && this.hasMetLandmark) merge.runAhead(limit, this.followAhead);
+  }
+
+  /** Consumes rows until the span is over, the batch is full, or branches come that the merge can sample. */
+  consume(run: Run, batch: SampleBatch): void {
     while (run.at < run.end && !batch.isFull) {
       const kind = run.rows.kind[run.at];
       if (kind !== RowKind.Branch) this.hasMetLandmark = true;
@@ -143,25 +140,17 @@ export class Synthesizer {
   }
 
   /**
-   * Whether `runAhead` may follow the last `consume`. It must start at the same rows in every pass over a window. But a
-   * worker that has sampled a jump gives rows for it from then on, and a first pass may lack the instruction samples.
+   * Moves a thread's stack by the branches of a span until tracing pauses, and returns whether it got to the end. A
+   * thread that runs is on no other processor, so its branches need not wait for the rows of those.
    */
-  get mayRunAhead(): boolean {
-    return this.allowsRunAhead && this.hasMetLandmark;
-  }
-
-  /**
-   * Follows the branches of a run for as long as its thread is traced without a pause, and returns whether that was to
-   * the end. The thread is nowhere else meanwhile, so the rows need not take turns with those of other processors.
-   */
-  runAhead(run: Run): boolean {
+  private readonly followAhead = (run: Run): boolean => {
     const context = this.contexts[run.context];
     const stack = context.isSelected ? this.threads.of(context).stack : undefined;
     if (!stack?.interruptions.isRunning) return false;
     stack.runIn(context.space);
     run.at = stack.follow(run.rows, run.at, run.end, true);
     return run.at === run.end;
-  }
+  };
 
   addError(batch: SampleBatch, context: number, time: number, ip: Site, code: number): void {
     if (!this.contexts[context].isSelected) return;

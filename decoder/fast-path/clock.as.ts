@@ -1,5 +1,6 @@
 // AssemblyScript. Takes MTC and CYC packets as `Clock` would.
 
+import { PacketType } from "../packet-type";
 import { reschedule } from "./counter.as";
 import {
   bitsAt,
@@ -14,8 +15,8 @@ import {
   tipSize,
   tntSize,
 } from "./packets.as";
-import { Limit, Mode, Real, Seen, Word } from "./registers";
-import { real, setReal, setWord, word } from "./state.as";
+import { Limit, Real, State, Word } from "./registers";
+import { notePacket, real, setReal, setWord, word } from "./state.as";
 
 const MTC_SIZE = 2;
 const OVERFLOW = 0xf302;
@@ -28,7 +29,7 @@ function moveClock(time: f64): bool {
     if (time > real(Real.RowTime)) setReal(Real.RowTime, time);
   }
   setReal(Real.CountAtClock, real(Real.InstructionsBefore) + <f64>word(Word.Executed));
-  if (word(Word.Mode) < Mode.Disabled) inline.always(reschedule());
+  if (word(Word.State) < State.Disabled) inline.always(reschedule());
   return true;
 }
 
@@ -44,13 +45,13 @@ function advanceToMtc(payload: i32): bool {
   setReal(Real.MtcPeriods, periods);
   setWord(Word.LastMtc, payload);
   setWord(Word.MtcMask, 0xff);
-  setWord(Word.Previous, Seen.Other);
+  inline.always(notePacket(PacketType.Mtc));
   return true;
 }
 
 /** Returns the size of the packet, or 0 if it is left alone, as is one right after a CYC. */
 export function takeMtc(at: i32): i32 {
-  if (word(Word.Previous) === Seen.Cyc) return 0;
+  if (word(Word.Previous) === PacketType.Cyc) return 0;
   return inline.always(advanceToMtc(load<u8>(at, 1))) ? MTC_SIZE : 0;
 }
 
@@ -62,7 +63,7 @@ export function takeCyc(at: i32): i32 {
   const cycles = real(Real.Cycles) + <f64>inline.always(cyclesAt(at, size));
   if (!inline.always(moveClock(real(Real.CycleOrigin) + floor(cycles * real(Real.TicksPerCycle))))) return 0;
   setReal(Real.Cycles, cycles);
-  setWord(Word.Previous, Seen.Cyc);
+  inline.always(notePacket(PacketType.Cyc));
   return size;
 }
 

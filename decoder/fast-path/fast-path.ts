@@ -1,142 +1,68 @@
-import type { Clock } from "../clock.js";
-import type { FlowBatch, RowRule } from "../flow.js";
-import type { InstructionCounter } from "../instruction-counter.js";
-import type { LastIp } from "../last-ip.js";
-import type { Reporter } from "../reporter.js";
+import type { FlowBatch } from "../flow.js";
+import type { Follower } from "../follower.js";
 import { RowColumn } from "../row-layout.js";
-import type { Site, SiteTable } from "../sites.js";
-import type { TraceBuffer } from "../trace-buffer.js";
-import type { Walker } from "../walker.js";
-import { PRIMARY, PRIMARY_64, SECONDARY, VECTOR_MAPS } from "../x86/opcode-maps.js";
-import { CodePages } from "./code-pages.js";
-import { bytes } from "./kernel.wasm.js";
-import { Mode, Real, type Seen, Table, Word } from "./registers.js";
-
-/** The parts of a decoder, whose state the fast path takes over for a while. */
-export interface DecoderParts {
-  readonly trace: TraceBuffer;
-  readonly rows: FlowBatch;
-  readonly ip: LastIp;
-  readonly clock: Clock;
-  readonly counter: InstructionCounter;
-  readonly out: Reporter;
-  readonly walker: Walker;
-}
+import type { DecoderInstance } from "./instance.js";
+import { Real, State, Word } from "./registers.js";
 
 const LONGEST_PACKET = 9;
+const PAD = 0x00;
+const MTC = 0x59;
 
-/** What the fast path needs to know to build blocks. */
-export interface BuildRules {
-  /** The flags and the exit of a block's head, for each `InstructionKind`. */
-  readonly heads: readonly number[];
-  readonly rows: RowRule;
-}
-
-/** The functions of host.as.ts. */
-interface Host {
-  /** Puts an address in the cache of sites, if it is mapped. */
-  cacheTarget(low: number, high: number): void;
-  loadPage(slot: number, region: number, page: number): void;
-  reports: RowRule["also"];
-}
-
-interface Kernel {
-  run(): void;
-  build(site: Site): number;
-  sizeAt(site: Site): number;
-}
-
-/** Runs kernel.as.ts. All the decoders of an arena share one, as it keeps nothing of a decoder between runs. */
-export class FastPath {
+/**
+ * Lets WebAssembly go on from where a state machine stands. Both keep the same state under the same names: each part
+ * of the machine stores its own in the registers before a run, and loads it afterwards.
+ */
+export class FastRun {
+  private readonly words: Int32Array;
+  private readonly reals: Float64Array;
   private readonly ipHalves: Int32Array;
-  /** That of the current run. */
-  private walker: Walker | undefined;
 
-  private constructor(
-    private readonly kernel: Kernel,
-    private readonly reals: Float64Array,
-    private readonly words: Int32Array,
+  constructor(
+    private readonly instance: DecoderInstance,
+    private readonly flow: Follower,
   ) {
-    this.ipHalves = new Int32Array(reals.buffer, 8 * Real.Ip, 2);
+    ({ words: this.words, reals: this.reals } = instance.registers);
+    this.ipHalves = new Int32Array(this.reals.buffer, 8 * Real.Ip, 2);
   }
 
-  static create(sites: SiteTable, { heads, rows }: BuildRules): FastPath | undefined {
-    const { registers } = sites;
-    const { reals, words } = registers;
-    let pages: CodePages | undefined;
-    const host: Host = {
-      cacheTarget: (low, high) => fastPath.walker?.siteAt(low, high),
-      loadPage: (slot, region, page) => pages?.load(slot, region, page),
-      reports: rows.also ?? (() => false),
-    };
-    const kernel = registers.arena.instantiate<Kernel>(bytes, host);
-    if (!kernel) return undefined;
-    pages = new CodePages(sites);
-    const tables = registers.grown(new Int32Array(0), Table.Heads + heads.length, Word.TablesAddress);
-    for (const [index, map] of [PRIMARY, PRIMARY_64, SECONDARY, ...VECTOR_MAPS.slice(1, 4)].entries())
-      tables.set(map, index * map.length);
-    tables.set(heads, Table.Heads);
-    words[Word.ReportedFlags] = rows.flags;
-    words[Word.AsksAboutRows] = rows.also ? 1 : 0;
-    const fastPath: FastPath = new FastPath(kernel, reals, words);
-    return fastPath;
-  }
-
-  /** Builds an unbuilt block, unless there is something unusual about it. */
-  build(site: Site): boolean {
-    return this.kernel.build(site) !== 0;
-  }
-
-  /** The size of the instruction at a site, or 0 if there is something unusual about it. */
-  sizeAt(site: Site): number {
-    return this.kernel.sizeAt(site);
-  }
-
-  /** After a run: the bits of its last TNT packet that it left to the walker. */
-  get bitsLeft(): number {
-    return this.words[Word.BitsLeft];
-  }
-
-  /** Whether a run has met a deferred TIP. */
-  get hasDeferred(): boolean {
-    return this.words[Word.DefersTips] !== 0;
-  }
-
-  get bits(): number {
-    return this.reals[Real.Bits];
-  }
-
-  /** After a run: what it ended in. */
-  get mode(): Mode {
-    return this.words[Word.Mode];
-  }
-
-  /** Decodes until there are `rowLimit` rows or something is unusual. Returns the kind of the last packet. */
-  run(parts: DecoderParts, mode: Mode, rowLimit: number, previous: Seen): Seen {
-    const { words, reals } = this;
-    const { trace, clock, counter, out } = parts;
+  /** Decodes until there are `rowLimit` rows or something is unusual, which may be at once. */
+  run(rowLimit: number): void {
+    if (!this.mayStart()) return;
+    const { flow, words, reals } = this;
+    const { trace, clock, counter, out } = flow;
     const start = trace.bytes.byteOffset;
-    const isFollowing = mode === Mode.Following;
+    const isFollowing = flow.state === State.Following;
     words[Word.At] = start + trace.at;
     words[Word.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
-    words[Word.Mode] = mode;
-    words[Word.Previous] = previous;
-    words[Word.DefersTips] = 0;
     reals[Real.TimeLimit] = isFollowing ? out.horizon : Number.POSITIVE_INFINITY;
-    if (isFollowing) this.lendWalk(parts, rowLimit);
+    if (isFollowing) this.lendWalk(rowLimit);
+    flow.lend(words);
     clock.lend(words, reals);
     counter.lend(words, reals);
 
-    this.kernel.run();
+    this.instance.exports.run();
 
     trace.at = words[Word.At] - start;
+    flow.takeBack(words);
     clock.takeBack(words, reals);
     counter.takeBack(words, reals);
-    if (isFollowing) this.takeBackWalk(parts);
-    return words[Word.Previous];
+    if (isFollowing) this.takeBackWalk();
+    // A run may stop in the midst of a TNT packet.
+    if (words[Word.BitsLeft] > 0) flow.followBits(reals[Real.Bits], words[Word.BitsLeft]);
   }
 
-  private lendWalk({ rows, ip, clock, out, walker }: DecoderParts, rowLimit: number): void {
+  private mayStart(): boolean {
+    const { flow } = this;
+    const { state, trace } = flow;
+    if (flow.isOrdinary) return flow.clock.now < flow.out.horizon && flow.walker.isInCurrentSpace;
+    if (flow.packet.itemSize !== 0) return false;
+    // While nothing is traced, a run only pays where MTC packets or padding follow.
+    const opcode = trace.bytes[trace.at];
+    return state === State.Lost || (state === State.Disabled && (opcode === MTC || opcode === PAD));
+  }
+
+  private lendWalk(rowLimit: number): void {
+    const { rows, ip, clock, out, walker } = this.flow;
     const { words, reals, ipHalves } = this;
     ipHalves[0] = ip.low;
     ipHalves[1] = ip.high;
@@ -148,10 +74,11 @@ export class FastPath {
     reals[Real.Horizon] = out.horizon;
     this.lendRows(rows, rowLimit);
     walker.lend(words);
-    this.walker = walker;
+    this.instance.targets = walker;
   }
 
-  private takeBackWalk({ rows, ip, out, walker }: DecoderParts): void {
+  private takeBackWalk(): void {
+    const { rows, ip, out, walker } = this.flow;
     const { words, reals, ipHalves } = this;
     rows.length = words[Word.Rows];
     ip.low = ipHalves[0];

@@ -1,4 +1,4 @@
-// AssemblyScript. What the fast path asks of JavaScript. `Host` in fast-path.ts says what each does.
+// AssemblyScript. What the fast path asks of JavaScript. instance.ts says what each does.
 
 export declare function cacheTarget(low: i32, high: i32): void;
 export declare function loadPage(slot: i32, region: i32, page: i32): void;

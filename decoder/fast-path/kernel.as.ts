@@ -5,14 +5,15 @@
 // for inlining, which Node 20 does not do. Its tests stand apart, since `&&` and `||` are compiled to arithmetic.
 
 import { Block, Exit, Head } from "../block-layout";
+import { PacketType } from "../packet-type";
 import { build, sizeAt } from "./builder.as";
 import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
 import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { takePause } from "./pauses.as";
-import { Mode, Real, Seen, Word } from "./registers";
+import { Real, State, Word } from "./registers";
 import { takeSample } from "./samples.as";
 import { BLOCK_BYTES, blockAt, cachedSite, findSite } from "./sites.as";
-import { real, setReal, setWord, word } from "./state.as";
+import { notePacket, real, setReal, setWord, word } from "./state.as";
 import { addExit, DIRECT_EXITS, decide, execute, instructionsLeft, popReturn, pushReturn } from "./walk.as";
 
 export { build, sizeAt };
@@ -65,7 +66,7 @@ function follow(first: u64): u64 {
         if (head & Head.Reported) left = inline.always(addExit(block, target, real(Real.RowTime), left));
         block = blocks + BLOCK_BYTES * target;
         store<i64>(8 * Real.Ip, address);
-        setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
+        setWord(Word.Previous, PacketType.Tip);
         at += size;
         continue;
       }
@@ -82,7 +83,7 @@ function follow(first: u64): u64 {
       bits = inline.always(bitsAt(at, opcode));
       if (bits === NO_BITS) break;
       at += inline.always(tntSize(opcode));
-      setWord(Word.Previous, Seen.Tnt);
+      inline.always(notePacket(PacketType.Tnt));
     }
     store<u64>(8 * Real.AllBits, bits);
     do {
@@ -137,10 +138,10 @@ function skip(skipsBits: bool): void {
   for (let size = 1; size !== 0 && at < word(Word.End); at += size) {
     const opcode = <i32>load<u8>(at);
     if (opcode === 0) size = 1;
-    else if (opcode === MTC) size = word(Word.Previous) === Seen.Cyc ? takeCalibratingMtc(at) : takeMtc(at);
+    else if (opcode === MTC) size = word(Word.Previous) === PacketType.Cyc ? takeCalibratingMtc(at) : takeMtc(at);
     else if ((opcode & 3) === 3) size = takeCyc(at);
     else if (skipsBits && (opcode & 1) === 0 && bitsAt(at, opcode) !== NO_BITS) {
-      setWord(Word.Previous, Seen.Tnt);
+      inline.always(notePacket(PacketType.Tnt));
       size = tntSize(opcode);
     } else size = 0;
   }
@@ -171,7 +172,7 @@ function takeDeferredTip(): bool {
   store<i64>(8 * Real.Ip, address);
   setWord(Word.At, at + size);
   setWord(Word.Site, target);
-  setWord(Word.Previous, word(Word.Previous) | Seen.Tips);
+  setWord(Word.Previous, PacketType.Tip);
   setWord(Word.DefersTips, 1);
   return true;
 }
@@ -184,7 +185,7 @@ function clearTheWay(bits: u64): bool {
   if (size === 0) {
     do skip(false);
     while (takePause());
-    return word(Word.Mode) === Mode.Following && word(Word.At) !== at;
+    return word(Word.State) === State.Following && word(Word.At) !== at;
   }
   const address = addressInTip(at, load<u8>(at), size);
   return cachedSite(address) === 0 ? findSite(address) !== 0 : build(word(Word.Site)) || takeSample(bits);
@@ -192,7 +193,7 @@ function clearTheWay(bits: u64): bool {
 
 export function run(): void {
   let bits = NO_BITS;
-  if (word(Word.Mode) !== Mode.Following) skip(word(Word.Mode) === Mode.Lost);
+  if (word(Word.State) !== State.Following) skip(word(Word.State) === State.Lost);
   else for (bits = follow(bits); clearTheWay(bits); ) bits = follow(bits);
   const bitsLeft = 63 - ctz(bits);
   setWord(Word.BitsLeft, <i32>bitsLeft);

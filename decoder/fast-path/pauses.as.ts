@@ -3,13 +3,14 @@
 // part of the way.
 
 import { Block, Exit, Head } from "../block-layout";
+import { PacketType } from "../packet-type";
 import { BranchFlag, RowKind } from "../row-layout";
 import { instructionsUpTo, sizeAt } from "./builder.as";
 import { reschedule, sinceClock } from "./counter.as";
 import { addressInTip, DISABLE, isEnable, isFup, tipSize } from "./packets.as";
-import { Mode, Real, Seen, Word } from "./registers";
+import { Real, State, Word } from "./registers";
 import { addressOf, findSite, near, siteNearby } from "./sites.as";
-import { real, setReal, setWord, word } from "./state.as";
+import { notePacket, real, setReal, setWord, word } from "./state.as";
 import {
   addRow,
   currentBlock,
@@ -41,8 +42,8 @@ function followTo(address: i64): bool {
 
 function takeInterrupt(address: i64): bool {
   // After a MODE.Exec a FUP starts no branch, and before a VM entry it may not (SKD022), which `sizeAt` does not know.
-  if (word(Word.Previous) === Seen.Mode || !followTo(address) || sizeAt(word(Word.Site)) === 0) return false;
-  setWord(Word.Mode, Mode.Interrupted);
+  if (word(Word.Previous) === PacketType.ModeExec || !followTo(address) || sizeAt(word(Word.Site)) === 0) return false;
+  setWord(Word.State, State.Interrupted);
   return true;
 }
 
@@ -60,11 +61,11 @@ function followToExit(): i32 {
 }
 
 function takeDisable(): bool {
-  const flags = word(Word.Mode) === Mode.Interrupted ? BranchFlag.Branch | BranchFlag.Async : followToExit();
+  const flags = word(Word.State) === State.Interrupted ? BranchFlag.Branch | BranchFlag.Async : followToExit();
   if (flags === 0) return false;
   decide();
   addRow(RowKind.Branch, flags | BranchFlag.TraceEnd, word(Word.Site), 0, real(Real.RowTime), instructionsLeft());
-  setWord(Word.Mode, Mode.Disabled);
+  setWord(Word.State, State.Disabled);
   setWord(Word.WasPaused, 1);
   setReal(Real.TimeLimit, Infinity);
   return true;
@@ -90,18 +91,18 @@ function takeEnable(address: i64): bool {
   decide();
   addRow(RowKind.Branch, BranchFlag.Branch | BranchFlag.TraceBegin, 0, site, real(Real.RowTime), instructionsLeft());
   setWord(Word.Site, site);
-  setWord(Word.Mode, Mode.Following);
+  setWord(Word.State, State.Following);
   setReal(Real.TimeLimit, real(Real.Horizon));
   return true;
 }
 
 function takeWithAddress(at: i32, opcode: i32, size: i32): bool {
-  const mode = word(Word.Mode);
+  const mode = word(Word.State);
   const address = addressInTip(at, opcode, size);
   const isTaken =
-    mode === Mode.Following
+    mode === State.Following
       ? isFup(opcode) && takeInterrupt(address)
-      : mode === Mode.Disabled && isEnable(opcode) && takeEnable(address);
+      : mode === State.Disabled && isEnable(opcode) && takeEnable(address);
   if (isTaken) store<i64>(8 * Real.Ip, address);
   return isTaken;
 }
@@ -114,10 +115,10 @@ export function takePause(): bool {
   const size = opcode === DISABLE ? 1 : tipSize(opcode);
   const isTaken =
     opcode === DISABLE
-      ? word(Word.Mode) !== Mode.Disabled && takeDisable()
+      ? word(Word.State) !== State.Disabled && takeDisable()
       : size !== 0 && takeWithAddress(at, opcode, size);
   if (!isTaken) return false;
   setWord(Word.At, at + size);
-  setWord(Word.Previous, Seen.Other);
+  notePacket(opcode === DISABLE ? PacketType.TipDisable : isFup(opcode) ? PacketType.Fup : PacketType.TipEnable);
   return true;
 }

@@ -46,14 +46,13 @@ export const enum Word {
   WasPaused,
   LastMtc,
   MtcMask,
-  /** A `Mode`. */
-  Mode,
-  /** A `Seen`. */
+  /** Those of `FlowStateMachine`. */
+  State,
   Previous,
+  BeforeTips,
+  DefersTips,
   /** Whether it may turn tracing off and on. */
   TakesPauses,
-  /** Set to 1 by a deferred TIP. */
-  DefersTips,
   /** How many bits of the last TNT packet are still to be followed. */
   BitsLeft,
   Count,
@@ -111,27 +110,20 @@ export const enum Table {
   Heads = 1536,
 }
 
-/** The last packet besides padding. */
-export const enum Seen {
-  /** There has been none in this run, and the one before was of no kind below. */
-  Nothing,
-  Tnt,
-  Cyc,
-  Other,
-  /** A MODE.Exec, before the run. */
-  Mode,
-  /** Added to one of the above: TIPs have come after it. */
-  Tips = 8,
-}
-
-export const enum Mode {
+/** The state of `FlowStateMachine`. The fast path never enters `AwaitingDeferredTip` or `Unsynchronized`. */
+export const enum State {
+  /** The walker is at a known instruction. */
   Following,
-  /** A FUP has given the source of an interrupt. A run never starts so. */
+  /** Following, and TNT bits wait for the TIP of an indirect branch among them. */
+  AwaitingDeferredTip,
+  /** A FUP has given the source of an asynchronous branch, whose target comes next. */
   Interrupted,
-  /** Only timing packets are expected. */
+  /** Nothing is being traced. */
   Disabled,
-  /** TNT packets are skipped too. */
+  /** Code runs at an unknown address. The next packet with an address ends this. */
   Lost,
+  /** Not even the start of the next packet is known. Only a PSB ends this. */
+  Unsynchronized,
 }
 
 export const enum Limit {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { ItraceError } from "../errors.js";
-import type { EventRequest } from "../library/event-requests.js";
+import type { EventRequest } from "../session/made-events/requests.js";
 
 /** `-e` and `--filter`, which together fill the value `event`. As in perf, a filter is for the event just before it. */
 export function addEventFlags(command: Command): Command {

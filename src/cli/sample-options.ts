@@ -1,10 +1,10 @@
 // What the flags of sample-flags.ts mean.
 
 import { ItraceError } from "../errors.js";
-import type { EventRequest } from "../library/event-requests.js";
 import { itraceOptionsOf } from "../library/jobs.js";
 import type { PrintOptions, SampleOptions } from "../library/options.js";
 import { parseFieldChoice } from "../output/text/fields.js";
+import type { EventRequest } from "../session/made-events/requests.js";
 import type { RecordingFlags } from "./recording-run.js";
 
 export interface SampleFlags extends RecordingFlags {

@@ -1,7 +1,9 @@
 // The flags of the views.
 
 import { type Command, Option } from "commander";
-import { EXPORT_FORMATS, PROFILE_ORDERS, WEIGHTS } from "../views/choices.js";
+import { EXPORT_FORMATS } from "../views/export.js";
+import { PROFILE_ORDERS } from "../views/profile.js";
+import { WEIGHTS } from "../views/stack-weights.js";
 import { addRecordingFlags } from "./recording-flags.js";
 import { count, repeated } from "./values.js";
 import { runView, type ViewFlags, type ViewName } from "./view-run.js";

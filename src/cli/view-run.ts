@@ -3,13 +3,18 @@ import { ItraceError } from "../errors.js";
 import { isTextFile } from "../ftrace/text/text-file.js";
 import { type FunctionFilters, openKernelTrace } from "../library/kernel-trace.js";
 import type { RunOptions } from "../library/options.js";
+import {
+  type CallInput,
+  exportCalls,
+  printGraph,
+  printLatency,
+  printProfile,
+  type ViewSummary,
+} from "../library/views.js";
 import { amountOf } from "../views/amounts.js";
-import type { ExportFormat, ProfileOrder, Weight } from "../views/choices.js";
-import { exportCalls, exportFormatOf } from "../views/export.js";
-import { printGraph } from "../views/graph.js";
-import { printLatency } from "../views/latency.js";
-import { printProfile } from "../views/profile.js";
-import type { CallInput, ViewSummary } from "../views/view.js";
+import { type ExportFormat, exportFormatOf } from "../views/export.js";
+import type { ProfileOrder } from "../views/profile.js";
+import type { Weight } from "../views/stack-weights.js";
 import { destinationOf, inputAt, STDOUT } from "./input.js";
 import { say } from "./messages.js";
 import { exitOnSignals, type RecordingFlags, withRecording } from "./recording-run.js";

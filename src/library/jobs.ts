@@ -101,7 +101,6 @@ export function workerCountOf(
   { jobs = availableParallelism(), windowBytes }: RunOptions,
 ): number {
   if (!isCount(jobs)) throw new ItraceError("USAGE", `bad number of jobs ${jobs}: expected a whole number from 1`);
-  if (job.eventMaker) return 0;
   // Which samples are skipped is only known once all before them are made.
   if (job.options.skip > 0) return 0;
   // So are the cycles since the last sample, and a log has one writer.

@@ -9,9 +9,10 @@ import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.j
 import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
-import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";
+import { type Call, callsOf } from "../views/calls.js";
 import { nameTestOf } from "../views/view.js";
 import type { RunOptions } from "./options.js";
+import type { SummarizedCalls } from "./summary.js";
 
 /** Calls from the kernel's function_graph or function tracer. The text names threads, so `pids` select those. */
 export interface KernelTrace {

@@ -1,7 +1,7 @@
 import { throwIfAborted } from "../abort.js";
 import { ItraceError } from "../errors.js";
-import { binaryPathsOf } from "../machine/binary-paths.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import { binaryPathsOf } from "../machine/inputs.js";
 import type { Machine } from "../machine/machine.js";
 import { type OpenMachine, openMachine } from "../machine/open-machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
@@ -14,18 +14,32 @@ import type { PerfData } from "../perf-data/open.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { execute, type Findings } from "../session/execution.js";
 import type { Job } from "../session/job.js";
+import type { EventMaker } from "../session/made-events/event-maker.js";
 import { withEvents } from "../session/made-events/with-events.js";
 import type { Survey } from "../session/survey.js";
-import { type Call, callsOf, type SummarizedCalls } from "../views/calls.js";
+import { type Call, callsOf } from "../views/calls.js";
 import { BatchReader } from "./batch-reader.js";
-import type { Subscriber } from "./event-requests.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
-import type { InjectOptions, PrintOptions, RunOptions, SampleOptions, SubscribeOptions } from "./options.js";
+import type {
+  InjectOptions,
+  PrintOptions,
+  RunOptions,
+  SampleOptions,
+  SubscribeOptions,
+  Subscriber,
+} from "./options.js";
 import type { Recording } from "./recording.js";
+import type { SummarizedCalls } from "./summary.js";
 import { type Summary, summarize } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
+
+/** A job, and the live object that makes its trace events if it has any. */
+interface Task {
+  readonly job: Job;
+  readonly eventMaker?: EventMaker;
+}
 
 type OpenData = Pick<PerfData, "inputFd" | "close">;
 
@@ -67,10 +81,10 @@ export class OpenRecording implements Recording {
   }
 
   async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
-    const job = this.#sampleJobOf(options, { format: "columns" });
-    const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
+    const task = this.#taskOf(options, { format: "columns" });
+    const reader = this.#readerOf(task);
     const findings = noFindings();
-    for await (const chunk of this.#run(job, options, findings)) yield* reader.batchesOf(chunk);
+    for await (const chunk of this.#run(task, options, findings)) yield* reader.batchesOf(chunk);
     return summarize(findings);
   }
 
@@ -79,11 +93,11 @@ export class OpenRecording implements Recording {
     const subscribers = [...given];
     if (subscribers.length === 0) return summarize(noFindings());
     const signal = this.#signalFor(options);
-    const job = this.#sampleJobOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
-    const reader = new BatchReader(job.events, () => this.#machine(), job.survey.features);
-    const first = job.events.length - subscribers.length;
+    const task = this.#taskOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
+    const reader = this.#readerOf(task);
+    const first = task.job.events.length - subscribers.length;
     const findings = noFindings();
-    for await (const chunk of this.#run(job, options, findings)) {
+    for await (const chunk of this.#run(task, options, findings)) {
       for (const batch of reader.batchesOf(chunk)) {
         for (let row = 0; row < batch.length; row++) {
           throwIfAborted(signal);
@@ -107,10 +121,10 @@ export class OpenRecording implements Recording {
 
   callSource(options: RunOptions = {}): SummarizedCalls {
     const { hasTrace } = this;
-    const job = this.#jobOf({ ...options, itrace: "e" }, { format: "steps" });
+    const { job } = this.#taskOf({ ...options, itrace: "e", events: undefined }, { format: "steps" });
     const reader = new StepReader();
     const findings = noFindings();
-    const chunks = this.#run(job, options, findings);
+    const chunks = this.#run({ job }, options, findings);
     const hasTime = job.decoding !== "timeless";
     let summary: Summary | undefined;
     return {
@@ -133,15 +147,15 @@ export class OpenRecording implements Recording {
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
-    const job = this.#sampleJobOf(options, { format: "text", text: textOptionsOf(options) });
-    return this.#withSink(destination, options, undefined, (sink) => this.#pump(job, options, sink.write));
+    const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
+    return this.#withSink(destination, options, undefined, (sink) => this.#pump(task, options, sink.write));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
-    const job = this.#sampleJobOf(options, { format: "perf-data" });
+    const task = this.#taskOf(options, { format: "perf-data" });
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>
-      writeContainer(sink, job.events, job.survey.features, (write) => this.#pump(job, options, write)),
+      writeContainer(sink, task.job.events, task.job.survey.features, (write) => this.#pump(task, options, write)),
     );
   }
 
@@ -152,33 +166,33 @@ export class OpenRecording implements Recording {
     this.#data.close();
   }
 
-  #jobOf(options: SampleOptions, output: OutputSpec): Job {
+  #taskOf(options: SampleOptions, output: OutputSpec): Task {
     throwIfAborted(this.#signalFor(options));
-    return jobOf(this.#survey, this.#images, options, output);
+    const job = jobOf(this.#survey, this.#images, options, output);
+    return options.events?.length ? withEvents(job, options.events) : { job };
   }
 
-  #sampleJobOf(options: SampleOptions, output: OutputSpec): Job {
-    const job = this.#jobOf(options, output);
-    if (!options.events?.length) return job;
-    return withEvents(job, options.events);
+  #readerOf({ job }: Task): BatchReader {
+    return new BatchReader(job.events, () => this.#machine(), job.survey.features);
   }
 
-  #run(job: Job, options: RunOptions, findings: Findings): AsyncGenerator<Chunk> {
+  #run({ job, eventMaker }: Task, options: RunOptions, findings: Findings): AsyncGenerator<Chunk> {
     const windows = windowsOf(job, options);
     const workerCount = workerCountOf(job, windows, options);
     return execute({
       job,
       windows,
-      workerCount,
+      eventMaker,
+      workerCount: eventMaker ? 0 : workerCount,
       findings,
       signal: this.#signalFor(options),
       onProgress: options.onProgress,
     });
   }
 
-  async #pump(job: Job, options: RunOptions, write: Sink["write"]): Promise<Summary> {
+  async #pump(task: Task, options: RunOptions, write: Sink["write"]): Promise<Summary> {
     const findings = noFindings();
-    for await (const chunk of this.#run(job, options, findings)) await write(chunk.bytes);
+    for await (const chunk of this.#run(task, options, findings)) await write(chunk.bytes);
     return summarize(findings);
   }
 

@@ -1,4 +1,5 @@
-import type { EventRequest } from "./event-requests.js";
+import type { EventRequest } from "../session/made-events/requests.js";
+import type { TraceEvent } from "./events.js";
 
 export interface Progress {
   /** Of the input that this run has to get through. */
@@ -39,6 +40,11 @@ export interface SampleOptions extends RunOptions {
   readonly dsos?: readonly string[];
   /** Keeps only the samples of threads with one of these names. */
   readonly comms?: readonly string[];
+}
+
+export interface Subscriber extends EventRequest {
+  /** If it returns a promise, the run waits for it. */
+  onEvent(event: TraceEvent): unknown;
 }
 
 export type SubscribeOptions = Omit<SampleOptions, "itrace" | "returnEvent" | "events">;

@@ -1,9 +1,15 @@
 import type { Destination } from "../output/destination.js";
-import type { Call, SummarizedCalls } from "../views/calls.js";
-import type { Subscriber } from "./event-requests.js";
+import type { Call } from "../views/calls.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import type { InjectOptions, PrintOptions, RunOptions, SampleOptions, SubscribeOptions } from "./options.js";
-import type { Summary } from "./summary.js";
+import type {
+  InjectOptions,
+  PrintOptions,
+  RunOptions,
+  SampleOptions,
+  SubscribeOptions,
+  Subscriber,
+} from "./options.js";
+import type { SummarizedCalls, Summary } from "./summary.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
 export interface Recording {

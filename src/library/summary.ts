@@ -1,3 +1,4 @@
+import type { CallSource } from "../../synth/calls/call-steps.js";
 import { faultOf } from "../../synth/trace-errors.js";
 import { describeProblem } from "../machine/images/image.js";
 import type { Findings } from "../session/execution.js";
@@ -13,6 +14,12 @@ export interface Summary {
     /** Says what is wrong, and how to supply the file. */
     readonly message: string;
   }[];
+}
+
+export interface SummarizedCalls extends CallSource {
+  /** There once the steps have been read. */
+  readonly summary?: Summary | undefined;
+  readonly notices?: readonly string[];
 }
 
 export function summarize({ errorCounts, problems }: Findings): Summary {

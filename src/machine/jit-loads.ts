@@ -1,10 +1,10 @@
 import { ItraceError } from "../errors.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import type { Survey } from "../session/survey.js";
 import type { Moment } from "./history.js";
 import type { Image } from "./images/image.js";
 import { imageOf, namesOfFunction } from "./images/names.js";
 import { PageCache } from "./images/page-cache.js";
+import type { MachineInputs } from "./inputs.js";
 import type { MappedFiles } from "./mapped-files.js";
 import { LazyFile, Mapping } from "./mapping.js";
 import { type JitCode, type Jitdump, parseJitdump } from "./symbols/jitdump.js";
@@ -22,22 +22,22 @@ export interface JitLoad {
 /** A runtime maps its jitdump only so that the recording names it. */
 const JITDUMP = /\/jit-\d+\.dump$/;
 
-export function jitLoadsOf(survey: Survey, files: MappedFiles): JitLoad[] {
+export function jitLoadsOf(inputs: MachineInputs, files: MappedFiles): JitLoad[] {
   const seen = new Set<string>();
-  return survey.sideband.changes.flatMap((change) => {
+  return inputs.sideband.changes.flatMap((change) => {
     if (change.kind !== "mmap" || !JITDUMP.test(change.mmap.path)) return [];
     const { pid, path } = change.mmap;
     if (seen.has(`${pid}:${path}`)) return [];
     seen.add(`${pid}:${path}`);
-    return loadsIn(path, pid, change.moment, survey, files);
+    return loadsIn(path, pid, change.moment, inputs, files);
   });
 }
 
-function loadsIn(path: string, pid: number, since: Moment, survey: Survey, files: MappedFiles): JitLoad[] {
+function loadsIn(path: string, pid: number, since: Moment, inputs: MachineInputs, files: MappedFiles): JitLoad[] {
   const opened = openJitdump(path, files);
   if (!opened) return [];
   const { dump, source, foundPath } = opened;
-  const momentOf = clockOf(dump, survey);
+  const momentOf = clockOf(dump, inputs);
   const imageOfCode = ({ name, size, codePosition }: JitCode): Image =>
     imageOf(foundPath, namesOfFunction(name, size), (into, offset) =>
       source.read(into.subarray(0, Math.max(size - offset, 0)), codePosition + offset),
@@ -69,11 +69,11 @@ function openJitdump(path: string, files: MappedFiles) {
 }
 
 /** A jitdump has TSC values or else CLOCK_MONOTONIC, which a recording has only if it was made with `-k`. */
-function clockOf({ usesTsc }: Jitdump, survey: Survey): ((time: bigint) => Moment) | undefined {
-  const origin = new TimeOrigin(survey.originSeconds);
-  if (!survey.isTimed) return undefined;
-  if (survey.attrs.some((attr) => attr.useClockid)) return usesTsc ? undefined : (time) => origin.relative(time);
-  if (!usesTsc || !survey.tscClock) return undefined;
-  const { timeZero, timeMult, timeShift } = survey.tscClock;
+function clockOf({ usesTsc }: Jitdump, inputs: MachineInputs): ((time: bigint) => Moment) | undefined {
+  const origin = new TimeOrigin(inputs.originSeconds);
+  if (!inputs.isTimed) return undefined;
+  if (inputs.attrs.some((attr) => attr.useClockid)) return usesTsc ? undefined : (time) => origin.relative(time);
+  if (!usesTsc || !inputs.tscClock) return undefined;
+  const { timeZero, timeMult, timeShift } = inputs.tscClock;
   return (ticks) => origin.relative(BigInt.asUintN(64, timeZero + ((ticks * BigInt(timeMult)) >> BigInt(timeShift))));
 }

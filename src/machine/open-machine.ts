@@ -1,5 +1,5 @@
-import type { Survey } from "../session/survey.js";
 import { ImageStore, type ImageStoreOptions } from "./images/image-store.js";
+import type { MachineInputs } from "./inputs.js";
 import { jitLoadsOf } from "./jit-loads.js";
 import { recordedKernelOf } from "./kernel/recorded-kernel.js";
 import { Machine } from "./machine.js";
@@ -10,9 +10,9 @@ export interface OpenMachine {
   close(): void;
 }
 
-export function openMachine(survey: Survey, options: ImageStoreOptions): OpenMachine {
+export function openMachine(inputs: MachineInputs, options: ImageStoreOptions): OpenMachine {
   const images = new ImageStore(options);
-  const files = new MappedFiles(images, survey.buildIds, recordedKernelOf(survey));
-  const machine = new Machine(survey.sideband, files, jitLoadsOf(survey, files));
+  const files = new MappedFiles(images, inputs.buildIds, recordedKernelOf(inputs));
+  const machine = new Machine(inputs.sideband, files, jitLoadsOf(inputs, files));
   return { machine, close: () => images.close() };
 }

@@ -82,7 +82,7 @@ export class SidebandCollector {
     if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
   }
 
-  leave(cpu: number, moment: Moment, pid: number, tid: number, nextPid: number, nextTid: number): void {
+  private leave(cpu: number, moment: Moment, pid: number, tid: number, nextPid: number, nextTid: number): void {
     this.schedules.add(cpu, moment, nextPid, nextTid);
     // A thread that leaves was there, even if no record says since when.
     if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);

@@ -6,14 +6,17 @@ import type { Mapping } from "../machine/mapping.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { TimeOrigin } from "../perf-data/time-origin.js";
 import type { ChunkWriter } from "./chunk-writer.js";
+import type { EarlierLines } from "./text/earlier-lines.js";
 
-/** What the numbers in a batch stand for. */
+/** What an encoder needs beside a batch: mostly, what the numbers in it stand for. */
 export interface Legend {
   readonly events: readonly EventAttr[];
   readonly sites: SiteTable<Mapping>;
   readonly blocks: BlockTable;
   readonly facts: CodeFacts;
   readonly origin: TimeOrigin;
+  /** The one exception to the rule below. A job that uses it has no workers. */
+  readonly earlierLines: EarlierLines;
 }
 
 /** Turns batches into bytes. What it writes for a window must not depend on the windows that it has seen before. */

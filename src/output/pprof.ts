@@ -2,8 +2,7 @@ import { gzipSync } from "node:zlib";
 import { emptyTableToken, Profile, type ProfileInput, type SampleInput, StringTable } from "pprof-format";
 import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import { NO_STACK } from "../../synth/calls/stack-tree.js";
-import { WEIGHTS, type Weight } from "../views/choices.js";
-import { hasWeight, StackWeights } from "../views/stack-weights.js";
+import { hasWeight, StackWeights, WEIGHTS, type Weight } from "../views/stack-weights.js";
 import type { CallPass } from "../views/view.js";
 import type { Sink } from "./destination.js";
 

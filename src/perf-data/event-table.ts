@@ -29,8 +29,6 @@ interface Places {
   span: number;
 }
 
-const PLACE_NAMES = ["id", "tid", "time", "cpu", "span"] as const;
-
 // biome-ignore format: a table
 const SAMPLE_WORDS = [
   SampleType.Identifier, SampleType.Ip, SampleType.Tid, SampleType.Time, SampleType.Addr, SampleType.Id,
@@ -55,8 +53,6 @@ function placesOf(order: SampleType[], sampleType: number): Places {
 
 /** Tells which event a record belongs to, and reads the fields whose layout depends on that event. */
 export class EventTable {
-  /** The trailer of all events, if they have the same and it says all that one can. */
-  readonly commonTrailer: Readonly<Places> | undefined;
   private readonly samples: Places[];
   private readonly trailers: Places[];
   private readonly byId = new Map<number, number>();
@@ -74,18 +70,13 @@ export class EventTable {
     });
     // The sideband that perf makes up itself has a trailer of zeros, in the layout of the first event.
     this.byId.set(0, 0);
-    const [trailer] = this.trailers;
-    const isCommon = this.trailers.every((it) =>
-      PLACE_NAMES.every((name) => it[name] >= 0 && it[name] === trailer[name]),
-    );
-    this.commonTrailer = isCommon ? trailer : undefined;
     const needsId = attrs.length > 1;
     this.idInSample = needsId ? this.samples[0].id : -1;
     this.idFromEnd = needsId && this.trailers[0].id >= 0 ? this.trailers[0].span - this.trailers[0].id : -1;
   }
 
   /** The index in `attrs` of the event with this id, or -1. */
-  indexOfId(id: number): number {
+  private indexOfId(id: number): number {
     if (id !== this.lastId) {
       this.lastId = id;
       this.lastIndex = this.byId.get(id) ?? -1;

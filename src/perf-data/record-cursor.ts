@@ -61,16 +61,6 @@ export class RecordCursor implements RecordView {
     return this.nextWithCare();
   }
 
-  /** How much of `bytes` is loaded. */
-  get loadedEnd(): number {
-    return this.bufferEnd - this.bufferStart;
-  }
-
-  /** Passes over whole records after the current one, which the caller has read from `bytes`. */
-  skip(size: number): void {
-    this.following += size;
-  }
-
   private enter(position: number, at: number, type: number, size: number): void {
     this.type = type;
     this.misc = this.view.getUint16(at + 4, this.littleEndian);

@@ -2,10 +2,11 @@ import { Arena } from "../../decoder/arena.js";
 import { abortError, throwIfAborted } from "../abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
-import { FINE } from "./grain.js";
 import type { Job, Window, WindowReport } from "./job.js";
+import type { EventMaker } from "./made-events/event-maker.js";
 import { WindowRunner } from "./window-runner.js";
 import { WorkerPool } from "./worker-pool.js";
+import { FINE } from "./workshop.js";
 
 /** What went wrong in a run that finished. */
 export interface Findings {
@@ -16,6 +17,8 @@ export interface Findings {
 export interface Execution {
   readonly job: Job;
   readonly windows: readonly Window[];
+  /** Makes trace events from the calls. It may call a user's functions, so it needs `workerCount` to be 0. */
+  readonly eventMaker: EventMaker | undefined;
   /** 0 runs the job in this thread. */
   readonly workerCount: number;
   /** Filled in as the windows are done. */
@@ -39,6 +42,7 @@ const ENOUGH_BYTES = 64 * 1024;
 export async function* execute({
   job,
   windows,
+  eventMaker,
   workerCount,
   findings,
   signal,
@@ -46,7 +50,7 @@ export async function* execute({
 }: Execution): AsyncGenerator<Chunk> {
   throwIfAborted(signal);
   const source: WindowSource =
-    workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows);
+    workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows, eventMaker);
   // Closing here too stops the workers of an iterator that nobody will resume.
   const abort = (): void => {
     source.fail(abortError(signal));
@@ -85,8 +89,9 @@ class OwnThread implements WindowSource, ChunkSupply {
   constructor(
     job: Job,
     private readonly windows: readonly Window[],
+    eventMaker: EventMaker | undefined,
   ) {
-    this.runner = new WindowRunner(job, this.out, FINE);
+    this.runner = new WindowRunner(job, this.out, FINE, eventMaker);
   }
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {

@@ -74,16 +74,6 @@ export function classOf(record: RecordView): number {
 
 export class ExtentBuilder {
   readonly extents: Extent[] = [];
-  /** At first one that is full, and no part of `extents`. */
-  private current: Extent = {
-    start: 0,
-    end: 0,
-    recordBytes: MAX_EXTENT_BYTES,
-    classes: 0,
-    first: 0,
-    last: 0,
-    previous: 0,
-  };
   private previous: Moment = BEGINNING;
   private earliest = Number.MAX_VALUE;
 
@@ -92,34 +82,21 @@ export class ExtentBuilder {
     return last === BEGINNING ? { start: 0, end: 0 } : { start: this.earliest, end: last + 1 };
   }
 
-  /** How many bytes from the end of the last record another may start, and still be in the same extent. */
-  get room(): number {
-    return (
-      Math.min(FIRST_EXTENT_BYTES + EXTENT_GROWTH * this.extents.length, MAX_EXTENT_BYTES) - this.current.recordBytes
-    );
-  }
-
   add(record: RecordView, payloadSize: number, moment: Moment): void {
-    const { position: start } = record;
-    if (this.room <= 0) {
-      const { previous } = this;
-      this.current = { start, end: start, recordBytes: 0, classes: 0, first: moment, last: moment, previous };
-      this.extents.push(this.current);
+    const { position: start, size } = record;
+    const fullSize = Math.min(FIRST_EXTENT_BYTES + EXTENT_GROWTH * this.extents.length, MAX_EXTENT_BYTES);
+    let extent = this.extents.at(-1);
+    if (!extent || extent.recordBytes >= fullSize) {
+      extent = { start, end: start, recordBytes: 0, classes: 0, first: moment, last: moment, previous: this.previous };
+      this.extents.push(extent);
     }
-    this.current.end = start + payloadSize;
-    this.extend(record.size, classOf(record), moment, moment, moment);
-  }
-
-  /** Adds records that directly follow the last. `final` is the moment of the one that the file has last. */
-  extend(size: number, classes: number, first: Moment, last: Moment, final: Moment): void {
-    const extent = this.current;
-    extent.end += size;
+    extent.end = start + size + payloadSize;
     extent.recordBytes += size;
-    extent.classes |= classes;
-    if (first < extent.first) extent.first = first;
-    if (last > extent.last) extent.last = last;
-    if (first < this.earliest && first !== BEGINNING) this.earliest = first;
-    this.previous = final;
+    extent.classes |= classOf(record);
+    if (moment < extent.first) extent.first = moment;
+    if (moment > extent.last) extent.last = moment;
+    if (moment < this.earliest && moment !== BEGINNING) this.earliest = moment;
+    this.previous = moment;
   }
 }
 

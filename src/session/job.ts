@@ -5,7 +5,6 @@ import type { ImageProblem } from "../machine/images/image.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { OutputSpec } from "../output/formats.js";
 import type { EventAttr } from "../perf-data/attr.js";
-import type { EventMaker } from "./made-events/event-maker.js";
 import type { Survey } from "./survey.js";
 
 /** Which samples are wanted. An absent set keeps all. */
@@ -35,8 +34,6 @@ export interface Job {
   /** Whether an injected file goes without the recorded samples and the switch records. */
   readonly strips: boolean;
   readonly output: OutputSpec;
-  /** Makes trace events from the calls. It is no plain data, so a job that has one gets no workers. */
-  readonly eventMaker?: EventMaker;
 }
 
 /** Part of one queue of a timeless trace, from a PSB to a PSB. */

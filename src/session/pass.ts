@@ -1,13 +1,14 @@
 import type { SamplingPeriod } from "../../decoder/instruction-counter.js";
+import { type Lane, Merge } from "../../synth/copy/merge.js";
 import { CycleSynthesizer } from "../../synth/cycle-synthesizer.js";
 import type { SampleBatch } from "../../synth/sample-batch.js";
-import { type Run, Synthesizer } from "../../synth/synthesizer.js";
+import { Synthesizer } from "../../synth/synthesizer.js";
+import type { PassMemory } from "./code-cache.js";
 import { Contexts } from "./contexts.js";
 import type { Window } from "./job.js";
-import { type Lane, Merge } from "./merge.js";
 import { RecordFeed } from "./record-feed.js";
 import { packetSamplesFor } from "./synthesized-attrs.js";
-import type { PassMemory, Workshop } from "./workshop.js";
+import type { Workshop } from "./workshop.js";
 
 export interface PassOptions {
   /** Rows to decode at once, before the carried state is needed. */
@@ -56,14 +57,13 @@ export class Pass {
   /** Replaces the batch by the next samples. Returns false if they are the window's last. */
   fill(batch: SampleBatch): boolean {
     const { synthesizer, feed } = this.start();
-    const { records, code } = this.shop;
-    const { eventMaker } = this.shop.job;
+    const { records, code, eventMaker } = this.shop;
     batch.clear(this.contexts.list);
     eventMaker?.resume(code, batch);
     while (!batch.isFull) {
       const run = this.merge.next(this.limit);
       if (run && eventMaker) eventMaker.consume(run, synthesizer, batch);
-      else if (run) this.consume(run, synthesizer, batch);
+      else if (run) synthesizer.consumeFrom(this.merge, run, this.limit, batch);
       else if (records.moment === Number.POSITIVE_INFINITY) {
         this.shop.lanes?.close(this.window, this.lanes);
         return false;
@@ -75,13 +75,6 @@ export class Pass {
       }
     }
     return true;
-  }
-
-  private consume(run: Run, synthesizer: Synthesizer, batch: SampleBatch): void {
-    const { merge, limit } = this;
-    if (synthesizer.copyBranches(run, merge.heap, limit, batch)) return merge.followHeap();
-    synthesizer.consume(run, batch);
-    if (merge.heap.size > 1 && synthesizer.mayRunAhead) while (merge.extend(limit) && synthesizer.runAhead(run));
   }
 
   private start(): { synthesizer: Synthesizer; feed: RecordFeed } {
@@ -97,7 +90,7 @@ export class Pass {
         blocks: code.blocks,
         facts: code.facts,
         plainBranches: code.plainBranches,
-        tellsSteps: job.output.format === "steps" || job.eventMaker !== undefined,
+        tellsSteps: job.output.format === "steps" || this.shop.eventMaker !== undefined,
         keeps: code.keeps,
         copier: code.copier,
         packetSamples: packetSamplesFor(job, carry),

@@ -1,8 +1,9 @@
 import { joinAddress } from "../../decoder/code.js";
 import { ItraceError } from "../errors.js";
 import type { Moment } from "../machine/history.js";
-import { type Sideband, SidebandCollector } from "../machine/sideband.js";
-import { type EventAttr, SampleType } from "../perf-data/attr.js";
+import type { MachineInputs } from "../machine/inputs.js";
+import { SidebandCollector } from "../machine/sideband.js";
+import { SampleType } from "../perf-data/attr.js";
 import { type IntelPtInfo, parseAuxtraceInfo, parseIntelPtInfo } from "../perf-data/auxtrace.js";
 import { createIdentity, EventTable } from "../perf-data/event-table.js";
 import { buildIdsOf, cpuidOf } from "../perf-data/features.js";
@@ -18,25 +19,15 @@ import { Moments } from "./moments.js";
 import type { Queue } from "./queue.js";
 import { QueueCollector, queuesOfSamples } from "./queue-collector.js";
 import { findSchedSwitch, type SchedSwitch } from "./sched-switch.js";
-import { isOfSwitch, SwitchRuns } from "./switch-runs.js";
 import type { MomentRange } from "./time-ranges.js";
-import { firstUsableClock, type TraceSetup, type TscClock, traceSetupOf } from "./trace-setup.js";
+import { firstUsableClock, type TraceSetup, traceSetupOf } from "./trace-setup.js";
 
 /** What one pass over a recording's records finds. It is plain data, is never changed, and is all that a worker needs. */
-export interface Survey {
+export interface Survey extends MachineInputs {
   readonly file: { readonly fd: number; readonly size: number; readonly name: string };
-  readonly attrs: readonly EventAttr[];
-  readonly features: ReadonlyMap<number, Uint8Array>;
-  /** By path. */
-  readonly buildIds: ReadonlyMap<string, string>;
-  readonly originSeconds: number;
-  /** Whether moments are times, and not offsets. */
-  readonly isTimed: boolean;
-  readonly tscClock: TscClock | undefined;
   /** From the first time of any record to the last. */
   readonly span: MomentRange;
   readonly extents: readonly Extent[];
-  readonly sideband: Sideband;
   /** The kind of hardware trace, if there is one. */
   readonly auxtraceType: number | undefined;
   /** Undefined unless the trace is Intel PT. */
@@ -78,7 +69,6 @@ class Surveyor {
   private readonly sideband = new SidebandCollector();
   private readonly queues = new QueueCollector();
   private readonly auxSamples: AuxSamples | undefined;
-  private readonly switchRuns: SwitchRuns | undefined;
   private auxtraceType: number | undefined;
   private info: IntelPtInfo | undefined;
   private timeConv: TimeConv | undefined;
@@ -94,14 +84,11 @@ class Surveyor {
     this.moments = new Moments(events, this.origin, this.isTimed);
     this.cursor = new RecordCursor(data.source, data.dataStart, data.dataEnd);
     this.auxSamples = attrs.some((attr) => attr.sampleType & SampleType.Aux) ? new AuxSamples(events) : undefined;
-    this.switchRuns = this.isTimed
-      ? new SwitchRuns(this.cursor, events, this.origin, this.moments, this.extents, this.sideband)
-      : undefined;
   }
 
   /** Returns false at the end. */
   readSome(): boolean {
-    const { cursor, moments, extents, sideband, queues, switchRuns } = this;
+    const { cursor, moments, extents, sideband, queues } = this;
     for (let count = 0; count < RECORDS_PER_TURN; count++) {
       if (!cursor.next()) return false;
       const moment = moments.place(cursor);
@@ -114,7 +101,6 @@ class Surveyor {
         if (cursor.type >= RecordType.FirstUser) this.readDescription();
         if (sideband.count > MAX_CHANGES) throw this.tooMany(MAX_CHANGES, "records of threads and mappings");
         if (queues.count > MAX_QUEUES) throw this.tooMany(MAX_QUEUES, "trace buffers");
-        if (switchRuns && isOfSwitch(cursor.type)) count += switchRuns.read();
       }
     }
     return true;

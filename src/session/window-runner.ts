@@ -4,10 +4,13 @@ import { countsInstructions } from "../../synth/synthesizer.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
 import type { Encoder } from "../output/encoder.js";
 import { createEncoder } from "../output/formats.js";
-import type { Grain } from "./grain.js";
+import { EarlierLines } from "../output/text/earlier-lines.js";
+import type { CodeCache, PassMemory } from "./code-cache.js";
 import type { Job, Window, WindowReport } from "./job.js";
+import type { EventMaker } from "./made-events/event-maker.js";
 import { Pass } from "./pass.js";
-import { type CodeCache, type PassMemory, Workshop } from "./workshop.js";
+import type { Grain } from "./workshop.js";
+import { Workshop } from "./workshop.js";
 
 /** How workers hand the carried state on from window to window. */
 export interface Relay {
@@ -36,6 +39,8 @@ const MAX_HELD_BATCHES = 96;
 export class WindowRunner {
   private readonly shop: Workshop;
   private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
+  /** It outlasts the encoder, which is replaced with the code cache. */
+  private readonly earlierLines = new EarlierLines();
   /** The window that `Relay.takeNext` gave. */
   private ahead: Decoded | undefined;
 
@@ -43,8 +48,9 @@ export class WindowRunner {
     job: Job,
     private readonly out: ChunkWriter,
     grain: Grain,
+    eventMaker?: EventMaker,
   ) {
-    this.shop = new Workshop(job, out, grain);
+    this.shop = new Workshop(job, out, grain, eventMaker);
   }
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
@@ -125,7 +131,14 @@ export class WindowRunner {
     const { job, code, origin } = this.shop;
     if (this.encoding?.code !== code) {
       const { sites, blocks, facts } = code;
-      const encoder = createEncoder(job.output, { events: job.events, sites, blocks, facts, origin });
+      const encoder = createEncoder(job.output, {
+        events: job.events,
+        sites,
+        blocks,
+        facts,
+        origin,
+        earlierLines: this.earlierLines,
+      });
       this.encoding = { code, encoder };
     }
     return this.encoding.encoder;

@@ -5,10 +5,10 @@ import { Arena } from "../../decoder/arena.js";
 import type { Changes } from "../../synth/carry.js";
 import { ItraceError } from "../errors.js";
 import { CHUNK_BYTES, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
-import { COARSE, FINE } from "./grain.js";
 import type { Window } from "./job.js";
 import { type Relay, runToEnd, WindowRunner } from "./window-runner.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./worker-protocol.js";
+import { COARSE, FINE } from "./workshop.js";
 
 class WindowWorker implements ChunkSupply, Relay {
   readonly arena = new Arena();

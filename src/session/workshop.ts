@@ -1,54 +1,32 @@
 import type { Arena } from "../../decoder/arena.js";
-import { BlockTable } from "../../decoder/blocks.js";
-import type { DecoderMemory } from "../../decoder/decoder-memory.js";
-import { type Site, SiteTable } from "../../decoder/sites.js";
+import { Capacity } from "../../synth/batch-layout.js";
 import { Carry } from "../../synth/carry.js";
-import { BranchCopier } from "../../synth/copy/branch-copier.js";
-import { LaneHeap } from "../../synth/copy/lane-heap.js";
-import { SampleBatch } from "../../synth/sample-batch.js";
-import { CodeFacts } from "../../synth/stacks/code-facts.js";
-import { PlainBranches } from "../../synth/stacks/fast-path/plain-branches.js";
-import { neededRows } from "../../synth/synthesizer.js";
-import { keepsStacks } from "../../synth/threads.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../byte-source.js";
 import type { Machine } from "../machine/machine.js";
-import type { Mapping } from "../machine/mapping.js";
 import { openMachine } from "../machine/open-machine.js";
 import type { ChunkWriter } from "../output/chunk-writer.js";
 import { EventTable } from "../perf-data/event-table.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import { ImageGuide } from "./code-guide.js";
+import { type CodeCache, newCodeCache } from "./code-cache.js";
 import { DebugLog } from "./debug-log.js";
-import type { Grain } from "./grain.js";
 import type { Job } from "./job.js";
 import { LaneFactory } from "./lanes.js";
+import type { EventMaker } from "./made-events/event-maker.js";
 import { Moments } from "./moments.js";
-import { RecordedSamples } from "./recorded-samples.js";
-import { addressFilter } from "./selection.js";
 import { WindowRecords } from "./window-records.js";
 
-/** All that is keyed by site. It is started afresh when it has grown too large, which keeps memory flat. */
-export interface CodeCache {
-  readonly sites: SiteTable<Mapping>;
-  readonly blocks: BlockTable;
-  readonly facts: CodeFacts;
-  readonly plainBranches: PlainBranches | undefined;
-  readonly keeps: ((ip: Site) => boolean) | undefined;
-  readonly samples: RecordedSamples;
-  readonly copier: BranchCopier | undefined;
-  /** In the arena of the blocks, and so of an age with them. */
-  readonly batches: SampleBatch[];
-  /** For two passes at once. */
-  readonly memories: readonly PassMemory[];
+/** How much each stage does before it hands over to the next. The output does not depend on it. */
+export interface Grain {
+  /** Shared among the queues. */
+  readonly rows: number;
+  readonly samples: number;
 }
 
-/** What one pass after another reuses, since an arena takes nothing back. */
-export interface PassMemory {
-  /** By the rank of the lane. */
-  readonly decoders: DecoderMemory[];
-  readonly heap: LaneHeap;
-}
+/** Touches little memory, which is what counts in a short run, or where whole windows are held anyway. */
+export const FINE: Grain = { rows: 8192, samples: Capacity.UsualSamples };
+/** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
+export const COARSE: Grain = { rows: 1 << 18, samples: Capacity.Samples };
 
 const MAX_SITES = 500_000;
 
@@ -70,6 +48,7 @@ export class Workshop {
     readonly job: Job,
     out: ChunkWriter,
     readonly grain: Grain,
+    readonly eventMaker: EventMaker | undefined,
   ) {
     const { survey } = job;
     const { trace } = survey;
@@ -83,7 +62,7 @@ export class Workshop {
     this.records = new WindowRecords(job, file, new Moments(this.events, this.origin, survey.isTimed));
     this.lanes =
       trace && job.decoding !== "none" ? new LaneFactory(job, trace, file, this.timebase, this.log) : undefined;
-    this.code = this.newCodeCache();
+    this.code = newCodeCache(this.job, this.arena, this.events, this.grain.samples);
   }
 
   get isCrowded(): boolean {
@@ -94,30 +73,6 @@ export class Workshop {
   tidy(): void {
     if (!this.isCrowded) return;
     this.arena.clear();
-    this.code = this.newCodeCache();
-  }
-
-  private newCodeCache(): CodeCache {
-    const { options, selection, survey } = this.job;
-    const { arena } = this;
-    const sites = new SiteTable<Mapping>(arena);
-    const facts = new CodeFacts(sites, new ImageGuide(sites));
-    const keeps = addressFilter(selection, sites);
-    const blocks = new BlockTable(sites, {
-      returnCompression: survey.trace?.returnCompression ?? true,
-      rows: neededRows(options, facts),
-    });
-    const samples = new RecordedSamples(this.events, sites, keeps);
-    return {
-      sites,
-      blocks,
-      facts,
-      plainBranches: keepsStacks(options) ? PlainBranches.create(arena) : undefined,
-      keeps,
-      samples,
-      copier: BranchCopier.create(arena),
-      batches: [new SampleBatch(arena, this.grain.samples)],
-      memories: [0, 1].map(() => ({ decoders: [], heap: new LaneHeap(arena) })),
-    };
+    this.code = newCodeCache(this.job, this.arena, this.events, this.grain.samples);
   }
 }

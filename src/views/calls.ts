@@ -3,7 +3,6 @@ import type { CalledFunction, CallingThread, CallSource } from "../../synth/call
 import { type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
 import { Doubt } from "../../synth/calls/step-kinds.js";
 import { faultOf } from "../../synth/trace-errors.js";
-import type { Summary } from "../library/summary.js";
 
 /** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
 export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";
@@ -35,12 +34,6 @@ export interface Call {
   readonly inferred: boolean;
   /** It is a guess, or was open across a gap, and no return has confirmed it. */
   readonly unconfirmed: boolean;
-}
-
-export interface SummarizedCalls extends CallSource {
-  /** There once the steps have been read. */
-  readonly summary?: Summary | undefined;
-  readonly notices?: readonly string[];
 }
 
 /** What the numbers in a frame stand for. */

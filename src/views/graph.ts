@@ -4,13 +4,13 @@ import type { CallListener, ThreadPosition } from "../../synth/calls/assembler.j
 import type { CallSource } from "../../synth/calls/call-steps.js";
 import { type CallStack, type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
 import { Doubt, Ending } from "../../synth/calls/step-kinds.js";
-import type { Destination } from "../output/destination.js";
+import type { Sink } from "../output/destination.js";
 import { escapeText } from "../output/text/escape.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import { fateOf, gapText, remarksOn } from "./calls.js";
-import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
+import type { CallPass } from "./view.js";
 
-export interface GraphOptions extends ViewOptions {
+export interface GraphStyle {
   /** Prints the time column to the nanosecond. */
   readonly nanoseconds?: boolean;
 }
@@ -21,15 +21,9 @@ const NO_DURATION = " ".repeat(13);
 /** The kernel's marks for long calls, by nanoseconds. */
 const MARKS = Object.entries({ $: 1e9, "@": 1e8, "*": 1e7, "#": 1e6, "!": 1e5, "+": 1e4 });
 
-/** Writes the indented calls with their durations. */
-export async function printGraph(
-  input: CallInput,
-  destination: Destination,
-  options: GraphOptions = {},
-): Promise<ViewSummary> {
-  const pass = new CallPass(input, options);
-  const graph = new GraphText(pass.source, pass.unit, options.nanoseconds ? 9 : 6);
-  return pass.writeTo(destination, (sink) => pass.run(graph, () => sink.write(Buffer.from(graph.take()))));
+export function writeGraph(pass: CallPass, sink: Sink, { nanoseconds }: GraphStyle): Promise<void> {
+  const graph = new GraphText(pass.source, pass.unit, nanoseconds ? 9 : 6);
+  return pass.run(graph, () => sink.write(Buffer.from(graph.take())));
 }
 
 class GraphText implements CallListener {

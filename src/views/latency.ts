@@ -3,13 +3,13 @@ import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import type { Frame } from "../../synth/calls/frame.js";
 import type { StackId, StackTree } from "../../synth/calls/stack-tree.js";
 import { ItraceError } from "../errors.js";
-import type { Destination } from "../output/destination.js";
+import type { Sink } from "../output/destination.js";
 import { escapeText } from "../output/text/escape.js";
 import { amountText, secondsText, symbolOf, type Unit } from "./amounts.js";
 import { type Call, callOf, remarksOn } from "./calls.js";
-import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
+import type { CallPass } from "./view.js";
 
-export interface LatencyOptions extends ViewOptions {
+export interface LatencySettings {
   /** The functions to measure. Each is a name or a glob. */
   readonly functions: readonly string[];
   /** How many of the slowest calls to give. The default is 5. */
@@ -30,14 +30,13 @@ export interface SlowCall extends Call {
   readonly time: string | undefined;
 }
 
-export interface Latency {
+export interface Latencies {
   readonly unit: Unit;
   /** From the first that has a call to the last. Each is about twice as wide as the one before. */
   readonly buckets: readonly LatencyBucket[];
   /** How many calls were seen only in part. They are in no bucket, but may be among the slowest. */
   readonly partial: number;
   readonly slowest: readonly SlowCall[];
-  readonly summary: ViewSummary;
 }
 
 const BAR_WIDTH = 46;
@@ -46,26 +45,16 @@ const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3, ns: 1 });
 /** 0, 1, 2, 4 … 512, 1000, 2000, 4000 …, so that every bound is a round number of its unit. */
 const BOUNDS = [0, ...Array.from({ length: 70 }, (_, at) => 1000 ** Math.floor(at / 10) * 2 ** (at % 10))];
 
-/** How long the calls of some functions take, and which are the slowest. */
-export async function latencyOf(input: CallInput, options: LatencyOptions): Promise<Latency> {
-  return measure(new CallPass(input, options), options);
+export async function writeLatency(pass: CallPass, sink: Sink, settings: LatencySettings): Promise<void> {
+  const latency = await measureLatency(pass, settings);
+  const slowest = latency.slowest.map((call) => slowCallText(call, latency.unit));
+  await sink.write(Buffer.from([histogramText(latency), ...slowest].join("\n")));
 }
 
-/** Writes the histogram and the slowest calls. */
-export async function printLatency(
-  input: CallInput,
-  destination: Destination,
-  options: LatencyOptions,
-): Promise<ViewSummary> {
-  const pass = new CallPass(input, options);
-  return pass.writeTo(destination, async (sink) => {
-    const latency = await measure(pass, options);
-    const slowest = latency.slowest.map((call) => slowCallText(call, latency.unit));
-    await sink.write(Buffer.from([histogramText(latency), ...slowest].join("\n")));
-  });
-}
-
-async function measure(pass: CallPass, { functions, slowest: wanted = 5 }: LatencyOptions): Promise<Latency> {
+export async function measureLatency(
+  pass: CallPass,
+  { functions, slowest: wanted = 5 }: LatencySettings,
+): Promise<Latencies> {
   if (functions.length === 0) throw new ItraceError("USAGE", "latency needs a function to measure");
   const isMeasured = pass.matcherOf(functions);
   const counts = BOUNDS.map(() => 0);
@@ -89,7 +78,7 @@ async function measure(pass: CallPass, { functions, slowest: wanted = 5 }: Laten
   const buckets = counts
     .map((count, at) => ({ from: BOUNDS[at], to: BOUNDS[at + 1], count }))
     .slice(counts.findIndex(Boolean), counts.findLastIndex(Boolean) + 1);
-  return { unit, buckets, partial, slowest: calls, summary: pass.summary() };
+  return { unit, buckets, partial, slowest: calls };
 }
 
 /** Its stack is read last, when all its callers are known. */
@@ -118,7 +107,7 @@ class Slowest {
   }
 }
 
-function histogramText({ buckets, partial, unit }: Latency): string {
+function histogramText({ buckets, partial, unit }: Latencies): string {
   const all = buckets.reduce((sum, { count }) => sum + count, 0);
   const rows = buckets.map((bucket) => {
     const bar = "#".repeat(Math.ceil((BAR_WIDTH * bucket.count) / all));

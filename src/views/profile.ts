@@ -1,48 +1,40 @@
 import type { CalledFunction } from "../../synth/calls/call-steps.js";
 import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
 import { ItraceError } from "../errors.js";
-import type { Destination } from "../output/destination.js";
+import type { Sink } from "../output/destination.js";
 import { escapeJson } from "../output/json/escape.js";
 import { escapeText } from "../output/text/escape.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
-import { PROFILE_ORDERS, type ProfileOrder } from "./choices.js";
-import { type CallInput, CallPass, type ViewOptions, type ViewSummary } from "./view.js";
+import type { CallPass } from "./view.js";
 
-export interface ProfileOptions extends ViewOptions {
+export const PROFILE_ORDERS = ["total", "self", "untraced", "calls", "mean", "p50", "p99", "max", "name"] as const;
+export type ProfileOrder = (typeof PROFILE_ORDERS)[number];
+
+export interface ProfileSettings {
   /** The greatest first, or by name. The default is `total`. */
   readonly sort?: ProfileOrder;
 }
 
 export interface FunctionProfile extends CalledFunction, FunctionTotal {}
 
-export interface Profile {
+export interface ProfileTable {
   readonly unit: Unit;
   readonly functions: readonly FunctionProfile[];
-  readonly summary: ViewSummary;
 }
 
 const AMOUNTS = ["total", "self", "untraced", "mean", "p50", "p99", "max"] as const;
 
-/** Sums the calls of each function. */
-export async function profileOf(input: CallInput, options: ProfileOptions = {}): Promise<Profile> {
-  return measure(new CallPass(input, options), options);
+export async function writeProfile(
+  pass: CallPass,
+  sink: Sink,
+  settings: ProfileSettings & { json?: boolean },
+): Promise<void> {
+  const { unit, functions } = await measureProfile(pass, settings);
+  const text = settings.json ? `${escapeJson(JSON.stringify({ unit, functions }))}\n` : tableOf(functions, unit);
+  await sink.write(Buffer.from(text));
 }
 
-/** Writes the profile as a table, or as JSON. */
-export async function printProfile(
-  input: CallInput,
-  destination: Destination,
-  options: ProfileOptions & { readonly json?: boolean } = {},
-): Promise<ViewSummary> {
-  const pass = new CallPass(input, options);
-  return pass.writeTo(destination, async (sink) => {
-    const { unit, functions } = await measure(pass, options);
-    const text = options.json ? `${escapeJson(JSON.stringify({ unit, functions }))}\n` : tableOf(functions, unit);
-    await sink.write(Buffer.from(text));
-  });
-}
-
-async function measure(pass: CallPass, { sort = "total" }: ProfileOptions): Promise<Profile> {
+export async function measureProfile(pass: CallPass, { sort = "total" }: ProfileSettings): Promise<ProfileTable> {
   if (!PROFILE_ORDERS.includes(sort)) {
     throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
   }
@@ -54,7 +46,7 @@ async function measure(pass: CallPass, { sort = "total" }: ProfileOptions): Prom
   });
   const keyOf = (row: FunctionProfile): number => (sort === "name" ? 0 : (row[sort] ?? -1));
   functions.sort((a, b) => keyOf(b) - keyOf(a) || compareText(a.name, b.name) || compareText(a.file, b.file));
-  return { unit: pass.unit, functions, summary: pass.summary() };
+  return { unit: pass.unit, functions };
 }
 
 function compareText(a: string, b: string): number {

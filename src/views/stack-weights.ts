@@ -6,7 +6,10 @@ import type { CalledFunction, CallSource } from "../../synth/calls/call-steps.js
 import type { CallStack, Frame } from "../../synth/calls/frame.js";
 import { PerStack } from "../../synth/calls/per-stack.js";
 import { NO_STACK, type StackId, StackTree } from "../../synth/calls/stack-tree.js";
-import type { Weight } from "./choices.js";
+
+/** `time` is traced time. `untraced` is the rest, such as the time off the processor. */
+export const WEIGHTS = ["time", "instructions", "untraced", "calls"] as const;
+export type Weight = (typeof WEIGHTS)[number];
 
 const enum Column {
   Time,

@@ -1,22 +1,13 @@
-// What all views share: their input, their options, and one pass over the calls.
+// What all views share: their options, and one pass over the calls.
 
 import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
-import type { CalledFunction } from "../../synth/calls/call-steps.js";
+import type { CalledFunction, CallSource } from "../../synth/calls/call-steps.js";
 import { compileGlob } from "../../synth/filter/glob.js";
 import { ItraceError } from "../errors.js";
-import type { KernelTrace } from "../library/kernel-trace.js";
-import type { RunOptions } from "../library/options.js";
-import type { Recording } from "../library/recording.js";
-import type { Summary } from "../library/summary.js";
-import { type Destination, type Sink, withSink } from "../output/destination.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
-import type { SummarizedCalls } from "./calls.js";
-
-/** What a view reads. */
-export type CallInput = Recording | KernelTrace;
 
 /** The time of a call that these leave out counts as its caller's own. */
-export interface ViewOptions extends RunOptions {
+export interface ScopeOptions {
   /** Only calls of these functions, and the calls inside them. Each is a name or a glob. */
   readonly roots?: readonly string[];
   /** Only this many levels of calls. */
@@ -25,28 +16,20 @@ export interface ViewOptions extends RunOptions {
   readonly minDuration?: Duration;
 }
 
-export interface ViewSummary extends Summary {
-  /** What a user may not expect, such as lost events or a name that matched no function. One sentence each. */
-  readonly notices: readonly string[];
-}
-
-/** One reading of an input. */
+/** One reading of a source of calls. */
 export class CallPass {
-  readonly source: SummarizedCalls;
   readonly unit: Unit;
   readonly scope: Scope;
   private readonly patterns: string[] = [];
 
   constructor(
-    input: CallInput,
-    private readonly options: ViewOptions,
+    readonly source: CallSource,
+    { roots, depth, minDuration = 0 }: ScopeOptions,
   ) {
-    const { roots, depth, minDuration = 0 } = options;
     if (depth !== undefined && !(Number.isInteger(depth) && depth >= 1)) {
       throw new ItraceError("USAGE", `bad depth ${depth}: expected a whole number from 1`);
     }
-    this.source = input.callSource(options);
-    this.unit = this.source.hasTime ? "nanoseconds" : "instructions";
+    this.unit = source.hasTime ? "nanoseconds" : "instructions";
     const isRoot = roots?.length ? this.matcherOf(roots) : undefined;
     this.scope = { isRoot, depth, minTotal: amountOf(minDuration, this.unit) };
   }
@@ -67,19 +50,11 @@ export class CallPass {
     for await (const _ of new CallAssembler(listener, this.scope).read(this.source)) await afterBatch?.();
   }
 
-  async writeTo(destination: Destination, produce: (sink: Sink) => Promise<void>): Promise<ViewSummary> {
-    await withSink(destination, { inputs: this.source.inputs ?? [], signal: this.options.signal }, produce);
-    return this.summary();
-  }
-
-  summary(): ViewSummary {
-    const { summary = { errors: [], missing: [] }, notices = [], functions } = this.source;
-    const unmatched = this.patterns.filter((pattern) => !functions.some(nameTestOf(pattern)));
+  /** Once it has run: a sentence for each pattern that matched no function. */
+  get notices(): string[] {
+    const unmatched = this.patterns.filter((pattern) => !this.source.functions.some(nameTestOf(pattern)));
     const advice = "it did not run, is inlined, or has another name; a glob such as '*name*' may find it";
-    return {
-      ...summary,
-      notices: [...notices, ...unmatched.map((name) => `no call of '${name}' was seen: ${advice}`)],
-    };
+    return unmatched.map((name) => `no call of '${name}' was seen: ${advice}`);
   }
 }
 

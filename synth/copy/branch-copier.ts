@@ -22,6 +22,8 @@ interface Kernel {
 
 /** Runs branches.as.ts. The rows and the batches must lie in its arena. */
 export class BranchCopier {
+  private mask = 0;
+
   private constructor(
     private readonly kernel: Kernel,
     private readonly registers: RegisterFile,
@@ -48,11 +50,16 @@ export class BranchCopier {
     reals[Real.PerSplit] = timebase.perSplit;
   }
 
+  /** Only branches with one of these `BranchFlag`s give samples. */
+  select(mask: number): void {
+    this.mask = mask;
+  }
+
   /**
-   * Takes branches from all lanes in their order, and adds a sample for each with a flag of `mask`. It stops at the tick
+   * Takes branches from all lanes in their order, and adds a sample for each with a selected flag. It stops at the tick
    * `limit`, at a row that is no branch, and where a lane's rows end or the batch is full.
    */
-  copy({ entries, size, standings }: LaneHeap, limit: number, batch: SampleBatch, mask: number): void {
+  copy({ entries, size, standings }: LaneHeap, limit: number, batch: SampleBatch): void {
     const { address, length, room } = batch;
     batch.length = this.kernel.copyBranches(
       this.registers.address,
@@ -63,7 +70,7 @@ export class BranchCopier {
       address,
       length,
       length + room,
-      mask,
+      this.mask,
     );
   }
 }

@@ -2,7 +2,7 @@ import { Exit } from "../../decoder/block-layout.js";
 import { type BlockTable, exitOf } from "../../decoder/blocks.js";
 import type { AddressSpace } from "../../decoder/code.js";
 import type { FlowBatch } from "../../decoder/flow.js";
-import { PacketType } from "../../decoder/packet.js";
+import { PacketType } from "../../decoder/packet-type.js";
 import { BranchFlag, RowKind } from "../../decoder/row-layout.js";
 import { NO_SITE, type Site } from "../../decoder/sites.js";
 import { Ending } from "../calls/step-kinds.js";

@@ -1,16 +1,16 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
+import { BlockBuilder } from "../../decoder/block-builder.js";
 import { Block, Head } from "../../decoder/block-layout.js";
 import { BlockTable } from "../../decoder/blocks.js";
 import { CodeMode } from "../../decoder/code.js";
-import { FastPath } from "../../decoder/fast-path/fast-path.js";
 import { BranchFlag } from "../../decoder/row-layout.js";
 import { SiteTable } from "../../decoder/sites.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { SAMPLE_RECORDING } from "../support/itrace.js";
 
-const builds = vi.spyOn(FastPath.prototype, "build");
+const builds = vi.spyOn(BlockBuilder.prototype, "build");
 
 /** The block that starts at every byte of some code, by addresses. */
 function blocksOf(code: Uint8Array, start: bigint, mode: CodeMode) {

@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test, vi } from "vitest";
-import { FastPath } from "../../decoder/fast-path/fast-path.js";
+import { FastRun } from "../../decoder/fast-path/fast-path.js";
 import { recordProgram } from "../script/support.js";
 import { decodeFlow, withoutWebAssembly } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
@@ -12,7 +12,7 @@ import { recordScenario } from "../support/model/scenario.js";
 
 const { numRuns } = fuzzRuns(25);
 const letters = fc.constantFrom("cre", "be", "bepx", "ei7ig4l4", "bei200ns", "beZ", "cri1i", "ei3usg");
-const runs = vi.spyOn(FastPath.prototype, "run");
+const runs = vi.spyOn(FastRun.prototype, "run");
 
 const outputsOf = (recording: Recorded, itrace: string) => async () => [
   await textOf(recording, { itrace, fields: "+flags", nanoseconds: true }).catch(String),

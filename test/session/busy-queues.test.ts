@@ -4,7 +4,7 @@ import { expect, test, vi } from "vitest";
 import { memorySource } from "../../src/byte-source.js";
 import { RecordType } from "../../src/perf-data/record.js";
 import { RecordCursor } from "../../src/perf-data/record-cursor.js";
-import { Synthesizer } from "../../synth/synthesizer.js";
+import { Merge } from "../../synth/copy/merge.js";
 import { generateRecording } from "../bench/generate.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { linesOf, textOf } from "../support/itrace.js";
@@ -13,7 +13,8 @@ import { recordScenario } from "../support/model/scenario.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const busy = generateRecording(temporaryFolder(), { bytes: 150_000, cpus: 11, threads: 30, switches: 600 });
-const runAhead = vi.spyOn(Synthesizer.prototype, "runAhead");
+const realRunAhead = Merge.prototype.runAhead;
+const runAhead = vi.spyOn(Merge.prototype, "runAhead");
 
 test.each([{}, { tids: [1001, 1007] }, { cpus: [0, 3, 4] }])(
   "many processors take turns by time, with and without WebAssembly: %o",
@@ -29,10 +30,17 @@ test.each([{}, { tids: [1001, 1007] }, { cpus: [0, 3, 4] }])(
 );
 
 async function expectSameChainsInTurns(recording, options) {
-  runAhead.mockReset();
+  let ranAhead = false;
+  runAhead.mockImplementation(function (limit, follow) {
+    realRunAhead.call(this, limit, (span) => {
+      const first = span.at;
+      const goesOn = follow(span);
+      ranAhead ||= span.at > first;
+      return goesOn;
+    });
+  });
   const ahead = await textOf(recording, options);
-  const ranAhead = runAhead.mock.results.some(({ value }) => value);
-  runAhead.mockReturnValue(false);
+  runAhead.mockImplementation(() => {});
   expect(linesOf(ahead)).toEqual(linesOf(await textOf(recording, { ...options, jobs: 1 })));
   return ranAhead;
 }

@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { exportCalls, profileOf } from "../../src/index.js";
 import { callsOf } from "../../src/views/calls.js";
-import { exportCalls } from "../../src/views/export.js";
-import { profileOf } from "../../src/views/profile.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { inputOf, listOf, outputOf } from "./steps.js";
 

@@ -3,7 +3,7 @@ import { gunzipSync } from "node:zlib";
 import { parquetReadObjects } from "hyparquet";
 import { Profile } from "pprof-format";
 import { describe, expect, it } from "vitest";
-import { exportCalls } from "../../src/views/export.js";
+import { exportCalls } from "../../src/index.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { slicesOf } from "./perfetto-reader.js";
 import { inputOf, outputOf } from "./steps.js";

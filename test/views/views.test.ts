@@ -1,7 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { printGraph } from "../../src/views/graph.js";
-import { latencyOf, printLatency } from "../../src/views/latency.js";
-import { printProfile, profileOf } from "../../src/views/profile.js";
+import { latencyOf, printGraph, printLatency, printProfile, profileOf } from "../../src/index.js";
 import { inputOf, outputOf } from "./steps.js";
 
 const PROGRAM = "0 +main, 1000 +parse, 2000 +lex, 2500 -lex, 3000 +lex, 23000 -lex unwound, 24000 -parse, 25000 -main";

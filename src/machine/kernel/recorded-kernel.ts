@@ -1,7 +1,7 @@
 import { osReleaseOf } from "../../perf-data/features.js";
 import { CpuMode } from "../../perf-data/record.js";
 import type { Mmap } from "../../perf-data/sideband.js";
-import type { Survey } from "../../session/survey.js";
+import type { MachineInputs } from "../inputs.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel-files.js";
 
 export function isKernelMmap(mmap: Mmap): boolean {
@@ -9,7 +9,7 @@ export function isKernelMmap(mmap: Mmap): boolean {
 }
 
 /** The kernel's MMAP record has a symbol's name at the end of its path, and that symbol's address as its offset. */
-export function recordedKernelOf({ sideband, buildIds, features }: Survey): RecordedKernel {
+export function recordedKernelOf({ sideband, buildIds, features }: MachineInputs): RecordedKernel {
   const change = sideband.changes.find(
     (it) => it.kind === "mmap" && isKernelMmap(it.mmap) && it.mmap.path.startsWith(KERNEL_NAME),
   );

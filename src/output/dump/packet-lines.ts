@@ -1,4 +1,5 @@
-import { Packet, PacketType, PSB_SIZE } from "../../../decoder/packet.js";
+import { Packet, PSB_SIZE } from "../../../decoder/packet.js";
+import { PacketType } from "../../../decoder/packet-type.js";
 import { type ByteSource, readBytes } from "../../byte-source.js";
 import type { Span } from "../../session/overlap.js";
 import { packetText } from "./packet-text.js";

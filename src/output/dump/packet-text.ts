@@ -1,4 +1,5 @@
-import { type Packet, PacketType } from "../../../decoder/packet.js";
+import type { Packet } from "../../../decoder/packet.js";
+import { PacketType } from "../../../decoder/packet-type.js";
 
 const hex = (value: number | bigint): string => `0x${value.toString(16)}`;
 const hex2 = (value: number): string => `0x${value.toString(16).padStart(2, "0")}`;

@@ -1,6 +1,6 @@
 import type { CallListener } from "../../../synth/calls/assembler.js";
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
-import type { Weight } from "../../views/choices.js";
+import type { Weight } from "../../views/stack-weights.js";
 import { StackWeights } from "../../views/stack-weights.js";
 import type { CallPass } from "../../views/view.js";
 import { escapeText } from "../text/escape.js";

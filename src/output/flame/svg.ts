@@ -1,4 +1,4 @@
-import type { Weight } from "../../views/choices.js";
+import type { Weight } from "../../views/stack-weights.js";
 import type { CallPass } from "../../views/view.js";
 import type { Sink } from "../destination.js";
 import { type FlameFrame, type Flames, flamesOf } from "./frames.js";

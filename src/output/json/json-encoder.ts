@@ -4,7 +4,6 @@ import { RecordType } from "../../perf-data/record.js";
 import { parseComm, parseMmap, parseSwitch, parseTask } from "../../perf-data/sideband.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, Legend } from "../encoder.js";
-import { EarlierLines } from "../text/earlier-lines.js";
 import { fieldsFor, type TextOptions } from "../text/fields.js";
 import { writeText } from "../text/pieces.js";
 import { hexOf } from "../text/places.js";
@@ -29,7 +28,6 @@ export class JsonEncoder implements Encoder {
   /** For each event. */
   private readonly members: Members[][];
   private readonly records: ShownRecordReader;
-  private readonly earlier: EarlierLines;
 
   constructor(
     private readonly options: TextOptions,
@@ -48,7 +46,6 @@ export class JsonEncoder implements Encoder {
       }),
     );
     this.records = new ShownRecordReader(legend.events);
-    this.earlier = EarlierLines.of(options);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
@@ -91,6 +88,8 @@ export class JsonEncoder implements Encoder {
 
   private timeOf(time: number): string | undefined {
     if (time === NO_TIME) return undefined;
-    return String(this.options.timeSince ? this.earlier.elapsed(time) : this.legend.origin.absolute(time));
+    return String(
+      this.options.timeSince ? this.legend.earlierLines.elapsed(time, this.options) : this.legend.origin.absolute(time),
+    );
   }
 }

@@ -1,7 +1,8 @@
 // The wording of the debug log.
 
 import type { FlowBatch } from "../../../decoder/flow.js";
-import { type Packet, PacketType } from "../../../decoder/packet.js";
+import type { Packet } from "../../../decoder/packet.js";
+import { PacketType } from "../../../decoder/packet-type.js";
 import { BranchFlag, RowKind } from "../../../decoder/row-layout.js";
 import type { SiteTable } from "../../../decoder/sites.js";
 import type { ThreadContext } from "../../../synth/sample-batch.js";

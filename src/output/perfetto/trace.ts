@@ -2,7 +2,7 @@ import type { CallListener, ThreadPosition } from "../../../synth/calls/assemble
 import type { CallSource } from "../../../synth/calls/call-steps.js";
 import type { CallStack, Frame } from "../../../synth/calls/frame.js";
 import { PerStack } from "../../../synth/calls/per-stack.js";
-import type { TraceEvent } from "../../library/events.js";
+import type { StepOwner } from "../../../synth/stacks/step-log.js";
 import { fateOf, gapText, remarksOn } from "../../views/calls.js";
 import type { CallPass } from "../../views/view.js";
 import type { Sink } from "../destination.js";
@@ -16,9 +16,16 @@ const FIRST_FUNCTION_NAME = 2;
 /** A clock that starts at 0 is moved on by this, because Perfetto has no time before 0 for inferred callers. */
 const HEAD_START = 1_000_000n;
 
+/** A sample. Only one with `fields`, which is a trace event, is shown. */
+interface Instant extends StepOwner {
+  readonly event: string;
+  readonly time: bigint;
+  readonly fields?: Readonly<Record<string, unknown>> | undefined;
+}
+
 export interface PerfettoContents {
   readonly hasCalls: boolean;
-  readonly events: AsyncIterable<TraceEvent> | Iterable<TraceEvent>;
+  readonly events: AsyncIterable<Instant> | Iterable<Instant>;
 }
 
 /** A track for each thread, a slice for each call, and instants for gaps and for the kernel's trace events. */
@@ -91,7 +98,7 @@ class PerfettoTrace implements CallListener {
     this.stackTracks.take(stack);
   }
 
-  addEvent(event: TraceEvent): void {
+  addEvent(event: Instant): void {
     if (!event.fields) return;
     const details = Object.entries(event.fields).map(([name, value]) =>
       annotation(name, typeof value === "bigint" || typeof value === "number" ? BigInt(value) : String(value)),

@@ -1,8 +1,5 @@
 import { asksFor, type TextOptions } from "./fields.js";
 
-/** A job's encoder is replaced now and then, but its options stay the same object. */
-const byJob = new WeakMap<TextOptions, EarlierLines>();
-
 const COLUMN_STEP = 32;
 const COLUMN_MARGIN = 4;
 const MOST_SLACK = 52;
@@ -17,19 +14,11 @@ export class EarlierLines {
   private reference: number | undefined;
   private column = 0;
 
-  private constructor(private readonly options: TextOptions) {}
-
-  static of(options: TextOptions): EarlierLines {
-    const lines = byJob.get(options) ?? new EarlierLines(options);
-    byJob.set(options, lines);
-    return lines;
-  }
-
   /** The nanoseconds since the first or the previous line. It is 0 for a line without a time. */
-  elapsed(time: number): number {
+  elapsed(time: number, { timeSince }: TextOptions): number {
     if (!Number.isFinite(time)) return 0;
     const reference = this.reference ?? time;
-    this.reference = this.options.timeSince === "first" ? reference : time;
+    this.reference = timeSince === "first" ? reference : time;
     return time - reference;
   }
 

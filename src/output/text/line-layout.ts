@@ -6,7 +6,6 @@ import { type EventAttr, EventType } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
-import { EarlierLines } from "./earlier-lines.js";
 import { escapeText } from "./escape.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { flagsText } from "./flag-names.js";
@@ -109,9 +108,10 @@ export class LineLayout {
   }
 
   private elapsedTimePart(): Part {
-    const earlier = EarlierLines.of(this.options);
+    const earlier = this.legend.earlierLines;
     const { nanoseconds } = this.options;
-    return (batch, sample, out) => writeAscii(whenText(earlier.elapsed(batch.time[sample]), nanoseconds), out);
+    return (batch, sample, out) =>
+      writeAscii(whenText(earlier.elapsed(batch.time[sample], this.options), nanoseconds), out);
   }
 
   private labelPart(): Part {
@@ -122,7 +122,7 @@ export class LineLayout {
   private indentParts(): Part[] {
     const { fields, pool, places } = this;
     if (!fields.has("callindent")) return [];
-    const indent = callIndentPart(pool, places, EarlierLines.of(this.options));
+    const indent = callIndentPart(pool, places, this.legend.earlierLines);
     const showsFileAlone = fields.has("dso") && !fields.has("ip") && !fields.has("addr");
     return showsFileAlone ? [sitePart(pool, "ip", (site) => `${places.file(site)}\t`), indent] : [indent];
   }

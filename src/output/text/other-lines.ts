@@ -3,7 +3,6 @@ import { type EventAttr, SampleType } from "../../perf-data/attr.js";
 import { isDummy } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Legend } from "../encoder.js";
-import { EarlierLines } from "./earlier-lines.js";
 import { escapeText } from "./escape.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { whenText, whoText } from "./line-start.js";
@@ -51,7 +50,7 @@ export class OtherLines {
     const { options, legend } = this;
     const absolute = legend.origin.absolute(time);
     const isElapsed = options.timeSince && absolute > 0n;
-    return whenText(isElapsed ? EarlierLines.of(options).elapsed(time) : absolute, options.nanoseconds);
+    return whenText(isElapsed ? this.legend.earlierLines.elapsed(time, options) : absolute, options.nanoseconds);
   }
 
   private errorText(

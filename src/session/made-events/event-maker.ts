@@ -3,14 +3,15 @@ import { NO_SITE, type Site } from "../../../decoder/sites.js";
 import { CallAssembler } from "../../../synth/calls/assembler.js";
 import type { Frame } from "../../../synth/calls/frame.js";
 import { Doubt } from "../../../synth/calls/step-kinds.js";
+import type { Run } from "../../../synth/copy/merge.js";
 import type { Predicate } from "../../../synth/filter/compile.js";
 import { NO_TIME, type SampleBatch } from "../../../synth/sample-batch.js";
+import type { CodeFacts } from "../../../synth/stacks/code-facts.js";
 import type { StepLog } from "../../../synth/stacks/step-log.js";
-import type { Run, Synthesizer } from "../../../synth/synthesizer.js";
+import type { Synthesizer } from "../../../synth/synthesizer.js";
 import type { EventEncoder } from "../../ftrace/event-encoder.js";
 import { StepReader } from "../../output/steps/step-reader.js";
 import type { CallLegend } from "../../views/calls.js";
-import type { CodeCache } from "../workshop.js";
 import { CurrentCall, FrameAddresses, type Scene } from "./current-call.js";
 import type { EventKind } from "./kinds.js";
 
@@ -27,6 +28,12 @@ export interface MakerSettings {
   readonly origin: bigint;
   /** Whether branches give samples too, each of which must come before the events of its row. */
   readonly interleaves: boolean;
+}
+
+/** What a window knows of the code. It is another object once the sites have started afresh. */
+interface KnownCode extends Pick<Scene, "sites"> {
+  readonly facts: CodeFacts;
+  readonly keeps: ((ip: Site) => boolean) | undefined;
 }
 
 interface Turn extends Scene {
@@ -60,7 +67,7 @@ export class EventMaker {
   /** One branch can end more calls than a batch has room for. Those from `added` on are still to go. */
   private readonly waiting: MadeSample[] = [];
   private added = 0;
-  private code: CodeCache | undefined;
+  private code: KnownCode | undefined;
   private table = 0;
   private numberedFunctions = 0;
   /** Set while steps happen in a context, and so can give events. */
@@ -77,7 +84,7 @@ export class EventMaker {
   }
 
   /** Call for each new batch. */
-  resume(code: CodeCache, batch: SampleBatch): void {
+  resume(code: KnownCode, batch: SampleBatch): void {
     if (code !== this.code) {
       this.code = code;
       this.table++;

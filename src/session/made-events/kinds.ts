@@ -12,9 +12,9 @@ import {
 } from "../../ftrace/event-definition.js";
 import type { EventEncoder } from "../../ftrace/event-encoder.js";
 import { Payload } from "../../ftrace/payload.js";
-import type { EventRequest, SyntheticEvent } from "../../library/event-requests.js";
 import type { CurrentCall } from "./current-call.js";
 import { functionTest } from "./function-test.js";
+import type { EventRequest, SyntheticEvent } from "./requests.js";
 
 type Field = FilterField<CurrentCall>;
 

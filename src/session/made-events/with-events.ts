@@ -3,7 +3,6 @@ import { FilterError } from "../../../synth/filter/filter-error.js";
 import { ItraceError } from "../../errors.js";
 import { registerEvents } from "../../ftrace/register-events.js";
 import { TracingData } from "../../ftrace/tracing-data.js";
-import type { EventRequest } from "../../library/event-requests.js";
 import { deriveAttr, type EventAttr, EventType } from "../../perf-data/attr.js";
 import { Feature } from "../../perf-data/features.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
@@ -13,9 +12,10 @@ import type { TraceSetup } from "../trace-setup.js";
 import type { CurrentCall } from "./current-call.js";
 import { EventMaker } from "./event-maker.js";
 import { COMMON_FIELDS, type EventKind, kindOf, nameOf } from "./kinds.js";
+import type { EventRequest } from "./requests.js";
 
 /** The job with one more event for each request, in their order, and with their formats in its tracing data. */
-export function withEvents(job: Job, requests: readonly EventRequest[]): Job {
+export function withEvents(job: Job, requests: readonly EventRequest[]): { job: Job; eventMaker: EventMaker } {
   const { survey, output } = job;
   const kinds = kindsOf(requests);
   const filters = requests.map(({ filter }, index) => matcherOf(kinds[index], filter));
@@ -34,17 +34,18 @@ export function withEvents(job: Job, requests: readonly EventRequest[]): Job {
       kinds[index] === kind ? [{ event: job.events.length + index, matches }] : [],
     ),
   }));
-  return {
+  const extended: Job = {
     ...job,
     events,
     survey: { ...survey, features: new Map(survey.features).set(Feature.TracingData, tracingData) },
     output: output.format === "text" ? { ...output, text: { ...output.text, tracingData } } : output,
-    eventMaker: new EventMaker(tracepoints, {
-      hasTime: job.decoding === "timed",
-      origin: new TimeOrigin(survey.originSeconds).nanoseconds,
-      interleaves: job.options.branches,
-    }),
   };
+  const eventMaker = new EventMaker(tracepoints, {
+    hasTime: job.decoding === "timed",
+    origin: new TimeOrigin(survey.originSeconds).nanoseconds,
+    interleaves: job.options.branches,
+  });
+  return { job: extended, eventMaker };
 }
 
 /** Requests for the same event share one kind. */

@@ -1,6 +1,5 @@
-import type { FieldInput } from "../ftrace/event-encoder.js";
-import type { Call } from "../views/calls.js";
-import type { TraceEvent } from "./events.js";
+import type { FieldInput } from "../../ftrace/event-encoder.js";
+import type { Call } from "../../views/calls.js";
 
 /** The event `synthetic:NAME`, which fires when a call ends that was seen from its entry on. */
 export interface SyntheticEvent {
@@ -19,9 +18,4 @@ export interface EventRequest {
   readonly event: "ftrace:function" | "synthetic:call_latency" | (string & {}) | SyntheticEvent;
   /** In the kernel's syntax. It applies to this request alone. */
   readonly filter?: string;
-}
-
-export interface Subscriber extends EventRequest {
-  /** If it returns a promise, the run waits for it. */
-  onEvent(event: TraceEvent): unknown;
 }

@@ -1,8 +1,19 @@
 import type { FlowBatch } from "../../decoder/flow.js";
 import type { FlowDecoder } from "../../decoder/flow-decoder.js";
-import type { LaneHeap } from "../../synth/copy/lane-heap.js";
-import type { ThreadContext } from "../../synth/sample-batch.js";
-import type { Run } from "../../synth/synthesizer.js";
+import type { SampleBatch, ThreadContext } from "../sample-batch.js";
+import type { BranchCopier } from "./branch-copier.js";
+import type { LaneHeap } from "./lane-heap.js";
+
+/** Consecutive rows of one queue that come before the next row of any other. */
+export interface Run {
+  readonly queue: number;
+  readonly rows: FlowBatch;
+  /** The next row. Whoever consumes rows moves it on. */
+  at: number;
+  end: number;
+  /** The token of the last `RowKind.Context` row. Whoever consumes rows keeps it up to date. */
+  context: number;
+}
 
 /** One queue's decoder, with the rows that it has ready. */
 export class Lane implements Run {
@@ -38,7 +49,7 @@ export class Merge {
   /** `firstRowCount` rows are decoded at once, shared among the lanes, which are in the order of their queues. */
   constructor(
     private readonly lanes: readonly Lane[],
-    readonly heap: LaneHeap,
+    private readonly heap: LaneHeap,
     private readonly contexts: readonly ThreadContext[],
     private readonly rowCount: number,
     firstRowCount: number,
@@ -65,18 +76,27 @@ export class Merge {
     return lane;
   }
 
-  /** Lets the last run go on up to the tick `limit`, whatever the other lanes have. Returns whether it has rows then. */
-  extend(limit: number): boolean {
-    const lane = this.lent;
-    if (!lane?.hasRows(this.rowCount) || lane.rows.time[lane.at] >= limit) return false;
-    lane.endBefore(limit);
-    return true;
+  /**
+   * In place of consuming the last span: samples the branches of all queues in their order, up to the tick `limit` or a
+   * row of another kind. Busy queues alternate every few rows, so this is much faster than span by span.
+   */
+  sampleBranches(merger: BranchCopier, limit: number, batch: SampleBatch): void {
+    const { heap } = this;
+    merger.copy(heap, limit, batch);
+    this.lent = this.lanes[heap.first];
+    this.lent.at = heap.at;
   }
 
-  /** Call instead of consuming the last run, once rows have been taken from the heap itself. */
-  followHeap(): void {
-    this.lent = this.lanes[this.heap.first];
-    this.lent.at = this.heap.at;
+  /**
+   * Lets the queue of the last span go on out of order: `follow` gets its rows before the tick `limit`, whatever the
+   * other queues have, for as long as it returns true.
+   */
+  runAhead(limit: number, follow: (run: Run) => boolean): void {
+    const lane = this.heap.size > 1 ? this.lent : undefined;
+    while (lane?.hasRows(this.rowCount) && lane.rows.time[lane.at] < limit) {
+      lane.endBefore(limit);
+      if (!follow(lane)) return;
+    }
   }
 
   private settle(lane: Lane): void {

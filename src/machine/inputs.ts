@@ -1,9 +1,24 @@
-import type { Survey } from "../session/survey.js";
+import type { EventAttr } from "../perf-data/attr.js";
+import type { TimeConv } from "../perf-data/sideband.js";
 import type { ImageStoreOptions } from "./images/image-store.js";
 import { SearchPaths } from "./images/search-paths.js";
+import type { Sideband } from "./sideband.js";
+
+/** What a machine needs to know of a recording. */
+export interface MachineInputs {
+  readonly sideband: Sideband;
+  readonly attrs: readonly EventAttr[];
+  readonly features: ReadonlyMap<number, Uint8Array>;
+  /** By path. */
+  readonly buildIds: ReadonlyMap<string, string>;
+  readonly originSeconds: number;
+  /** Whether moments are times, and not offsets. */
+  readonly isTimed: boolean;
+  readonly tscClock: Pick<TimeConv, "timeMult" | "timeShift" | "timeZero"> | undefined;
+}
 
 /** Every place from which a run may take the code of a recording, whether or not anything is there. */
-export function binaryPathsOf({ sideband, buildIds }: Survey, options: ImageStoreOptions): Set<string> {
+export function binaryPathsOf({ sideband, buildIds }: MachineInputs, options: ImageStoreOptions): Set<string> {
   const search = new SearchPaths(options.symfs, options.buildIdDir);
   const paths = new Set([options.kallsyms, options.vmlinux].filter((path) => path !== undefined));
   const seen = new Set<string>();
