@@ -22,7 +22,7 @@ await build({ ...COMMON, entryPoints: ["src/index.ts"], format: "esm", splitting
 // Every worker loads its code anew, and one CommonJS file loads much sooner than ES modules do.
 const { metafile } = await build({
   ...COMMON,
-  entryPoints: { itrace: "src/cli/main.ts", worker: "src/session/worker.ts" },
+  entryPoints: { itrace: "src/cli/main.ts", worker: "src/session/workers/worker.ts" },
   format: "cjs",
   outExtension: { ".js": ".cjs" },
   define: { "import.meta.url": "ownUrl" },

@@ -4,11 +4,11 @@ import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 const MODULES = [
-  "decoder/fast-path/kernel",
-  "synth/copy/branches",
-  "synth/stacks/fast-path/plain-branches",
-  "src/output/text/lines",
-  "src/output/perf-data/branch-records",
+  "decoder/wasm/decode",
+  "synth/merge/wasm/branches",
+  "synth/stacks/wasm/plain-branches",
+  "src/output/text/wasm/lines",
+  "src/output/perf-data/wasm/branch-records",
 ];
 
 const FLAGS =

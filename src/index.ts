@@ -1,17 +1,18 @@
 // The public surface. A type is named here if a caller writes one or a function returns one; the types inside those
 // are reached through them, as in `Call["function"]`.
 
-export { ItraceError, type ItraceErrorCode } from "./errors.js";
+export { ItraceError, type ItraceErrorCode } from "./base/errors.js";
+export type { Destination } from "./base/files/destination.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
 export { type DumpOptions, dumpPackets } from "./library/dump.js";
 export { BranchFlags, type EventBatch, type TraceEvent } from "./library/events.js";
+export type { RecordingInfo } from "./library/info.js";
 export { describeRecording } from "./library/info.js";
-export type { RecordingInfo } from "./library/info-types.js";
 export { type LiveKernelTrace, openKernelTrace, type SavedKernelTrace, traceKernel } from "./library/kernel-trace.js";
 export { openRecording } from "./library/open.js";
-export type { OpenOptions } from "./library/open-options.js";
 export type {
   InjectOptions,
+  OpenOptions,
   PrintOptions,
   Progress,
   RunOptions,
@@ -39,6 +40,5 @@ export {
   type ViewOptions,
   type ViewSummary,
 } from "./library/views.js";
-export type { Destination } from "./output/destination.js";
-export type { EventRequest, SyntheticEvent } from "./session/made-events/requests.js";
-export type { Call } from "./views/calls.js";
+export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
+export type { Call } from "./views/call.js";

@@ -1,5 +1,5 @@
 import type { ItraceOptions } from "./itrace-options.js";
-import type { PacketKind } from "./packet-payloads.js";
+import type { PacketKind } from "./samples/packet-payloads.js";
 
 export type SynthesizedKind = "branches" | "return" | "instructions" | "cycles" | "transactions" | PacketKind;
 

@@ -1,4 +1,4 @@
-import { BranchFlag } from "../decoder/row-layout.js";
+import { BranchFlag } from "../decoder/code/branch-flags.js";
 
 export interface Period {
   readonly unit: "instructions" | "ticks" | "nanoseconds";

@@ -1,22 +1,23 @@
-import type { RowRule } from "../decoder/block-builder.js";
-import { BranchFlag, RowKind } from "../decoder/row-layout.js";
-import { NO_SITE, type Site } from "../decoder/sites.js";
-import { Carried, type Carry, type Changes } from "./carry.js";
-import type { BranchCopier } from "./copy/branch-copier.js";
-import type { Merge, Run } from "./copy/merge.js";
+import type { RowRule } from "../decoder/code/block-builder.js";
+import { BranchFlag } from "../decoder/code/branch-flags.js";
+import { NO_SITE, type Site } from "../decoder/code/sites.js";
+import { RowKind } from "../decoder/flow/row-layout.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
-import type { PacketSamples } from "./packet-samples.js";
-import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./sample-batch.js";
-import type { CodeFacts } from "./stacks/code-facts.js";
+import type { BranchMerger } from "./merge/branch-merger.js";
+import type { Merge, RowSpan } from "./merge/merge.js";
+import type { PacketSamples } from "./samples/packet-samples.js";
+import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./samples/sample-batch.js";
+import { faultOf, isErrorWanted } from "./samples/trace-errors.js";
+import { type ThreadOnCpu, threadKey } from "./stacks/call-event-log.js";
+import type { FunctionTable } from "./stacks/function-table.js";
 import { movesStack } from "./stacks/stack-engine.js";
-import { type StepOwner, threadKey } from "./stacks/step-log.js";
-import { keepsBranches, keepsStacks, ownerOf, type ThreadPast, type ThreadSettings, Threads } from "./threads.js";
-import { faultOf, isErrorWanted } from "./trace-errors.js";
+import { keepsBranches, keepsStacks, ownerOf, type ThreadHistory, type ThreadSettings, Threads } from "./threads.js";
+import { type Changes, StateSlot, type WindowState } from "./window-state.js";
 
 export interface SynthesisSettings extends ThreadSettings {
   readonly events: EventIndexes;
-  readonly copier: BranchCopier | undefined;
+  readonly merger: BranchMerger | undefined;
   readonly packetSamples: PacketSamples | undefined;
   /** Whether samples at an address are wanted. Undefined keeps all. */
   readonly keeps: ((ip: Site) => boolean) | undefined;
@@ -29,11 +30,11 @@ interface QueueCounts {
   /** Within the window, how many have been credited to threads. */
   credited: number;
   /** Whose they are for now, if that thread is followed. */
-  owner?: StepOwner;
+  owner?: ThreadOnCpu;
 }
 
 /** Whether a window's samples depend on the windows before it. */
-export function needsCarry(options: ItraceOptions): boolean {
+export function needsWindowState(options: ItraceOptions): boolean {
   return options.instructions || options.power || options.ipc || options.skip > 0 || remembersThreads(options);
 }
 
@@ -47,12 +48,12 @@ export function remembersThreads(options: ItraceOptions): boolean {
 }
 
 /** The branches for which the decoder must give a row. */
-export function neededRows(options: ItraceOptions, facts: CodeFacts): RowRule {
+export function neededRows(options: ItraceOptions, functionTable: FunctionTable): RowRule {
   const flags = keepsBranches(options) || options.log ? BranchFlag.Branch : branchMask(options);
   if (!keepsStacks(options)) return { flags };
   return {
     flags: flags | BranchFlag.Call | BranchFlag.Return,
-    also: (bits, from, to) => movesStack(facts, bits, from, to),
+    also: (bits, from, to) => movesStack(functionTable, bits, from, to),
   };
 }
 
@@ -64,20 +65,20 @@ export class Synthesizer {
   /** Whether branch rows give nothing that is put out, and so only have to be in order within each thread. */
   private readonly allowsRunAhead: boolean;
   /**
-   * Running ahead starts only after a landmark: a row that is no branch, or the branch that wakes a thread. Every worker
-   * has these same rows, but not the same jumps, since a jump that it has once sampled gets rows from then on. Where
-   * lost switch records put a thread on two processors at once, the place where a run starts changes the result, and
+   * Running ahead starts only after a landmark: a row that is no branch, or the branch that wakes a thread. Every
+   * worker has these same rows, but not the same jumps, since a jump that it has once sampled gets rows from then on.
+   * Where lost switch records put a thread on two processors at once, the place where it starts changes the result, and
    * that must not depend on the worker.
    */
   private hasMetLandmark = false;
-  private readonly queues: Carried<QueueCounts, QueueCounts>;
+  private readonly queues: StateSlot<QueueCounts, QueueCounts>;
   private branchMask: number;
   private isMuted = false;
   private readonly branchesEvent: number;
   private readonly returnEvent: number;
   private readonly remembersThreads: boolean;
   /** Set if branch rows need nothing but to be copied, which the merge then does. */
-  private readonly copier: BranchCopier | undefined;
+  private readonly merger: BranchMerger | undefined;
   private toSkip: number;
   private lastTicks = Number.NaN;
   private lastTime = NO_TIME;
@@ -85,24 +86,24 @@ export class Synthesizer {
   constructor(
     protected readonly settings: SynthesisSettings,
     private readonly contexts: readonly ThreadContext[],
-    carry: Carry,
+    windowState: WindowState,
   ) {
     const { options, events } = settings;
-    this.threads = new Threads(carry, settings);
-    this.queues = new Carried(carry, "queue", {
-      thaw: (saved) => ({ beforeWindow: 0, atLastSample: 0, ...saved, credited: 0 }),
-      freeze: (counts) => counts,
+    this.threads = new Threads(windowState, settings);
+    this.queues = new StateSlot(windowState, "queue", {
+      restore: (saved) => ({ beforeWindow: 0, atLastSample: 0, ...saved, credited: 0 }),
+      save: (counts) => counts,
     });
     this.branchMask = branchMask(options);
     this.branchesEvent = events.branches ?? -1;
     this.returnEvent = events.return ?? this.branchesEvent;
     this.remembersThreads = remembersThreads(options);
-    this.toSkip = (carry.get("skip") as number | undefined) ?? options.skip;
+    this.toSkip = (windowState.get("skip") as number | undefined) ?? options.skip;
     const isPlain = !this.remembersThreads && !options.ipc && this.toSkip === 0 && !settings.keeps;
-    this.copier = isPlain ? settings.copier : undefined;
-    this.copier?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
-    this.copier?.select(this.branchMask);
-    const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.tellsSteps || options.ipc;
+    this.merger = isPlain ? settings.merger : undefined;
+    this.merger?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
+    this.merger?.select(this.branchMask);
+    const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.emitsCallEvents || options.ipc;
     // Where a period counts instructions, a worker's first pass lacks the samples, and so some of the landmarks.
     this.allowsRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
   }
@@ -111,31 +112,32 @@ export class Synthesizer {
     return this.queues.get(queue).beforeWindow;
   }
 
-  /** From here on only the carried state is kept up. */
+  /** From here on only the window state is kept up. */
   mute(): void {
     this.isMuted = true;
     this.branchMask = 0;
-    this.copier?.select(0);
+    this.merger?.select(0);
   }
 
-  /** Consumes some of the rows that `merge` has next, starting with `run`. None is at or after the tick `limit`. */
-  consumeFrom(merge: Merge, run: Run, limit: number, batch: SampleBatch): void {
-    if (this.copier && run.rows.kind[run.at] === RowKind.Branch) return merge.sampleBranches(this.copier, limit, batch);
+  /** Consumes some of the rows that `merge` has next, starting with `span`. None is at or after the tick `limit`. */
+  consumeFrom(merge: Merge, span: RowSpan, limit: number, batch: SampleBatch): void {
+    if (this.merger && span.rows.kind[span.at] === RowKind.Branch)
+      return merge.sampleBranches(this.merger, limit, batch);
     this.hasMetLandmark = false;
-    this.consume(run, batch);
+    this.consume(span, batch);
     if (this.allowsRunAhead && this.hasMetLandmark) merge.runAhead(limit, this.followAhead);
   }
 
   /** Consumes rows until the span is over, the batch is full, or branches come that the merge can sample. */
-  consume(run: Run, batch: SampleBatch): void {
-    while (run.at < run.end && !batch.isFull) {
-      const kind = run.rows.kind[run.at];
+  consume(span: RowSpan, batch: SampleBatch): void {
+    while (span.at < span.end && !batch.isFull) {
+      const kind = span.rows.kind[span.at];
       if (kind !== RowKind.Branch) this.hasMetLandmark = true;
-      if (kind === RowKind.Context) this.changeContext(run, batch);
-      else if (this.remembersThreads && this.contexts[run.context].isSelected) this.consumeWithPast(run, batch);
-      else if (kind !== RowKind.Branch) this.consumeOther(run, run.at++, batch);
-      else if (this.copier) return;
-      else this.consumeBranches(run, batch);
+      if (kind === RowKind.Context) this.changeContext(span, batch);
+      else if (this.remembersThreads && this.contexts[span.context].isSelected) this.consumeWithHistory(span, batch);
+      else if (kind !== RowKind.Branch) this.consumeOther(span, span.at++, batch);
+      else if (this.merger) return;
+      else this.consumeBranches(span, batch);
     }
   }
 
@@ -143,13 +145,13 @@ export class Synthesizer {
    * Moves a thread's stack by the branches of a span until tracing pauses, and returns whether it got to the end. A
    * thread that runs is on no other processor, so its branches need not wait for the rows of those.
    */
-  private readonly followAhead = (run: Run): boolean => {
-    const context = this.contexts[run.context];
-    const stack = context.isSelected ? this.threads.of(context).stack : undefined;
-    if (!stack?.interruptions.isRunning) return false;
-    stack.runIn(context.space);
-    run.at = stack.follow(run.rows, run.at, run.end, true);
-    return run.at === run.end;
+  private readonly followAhead = (span: RowSpan): boolean => {
+    const context = this.contexts[span.context];
+    const engine = context.isSelected ? this.threads.of(context).engine : undefined;
+    if (!engine?.traps.isRunning) return false;
+    engine.runIn(context.space);
+    span.at = engine.follow(span.rows, span.at, span.end, true);
+    return span.at === span.end;
   };
 
   addError(batch: SampleBatch, context: number, time: number, ip: Site, code: number): void {
@@ -172,112 +174,112 @@ export class Synthesizer {
     return changes;
   }
 
-  /** A stretch of branches, over which the thread stays the same. */
-  private consumeBranches(run: Run, batch: SampleBatch): void {
-    const mask = this.contexts[run.context].isSelected ? this.branchMask : 0;
-    const end = Math.min(run.end, run.at + batch.room);
-    const { kind, flags, from, to, time } = run.rows;
-    let row = run.at;
+  /** Consecutive branches, over which the thread stays the same. */
+  private consumeBranches(span: RowSpan, batch: SampleBatch): void {
+    const mask = this.contexts[span.context].isSelected ? this.branchMask : 0;
+    const end = Math.min(span.end, span.at + batch.room);
+    const { kind, flags, from, to, time } = span.rows;
+    let row = span.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {
       const bits = flags[row];
       if ((bits & mask) !== 0 && this.passes(from[row]))
-        batch.add(this.eventOf(bits), run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
+        batch.add(this.eventOf(bits), span.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
     }
-    run.at = row;
+    span.at = row;
   }
 
   private eventOf(flags: number): number {
     return flags & BranchFlag.Return ? this.returnEvent : this.branchesEvent;
   }
 
-  /** One turn of a thread whose past is kept: a stretch of branches, or one other row. */
-  private consumeWithPast(run: Run, batch: SampleBatch): void {
-    const { rows } = run;
-    const context = this.contexts[run.context];
-    const past = this.threads.of(context);
-    const { stack, branches } = past;
-    const counts = stack?.narrator && this.queues.get(run.queue);
-    stack?.runIn(context.space);
-    if (counts) stack.narrator?.beginTurn(batch.steps, context, counts.credited);
-    if (rows.kind[run.at] !== RowKind.Branch) {
-      if (rows.kind[run.at] === RowKind.Gap) branches?.clear();
-      stack?.followEvent(rows, run.at);
-      this.consumeOther(run, run.at++, batch);
-    } else if (stack && !branches && this.branchMask === 0) {
-      const { wakings } = stack.interruptions;
-      // Only steps can fill the batch here.
-      run.at = stack.follow(rows, run.at, counts ? Math.min(run.end, run.at + batch.room) : run.end);
-      if (stack.interruptions.wakings !== wakings) this.hasMetLandmark = true;
-    } else this.sampleBranches(run, past, batch);
+  /** For a thread whose history is kept: consecutive branches, or one other row. */
+  private consumeWithHistory(span: RowSpan, batch: SampleBatch): void {
+    const { rows } = span;
+    const context = this.contexts[span.context];
+    const history = this.threads.of(context);
+    const { engine, branches } = history;
+    const counts = engine?.writer && this.queues.get(span.queue);
+    engine?.runIn(context.space);
+    if (counts) engine.writer?.beginSpan(batch.callEvents, context, counts.credited);
+    if (rows.kind[span.at] !== RowKind.Branch) {
+      if (rows.kind[span.at] === RowKind.Gap) branches?.clear();
+      engine?.followEvent(rows, span.at);
+      this.consumeOther(span, span.at++, batch);
+    } else if (engine && !branches && this.branchMask === 0) {
+      const { wakings } = engine.traps;
+      // Only call events can fill the batch here.
+      span.at = engine.follow(rows, span.at, counts ? Math.min(span.end, span.at + batch.room) : span.end);
+      if (engine.traps.wakings !== wakings) this.hasMetLandmark = true;
+    } else this.sampleBranches(span, history, batch);
     if (!counts) return;
-    counts.credited = rows.instructions[run.at - 1];
-    stack.narrator?.endTurn(counts.credited);
+    counts.credited = rows.instructions[span.at - 1];
+    engine.writer?.endSpan(counts.credited);
   }
 
-  private sampleBranches(run: Run, { stack, branches }: ThreadPast, batch: SampleBatch): void {
-    const { kind, flags, from, to, time } = run.rows;
-    const end = Math.min(run.end, run.at + batch.room);
-    let row = run.at;
+  private sampleBranches(span: RowSpan, { engine, branches }: ThreadHistory, batch: SampleBatch): void {
+    const { kind, flags, from, to, time } = span.rows;
+    const end = Math.min(span.end, span.at + batch.room);
+    let row = span.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {
       const bits = flags[row];
-      stack?.follow(run.rows, row, row + 1);
+      engine?.follow(span.rows, row, row + 1);
       branches?.add(bits, from[row], to[row]);
       if ((bits & this.branchMask) === 0 || !this.passes(from[row])) continue;
-      const sample = batch.add(this.eventOf(bits), run.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
-      if (stack) batch.depth[sample] = stack.depthOfBranch(bits);
+      const sample = batch.add(this.eventOf(bits), span.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
+      if (engine) batch.depth[sample] = engine.depthOfBranch(bits);
     }
-    run.at = row;
+    span.at = row;
   }
 
   /** Where the kernel is traced, nothing but this tells that the last thread has left the processor. */
-  private changeContext(run: Run, batch: SampleBatch): void {
-    const { rows } = run;
-    const row = run.at++;
-    run.context = rows.to[row];
-    if (!this.settings.tellsSteps) return;
-    const next = this.contexts[run.context];
-    const counts = this.queues.get(run.queue);
+  private changeContext(span: RowSpan, batch: SampleBatch): void {
+    const { rows } = span;
+    const row = span.at++;
+    span.context = rows.to[row];
+    if (!this.settings.emitsCallEvents) return;
+    const next = this.contexts[span.context];
+    const counts = this.queues.get(span.queue);
     const { owner, credited } = counts;
-    const stack = owner && threadKey(owner) !== threadKey(next) ? this.threads.find(owner).stack : undefined;
+    const engine = owner && threadKey(owner) !== threadKey(next) ? this.threads.find(owner).engine : undefined;
     counts.owner = next.isSelected ? ownerOf(next) : undefined;
-    if (owner && !stack) return;
+    if (owner && !engine) return;
     counts.credited = rows.instructions[row];
-    if (!owner || !stack) return;
-    stack.narrator?.beginTurn(batch.steps, owner, credited);
-    stack.preemptAt(rows, row);
-    stack.narrator?.endTurn(counts.credited);
+    if (!owner || !engine) return;
+    engine.writer?.beginSpan(batch.callEvents, owner, credited);
+    engine.preemptAt(rows, row);
+    engine.writer?.endSpan(counts.credited);
   }
 
-  private consumeOther(run: Run, row: number, batch: SampleBatch): void {
-    const { rows } = run;
+  private consumeOther(span: RowSpan, row: number, batch: SampleBatch): void {
+    const { rows } = span;
     switch (rows.kind[row]) {
       case RowKind.Instruction:
-        return this.addInstruction(run, row, batch);
+        return this.addInstruction(span, row, batch);
       case RowKind.Transaction:
-        return this.addSample(this.settings.events.transactions, run, row, rows.flags[row], rows.to[row], 1, batch);
+        return this.addSample(this.settings.events.transactions, span, row, rows.flags[row], rows.to[row], 1, batch);
       case RowKind.Event:
-        return this.addPacketSample(run, row, batch);
+        return this.addPacketSample(span, row, batch);
       case RowKind.Error:
-        return this.addError(batch, run.context, this.timeOf(rows.time[row]), rows.from[row], rows.to[row]);
+        return this.addError(batch, span.context, this.timeOf(rows.time[row]), rows.from[row], rows.to[row]);
       case RowKind.End:
-        this.queues.get(run.queue).beforeWindow += rows.instructions[row];
+        this.queues.get(span.queue).beforeWindow += rows.instructions[row];
     }
   }
 
-  private addPacketSample(run: Run, row: number, batch: SampleBatch): void {
-    const { rows } = run;
+  private addPacketSample(span: RowSpan, row: number, batch: SampleBatch): void {
+    const { rows } = span;
     const packet = rows.events[rows.to[row]];
-    const made = this.settings.packetSamples?.of(packet, run.queue);
+    const made = this.settings.packetSamples?.of(packet, span.queue);
     if (!made) return;
     const sample = batch.length;
-    this.addSample(this.settings.events[made.kind], run, row, rows.flags[row], packet.to ?? NO_SITE, 1, batch);
+    this.addSample(this.settings.events[made.kind], span, row, rows.flags[row], packet.to ?? NO_SITE, 1, batch);
     if (batch.length > sample) batch.details.set(sample, { raw: made.raw });
   }
 
-  private addInstruction(run: Run, row: number, batch: SampleBatch): void {
-    const { rows } = run;
+  private addInstruction(span: RowSpan, row: number, batch: SampleBatch): void {
+    const { rows } = span;
     const { options, events } = this.settings;
-    const counts = this.queues.get(run.queue);
+    const counts = this.queues.get(span.queue);
     const count = counts.beforeWindow + rows.instructions[row];
     const counted = options.period.unit === "instructions" ? options.period.length : count - counts.atLastSample;
     // A quick decoder counts no instructions.
@@ -291,22 +293,22 @@ export class Synthesizer {
       rows.instructions[next] === rows.instructions[row] &&
       rows.from[next] === rows.from[row];
     const flags = rows.flags[isTaken ? next : row];
-    this.addSample(events.instructions, run, row, flags, isTaken ? rows.to[next] : NO_SITE, period, batch);
+    this.addSample(events.instructions, span, row, flags, isTaken ? rows.to[next] : NO_SITE, period, batch);
   }
 
   protected addSample(
     event: number | undefined,
-    run: Run,
+    span: RowSpan,
     row: number,
     flags: number,
     addr: Site,
     period: number,
     batch: SampleBatch,
   ): void {
-    const thread = this.contexts[run.context];
-    const ip = run.rows.from[row];
+    const thread = this.contexts[span.context];
+    const ip = span.rows.from[row];
     if (event === undefined || this.isMuted || !thread.isSelected || !this.passes(ip)) return;
-    const sample = batch.add(event, run.context, this.timeOf(run.rows.time[row]), flags, ip, addr, period);
+    const sample = batch.add(event, span.context, this.timeOf(span.rows.time[row]), flags, ip, addr, period);
     if (this.remembersThreads) this.threads.addStacks(batch, sample, thread, ip);
   }
 

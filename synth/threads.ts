@@ -1,42 +1,42 @@
-import type { BlockTable } from "../decoder/blocks.js";
-import type { Site } from "../decoder/sites.js";
-import { Carried, type Carry, type Changes } from "./carry.js";
+import type { BlockCache } from "../decoder/code/block-cache.js";
+import type { Site } from "../decoder/code/sites.js";
 import type { ItraceOptions } from "./itrace-options.js";
-import { LastBranches } from "./last-branches.js";
-import type { SampleBatch, ThreadContext } from "./sample-batch.js";
-import type { CodeFacts } from "./stacks/code-facts.js";
-import type { PlainBranches } from "./stacks/fast-path/plain-branches.js";
-import { inheritedInterruptions } from "./stacks/interruptions.js";
-import { Narrator, type SavedNarrator } from "./stacks/narrator.js";
+import { LastBranches } from "./samples/last-branches.js";
+import type { SampleBatch, ThreadContext } from "./samples/sample-batch.js";
+import { type ThreadOnCpu, threadKey } from "./stacks/call-event-log.js";
+import { CallEventWriter, type SavedWriter } from "./stacks/call-event-writer.js";
+import type { FunctionTable } from "./stacks/function-table.js";
+import type { PlainBranches } from "./stacks/plain-branches.js";
 import { type SavedEngine, StackEngine } from "./stacks/stack-engine.js";
-import { type StepOwner, threadKey } from "./stacks/step-log.js";
 import { inheritedStacks } from "./stacks/thread-stacks.js";
+import { inheritedTraps } from "./stacks/traps.js";
 import type { Timebase } from "./timebase.js";
+import { type Changes, StateSlot, type WindowState } from "./window-state.js";
 
 export interface ThreadSettings {
   readonly options: ItraceOptions;
   /** Undefined for a timeless trace. */
   readonly timebase: Timebase | undefined;
-  readonly blocks: BlockTable;
-  readonly facts: CodeFacts;
+  readonly blocks: BlockCache;
+  readonly functionTable: FunctionTable;
   readonly plainBranches: PlainBranches | undefined;
-  /** Whether batches get steps. This needs `options.depths`. */
-  readonly tellsSteps: boolean;
+  /** Whether batches get call events. This needs `options.depths`. */
+  readonly emitsCallEvents: boolean;
 }
 
-/** What is remembered of a thread's past, as far as the options need it. */
-export interface ThreadPast {
-  readonly stack: StackEngine | undefined;
+/** What is remembered of a thread's history, as far as the options need it. */
+export interface ThreadHistory {
+  readonly engine: StackEngine | undefined;
   readonly branches: LastBranches | undefined;
   /** Who it was when it last ran. */
-  owner: StepOwner | undefined;
+  owner: ThreadOnCpu | undefined;
 }
 
-interface SavedPast {
-  readonly stack?: SavedEngine;
-  readonly narrator?: SavedNarrator;
+interface SavedHistory {
+  readonly engine?: SavedEngine;
+  readonly writer?: SavedWriter;
   readonly branches?: Int32Array;
-  readonly owner?: StepOwner;
+  readonly owner?: ThreadOnCpu;
 }
 
 /** The branches that a traced kernel may take between a sample's interrupt and the time that it gives the sample. */
@@ -50,74 +50,74 @@ export function keepsBranches(options: ItraceOptions): boolean {
   return options.lastBranchDepth > 0 || options.addedLastBranchDepth > 0;
 }
 
-export function ownerOf({ pid, tid, cpu, comm }: StepOwner): StepOwner {
+export function ownerOf({ pid, tid, cpu, comm }: ThreadOnCpu): ThreadOnCpu {
   return { pid, tid, cpu, comm };
 }
 
-/** The past of every thread, which follows it from processor to processor and from window to window. */
+/** The history of every thread, which follows it from processor to processor and from window to window. */
 export class Threads {
-  private readonly pasts: Carried<ThreadPast, SavedPast>;
+  private readonly histories: StateSlot<ThreadHistory, SavedHistory>;
 
   constructor(
-    carry: Carry,
+    windowState: WindowState,
     private readonly settings: ThreadSettings,
   ) {
-    this.pasts = new Carried(carry, "thread", {
-      thaw: (saved) => this.thaw(saved ?? {}),
-      freeze: ({ stack, branches, owner }) => ({
-        stack: stack?.save(),
-        narrator: stack?.narrator?.save(),
+    this.histories = new StateSlot(windowState, "thread", {
+      restore: (saved) => this.restore(saved ?? {}),
+      save: ({ engine, branches, owner }) => ({
+        engine: engine?.save(),
+        writer: engine?.writer?.save(),
         branches: branches?.save(),
         owner: owner && ownerOf(owner),
       }),
     });
   }
 
-  find(owner: StepOwner): ThreadPast {
-    return this.pasts.get(threadKey(owner));
+  find(owner: ThreadOnCpu): ThreadHistory {
+    return this.histories.get(threadKey(owner));
   }
 
   /** For a thread that runs now. */
-  of(owner: StepOwner): ThreadPast {
-    const past = this.find(owner);
-    past.owner = owner;
-    return past;
+  of(owner: ThreadOnCpu): ThreadHistory {
+    const history = this.find(owner);
+    history.owner = owner;
+    return history;
   }
 
   /** A new process starts with a copy of its parent's stacks. A new thread starts with none. */
   fork(parentTid: number, tid: number, isProcess: boolean): void {
-    const parent = isProcess ? this.pasts.get(parentTid).stack?.save() : undefined;
-    const stack = parent && {
+    const parent = isProcess ? this.histories.get(parentTid).engine?.save() : undefined;
+    const engine = parent && {
       stacks: inheritedStacks(parent.stacks),
-      interruptions: inheritedInterruptions(parent.interruptions),
+      traps: inheritedTraps(parent.traps),
     };
-    this.pasts.set(tid, this.thaw({ stack }));
+    this.histories.set(tid, this.restore({ engine }));
   }
 
   exec(tid: number): void {
-    const { stack, branches } = this.pasts.get(tid);
-    stack?.interruptions.exec();
+    const { engine, branches } = this.histories.get(tid);
+    engine?.traps.exec();
     branches?.clear();
   }
 
   exit(tid: number, batch: SampleBatch): void {
-    const { stack, owner } = this.pasts.get(tid);
-    if (stack?.narrator && owner) {
-      stack.narrator.beginTurn(batch.steps, owner, 0);
-      stack.interruptions.end();
-      stack.narrator.endTurn(0);
+    const { engine, owner } = this.histories.get(tid);
+    if (engine?.writer && owner) {
+      engine.writer.beginSpan(batch.callEvents, owner, 0);
+      engine.traps.end();
+      engine.writer.endSpan(0);
     }
-    this.pasts.set(tid, undefined);
+    this.histories.set(tid, undefined);
   }
 
   /** For g and l. */
   addStacks(batch: SampleBatch, sample: number, context: ThreadContext, ip: Site): void {
     const { callchainDepth, lastBranchDepth } = this.settings.options;
-    const { stack, branches } = this.of(context);
+    const { engine, branches } = this.of(context);
     if (callchainDepth > 0) {
       batch.callchains.begin(sample);
       batch.callchains.push(ip);
-      stack?.addCallers(batch.callchains, context.space, callchainDepth - 1);
+      engine?.addCallers(batch.callchains, context.space, callchainDepth - 1);
     }
     if (lastBranchDepth > 0) {
       batch.lastBranches.begin(sample);
@@ -130,11 +130,11 @@ export class Threads {
     const { addedCallchainDepth, addedLastBranchDepth } = this.settings.options;
     const context = batch.contexts[batch.context[sample]];
     const ip = batch.ip[sample];
-    const { stack, branches } = this.of(context);
+    const { engine, branches } = this.of(context);
     if (wanted.callchain && addedCallchainDepth > 0) {
       batch.callchains.begin(sample);
       batch.callchains.push(ip);
-      stack?.addCallersOfInterrupted(batch.callchains, context.space, addedCallchainDepth - 1, ip);
+      engine?.addCallersOfInterrupted(batch.callchains, context.space, addedCallchainDepth - 1, ip);
     }
     if (wanted.lastBranches && addedLastBranchDepth > 0) {
       batch.lastBranches.begin(sample);
@@ -145,24 +145,26 @@ export class Threads {
   /** Moves the stack by a branch sample of the input, and gives the sample its depth. */
   followRecordedBranch(batch: SampleBatch, sample: number): void {
     const context = batch.contexts[batch.context[sample]];
-    const { stack } = this.of(context);
-    if (!stack) return;
-    stack.runIn(context.space);
-    stack.followBranch(batch.flags[sample], batch.ip[sample], batch.addr[sample]);
-    batch.depth[sample] = stack.depthOfBranch(batch.flags[sample]);
+    const { engine } = this.of(context);
+    if (!engine) return;
+    engine.runIn(context.space);
+    engine.followBranch(batch.flags[sample], batch.ip[sample], batch.addr[sample]);
+    batch.depth[sample] = engine.depthOfBranch(batch.flags[sample]);
   }
 
   saveTo(changes: Changes): void {
-    this.pasts.saveTo(changes);
+    this.histories.saveTo(changes);
   }
 
-  private thaw(saved: SavedPast): ThreadPast {
-    const { options, blocks, facts, plainBranches, timebase, tellsSteps } = this.settings;
-    const narrator = tellsSteps ? new Narrator(timebase, saved.narrator) : undefined;
+  private restore(saved: SavedHistory): ThreadHistory {
+    const { options, blocks, functionTable, plainBranches, timebase, emitsCallEvents } = this.settings;
+    const writer = emitsCallEvents ? new CallEventWriter(timebase, saved.writer) : undefined;
     const added = options.addedLastBranchDepth > 0 ? options.addedLastBranchDepth + SAMPLING_BRANCHES : 0;
     const branchCount = Math.max(options.lastBranchDepth, added);
     return {
-      stack: keepsStacks(options) ? new StackEngine(facts, blocks, narrator, saved.stack, plainBranches) : undefined,
+      engine: keepsStacks(options)
+        ? new StackEngine(functionTable, blocks, writer, saved.engine, plainBranches)
+        : undefined,
       branches: branchCount > 0 ? new LastBranches(blocks.sites, branchCount, saved.branches) : undefined,
       owner: saved.owner,
     };

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { FilterError } from "../../synth/filter/filter-error.js";
-import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
-import { runCommandLine } from "./command-line.js";
-import { ExitStatus, say, sayLines, writeStderr } from "./messages.js";
+import { ItraceError, reasonOf, systemCodeOf } from "../base/errors.js";
+import { runCommandLine } from "./program.js";
+import { ExitStatus, say, sayLines, writeStderr } from "./report/messages.js";
 
 function statusOf(error: unknown): ExitStatus {
   if (!(error instanceof ItraceError)) {

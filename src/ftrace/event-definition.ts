@@ -1,4 +1,4 @@
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { type EventField, sizeOfType } from "./event-format.js";
 
 /** An event that itrace makes, before it has an id. */

@@ -1,4 +1,4 @@
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { type DefinedField, type EventDefinition, fixedSizeOf } from "./event-definition.js";
 
 /** An integer, a string, or the frames of a stack, innermost first. */

@@ -1,4 +1,4 @@
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 
 export interface EventField {
   readonly name: string;

@@ -1,6 +1,6 @@
 // The tracepoints of a recording.
 
-import { unlessDamaged } from "../errors.js";
+import { unlessDamaged } from "../base/errors.js";
 import { type EventAttr, EventType } from "../perf-data/attr.js";
 import { defaultEventName } from "../perf-data/event-name.js";
 import { Feature, type Features } from "../perf-data/features.js";

@@ -1,4 +1,4 @@
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { type EventDefinition, fieldLines, formatText } from "./event-definition.js";
 import { EventEncoder } from "./event-encoder.js";
 import type { TracingData } from "./tracing-data.js";

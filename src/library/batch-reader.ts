@@ -1,11 +1,11 @@
-import { type PacketKind, readPayload } from "../../synth/packet-payloads.js";
-import { Item } from "../../synth/sample-batch.js";
+import { type PacketKind, readPayload } from "../../synth/samples/packet-payloads.js";
+import { Item } from "../../synth/samples/sample-batch.js";
 import { isTracepoint, traceEventTypesOf } from "../ftrace/recorded-events.js";
 import type { TraceEventType } from "../ftrace/tracing-data.js";
 import type { Moment } from "../machine/history.js";
 import type { Machine } from "../machine/machine.js";
 import type { Chunk } from "../output/chunk-writer.js";
-import { type ColumnNote, type Columns, columnsAt } from "../output/columns/column-layout.js";
+import { type ColumnNote, type Columns, columnsAt } from "../output/transfer/column-layout.js";
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
 import { isSynthesized, packetKindOf, plainNameOf } from "../perf-data/event-kinds.js";
 import { Feature, type Features } from "../perf-data/features.js";

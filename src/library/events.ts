@@ -1,4 +1,4 @@
-import type { PacketPayload } from "../../synth/packet-payloads.js";
+import type { PacketPayload } from "../../synth/samples/packet-payloads.js";
 import type { FieldValue } from "../ftrace/payload.js";
 
 /** Where an address lies. */

@@ -4,34 +4,91 @@ import { openMachine } from "../machine/open-machine.js";
 import { SampleType } from "../perf-data/attr.js";
 import { cmdlineOf, cpuidOf, hostnameOf, osReleaseOf } from "../perf-data/features.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import type { Survey } from "../session/survey.js";
-import type { TraceSetup } from "../session/trace-setup.js";
-import type { BinaryInfo, RecordingInfo, TraceInfo } from "./info-types.js";
-import { surveyInput } from "./input.js";
+import type { Scan } from "../scan/scan.js";
+import type { TraceSetup } from "../scan/trace-setup.js";
 import { noticesOf } from "./notices.js";
-import type { OpenOptions, RecordingInput } from "./open-options.js";
+import { scanInput } from "./open.js";
+import type { OpenOptions, RecordingInput } from "./options.js";
+
+/**
+ * What a recording holds. It is plain JSON: times are seconds, as text, since a number cannot hold every nanosecond.
+ */
+export interface RecordingInfo {
+  readonly file: string;
+  readonly host: string | null;
+  readonly kernel: string | null;
+  readonly cpuid: string | null;
+  readonly command: readonly string[] | null;
+  readonly events: readonly string[];
+  /** Of the first and the last record. */
+  readonly time: { readonly start: string; readonly end: string } | null;
+  /** Null without Intel PT. */
+  readonly trace: TraceInfo | null;
+  readonly threads: readonly { readonly pid: number; readonly tid: number; readonly name: string }[];
+  readonly binaries: readonly BinaryInfo[];
+  readonly notices: readonly string[];
+  readonly damage: readonly { readonly offset: number; readonly message: string }[];
+}
+
+export interface TraceInfo {
+  readonly mode: "full" | "snapshot" | "aux-sample";
+  readonly scope: "per-cpu" | "per-thread";
+  readonly levels: readonly ("user" | "kernel")[];
+  readonly hasBranches: boolean;
+  readonly returnCompression: boolean;
+  /** The address filter. */
+  readonly filter: string | null;
+  /** Null for a trace that is decoded without times. */
+  readonly clock: {
+    readonly tscHz: number;
+    /** Null without MTC packets. */
+    readonly mtcPeriod: number | null;
+    readonly isCycleAccurate: boolean;
+  } | null;
+  readonly queues: readonly QueueInfo[];
+}
+
+export interface QueueInfo {
+  /** -1 for a queue that follows a thread. */
+  readonly cpu: number;
+  /** -1 for a queue that takes whatever runs. */
+  readonly tid: number;
+  readonly bytes: number;
+  /** How often trace is missing between two parts of it. */
+  readonly gaps: number;
+}
+
+export interface BinaryInfo {
+  readonly path: string;
+  readonly buildId: string | null;
+  /** "no-code" is for a part of the kernel that has names alone, and "cut" for a jitdump that is damaged. */
+  readonly status: "found" | "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
+  readonly foundAt: string | null;
+  /** What is wrong, and how to supply the file. */
+  readonly message: string | null;
+}
 
 /** Says what a recording holds, and which of its binaries are at hand. It decodes nothing. */
 export async function describeRecording(input: RecordingInput, options: OpenOptions = {}): Promise<RecordingInfo> {
-  const { data, survey, images } = await surveyInput(input, options);
-  const { features, trace } = survey;
+  const { data, scan, images } = await scanInput(input, options);
+  const { features, trace } = scan;
   let closeMachine = (): void => {};
   try {
-    const { machine, close } = openMachine(survey, images);
+    const { machine, close } = openMachine(scan, images);
     closeMachine = close;
     return {
-      file: survey.file.name,
+      file: scan.file.name,
       host: hostnameOf(features) ?? null,
       kernel: osReleaseOf(features) ?? null,
       cpuid: options.cpuid ?? cpuidOf(features) ?? null,
       command: cmdlineOf(features) ?? null,
-      events: survey.attrs.map((attr) => attr.name),
-      time: timeOf(survey),
-      trace: trace ? traceOf(survey, trace) : null,
-      threads: threadsOf(survey, machine),
+      events: scan.attrs.map((attr) => attr.name),
+      time: timeOf(scan),
+      trace: trace ? traceOf(scan, trace) : null,
+      threads: threadsOf(scan, machine),
       binaries: binariesOf(machine),
-      notices: noticesOf(survey),
-      damage: survey.damage,
+      notices: noticesOf(scan),
+      damage: scan.damage,
     };
   } finally {
     closeMachine();
@@ -39,7 +96,7 @@ export async function describeRecording(input: RecordingInput, options: OpenOpti
   }
 }
 
-function timeOf({ isTimed, span, originSeconds }: Survey): RecordingInfo["time"] {
+function timeOf({ isTimed, span, originSeconds }: Scan): RecordingInfo["time"] {
   if (!isTimed || span.start === span.end) return null;
   const seconds = (moment: number): string => {
     const digits = new TimeOrigin(originSeconds).absolute(moment).toString().padStart(10, "0");
@@ -48,7 +105,7 @@ function timeOf({ isTimed, span, originSeconds }: Survey): RecordingInfo["time"]
   return { start: seconds(span.start), end: seconds(span.end - 1) };
 }
 
-function traceOf({ attrs, queues, isTimed }: Survey, trace: TraceSetup): TraceInfo {
+function traceOf({ attrs, queues, isTimed }: Scan, trace: TraceSetup): TraceInfo {
   const { info, attr, conversion, hasBranches, returnCompression, isCycleAccurate } = trace;
   const isSampled = attrs.some(({ sampleType }) => sampleType & SampleType.Aux);
   const tscHz = Math.round((1e9 * 2 ** info.timeShift) / info.timeMult);
@@ -65,7 +122,7 @@ function traceOf({ attrs, queues, isTimed }: Survey, trace: TraceSetup): TraceIn
   };
 }
 
-function threadsOf({ queues, sideband }: Survey, machine: Machine): RecordingInfo["threads"] {
+function threadsOf({ queues, sideband }: Scan, machine: Machine): RecordingInfo["threads"] {
   const statedPids = new Map([...machine.tids, ...queues.map((queue) => queue.tid)].map((tid) => [tid, -1]));
   for (const { pids, tids } of sideband.schedules.values()) {
     for (const [index, tid] of tids.entries()) statedPids.set(tid, pids[index]);

@@ -4,22 +4,22 @@ import { availableParallelism } from "node:os";
 import { synthesizedKinds } from "../../synth/events.js";
 import { type ItraceOptions, ItraceSyntaxError, parseItrace } from "../../synth/itrace-options.js";
 import { remembersThreads } from "../../synth/synthesizer.js";
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { OutputSpec } from "../output/formats.js";
 import { withAddedStacks } from "../output/perf-data/added-stacks.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
-import { asksFor, type Field, type ShownRecords } from "../output/text/fields.js";
+import { asksFor, type Field, parseFieldChoice, type ShownRecords, type TextOptions } from "../output/text/fields.js";
 import { Feature, sampleTimesOf } from "../perf-data/features.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import { RecordClass } from "../session/extents.js";
+import { RecordClass } from "../scan/record-index.js";
+import type { Scan } from "../scan/scan.js";
+import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
 import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
-import type { Survey } from "../session/survey.js";
 import { traceContentsOf, withSynthesizedEvents } from "../session/synthesized-attrs.js";
-import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
-import type { InjectOptions, RunOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
 
 const DEFAULT_ITRACE = "cre";
 const MAX_JOBS = 256;
@@ -41,18 +41,18 @@ export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): Itrace
   }
 }
 
-export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
+export function jobOf(scan: Scan, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
   const makesEvents = Boolean(given.events?.length);
   const options = itraceOptionsOf(given.itrace ?? (makesEvents ? "" : undefined));
   const prints = (field: Field): boolean => output.format === "text" && asksFor(field, output.text);
-  options.depths ||= makesEvents || output.format === "steps" || prints("callindent");
+  options.depths ||= makesEvents || output.format === "call-events" || prints("callindent");
   options.ipc ||= prints("ipc");
-  const trace = given.itrace === false ? undefined : survey.trace;
+  const trace = given.itrace === false ? undefined : scan.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
-  const isTimeless = options.timeless || !survey.isTimed || !trace?.conversion;
+  const isTimeless = options.timeless || !scan.isTimed || !trace?.conversion;
   const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];
   const isInjecting = output.format === "perf-data";
-  const recorded = survey.attrs.map((attr, index) => {
+  const recorded = scan.attrs.map((attr, index) => {
     const withStacks = trace && attr.type !== trace.attr.type ? withAddedStacks(attr, options) : attr;
     return trace && isInjecting ? withIdentifier(withStacks, BigInt(index + 1)) : withStacks;
   });
@@ -60,7 +60,7 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOp
     ? withSynthesizedEvents(recorded, kinds, trace, options, isTimeless)
     : { events: recorded, indexes: {} };
   return {
-    survey,
+    scan,
     images,
     options,
     decoding: !trace ? "none" : isTimeless ? "timeless" : "timed",
@@ -69,7 +69,7 @@ export function jobOf(survey: Survey, images: ImageStoreOptions, given: InjectOp
     selection: selectionOf(given),
     recordClasses: recordClassesOf(options, output),
     strips: isInjecting && given.strip === true,
-    output: withTracingData(output, survey),
+    output: withTracingData(output, scan),
   };
 }
 
@@ -80,7 +80,7 @@ function recordClassesOf(options: ItraceOptions, output: OutputSpec): number {
   return shown.reduce((classes, name) => classes | SHOWN_CLASSES[name], needed);
 }
 
-function withTracingData(output: OutputSpec, { features }: Survey): OutputSpec {
+function withTracingData(output: OutputSpec, { features }: Scan): OutputSpec {
   if (output.format !== "text") return output;
   return { ...output, text: { ...output.text, tracingData: features.get(Feature.TracingData) } };
 }
@@ -112,13 +112,13 @@ export function workerCountOf(
   return count > 1 ? count : 0;
 }
 
-function rangesOf({ survey, decoding }: Job, time: string): MomentRange[] {
-  const origin = new TimeOrigin(survey.originSeconds);
+function rangesOf({ scan, decoding }: Job, time: string): MomentRange[] {
+  const origin = new TimeOrigin(scan.originSeconds);
   // As in perf, percentages are of the span in the header. Records of other tasks may begin long before the trace.
-  const { first = 0n, last = 0n } = sampleTimesOf(survey.features) ?? {};
-  const span = first > 0n && first < last ? { start: origin.relative(first), end: origin.relative(last) } : survey.span;
+  const { first = 0n, last = 0n } = sampleTimesOf(scan.features) ?? {};
+  const span = first > 0n && first < last ? { start: origin.relative(first), end: origin.relative(last) } : scan.span;
   const ranges = parseTimeRanges(time, origin, span);
-  if (survey.isTimed && decoding !== "timeless") return ranges;
+  if (scan.isTimed && decoding !== "timeless") return ranges;
   throw new ItraceError("USAGE", "--time needs time stamps, and this trace is decoded without them");
 }
 
@@ -142,4 +142,18 @@ function setOf<T>(name: string, list: readonly T[] | undefined, type: "number" |
 
 function isCount(value: number): boolean {
   return Number.isInteger(value) && value >= 1;
+}
+
+export function textOptionsOf(options: PrintOptions): TextOptions {
+  const { fields = [], nanoseconds = false, hideCallchains = false, json, timeSince, maxStack } = options;
+  return {
+    fields: [fields].flat().map(parseFieldChoice),
+    nanoseconds,
+    hidesCallchains: hideCallchains,
+    json,
+    timeSince,
+    maxStack,
+    shown: options.show,
+    alignsFiles: options.alignFiles,
+  };
 }

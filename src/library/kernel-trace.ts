@@ -1,15 +1,15 @@
 // The kernel's function tracers as an input for the views: saved text, or a live trace.
 
-import { throwIfAborted } from "../abort.js";
-import { ItraceError } from "../errors.js";
+import { throwIfAborted } from "../base/abort.js";
+import { ItraceError } from "../base/errors.js";
 import type { CommandExit } from "../ftrace/live/command.js";
 import type { LiveOptions } from "../ftrace/live/configure.js";
 import { LiveTrace } from "../ftrace/live/live-trace.js";
 import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.js";
 import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import { ALL_TIME, type MomentRange, parseTimeRanges } from "../session/time-ranges.js";
-import { type Call, callsOf } from "../views/calls.js";
+import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
+import { type Call, callsOf } from "../views/call.js";
 import { nameTestOf } from "../views/view.js";
 import type { RunOptions } from "./options.js";
 import type { SummarizedCalls } from "./summary.js";
@@ -18,7 +18,7 @@ import type { SummarizedCalls } from "./summary.js";
 export interface KernelTrace {
   /** In the order in which they end. */
   calls(options?: RunOptions): AsyncGenerator<Call, void>;
-  /** @internal The steps from which calls and views are made. */
+  /** @internal The call events from which calls and views are made. */
   callSource(options?: RunOptions): SummarizedCalls;
 }
 

@@ -1,11 +1,11 @@
-import { SyncPointFinder } from "../../decoder/psb.js";
-import { FileSource } from "../byte-source.js";
+import { SyncPointFinder } from "../../decoder/packets/psb.js";
+import { FileSource } from "../base/byte-source.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
 import { isSynthesized } from "../perf-data/event-kinds.js";
 import { buildIdsOf } from "../perf-data/features.js";
 import { CpuMode } from "../perf-data/record.js";
-import { QueueSource } from "../session/queue.js";
-import type { Survey } from "../session/survey.js";
+import { QueueSource } from "../scan/queues/queue.js";
+import type { Scan } from "../scan/scan.js";
 
 const OTHER_TRACES = new Map<number, string>([
   [AuxtraceType.IntelPt, "Intel PT whose description is incomplete"],
@@ -15,9 +15,9 @@ const OTHER_TRACES = new Map<number, string>([
 ]);
 
 /** What a user should know about a recording's contents, one sentence each. */
-export function noticesOf(survey: Survey): string[] {
-  const { trace, attrs, sideband, features, file } = survey;
-  const notices = noticesOfTrace(survey);
+export function noticesOf(scan: Scan): string[] {
+  const { trace, attrs, sideband, features, file } = scan;
+  const notices = noticesOfTrace(scan);
   if (!trace) return notices;
   if (sideband.hasGuests || buildIdsOf(features).some(({ cpuMode }) => cpuMode >= CpuMode.GuestKernel))
     notices.push(`${file.name} covers a virtual machine, whose code is not decoded; the host's is`);
@@ -28,14 +28,14 @@ export function noticesOf(survey: Survey): string[] {
   return notices;
 }
 
-export function whyNoTrace({ auxtraceType, file }: Survey): string {
+export function whyNoTrace({ auxtraceType, file }: Scan): string {
   const other = auxtraceType === undefined ? undefined : (OTHER_TRACES.get(auxtraceType) ?? `type ${auxtraceType}`);
   return `${file.name} has no Intel PT trace${other ? ` (its trace is ${other}, which is not decoded)` : ""}`;
 }
 
-function noticesOfTrace(survey: Survey): string[] {
-  const { trace, attrs, queues, file } = survey;
-  if (!trace) return attrs.some(isSynthesized) ? [] : [`${whyNoTrace(survey)}; only its ordinary samples are read`];
+function noticesOfTrace(scan: Scan): string[] {
+  const { trace, attrs, queues, file } = scan;
+  if (!trace) return attrs.some(isSynthesized) ? [] : [`${whyNoTrace(scan)}; only its ordinary samples are read`];
   if (queues.length === 0) return [`${file.name} was recorded with Intel PT, but holds no trace`];
   const source = new FileSource(file.fd, file.size, file.name);
   const finder = new SyncPointFinder();

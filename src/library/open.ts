@@ -1,10 +1,52 @@
-import { surveyInput } from "./input.js";
-import type { OpenOptions, RecordingInput } from "./open-options.js";
-import { OpenRecording } from "./open-recording.js";
-import type { Recording } from "./recording.js";
+import { hostname, release } from "node:os";
+import { checkpoint } from "../base/abort.js";
+import { ItraceError } from "../base/errors.js";
+import { requireFile } from "../base/files/text-file.js";
+import { nameTracepoints } from "../ftrace/recorded-events.js";
+import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
+import { openPerfData, type PerfData } from "../perf-data/open.js";
+import { openRawTrace } from "../raw/open-raw.js";
+import { checkCpuid } from "../scan/cpuid.js";
+import { type Scan, scanRecording } from "../scan/scan.js";
+import type { OpenOptions, RecordingInput } from "./options.js";
+import { OpenRecording, type Recording } from "./recording.js";
 
 /** Opens a perf.data or a raw trace, and reads its sideband. */
 export async function openRecording(input: RecordingInput, options: OpenOptions = {}): Promise<Recording> {
-  const { data, survey, images } = await surveyInput(input, options);
-  return new OpenRecording(data, survey, images, options.signal);
+  const { data, scan, images } = await scanInput(input, options);
+  return new OpenRecording(data, scan, images, options.signal);
+}
+
+export interface ScannedInput {
+  readonly data: PerfData;
+  readonly scan: Scan;
+  readonly images: ImageStoreOptions;
+}
+
+/** Opens an input and reads its sideband. The caller closes `data`. */
+export async function scanInput(input: RecordingInput, options: OpenOptions): Promise<ScannedInput> {
+  const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, signal } = options;
+  checkCpuid(cpuid);
+  for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
+  const data = await openData(input, options);
+  const pause = (): Promise<void> => checkpoint(signal);
+  try {
+    const { attrs, features, directory } = data;
+    nameTracepoints(attrs, features);
+    const scan = await scanRecording(data, pause, cpuid);
+    const isRunningKernel = osReleaseOf(features) === release() && hostnameOf(features) === hostname();
+    const images = { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory, isRunningKernel, openedAt: Date.now() };
+    return { data, scan, images };
+  } catch (error) {
+    data.close();
+    throw error;
+  }
+}
+
+async function openData(input: RecordingInput, { raw, symfs, signal }: OpenOptions): Promise<PerfData> {
+  if (!raw) return openPerfData(input, signal);
+  if (typeof input !== "string") throw new ItraceError("USAGE", "a raw trace must be a file, not a stream");
+  if (symfs !== undefined) throw new ItraceError("USAGE", "a raw trace takes its images by their paths, not a symfs");
+  return openRawTrace(input, raw, signal);
 }

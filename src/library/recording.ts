@@ -1,6 +1,27 @@
-import type { Destination } from "../output/destination.js";
-import type { Call } from "../views/calls.js";
+import { throwIfAborted } from "../base/abort.js";
+import { ItraceError } from "../base/errors.js";
+import { type Destination, type Sink, withSink } from "../base/files/destination.js";
+import type { Input } from "../base/files/inputs.js";
+import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import { binaryPathsOf } from "../machine/inputs.js";
+import type { Machine } from "../machine/machine.js";
+import { type OpenMachine, openMachine } from "../machine/open-machine.js";
+import type { Chunk } from "../output/chunk-writer.js";
+import type { OutputSpec } from "../output/formats.js";
+import { writeContainer } from "../output/perf-data/container.js";
+import { CallEventReader } from "../output/transfer/call-event-reader.js";
+import type { PerfData } from "../perf-data/open.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
+import type { Scan } from "../scan/scan.js";
+import type { TracepointEmitter } from "../session/call-tracepoints/emitter.js";
+import { withEvents } from "../session/call-tracepoints/with-events.js";
+import type { Job } from "../session/job.js";
+import { type Diagnostics, execute } from "../session/run.js";
+import { type Call, callsOf } from "../views/call.js";
+import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
+import { jobOf, textOptionsOf, windowsOf, workerCountOf } from "./jobs.js";
+import { noticesOf } from "./notices.js";
 import type {
   InjectOptions,
   PrintOptions,
@@ -9,7 +30,7 @@ import type {
   SubscribeOptions,
   Subscriber,
 } from "./options.js";
-import type { SummarizedCalls, Summary } from "./summary.js";
+import { type SummarizedCalls, type Summary, summarize } from "./summary.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
 export interface Recording {
@@ -28,7 +49,7 @@ export interface Recording {
   subscribe(subscribers: readonly Subscriber[], options?: SubscribeOptions): Promise<Summary>;
   /** Every call, in the order in which they end. */
   calls(options?: RunOptions): AsyncGenerator<Call, Summary>;
-  /** @internal The steps from which calls and views are made. */
+  /** @internal The call events from which calls and views are made. */
   callSource(options?: RunOptions): SummarizedCalls;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
@@ -36,4 +57,198 @@ export interface Recording {
   inject(destination: Destination, options?: InjectOptions): Promise<Summary>;
   /** Releases the file. Runs that are under way fail with the code `CLOSED`. */
   close(): Promise<void>;
+}
+
+/** A job, and the live object that makes its trace events if it has any. */
+interface Task {
+  readonly job: Job;
+  readonly emitter?: TracepointEmitter;
+}
+
+type OpenData = Pick<PerfData, "inputFd" | "close">;
+
+export class OpenRecording implements Recording {
+  readonly hasTrace: boolean;
+  readonly damage: Recording["damage"];
+  readonly notices: readonly string[];
+  readonly #data: OpenData;
+  readonly #scan: Scan;
+  readonly #images: ImageStoreOptions;
+  readonly #closing = new AbortController();
+  readonly #signal: AbortSignal | undefined;
+  #lookups: OpenMachine | undefined;
+
+  constructor(data: OpenData, scan: Scan, images: ImageStoreOptions, signal: AbortSignal | undefined) {
+    this.hasTrace = scan.trace !== undefined;
+    this.damage = scan.damage;
+    this.notices = noticesOf(scan);
+    this.#data = data;
+    this.#scan = scan;
+    this.#images = images;
+    this.#signal = signal;
+  }
+
+  async *events(options: SampleOptions = {}): AsyncGenerator<TraceEvent, Summary> {
+    const batches = this.batches(options);
+    const signal = this.#signalFor(options);
+    try {
+      for (let step = await batches.next(); ; step = await batches.next()) {
+        if (step.done) return step.value;
+        for (let row = 0; row < step.value.length; row++) {
+          throwIfAborted(signal);
+          yield step.value.at(row);
+        }
+      }
+    } finally {
+      await batches.return(summarize(noDiagnostics()));
+    }
+  }
+
+  async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
+    const task = this.#taskOf(options, { format: "columns" });
+    const reader = this.#readerOf(task);
+    const diagnostics = noDiagnostics();
+    for await (const chunk of this.#run(task, options, diagnostics)) yield* reader.batchesOf(chunk);
+    return summarize(diagnostics);
+  }
+
+  async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
+    // A subscriber may change the list while it is served.
+    const subscribers = [...given];
+    if (subscribers.length === 0) return summarize(noDiagnostics());
+    const signal = this.#signalFor(options);
+    const task = this.#taskOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
+    const reader = this.#readerOf(task);
+    const first = task.job.events.length - subscribers.length;
+    const diagnostics = noDiagnostics();
+    for await (const chunk of this.#run(task, options, diagnostics)) {
+      for (const batch of reader.batchesOf(chunk)) {
+        for (let row = 0; row < batch.length; row++) {
+          throwIfAborted(signal);
+          const reply = subscribers[batch.event[row] - first]?.onEvent(batch.at(row));
+          if (reply instanceof Promise) await reply;
+        }
+      }
+    }
+    return summarize(diagnostics);
+  }
+
+  async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
+    const source = this.callSource(options);
+    const signal = this.#signalFor(options);
+    for await (const call of callsOf(source)) {
+      throwIfAborted(signal);
+      yield call;
+    }
+    return source.summary ?? summarize(noDiagnostics());
+  }
+
+  callSource(options: RunOptions = {}): SummarizedCalls {
+    const { hasTrace } = this;
+    const { job } = this.#taskOf({ ...options, itrace: "e", events: undefined }, { format: "call-events" });
+    const reader = new CallEventReader();
+    const diagnostics = noDiagnostics();
+    const chunks = this.#run({ job }, options, diagnostics);
+    const hasTime = job.decoding !== "timeless";
+    let summary: Summary | undefined;
+    return {
+      hasTime,
+      hasInstructions: true,
+      origin: hasTime ? new TimeOrigin(job.scan.originSeconds).nanoseconds : 0n,
+      functions: reader.functions,
+      threads: reader.threads,
+      inputs: this.#inputs,
+      get summary() {
+        return summary;
+      },
+      async *[Symbol.asyncIterator]() {
+        if (!hasTrace)
+          throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
+        for await (const chunk of chunks) yield* reader.callEventsOf(chunk);
+        summary = summarize(diagnostics);
+      },
+    };
+  }
+
+  async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
+    const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
+    return this.#withSink(destination, options, undefined, (sink) => this.#pump(task, options, sink.write));
+  }
+
+  async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
+    const task = this.#taskOf(options, { format: "perf-data" });
+    // A recording shows all that its programs did, so only its owner may read it, as with perf.
+    return this.#withSink(destination, options, 0o600, (sink) =>
+      writeContainer(sink, task.job.events, task.job.scan.features, (write) => this.#pump(task, options, write)),
+    );
+  }
+
+  async close(): Promise<void> {
+    if (this.#closing.signal.aborted) return;
+    this.#closing.abort(new ItraceError("CLOSED", "the recording is closed"));
+    this.#lookups?.close();
+    this.#data.close();
+  }
+
+  #taskOf(options: SampleOptions, output: OutputSpec): Task {
+    throwIfAborted(this.#signalFor(options));
+    const job = jobOf(this.#scan, this.#images, options, output);
+    return options.events?.length ? withEvents(job, options.events) : { job };
+  }
+
+  #readerOf({ job }: Task): BatchReader {
+    return new BatchReader(job.events, () => this.#machine(), job.scan.features);
+  }
+
+  #run({ job, emitter }: Task, options: RunOptions, diagnostics: Diagnostics): AsyncGenerator<Chunk> {
+    const windows = windowsOf(job, options);
+    const workerCount = workerCountOf(job, windows, options);
+    return execute({
+      job,
+      windows,
+      emitter,
+      workerCount: emitter ? 0 : workerCount,
+      diagnostics,
+      signal: this.#signalFor(options),
+      onProgress: options.onProgress,
+    });
+  }
+
+  async #pump(task: Task, options: RunOptions, write: Sink["write"]): Promise<Summary> {
+    const diagnostics = noDiagnostics();
+    for await (const chunk of this.#run(task, options, diagnostics)) await write(chunk.bytes);
+    return summarize(diagnostics);
+  }
+
+  #withSink<T>(
+    destination: Destination,
+    options: RunOptions,
+    mode: number | undefined,
+    produce: (sink: Sink) => Promise<T>,
+  ): Promise<T> {
+    const signal = this.#signalFor(options);
+    return withSink(destination, { inputs: this.#inputs, mode, signal }, async (sink) => {
+      const result = await produce(sink);
+      throwIfAborted(signal);
+      return result;
+    });
+  }
+
+  get #inputs(): Input[] {
+    return [this.#data.inputFd, () => binaryPathsOf(this.#scan, this.#images)];
+  }
+
+  #signalFor({ signal }: RunOptions): AbortSignal {
+    return AbortSignal.any([this.#closing.signal, this.#signal, signal].filter((other) => other !== undefined));
+  }
+
+  #machine(): Machine {
+    throwIfAborted(this.#closing.signal);
+    this.#lookups ??= openMachine(this.#scan, this.#images);
+    return this.#lookups.machine;
+  }
+}
+
+function noDiagnostics(): Diagnostics {
+  return { errorCounts: new Map(), problems: new Map() };
 }

@@ -1,7 +1,7 @@
-import type { CallSource } from "../../synth/calls/call-steps.js";
-import { faultOf } from "../../synth/trace-errors.js";
+import type { CallSource } from "../../synth/calls/call-events.js";
+import { faultOf } from "../../synth/samples/trace-errors.js";
 import { describeProblem } from "../machine/images/image.js";
-import type { Findings } from "../session/execution.js";
+import type { Diagnostics } from "../session/run.js";
 
 /** What a finished run could not decode. */
 export interface Summary {
@@ -17,12 +17,12 @@ export interface Summary {
 }
 
 export interface SummarizedCalls extends CallSource {
-  /** There once the steps have been read. */
+  /** There once the call events have been read. */
   readonly summary?: Summary | undefined;
   readonly notices?: readonly string[];
 }
 
-export function summarize({ errorCounts, problems }: Findings): Summary {
+export function summarize({ errorCounts, problems }: Diagnostics): Summary {
   const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
   const missing = [...problems.values()].map((problem) => ({
     path: problem.path,

@@ -1,7 +1,6 @@
 import { PassThrough, Transform, type TransformCallback, Writable } from "node:stream";
 import { openRecording } from "./open.js";
-import type { OpenOptions } from "./open-options.js";
-import type { InjectOptions, PrintOptions } from "./options.js";
+import type { InjectOptions, OpenOptions, PrintOptions } from "./options.js";
 import type { Recording } from "./recording.js";
 import type { Summary } from "./summary.js";
 

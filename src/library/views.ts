@@ -1,7 +1,7 @@
 // The views as the library exports them: each opens its input, and adds the summary of the run.
 
-import { type Destination, type Sink, withSink } from "../output/destination.js";
-import { type ExportSettings, exporterOf, exportFormatOf } from "../views/export.js";
+import { type Destination, type Sink, withSink } from "../base/files/destination.js";
+import { type ExportSettings, exporterOf, exportFormatOf } from "../views/export/formats.js";
 import { type GraphStyle, writeGraph } from "../views/graph.js";
 import { type Latencies, type LatencySettings, measureLatency, writeLatency } from "../views/latency.js";
 import { measureProfile, type ProfileSettings, type ProfileTable, writeProfile } from "../views/profile.js";

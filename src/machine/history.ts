@@ -1,4 +1,4 @@
-import { countUpTo } from "../../decoder/columns.js";
+import { countUpTo } from "../../decoder/memory/columns.js";
 
 /**
  * A point in the order of a recording's records: nanoseconds since its origin or, if its records have no time stamps,

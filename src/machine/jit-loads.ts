@@ -1,4 +1,4 @@
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Moment } from "./history.js";
 import type { Image } from "./images/image.js";

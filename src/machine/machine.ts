@@ -1,4 +1,4 @@
-import type { AddressSpace } from "../../decoder/code.js";
+import type { AddressSpace } from "../../decoder/code/address-space.js";
 import type { Comm, Mmap, Task } from "../perf-data/sideband.js";
 import { byMoment, History, type Moment } from "./history.js";
 import type { JitLoad } from "./jit-loads.js";
@@ -7,7 +7,7 @@ import { isKernelMmap } from "./kernel/recorded-kernel.js";
 import { holdsCode, type MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
 import { afterExec, MemoryEditor, NO_MEMORY, type ProcessMemory } from "./process-memory.js";
-import { type Stay, stayAt } from "./schedule.js";
+import { type ScheduleSlice, sliceAt } from "./schedule.js";
 import type { Sideband } from "./sideband.js";
 
 /** A thread as it was at some moment. */
@@ -65,13 +65,13 @@ export class Machine {
   }
 
   /** A stay starts with the first record that announces it. */
-  stayAt(cpu: number, moment: Moment): Stay {
-    return stayAt(this.sideband.schedules.get(cpu), moment);
+  sliceAt(cpu: number, moment: Moment): ScheduleSlice {
+    return sliceAt(this.sideband.schedules.get(cpu), moment);
   }
 
   /** Here a stay starts with the thread's own first record, which comes after the kernel has switched to it. */
-  confirmedStayAt(cpu: number, moment: Moment): Stay {
-    return stayAt(this.sideband.arrivals.get(cpu), moment);
+  confirmedSliceAt(cpu: number, moment: Moment): ScheduleSlice {
+    return sliceAt(this.sideband.arrivals.get(cpu), moment);
   }
 
   /** `statedPid` is -1 if only the thread is known. */

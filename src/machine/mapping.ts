@@ -1,4 +1,4 @@
-import type { CodeRegion, Stretch } from "../../decoder/code.js";
+import type { CodeRegion, OffsetRange } from "../../decoder/code/address-space.js";
 import type { Image } from "./images/image.js";
 
 /** Something that can be mapped. Its image is only looked for when an address in it is met. */
@@ -75,10 +75,10 @@ export class Mapping implements CodeRegion {
   }
 
   /** Some of the offsets around one for which `symbolAt` finds the same symbol, or none as well. */
-  sameSymbolAround(offset: number): Stretch {
+  sameSymbolAround(offset: number): OffsetRange {
     const { imageOffset } = this;
-    const stretch = this.file.image.sameSymbolAround?.(imageOffset + offset);
-    if (!stretch) return { from: offset, to: offset + 1 };
-    return { from: Math.max(stretch.from - imageOffset, 0), to: Math.min(stretch.to - imageOffset, this.size) };
+    const range = this.file.image.sameSymbolAround?.(imageOffset + offset);
+    if (!range) return { from: offset, to: offset + 1 };
+    return { from: Math.max(range.from - imageOffset, 0), to: Math.min(range.to - imageOffset, this.size) };
   }
 }

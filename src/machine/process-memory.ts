@@ -1,4 +1,4 @@
-import { Contested } from "./contested.js";
+import { AmbiguousMapping } from "./ambiguous-mapping.js";
 import type { MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
 import { appended, logOf, type RangeLog, rangeAt, treeOf } from "./range-log.js";
@@ -58,8 +58,8 @@ export function afterExec({ mapped }: ProcessMemory): ProcessMemory {
 /** Makes each state of a process's memory from the one before, and finds addresses in it. */
 export class MemoryEditor {
   private readonly slice = (mapping: Mapping, start: bigint, end: bigint): Mapping =>
-    mapping instanceof Contested
-      ? this.contested(mapping.rivals, { start, end })
+    mapping instanceof AmbiguousMapping
+      ? this.ambiguous(mapping.candidates, { start, end })
       : this.files.slice(mapping, start, end);
 
   constructor(private readonly files: MappedFiles) {}
@@ -101,15 +101,17 @@ export class MemoryEditor {
   private contest(tree: Mappings, mapping: Mapping): Mappings {
     let result = overlay(tree, mapping, this.slice);
     for (const old of overlapping(tree, mapping)) {
-      const earlier = (old instanceof Contested ? old.rivals : [old]).filter((it) => !showsSame(it, mapping));
+      const earlier = (old instanceof AmbiguousMapping ? old.candidates : [old]).filter(
+        (it) => !showsSame(it, mapping),
+      );
       if (earlier.length > 0)
-        result = overlay(result, this.contested([mapping, ...earlier], intersection(old, mapping)), this.slice);
+        result = overlay(result, this.ambiguous([mapping, ...earlier], intersection(old, mapping)), this.slice);
     }
     return result;
   }
 
-  private contested([latest, ...earlier]: readonly Mapping[], { start, end }: Range): Mapping {
-    return new Contested(this.files.slice(latest, start, end), earlier);
+  private ambiguous([latest, ...earlier]: readonly Mapping[], { start, end }: Range): Mapping {
+    return new AmbiguousMapping(this.files.slice(latest, start, end), earlier);
   }
 }
 

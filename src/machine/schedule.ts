@@ -1,4 +1,4 @@
-import { countUpTo, filled, grown } from "../../decoder/columns.js";
+import { countUpTo, filled, grown } from "../../decoder/memory/columns.js";
 import type { Moment } from "./history.js";
 
 /** Which thread ran on one processor from each moment on. There can be millions of switches, hence the columns. */
@@ -57,14 +57,14 @@ export class ScheduleBuilder {
   }
 }
 
-/** A thread's stay on a processor. Before the first record the ids are -1. */
-export interface Stay {
+/** A thread's time on a processor. Before the first record the ids are -1. */
+export interface ScheduleSlice {
   readonly pid: number;
   readonly tid: number;
   readonly until: Moment;
 }
 
-export function stayAt(schedule: Schedule | undefined, moment: Moment): Stay {
+export function sliceAt(schedule: Schedule | undefined, moment: Moment): ScheduleSlice {
   const count = schedule ? countUpTo(schedule.moments, moment) : 0;
   return {
     pid: schedule?.pids[count - 1] ?? -1,

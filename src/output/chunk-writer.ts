@@ -1,4 +1,4 @@
-import type { Arena } from "../../decoder/arena.js";
+import type { Arena } from "../../decoder/memory/arena.js";
 
 /** Large enough that handing chunks over costs the main thread little. */
 export const CHUNK_BYTES = 4 * 1024 * 1024;

@@ -1,7 +1,7 @@
-import type { BlockTable } from "../../decoder/blocks.js";
-import type { SiteTable } from "../../decoder/sites.js";
-import type { SampleBatch } from "../../synth/sample-batch.js";
-import type { CodeFacts } from "../../synth/stacks/code-facts.js";
+import type { BlockCache } from "../../decoder/code/block-cache.js";
+import type { SiteTable } from "../../decoder/code/sites.js";
+import type { SampleBatch } from "../../synth/samples/sample-batch.js";
+import type { FunctionTable } from "../../synth/stacks/function-table.js";
 import type { Mapping } from "../machine/mapping.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { TimeOrigin } from "../perf-data/time-origin.js";
@@ -9,11 +9,11 @@ import type { ChunkWriter } from "./chunk-writer.js";
 import type { EarlierLines } from "./text/earlier-lines.js";
 
 /** What an encoder needs beside a batch: mostly, what the numbers in it stand for. */
-export interface Legend {
+export interface EncoderContext {
   readonly events: readonly EventAttr[];
   readonly sites: SiteTable<Mapping>;
-  readonly blocks: BlockTable;
-  readonly facts: CodeFacts;
+  readonly blocks: BlockCache;
+  readonly functionTable: FunctionTable;
   readonly origin: TimeOrigin;
   /** The one exception to the rule below. A job that uses it has no workers. */
   readonly earlierLines: EarlierLines;

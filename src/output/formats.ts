@@ -1,27 +1,27 @@
-import { ColumnEncoder } from "./columns/column-encoder.js";
-import type { Encoder, Legend } from "./encoder.js";
+import type { Encoder, EncoderContext } from "./encoder.js";
 import { JsonEncoder } from "./json/json-encoder.js";
 import { RecordEncoder } from "./perf-data/record-encoder.js";
-import { StepEncoder } from "./steps/step-encoder.js";
 import type { TextOptions } from "./text/fields.js";
 import { LineEncoder } from "./text/line-encoder.js";
+import { CallEventEncoder } from "./transfer/call-event-encoder.js";
+import { ColumnEncoder } from "./transfer/column-encoder.js";
 
 /** What a job produces, as plain data. */
 export type OutputSpec =
   | { readonly format: "text"; readonly text: TextOptions }
   | { readonly format: "perf-data" }
   | { readonly format: "columns" }
-  | { readonly format: "steps" };
+  | { readonly format: "call-events" };
 
-export function createEncoder(spec: OutputSpec, legend: Legend): Encoder {
+export function createEncoder(spec: OutputSpec, encoding: EncoderContext): Encoder {
   switch (spec.format) {
     case "text":
-      return spec.text.json ? new JsonEncoder(spec.text, legend) : new LineEncoder(spec.text, legend);
+      return spec.text.json ? new JsonEncoder(spec.text, encoding) : new LineEncoder(spec.text, encoding);
     case "perf-data":
-      return new RecordEncoder(legend);
+      return new RecordEncoder(encoding);
     case "columns":
-      return new ColumnEncoder(legend);
-    case "steps":
-      return new StepEncoder(legend);
+      return new ColumnEncoder(encoding);
+    case "call-events":
+      return new CallEventEncoder(encoding);
   }
 }

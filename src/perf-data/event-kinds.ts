@@ -1,9 +1,11 @@
 // Tells from an attr what kind of event it is.
 
-import { PACKET_KINDS, type PacketKind } from "../../synth/packet-payloads.js";
+import { PACKET_KINDS, type PacketKind } from "../../synth/samples/packet-payloads.js";
 import { type AttrFields, type EventAttr, EventType, SampleType } from "./attr.js";
 
-/** The bytes "itrace", in the `config2` of each synthesized event. The two bytes above them hold the format's version. */
+/**
+ * The bytes "itrace", in the `config2` of each synthesized event. The two bytes above them hold the format's version.
+ */
 export const MARK = 0x6563_6172_7469n;
 export const MARK_BITS = 48;
 

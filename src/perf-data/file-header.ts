@@ -1,5 +1,5 @@
-import { type FileSource, readBytes } from "../byte-source.js";
-import { ItraceError } from "../errors.js";
+import { type FileSource, readBytes } from "../base/byte-source.js";
+import { ItraceError } from "../base/errors.js";
 import { decodeAttr, type EventAttr, MAX_ATTR_SIZE, MIN_ATTR_SIZE } from "./attr.js";
 import {
   type ByteOrder,
@@ -147,7 +147,9 @@ class FileHeaderReader {
     return fileSize;
   }
 
-  /** The first feature follows the table at once. The table has spare entries for features that perf failed to write. */
+  /**
+   * The first feature follows the table at once. The table has spare entries for features that perf failed to write.
+   */
   private isFeatureTable(offset: number): boolean {
     const first = this.words(offset, SECTION_SIZE);
     if (first.length < SECTION_SIZE || this.featureBits.length === 0) return false;

@@ -1,8 +1,8 @@
 import { closeSync, existsSync, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
-import { throwIfAborted } from "../abort.js";
-import { FileSource, readBytes } from "../byte-source.js";
-import { ItraceError, reading } from "../errors.js";
+import { throwIfAborted } from "../base/abort.js";
+import { FileSource, readBytes } from "../base/byte-source.js";
+import { ItraceError, reading } from "../base/errors.js";
 import { decodeAttr } from "./attr.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
@@ -12,13 +12,15 @@ import { readPipeHeader } from "./pipe-header.js";
 import type { Damage } from "./record.js";
 import { BIG_ENDIAN } from "./rewrite/big-endian-header.js";
 import { swapRecords } from "./rewrite/big-endian-records.js";
-import type { RecordRange } from "./rewrite/copy-records.js";
+import type { RewriteRange } from "./rewrite/copy-records.js";
 import { expandRecords } from "./rewrite/expand-records.js";
 import { spool, spoolPath } from "./rewrite/spool.js";
 import { unwrap } from "./rewrite/unwrap.js";
 import { SIGNATURE_BYTES, signatureOf } from "./signature.js";
 
-/** An open recording. Whatever the input was, `source` has plain little-endian records from `dataStart` to `dataEnd`. */
+/**
+ * An open recording. Whatever the input was, `source` has plain little-endian records from `dataStart` to `dataEnd`.
+ */
 export interface PerfData extends Contents {
   source: FileSource;
   /** The descriptor of the input itself, even when `source` is a rewritten copy. An output must not replace it. */
@@ -157,7 +159,7 @@ class Opener {
     return this.source.size;
   }
 
-  private range(start: number, end: number): RecordRange {
+  private range(start: number, end: number): RewriteRange {
     const { source, damage, signal } = this;
     return { source, start, end, littleEndian: this.order.littleEndian, damage, signal };
   }

@@ -1,5 +1,5 @@
-import { type FileSource, readBytes } from "../byte-source.js";
-import { ItraceError } from "../errors.js";
+import { type FileSource, readBytes } from "../base/byte-source.js";
+import { ItraceError } from "../base/errors.js";
 import { decodeAttr, MIN_ATTR_SIZE } from "./attr.js";
 import { type Contents, MAX_EVENTS } from "./contents.js";
 import { BUILD_ID_ENTRY_PREFIX, Feature, isFlagFeature } from "./features.js";

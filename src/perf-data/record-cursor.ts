@@ -1,4 +1,4 @@
-import type { ByteSource } from "../byte-source.js";
+import type { ByteSource } from "../base/byte-source.js";
 import { type Damage, RecordSize, RecordType, type RecordView } from "./record.js";
 import { isUsualType, payloadSizeOf, Resynchroniser } from "./resync.js";
 

@@ -1,4 +1,4 @@
-import type { ByteSource } from "../byte-source.js";
+import type { ByteSource } from "../base/byte-source.js";
 import { readSize64 } from "./layout.js";
 import { RecordSize, RecordType } from "./record.js";
 

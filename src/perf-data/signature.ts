@@ -1,5 +1,5 @@
 import type { Compression } from "../base/compression/decompress.js";
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { MAGIC } from "./contents.js";
 
 export type Signature = "little-endian" | "big-endian" | Compression;

@@ -1,4 +1,4 @@
-import { NO_TIME } from "../../synth/sample-batch.js";
+import { NO_TIME } from "../../synth/samples/sample-batch.js";
 import type { Identity } from "./event-table.js";
 
 const SECOND = 1_000_000_000n;

@@ -1,12 +1,11 @@
 // What goes around the records of a new recording. Features should first go through `featuresFor`.
 
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { type EventAttr, encodeAttr, MIN_ATTR_SIZE, resizeAttr } from "./attr.js";
 import { FILE_HEADER_SIZE, MAGIC, PIPE_HEADER_SIZE, SECTION_SIZE } from "./contents.js";
-import { paddedText, u32s, u64s } from "./encode-values.js";
 import { eventDescriptionsOf, Feature, type Features, isFlagFeature, splitBuildIds } from "./features.js";
 import { FILE_HEADER } from "./file-header.js";
-import { alignUp } from "./layout.js";
+import { alignUp, paddedText, u32s, u64s } from "./layout.js";
 import { EventUpdate } from "./pipe-header.js";
 import { encodeRecord, RecordSize, RecordType } from "./record.js";
 

@@ -1,18 +1,19 @@
-// Wraps bare Intel PT packets in the records that perf would have written, so that nothing else need know the difference.
+// Wraps bare Intel PT packets in the records that perf would have written, so that nothing else need know the
+// difference.
 
 import { closeSync } from "node:fs";
 import { basename } from "node:path";
-import { checkpoint } from "../abort.js";
-import { type FileSource, readBytes } from "../byte-source.js";
-import { ItraceError } from "../errors.js";
-import { requireFile } from "../machine/images/text-file.js";
+import { checkpoint } from "../base/abort.js";
+import { type FileSource, readBytes } from "../base/byte-source.js";
+import { ItraceError } from "../base/errors.js";
+import { TemporaryFile } from "../base/files/temporary-file.js";
+import { requireFile } from "../base/files/text-file.js";
 import { deriveAttr, type EventAttr, SampleType } from "../perf-data/attr.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
 import { MAGIC } from "../perf-data/contents.js";
-import { paddedText, u32s, u64s } from "../perf-data/encode-values.js";
+import { paddedText, u32s, u64s } from "../perf-data/layout.js";
 import { openSource, type PerfData } from "../perf-data/open.js";
 import { CpuMode, encodeRecord, RecordType } from "../perf-data/record.js";
-import { TemporaryFile } from "../perf-data/rewrite/temporary-file.js";
 import type { RawTraceOptions } from "./options.js";
 import { clockOf, type RawClock } from "./raw-clock.js";
 import { mappingsOf } from "./raw-images.js";

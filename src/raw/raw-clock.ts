@@ -1,8 +1,8 @@
-import { joinAddress } from "../../decoder/code.js";
-import { SyncPointFinder } from "../../decoder/psb.js";
-import type { ByteSource } from "../byte-source.js";
-import { ItraceError } from "../errors.js";
-import { sourceOfSpan } from "../session/queue.js";
+import { joinAddress } from "../../decoder/code/address-space.js";
+import { SyncPointFinder } from "../../decoder/packets/psb.js";
+import type { ByteSource } from "../base/byte-source.js";
+import { ItraceError } from "../base/errors.js";
+import { sourceOfSpan } from "../scan/queues/queue.js";
 import type { RawTraceOptions } from "./options.js";
 
 /** Nanoseconds are `ticks * multiplier >> shift`. */

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import type { ByteSource } from "../byte-source.js";
-import { ItraceError } from "../errors.js";
+import type { ByteSource } from "../base/byte-source.js";
+import { ItraceError } from "../base/errors.js";
+import { requireFile } from "../base/files/text-file.js";
 import { ElfFile, SegmentType } from "../machine/elf/elf-file.js";
 import { FilePool } from "../machine/images/file-pool.js";
-import { requireFile } from "../machine/images/text-file.js";
 import type { RawImage } from "./options.js";
 
 export interface RawMapping {

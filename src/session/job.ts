@@ -5,7 +5,7 @@ import type { ImageProblem } from "../machine/images/image.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { OutputSpec } from "../output/formats.js";
 import type { EventAttr } from "../perf-data/attr.js";
-import type { Survey } from "./survey.js";
+import type { Scan } from "../scan/scan.js";
 
 /** Which samples are wanted. An absent set keeps all. */
 export interface Selection {
@@ -20,7 +20,7 @@ export interface Selection {
 
 /** One run over a recording, as plain data that is sent to every worker. */
 export interface Job {
-  readonly survey: Survey;
+  readonly scan: Scan;
   readonly images: ImageStoreOptions;
   readonly options: ItraceOptions;
   /** Whether the trace is decoded, and if so whether its queues are merged by time or taken one after another. */
@@ -37,7 +37,7 @@ export interface Job {
 }
 
 /** Part of one queue of a timeless trace, from a PSB to a PSB. */
-export interface Slice {
+export interface QueueSlice {
   readonly queue: number;
   readonly from: number;
   readonly to: number;
@@ -49,7 +49,7 @@ export interface Slice {
 export interface Window {
   readonly start: Moment;
   readonly end: Moment;
-  readonly slice?: Slice;
+  readonly slice?: QueueSlice;
   /** The window is not wanted, but a perf.data needs its mappings and names for those that are. */
   readonly isStateOnly?: boolean;
   /** Roughly how much input it has. */

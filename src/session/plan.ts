@@ -1,12 +1,12 @@
 import type { ItraceOptions } from "../../synth/itrace-options.js";
 import { Timebase } from "../../synth/timebase.js";
-import { FileSource } from "../byte-source.js";
+import { FileSource } from "../base/byte-source.js";
 import type { Moment } from "../machine/history.js";
-import { type Extent, ExtentFinder } from "./extents.js";
-import type { Job, Slice, Window } from "./job.js";
-import { QueueIndex } from "./queue-index.js";
+import { PsbIndex } from "../scan/queues/psb-index.js";
+import { RecordIndex, type RecordRange } from "../scan/record-index.js";
+import type { MomentRange } from "../scan/time-ranges.js";
+import type { Job, QueueSlice, Window } from "./job.js";
 import { mayHoldSelected } from "./selection.js";
-import type { MomentRange } from "./time-ranges.js";
 
 export interface Shard {
   /** From 1. */
@@ -21,21 +21,23 @@ interface Mark {
 }
 
 const KB = 1024;
-/** A worker holds the output of a window while it waits for its turn, so windows are sized by their lines. */
+/**
+ * A worker holds the output of a window until the windows before it are written, so windows are sized by their lines.
+ */
 const LINES_PER_WINDOW = 128 * KB;
 
 /** Cuts a job into windows, by its input and options alone: the output must not depend on the number of workers. */
 export function planWindows(job: Job, ranges: readonly MomentRange[], windowBytes = usualWindowBytes(job)): Window[] {
-  const { file, queues, trace, extents } = job.survey;
+  const { file, queues, trace, recordRanges } = job.scan;
   const source = new FileSource(file.fd, file.size, file.name);
-  const indexes = trace && job.decoding !== "none" ? QueueIndex.forAll(source, queues, trace.clock.originHigh) : [];
-  const finder = new ExtentFinder(extents, job.recordClasses);
+  const indexes = trace && job.decoding !== "none" ? PsbIndex.forAll(source, queues, trace.clock.originHigh) : [];
+  const finder = new RecordIndex(recordRanges, job.recordClasses);
   const timebase = job.decoding === "timed" && trace?.conversion ? new Timebase(trace.conversion) : undefined;
   const cut = (range: MomentRange): Window[] => {
     const selected = timebase ? indexes.filter(({ queue }) => mayHoldSelected(job.selection, queue)) : [];
     const stride = windowBytes / Math.min(selected.length, 64);
     const traceMarks = timebase ? selected.flatMap((index) => marksOfQueue(index, range, timebase, stride)) : [];
-    return cutAtMarks(range, [...finder.within(range.start, range.end).map(markOfExtent), ...traceMarks], windowBytes);
+    return cutAtMarks(range, [...finder.within(range.start, range.end).map(markOfRecords), ...traceMarks], windowBytes);
   };
   return job.decoding === "timeless" ? planTimeless(job, indexes, cut, windowBytes) : ranges.flatMap(cut);
 }
@@ -62,10 +64,10 @@ export function withStateWindows(windows: readonly Window[]): Window[] {
   });
 }
 
-function usualWindowBytes({ options, survey }: Job): number {
+function usualWindowBytes({ options, scan }: Job): number {
   const byOutput = Math.max(32 * KB, Math.min(512 * KB, LINES_PER_WINDOW / linesPerTraceByte(options)));
   // Each queue is decoded from the PSB before the window. Many queues need larger windows to make up for that.
-  return Math.floor(Math.max(byOutput, Math.min(survey.queues.length, 64) * (byOutput / 8)));
+  return Math.floor(Math.max(byOutput, Math.min(scan.queues.length, 64) * (byOutput / 8)));
 }
 
 /** As in ordinary programs, where a byte of trace stands for about six instructions. */
@@ -76,19 +78,19 @@ function linesPerTraceByte(options: ItraceOptions): number {
   return branchLines + (instructions ? (6 / period.length) * linesPerSample : 0);
 }
 
-function markOfExtent(extent: Extent): Mark {
-  return { moment: extent.last + 1, bytes: extent.recordBytes };
+function markOfRecords(recordRange: RecordRange): Mark {
+  return { moment: recordRange.last + 1, bytes: recordRange.recordBytes };
 }
 
 /** The marks are the first moments that a PSB serves, so a cut at one wastes no decoding in its own queue. */
-function marksOfQueue(index: QueueIndex, range: MomentRange, timebase: Timebase, stride: number): Mark[] {
+function marksOfQueue(index: PsbIndex, range: MomentRange, timebase: Timebase, stride: number): Mark[] {
   const { size } = index.source;
   const end = Math.min(index.positionFor(timebase.firstTickAt(range.end)) + 1, size);
   const marks: Mark[] = [];
   let position = index.positionFor(timebase.firstTickAt(range.start));
   let moment = range.start;
   for (let psb = index.nextTimedPsb(position, end); psb; psb = index.nextTimedPsb(Math.ceil(position + stride), end)) {
-    moment = timebase.nanoseconds(QueueIndex.firstTickServedBy(psb)) + 1;
+    moment = timebase.nanoseconds(PsbIndex.firstTickServedBy(psb)) + 1;
     marks.push({ moment, bytes: psb.position - position });
     position = psb.position;
   }
@@ -114,14 +116,13 @@ function cutAtMarks(range: MomentRange, marks: Mark[], windowBytes: number): Win
 /** Without times, a thread's trace is placed just before its exit, when all that it ever mapped is known. */
 function planTimeless(
   job: Job,
-  indexes: QueueIndex[],
+  indexes: PsbIndex[],
   cut: (range: MomentRange) => Window[],
   windowBytes: number,
 ): Window[] {
   const exits = new Map<number, Moment>();
-  for (const change of job.survey.sideband.changes)
-    if (change.kind === "exit") exits.set(change.task.tid, change.moment);
-  const turns = indexes
+  for (const change of job.scan.sideband.changes) if (change.kind === "exit") exits.set(change.task.tid, change.moment);
+  const ordered = indexes
     .map((index, queue) => ({
       index,
       queue,
@@ -130,17 +131,17 @@ function planTimeless(
     .filter(({ index }) => mayHoldSelected(job.selection, index.queue))
     .sort((a, b) => a.moment - b.moment);
   let start = Number.NEGATIVE_INFINITY;
-  const windows = turns.flatMap(({ index, queue, moment }) => {
+  const windows = ordered.flatMap(({ index, queue, moment }) => {
     const records = moment > start ? cut({ start, end: moment }) : [];
     start = moment;
-    const slices = slicesOf(index, windowBytes).map(([from, to]): Slice => ({ queue, from, to, moment }));
-    const bytesOf = ({ from, to }: Slice): number => Math.min(to, index.source.size) - from;
+    const slices = slicesOf(index, windowBytes).map(([from, to]): QueueSlice => ({ queue, from, to, moment }));
+    const bytesOf = ({ from, to }: QueueSlice): number => Math.min(to, index.source.size) - from;
     return [...records, ...slices.map((slice) => ({ start, end: start, slice, bytes: bytesOf(slice) }))];
   });
   return [...windows, ...cut({ start, end: Number.POSITIVE_INFINITY })];
 }
 
-function slicesOf(index: QueueIndex, windowBytes: number): [from: number, to: number][] {
+function slicesOf(index: PsbIndex, windowBytes: number): [from: number, to: number][] {
   const slices: [number, number][] = [];
   for (let from = 0; from < index.source.size; ) {
     const to = index.nextPsb(from + windowBytes) ?? Number.POSITIVE_INFINITY;

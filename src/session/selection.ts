@@ -1,7 +1,7 @@
-import type { Site, SiteTable } from "../../decoder/sites.js";
+import type { Site, SiteTable } from "../../decoder/code/sites.js";
 import type { Mapping } from "../machine/mapping.js";
+import type { Queue } from "../scan/queues/queue.js";
 import type { Selection } from "./job.js";
-import type { Queue } from "./queue.js";
 
 /** A processor that is not known, as in a per-thread recording, matches no list of processors. */
 export function selectsThread(selection: Selection, pid: number, tid: number, cpu: number, comm?: string): boolean {

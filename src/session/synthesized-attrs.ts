@@ -1,8 +1,8 @@
-import type { Carry } from "../../synth/carry.js";
 import type { EventIndexes, SynthesizedKind, TraceContents } from "../../synth/events.js";
 import type { ItraceOptions } from "../../synth/itrace-options.js";
-import { PACKET_KINDS } from "../../synth/packet-payloads.js";
-import { type BusClock, PacketSamples } from "../../synth/packet-samples.js";
+import { PACKET_KINDS } from "../../synth/samples/packet-payloads.js";
+import { type BusClock, PacketSamples } from "../../synth/samples/packet-samples.js";
+import type { WindowState } from "../../synth/window-state.js";
 import {
   type AttrFields,
   BranchSampleType,
@@ -13,8 +13,8 @@ import {
 } from "../perf-data/attr.js";
 import { HardwareEvent, MARK, MARK_BITS, PACKET_EVENT_TYPE } from "../perf-data/event-kinds.js";
 import { defaultEventName } from "../perf-data/event-name.js";
+import type { TraceSetup } from "../scan/trace-setup.js";
 import type { Job } from "./job.js";
-import type { TraceSetup } from "./trace-setup.js";
 
 const FORMAT_VERSION = 1n;
 
@@ -86,9 +86,9 @@ function fieldsOf(kind: SynthesizedKind, sampleType: number, options: ItraceOpti
   };
 }
 
-export function packetSamplesFor({ options, survey }: Job, carry: Carry): PacketSamples | undefined {
+export function packetSamplesFor({ options, scan }: Job, windowState: WindowState): PacketSamples | undefined {
   const isWanted = options.ptwrites || options.power || options.interrupts;
-  return isWanted && survey.trace ? new PacketSamples(busClockOf(survey.trace), carry) : undefined;
+  return isWanted && scan.trace ? new PacketSamples(busClockOf(scan.trace), windowState) : undefined;
 }
 
 /** The time stamp counter runs at the nominal ratio. Where that is not recorded, the bus is taken to run at 100 MHz. */

@@ -1,6 +1,6 @@
 // Lengths of calls, as users write and read them.
 
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 
 /** What a view measures in: time, or instructions for a trace without time stamps. */
 export type Unit = "nanoseconds" | "instructions";

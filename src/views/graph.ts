@@ -1,13 +1,13 @@
 // The call graph, in the layout of the kernel's function_graph tracer.
 
 import type { CallListener, ThreadPosition } from "../../synth/calls/assembler.js";
-import type { CallSource } from "../../synth/calls/call-steps.js";
-import { type CallStack, type Frame, NO_FUNCTION } from "../../synth/calls/frame.js";
-import { Doubt, Ending } from "../../synth/calls/step-kinds.js";
-import type { Sink } from "../output/destination.js";
-import { escapeText } from "../output/text/escape.js";
+import { CallFlag, Ending } from "../../synth/calls/call-event-kinds.js";
+import type { CallSource } from "../../synth/calls/call-events.js";
+import { type CallStack, NO_FUNCTION, type OpenCall } from "../../synth/calls/open-call.js";
+import { escapeText } from "../base/escape.js";
+import type { Sink } from "../base/files/destination.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
-import { fateOf, gapText, remarksOn } from "./calls.js";
+import { fateOf, gapText, remarksOn } from "./call.js";
 import type { CallPass } from "./view.js";
 
 export interface GraphStyle {
@@ -46,23 +46,23 @@ class GraphText implements CallListener {
     return text;
   }
 
-  open({ stack, start, isLate, inferredAt, doubts, cpu, depth, subject }: Frame): void {
-    const body = `${this.callText(subject)} {${doubts & Doubt.Inferred ? " /* entry not seen */" : ""}`;
+  open({ stack, start, isLate, inferredAt, callFlags, cpu, depth, functionId }: OpenCall): void {
+    const body = `${this.callText(functionId)} {${callFlags & CallFlag.Inferred ? " /* entry not seen */" : ""}`;
     this.addLine({ stack, time: isLate ? inferredAt : start, cpu }, NO_DURATION, depth, body);
   }
 
-  close(frame: Frame): void {
-    const { stack, cpu, depth, subject } = frame;
-    const remarks = this.remarksText(frame);
-    const duration = frame.isWhole || frame.total > 0 ? this.durationText(frame.total) : NO_DURATION;
-    if (frame.isOpened || frame.isLate) {
-      const body = `} /* ${this.nameOf(subject)}${remarks && ` (${remarks})`} */`;
-      this.addLine({ stack, time: frame.end, cpu: frame.endCpu }, duration, depth, body);
+  close(call: OpenCall): void {
+    const { stack, cpu, depth, functionId } = call;
+    const remarks = this.remarksText(call);
+    const duration = call.isWhole || call.total > 0 ? this.durationText(call.total) : NO_DURATION;
+    if (call.isOpened || call.isLate) {
+      const body = `} /* ${this.nameOf(functionId)}${remarks && ` (${remarks})`} */`;
+      this.addLine({ stack, time: call.end, cpu: call.endCpu }, duration, depth, body);
     } else {
-      const body = `${this.callText(subject)};${remarks && ` /* ${remarks} */`}`;
-      this.addLine({ stack, time: frame.start, cpu }, duration, depth, body);
+      const body = `${this.callText(functionId)};${remarks && ` /* ${remarks} */`}`;
+      this.addLine({ stack, time: call.start, cpu }, duration, depth, body);
     }
-    if (frame.ending === Ending.Gap) this.forgetStack(stack);
+    if (call.ending === Ending.Gap) this.forgetStack(stack);
   }
 
   gap(position: ThreadPosition, code: number): void {
@@ -75,12 +75,12 @@ class GraphText implements CallListener {
     this.threads[thread].stack = undefined;
   }
 
-  private remarksText(frame: Frame): string {
-    const namesCaller = frame.below === frame.stack.bottom && frame.callerSubject !== NO_FUNCTION;
-    if (frame.ending === Ending.Returned && frame.doubts === 0 && frame.untraced === 0 && !namesCaller) return "";
-    const remarks = remarksOn(fateOf(frame));
-    if (frame.untraced > 0) remarks.push(`${amountText(frame.untraced, this.unit)} ${symbolOf(this.unit)} untraced`);
-    if (namesCaller) remarks.push(`<-${this.nameOf(frame.callerSubject)}`);
+  private remarksText(call: OpenCall): string {
+    const namesCaller = call.below === call.stack.bottom && call.callerId !== NO_FUNCTION;
+    if (call.ending === Ending.Returned && call.callFlags === 0 && call.untraced === 0 && !namesCaller) return "";
+    const remarks = remarksOn(fateOf(call));
+    if (call.untraced > 0) remarks.push(`${amountText(call.untraced, this.unit)} ${symbolOf(this.unit)} untraced`);
+    if (namesCaller) remarks.push(`<-${this.nameOf(call.callerId)}`);
     return remarks.join(", ");
   }
 
@@ -113,14 +113,14 @@ class GraphText implements CallListener {
     return `${mark} ${amount} us`.padEnd(13);
   }
 
-  private callText(subject: number): string {
-    const name = this.nameOf(subject);
+  private callText(functionId: number): string {
+    const name = this.nameOf(functionId);
     return name.endsWith(")") ? name : `${name}()`;
   }
 
-  private nameOf(subject: number): string {
-    this.names[subject] ??= escapeText(this.source.functions[subject].name);
-    return this.names[subject];
+  private nameOf(functionId: number): string {
+    this.names[functionId] ??= escapeText(this.source.functions[functionId].name);
+    return this.names[functionId];
   }
 }
 

@@ -1,12 +1,12 @@
-import { countUpTo } from "../../decoder/columns.js";
-import type { CalledFunction } from "../../synth/calls/call-steps.js";
-import type { Frame } from "../../synth/calls/frame.js";
+import { countUpTo } from "../../decoder/memory/columns.js";
+import type { CalledFunction } from "../../synth/calls/call-events.js";
+import type { OpenCall } from "../../synth/calls/open-call.js";
 import type { StackId, StackTree } from "../../synth/calls/stack-tree.js";
-import { ItraceError } from "../errors.js";
-import type { Sink } from "../output/destination.js";
-import { escapeText } from "../output/text/escape.js";
+import { ItraceError } from "../base/errors.js";
+import { escapeText } from "../base/escape.js";
+import type { Sink } from "../base/files/destination.js";
 import { amountText, secondsText, symbolOf, type Unit } from "./amounts.js";
-import { type Call, callOf, remarksOn } from "./calls.js";
+import { type Call, callOf, remarksOn } from "./call.js";
 import type { CallPass } from "./view.js";
 
 export interface LatencySettings {
@@ -61,18 +61,22 @@ export async function measureLatency(
   const slowest = new Slowest(wanted);
   let partial = 0;
   await pass.run({
-    close(frame: Frame): void {
-      if (!isMeasured(frame.subject)) return;
-      if (frame.isWhole) counts[countUpTo(BOUNDS, frame.total) - 1]++;
+    close(openCall: OpenCall): void {
+      if (!isMeasured(openCall.functionId)) return;
+      if (openCall.isWhole) counts[countUpTo(BOUNDS, openCall.total) - 1]++;
       else partial++;
-      if (frame.total > slowest.bar)
-        slowest.add({ call: callOf(frame, pass.source), tree: frame.stack.tree, stack: frame.stack.idOf(frame) });
+      if (openCall.total > slowest.bar)
+        slowest.add({
+          call: callOf(openCall, pass.source),
+          tree: openCall.stack.tree,
+          stack: openCall.stack.idOf(openCall),
+        });
     },
   });
   const { source, unit } = pass;
   const calls = slowest.trim().map(({ call, tree, stack }) => ({
     ...call,
-    stack: tree.functionsOf(stack).map((subject) => source.functions[subject]),
+    stack: tree.functionsOf(stack).map((functionId) => source.functions[functionId]),
     time: source.hasTime ? `${secondsText(call.start)},${secondsText(call.end)}` : undefined,
   }));
   const buckets = counts

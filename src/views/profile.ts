@@ -1,9 +1,8 @@
-import type { CalledFunction } from "../../synth/calls/call-steps.js";
+import type { CalledFunction } from "../../synth/calls/call-events.js";
 import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
-import { ItraceError } from "../errors.js";
-import type { Sink } from "../output/destination.js";
-import { escapeJson } from "../output/json/escape.js";
-import { escapeText } from "../output/text/escape.js";
+import { ItraceError } from "../base/errors.js";
+import { escapeJson, escapeText } from "../base/escape.js";
+import type { Sink } from "../base/files/destination.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import type { CallPass } from "./view.js";
 
@@ -40,8 +39,8 @@ export async function measureProfile(pass: CallPass, { sort = "total" }: Profile
   }
   const totals = new FunctionTotals();
   await pass.run(totals);
-  const functions = Array.from(totals.results(), ([subject, total]): FunctionProfile => {
-    const { name, file } = pass.source.functions[subject];
+  const functions = Array.from(totals.results(), ([functionId, total]): FunctionProfile => {
+    const { name, file } = pass.source.functions[functionId];
     return { name, file, ...total };
   });
   const keyOf = (row: FunctionProfile): number => (sort === "name" ? 0 : (row[sort] ?? -1));

@@ -1,9 +1,9 @@
 // What all views share: their options, and one pass over the calls.
 
 import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
-import type { CalledFunction, CallSource } from "../../synth/calls/call-steps.js";
+import type { CalledFunction, CallSource } from "../../synth/calls/call-events.js";
 import { compileGlob } from "../../synth/filter/glob.js";
-import { ItraceError } from "../errors.js";
+import { ItraceError } from "../base/errors.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
 
 /** The time of a call that these leave out counts as its caller's own. */
@@ -35,14 +35,15 @@ export class CallPass {
   }
 
   /** Tests a function by its index. */
-  matcherOf(patterns: readonly string[]): (subject: number) => boolean {
+  matcherOf(patterns: readonly string[]): (functionId: number) => boolean {
     this.patterns.push(...patterns);
     const tests = patterns.map(nameTestOf);
     const { source } = this;
     const verdicts: boolean[] = [];
-    return (subject) => {
-      while (verdicts.length <= subject) verdicts.push(tests.some((test) => test(source.functions[verdicts.length])));
-      return verdicts[subject];
+    return (functionId) => {
+      while (verdicts.length <= functionId)
+        verdicts.push(tests.some((test) => test(source.functions[verdicts.length])));
+      return verdicts[functionId];
     };
   }
 

@@ -1,9 +1,9 @@
-import type { CallSource, CallSteps } from "./call-steps.js";
-import { CallStack, Frame, NO_FUNCTION, OUT_OF_SCOPE } from "./frame.js";
+import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
+import type { CallEvents, CallSource } from "./call-events.js";
+import { CallStack, NO_FUNCTION, OpenCall, OUT_OF_SCOPE } from "./open-call.js";
 import { NO_STACK } from "./stack-tree.js";
-import { Doubt, Ending, Step } from "./step-kinds.js";
 
-/** Where a thread is, as of its latest step. */
+/** Where a thread is, as of its latest call event. */
 export interface ThreadPosition {
   readonly stack: CallStack;
   readonly time: number;
@@ -12,11 +12,11 @@ export interface ThreadPosition {
 
 /** Hears of calls in nested order on each stack. What it is handed is valid only during the call. */
 export interface CallListener {
-  /** Comes at once for every `Step.Enter`, whatever the scope, with the index of the step. */
-  enter?(frame: Frame, row: number): void;
+  /** Comes at once for every `CallEvent.Enter`, whatever the scope, with the index of the call event. */
+  enter?(call: OpenCall, row: number): void;
   /** Comes before anything inside the call is reported, and not at all for a call with nothing inside. */
-  open?(frame: Frame): void;
-  close(frame: Frame): void;
+  open?(call: OpenCall): void;
+  close(call: OpenCall): void;
   gap?(position: ThreadPosition, code: number): void;
   /** The thread was not traced from `since` until now. */
   resume?(position: ThreadPosition, since: number): void;
@@ -27,7 +27,7 @@ export interface CallListener {
 /** Which calls are reported. The time of the others stays with their callers. */
 export interface Scope {
   /** Only calls of these functions, and the calls inside them. */
-  readonly isRoot?: (subject: number) => boolean;
+  readonly isRoot?: (functionId: number) => boolean;
   /** How many levels. */
   readonly depth?: number;
   readonly minTotal?: number;
@@ -47,13 +47,15 @@ class Thread implements ThreadPosition {
   constructor(public stack: CallStack) {}
 }
 
-/** Turns steps into calls. Times stay in fields: a double that is passed to a function may have to be allocated. */
+/**
+ * Turns call events into calls. Times stay in fields: a double that is passed to a function may have to be allocated.
+ */
 export class CallAssembler {
   private readonly threads: (Thread | undefined)[] = [];
   private reportedDuration = Number.NaN;
   private reportedCaller = NO_FUNCTION;
   private isReported = false;
-  private readonly isRoot: ((subject: number) => boolean) | undefined;
+  private readonly isRoot: ((functionId: number) => boolean) | undefined;
   private readonly maxDepth: number;
   private readonly minTotal: number;
 
@@ -68,8 +70,8 @@ export class CallAssembler {
 
   /** Feeds the listener from a source, and pauses after each batch and after the calls that are open at the end. */
   async *read(source: CallSource): AsyncGenerator<void> {
-    for await (const steps of source) {
-      this.add(steps);
+    for await (const callEvents of source) {
+      this.add(callEvents);
       yield;
     }
     this.forgetReport();
@@ -77,53 +79,53 @@ export class CallAssembler {
     yield;
   }
 
-  /** For steps that are pushed rather than read from a source. */
-  add(steps: CallSteps): void {
-    const { length, step, subject, detail, cpu, time, instructions, reported } = steps;
+  /** For call events that are pushed rather than read from a source. */
+  add(callEvents: CallEvents): void {
+    const { length, kind, operand, detail, cpu, time, instructions, reported } = callEvents;
     for (let row = 0; row < length; row++) {
-      const thread = this.threads[steps.thread[row]] ?? this.startThread(steps, row);
+      const thread = this.threads[callEvents.thread[row]] ?? this.startThread(callEvents, row);
       const { stack } = thread;
       if (!thread.isPaused) stack.traced += time[row] - thread.time;
       stack.instructions += instructions[row] - thread.instructions;
       thread.time = time[row];
       thread.instructions = instructions[row];
       thread.cpu = cpu[row];
-      if (step[row] === Step.Enter) {
-        if (detail[row] & Doubt.Inferred && stack.top === stack.bottom)
-          this.inferCaller(thread, subject[row], detail[row]);
-        else this.enter(thread, subject[row], detail[row]);
+      if (kind[row] === CallEvent.Enter) {
+        if (detail[row] & CallFlag.Inferred && stack.top === stack.bottom)
+          this.inferCaller(thread, operand[row], detail[row]);
+        else this.enter(thread, operand[row], detail[row]);
         this.listener.enter?.(stack.top, row);
-      } else if (step[row] === Step.Exit) {
+      } else if (kind[row] === CallEvent.Exit) {
         if (reported) {
           this.isReported = true;
           this.reportedDuration = reported.duration[row];
           this.reportedCaller = reported.caller[row];
         }
-        if (stack.top === stack.bottom) this.inferCaller(thread, subject[row], Doubt.Inferred);
+        if (stack.top === stack.bottom) this.inferCaller(thread, operand[row], CallFlag.Inferred);
         this.exit(thread, stack, detail[row]);
       } else {
-        this.takeRareStep(thread, step[row], subject[row]);
+        this.takeRareEvent(thread, kind[row], operand[row]);
       }
     }
   }
 
-  private takeRareStep(thread: Thread, step: Step, subject: number): void {
-    switch (step) {
-      case Step.Switch:
-        return this.switchStack(thread, subject);
-      case Step.Pause:
+  private takeRareEvent(thread: Thread, kind: CallEvent, operand: number): void {
+    switch (kind) {
+      case CallEvent.Switch:
+        return this.switchStack(thread, operand);
+      case CallEvent.Pause:
         if (!thread.isPaused) thread.pausedAt = thread.time;
         thread.isPaused = true;
         return;
-      case Step.Resume:
+      case CallEvent.Resume:
         if (thread.isPaused) this.listener.resume?.(thread, thread.pausedAt);
         thread.isPaused = false;
         return;
-      case Step.Gap:
+      case CallEvent.Gap:
         thread.gaps++;
         if (this.minTotal === 0) this.open(thread.stack.top);
-        return this.listener.gap?.(thread, subject);
-      case Step.Restart:
+        return this.listener.gap?.(thread, operand);
+      case CallEvent.Restart:
         this.listener.retire?.(thread.stack);
         thread.stack = new CallStack(thread.stack.thread, thread.time);
         return;
@@ -133,92 +135,91 @@ export class CallAssembler {
     }
   }
 
-  private enter(thread: Thread, subject: number, doubts: number): void {
+  private enter(thread: Thread, functionId: number, callFlags: number): void {
     const { stack } = thread;
-    const frame = this.push(thread, subject, doubts);
-    frame.start = thread.time;
-    frame.tracedAtStart = stack.traced;
-    frame.instructionsAtStart = stack.instructions;
-    frame.calleesTotal = frame.calleesTraced = frame.calleesInstructions = 0;
-    if (frame.depth > 0 && !frame.below.isOpened && this.minTotal === 0 && this.isInScope(frame))
-      this.open(frame.below);
+    const call = this.push(thread, functionId, callFlags);
+    call.start = thread.time;
+    call.tracedAtStart = stack.traced;
+    call.instructionsAtStart = stack.instructions;
+    call.calleesTotal = call.calleesTraced = call.calleesInstructions = 0;
+    if (call.depth > 0 && !call.below.isOpened && this.minTotal === 0 && this.isInScope(call)) this.open(call.below);
   }
 
   /** Makes a call out of all that the stack has seen. */
-  private inferCaller(thread: Thread, subject: number, doubts: number): void {
+  private inferCaller(thread: Thread, functionId: number, callFlags: number): void {
     const { bottom } = thread.stack;
-    const frame = this.push(thread, subject, doubts);
-    frame.isLate = thread.stack.hasEndedCall;
-    frame.inferredAt = thread.time;
-    frame.start = bottom.start;
-    frame.tracedAtStart = frame.instructionsAtStart = 0;
-    frame.calleesTotal = bottom.calleesTotal;
-    frame.calleesTraced = bottom.calleesTraced;
-    frame.calleesInstructions = bottom.calleesInstructions;
-    if (!this.isInScope(frame)) return;
+    const call = this.push(thread, functionId, callFlags);
+    call.isLate = thread.stack.hasEndedCall;
+    call.inferredAt = thread.time;
+    call.start = bottom.start;
+    call.tracedAtStart = call.instructionsAtStart = 0;
+    call.calleesTotal = bottom.calleesTotal;
+    call.calleesTraced = bottom.calleesTraced;
+    call.calleesInstructions = bottom.calleesInstructions;
+    if (!this.isInScope(call)) return;
     bottom.calleesTotal = bottom.calleesTraced = bottom.calleesInstructions = 0;
     if (bottom.node === NO_STACK) return;
-    frame.node = bottom.node;
-    bottom.node = thread.stack.tree.inferCaller(bottom.node, subject);
+    call.node = bottom.node;
+    bottom.node = thread.stack.tree.inferCaller(bottom.node, functionId);
   }
 
-  private push({ stack, cpu, gaps }: Thread, subject: number, doubts: number): Frame {
+  private push({ stack, cpu, gaps }: Thread, functionId: number, callFlags: number): OpenCall {
     const caller = stack.top;
-    caller.above ??= new Frame(stack, caller);
-    const frame = caller.above;
-    stack.top = frame;
-    frame.subject = subject;
-    frame.depth = caller.depth >= 0 || !this.isRoot || this.isRoot(subject) ? caller.depth + 1 : OUT_OF_SCOPE;
-    frame.cpu = cpu;
-    frame.doubts = doubts;
-    frame.gapsAtStart = gaps;
-    frame.node = NO_STACK;
-    frame.isOpened = frame.isLate = false;
-    return frame;
+    caller.above ??= new OpenCall(stack, caller);
+    const call = caller.above;
+    stack.top = call;
+    call.functionId = functionId;
+    call.depth = caller.depth >= 0 || !this.isRoot || this.isRoot(functionId) ? caller.depth + 1 : OUT_OF_SCOPE;
+    call.cpu = cpu;
+    call.callFlags = callFlags;
+    call.gapsAtStart = gaps;
+    call.node = NO_STACK;
+    call.isOpened = call.isLate = false;
+    return call;
   }
 
   private exit(thread: Thread, stack: CallStack, detail: number): void {
-    const frame = stack.top;
-    const caller = frame.below;
+    const call = stack.top;
+    const caller = call.below;
     stack.top = caller;
-    if (!this.isInScope(frame)) return;
+    if (!this.isInScope(call)) return;
     const isMeasured = this.reportedDuration >= 0;
-    const total = isMeasured ? this.reportedDuration : thread.time - frame.start;
-    if (total < this.minTotal && !frame.isOpened && frame.calleesTotal === 0) return;
-    const traced = isMeasured ? total : stack.traced - frame.tracedAtStart;
-    frame.ending = detail & Ending.Mask;
-    frame.doubts = (frame.doubts & Doubt.Inferred) | (detail & ~Ending.Mask);
-    frame.isWhole = this.isReported ? isMeasured : frame.ending < Ending.Gap && !(frame.doubts & Doubt.Inferred);
-    frame.callerSubject = caller === stack.bottom ? this.reportedCaller : caller.subject;
-    frame.end = thread.time;
-    frame.endCpu = thread.cpu;
-    frame.total = total;
-    frame.self = Math.max(0, traced - frame.calleesTraced);
-    frame.untraced = Math.max(0, total - frame.calleesTotal - frame.self);
-    frame.instructions = stack.instructions - frame.instructionsAtStart;
-    frame.selfInstructions = frame.instructions - frame.calleesInstructions;
-    const encloser = frame.depth === 0 ? stack.bottom : caller;
+    const total = isMeasured ? this.reportedDuration : thread.time - call.start;
+    if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return;
+    const traced = isMeasured ? total : stack.traced - call.tracedAtStart;
+    call.ending = detail & Ending.Mask;
+    call.callFlags = (call.callFlags & CallFlag.Inferred) | (detail & ~Ending.Mask);
+    call.isWhole = this.isReported ? isMeasured : call.ending < Ending.Gap && !(call.callFlags & CallFlag.Inferred);
+    call.callerId = caller === stack.bottom ? this.reportedCaller : caller.functionId;
+    call.end = thread.time;
+    call.endCpu = thread.cpu;
+    call.total = total;
+    call.self = Math.max(0, traced - call.calleesTraced);
+    call.untraced = Math.max(0, total - call.calleesTotal - call.self);
+    call.instructions = stack.instructions - call.instructionsAtStart;
+    call.selfInstructions = call.instructions - call.calleesInstructions;
+    const encloser = call.depth === 0 ? stack.bottom : caller;
     encloser.calleesTotal += total;
     encloser.calleesTraced += traced;
-    encloser.calleesInstructions += frame.instructions;
-    if (frame.depth > 0 && !caller.isOpened) this.open(caller);
+    encloser.calleesInstructions += call.instructions;
+    if (call.depth > 0 && !caller.isOpened) this.open(caller);
     stack.hasEndedCall = true;
-    this.listener.close(frame);
+    this.listener.close(call);
   }
 
   /** Reports the start of a call and of its callers, as far as that is still to do. */
-  private open(innermost: Frame): void {
-    let frame = innermost;
-    while (frame.depth >= 0 && !frame.isOpened) frame = frame.below;
-    while (frame !== innermost && frame.above) {
-      frame = frame.above;
-      if (!this.isInScope(frame)) return;
-      frame.isOpened = true;
-      this.listener.open?.(frame);
+  private open(innermost: OpenCall): void {
+    let call = innermost;
+    while (call.depth >= 0 && !call.isOpened) call = call.below;
+    while (call !== innermost && call.above) {
+      call = call.above;
+      if (!this.isInScope(call)) return;
+      call.isOpened = true;
+      this.listener.open?.(call);
     }
   }
 
-  private isInScope({ depth }: Frame): boolean {
+  private isInScope({ depth }: OpenCall): boolean {
     return depth >= 0 && depth < this.maxDepth;
   }
 
@@ -234,7 +235,7 @@ export class CallAssembler {
     suspended.delete(number);
   }
 
-  private startThread({ thread, time, instructions }: CallSteps, row: number): Thread {
+  private startThread({ thread, time, instructions }: CallEvents, row: number): Thread {
     const started = new Thread(new CallStack(thread[row], time[row]));
     started.time = time[row];
     started.instructions = instructions[row];
@@ -246,8 +247,8 @@ export class CallAssembler {
   private endThread(thread: Thread): void {
     for (const stack of [thread.stack, ...thread.suspended.values()]) {
       while (stack.top !== stack.bottom) {
-        const { doubts, gapsAtStart } = stack.top;
-        this.exit(thread, stack, Ending.Open | doubts | (gapsAtStart < thread.gaps ? Doubt.Unconfirmed : 0));
+        const { callFlags, gapsAtStart } = stack.top;
+        this.exit(thread, stack, Ending.Open | callFlags | (gapsAtStart < thread.gaps ? CallFlag.Unconfirmed : 0));
       }
       this.listener.retire?.(stack);
     }

@@ -1,6 +1,6 @@
-import { grown } from "../../decoder/columns.js";
+import { grown } from "../../decoder/memory/columns.js";
 import type { CallListener } from "./assembler.js";
-import type { CallStack, Frame } from "./frame.js";
+import type { CallStack, OpenCall } from "./open-call.js";
 import { PairIndex } from "./pair-index.js";
 import { PerStack } from "./per-stack.js";
 
@@ -43,8 +43,8 @@ class Coverage {
   covered = new Float64Array(8);
   private readonly places = new PairIndex();
 
-  placeOf(subject: number): number {
-    const place = this.places.numberOf(subject, 0);
+  placeOf(functionId: number): number {
+    const place = this.places.numberOf(functionId, 0);
     if (place === this.covered.length) this.covered = grown(this.covered, 2 * place);
     return place;
   }
@@ -58,27 +58,27 @@ export class FunctionTotals implements CallListener {
   private readonly buckets = new PairIndex();
   private bucketValues = new Float64Array(512);
 
-  open(frame: Frame): void {
-    const coverage = this.coverages.of(frame.stack);
-    const place = coverage.placeOf(frame.subject);
-    frame.note = coverage.covered[place];
+  open(call: OpenCall): void {
+    const coverage = this.coverages.of(call.stack);
+    const place = coverage.placeOf(call.functionId);
+    call.note = coverage.covered[place];
   }
 
-  close(frame: Frame): void {
-    const at = frame.subject * Sum.Size;
+  close(call: OpenCall): void {
+    const at = call.functionId * Sum.Size;
     if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
     const { sums } = this;
     sums[at + Sum.Calls]++;
-    sums[at + Sum.Instructions] += frame.selfInstructions;
-    if (frame.isWhole) sums[at + Sum.WholeCalls]++;
+    sums[at + Sum.Instructions] += call.selfInstructions;
+    if (call.isWhole) sums[at + Sum.WholeCalls]++;
     // Most calls fall between two ticks of a coarse clock. They need no look-up.
-    if (frame.total === 0) return;
-    sums[at + Sum.Self] += frame.self;
-    sums[at + Sum.Untraced] += frame.untraced;
-    this.addTotal(frame, at);
-    if (!frame.isWhole) return;
-    sums[at + Sum.WholeTotal] += frame.total;
-    this.addDuration(frame);
+    if (call.total === 0) return;
+    sums[at + Sum.Self] += call.self;
+    sums[at + Sum.Untraced] += call.untraced;
+    this.addTotal(call, at);
+    if (!call.isWhole) return;
+    sums[at + Sum.WholeTotal] += call.total;
+    this.addDuration(call);
   }
 
   retire(stack: CallStack): void {
@@ -89,15 +89,15 @@ export class FunctionTotals implements CallListener {
   results(): Map<number, FunctionTotal> {
     const histograms = this.histograms();
     const results = new Map<number, FunctionTotal>();
-    for (let subject = 0; subject * Sum.Size < this.sums.length; subject++) {
-      const sums = this.sums.subarray(subject * Sum.Size);
+    for (let functionId = 0; functionId * Sum.Size < this.sums.length; functionId++) {
+      const sums = this.sums.subarray(functionId * Sum.Size);
       if (sums[Sum.Calls] === 0) continue;
       const whole = sums[Sum.WholeCalls];
-      const longer = histograms.get(subject) ?? [];
+      const longer = histograms.get(functionId) ?? [];
       const zero = { count: longer.reduce((rest, { count }) => rest - count, whole), longest: 0 };
       const percentile = (percent: number) =>
         whole === 0 ? null : valueAtRank([zero, ...longer], (whole * percent) / 100);
-      results.set(subject, {
+      results.set(functionId, {
         calls: sums[Sum.Calls],
         partial: sums[Sum.Calls] - whole,
         total: sums[Sum.Total],
@@ -114,18 +114,18 @@ export class FunctionTotals implements CallListener {
   }
 
   /** What was covered while the call was open is recursion. */
-  private addTotal(frame: Frame, at: number): void {
-    const coverage = this.coverages.of(frame.stack);
-    const place = coverage.placeOf(frame.subject);
+  private addTotal(call: OpenCall, at: number): void {
+    const coverage = this.coverages.of(call.stack);
+    const place = coverage.placeOf(call.functionId);
     const { covered } = coverage;
-    const nested = frame.isLate ? covered[place] : frame.isOpened ? covered[place] - frame.note : 0;
-    const added = Math.max(0, frame.total - nested);
+    const nested = call.isLate ? covered[place] : call.isOpened ? covered[place] - call.note : 0;
+    const added = Math.max(0, call.total - nested);
     covered[place] += added;
     this.sums[at + Sum.Total] += added;
   }
 
-  private addDuration({ subject, total }: Frame): void {
-    const at = 2 * this.buckets.numberOf(subject, bucketOf(total));
+  private addDuration({ functionId, total }: OpenCall): void {
+    const at = 2 * this.buckets.numberOf(functionId, bucketOf(total));
     if (at === this.bucketValues.length) this.bucketValues = grown(this.bucketValues, 2 * at);
     const { bucketValues } = this;
     bucketValues[at]++;
@@ -134,10 +134,10 @@ export class FunctionTotals implements CallListener {
 
   private histograms(): Map<number, Bucket[]> {
     const histograms = new Map<number, Bucket[]>();
-    this.buckets.forEach((subject, _, number) => {
-      const histogram = histograms.get(subject) ?? [];
+    this.buckets.forEach((functionId, _, number) => {
+      const histogram = histograms.get(functionId) ?? [];
       histogram.push({ count: this.bucketValues[2 * number], longest: this.bucketValues[2 * number + 1] });
-      histograms.set(subject, histogram);
+      histograms.set(functionId, histogram);
     });
     for (const histogram of histograms.values()) histogram.sort((a, b) => a.longest - b.longest);
     return histograms;

@@ -1,4 +1,4 @@
-import type { CallStack } from "./frame.js";
+import type { CallStack } from "./open-call.js";
 
 /** What a listener keeps for each stack, from its first use until the stack is retired. */
 export class PerStack<T> {

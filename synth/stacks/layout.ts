@@ -66,22 +66,24 @@ export const enum Place {
   Part = 1 << 2,
   /** The site is a jump whose target is in the code. 0 may be "not yet known". */
   DirectJump = 1 << 3,
-  /** The size of the call at the site, unless its return address has another high half. It may be there without `Known`. */
+  /**
+   * The size of the call at the site, unless its return address has another high half. It may be there without `Known`.
+   */
   CallSizeShift = 4,
   CallSizeMask = 0xf,
   Bits = 8,
 }
 
-/** How far each column lies from the address of a step log, in bytes for each step that it has room for. */
-export const enum StepColumn {
+/** How far each column lies from the address of a call event log, in bytes for each call event that it has room for. */
+export const enum CallEventColumn {
   Time = 0,
   Instructions = 8,
-  Subject = 16,
+  Operand = 16,
   Entry = 20,
   ReturnLow = 24,
   ReturnHigh = 28,
   Owner = 32,
-  Step = 36,
+  Kind = 36,
   Detail = 37,
   End = 38,
 }

@@ -1,23 +1,24 @@
-import { Exit } from "../../decoder/block-layout.js";
-import { type BlockTable, exitOf } from "../../decoder/blocks.js";
-import type { AddressSpace } from "../../decoder/code.js";
-import type { FlowBatch } from "../../decoder/flow.js";
-import { PacketType } from "../../decoder/packet-type.js";
-import { BranchFlag, RowKind } from "../../decoder/row-layout.js";
-import { NO_SITE, type Site } from "../../decoder/sites.js";
-import { Ending } from "../calls/step-kinds.js";
-import type { Lists } from "../sample-batch.js";
-import type { CodeFacts } from "./code-facts.js";
-import type { PlainBranches } from "./fast-path/plain-branches.js";
-import { Interruptions, type SavedInterruptions } from "./interruptions.js";
-import { Landing } from "./landing.js";
+import type { AddressSpace } from "../../decoder/code/address-space.js";
+import { type BlockCache, exitOf } from "../../decoder/code/block-cache.js";
+import { Exit } from "../../decoder/code/block-layout.js";
+import { BranchFlag } from "../../decoder/code/branch-flags.js";
+import { NO_SITE, type Site } from "../../decoder/code/sites.js";
+import { RowKind } from "../../decoder/flow/row-layout.js";
+import type { RowBatch } from "../../decoder/flow/rows.js";
+import { PacketType } from "../../decoder/packets/packet-type.js";
+import { Ending } from "../calls/call-event-kinds.js";
+import type { Lists } from "../samples/sample-batch.js";
+import type { CallEventWriter } from "./call-event-writer.js";
+import type { FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
-import type { Narrator } from "./narrator.js";
+import type { PlainBranches } from "./plain-branches.js";
 import { type SavedStacks, ThreadStacks } from "./thread-stacks.js";
+import { type SavedTraps, Traps } from "./traps.js";
+import { Unwinding } from "./unwinding.js";
 
 export interface SavedEngine {
   readonly stacks: SavedStacks;
-  readonly interruptions: SavedInterruptions;
+  readonly traps: SavedTraps;
 }
 
 /** What a branch's flags say once the processor's state and the difference between kinds of jump are left out. */
@@ -32,26 +33,26 @@ const CALL = BranchFlag.Branch | BranchFlag.Call;
 const RETURN = BranchFlag.Branch | BranchFlag.Return;
 
 /** Whether the engine needs a row for a branch. It ignores the rows of all others. */
-export function movesStack(code: CodeFacts, flags: number, from: Site, to: Site): boolean {
+export function movesStack(code: FunctionTable, flags: number, from: Site, to: Site): boolean {
   return (flags & SHAPE) !== JUMP || code.leavesFunction(from, to);
 }
 
 /** Keeps the call stacks of one thread, from its branches. */
 export class StackEngine {
-  readonly interruptions: Interruptions;
+  readonly traps: Traps;
   private readonly stacks: ThreadStacks;
-  private readonly landing: Landing;
+  private readonly unwinding: Unwinding;
 
   constructor(
-    private readonly code: CodeFacts,
-    private readonly blocks: BlockTable,
-    readonly narrator: Narrator | undefined,
+    private readonly code: FunctionTable,
+    private readonly blocks: BlockCache,
+    readonly writer: CallEventWriter | undefined,
     saved: SavedEngine | undefined,
     private readonly fastPath?: PlainBranches,
   ) {
-    this.stacks = new ThreadStacks(code, narrator, saved?.stacks);
-    this.landing = new Landing(code, this.stacks);
-    this.interruptions = new Interruptions(code, this.stacks, this.landing, narrator, saved?.interruptions);
+    this.stacks = new ThreadStacks(code, writer, saved?.stacks);
+    this.unwinding = new Unwinding(code, this.stacks);
+    this.traps = new Traps(code, this.stacks, this.unwinding, writer, saved?.traps);
   }
 
   /** For the branch just followed: the open calls, with the one that it makes or returns from. */
@@ -62,18 +63,18 @@ export class StackEngine {
 
   /** Call before rows are followed. */
   runIn(space: AddressSpace): void {
-    this.landing.space = space;
+    this.unwinding.space = space;
   }
 
   /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
-  follow(rows: FlowBatch, first: number, end: number, stopsAtPause = false): number {
+  follow(rows: RowBatch, first: number, end: number, stopsAtPause = false): number {
     const { fastPath } = this;
     for (let row = first; ; row++) {
-      if (stopsAtPause && !this.interruptions.isRunning) return row;
-      if (fastPath && this.interruptions.isRunning && row < end)
-        row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.narrator?.log);
+      if (stopsAtPause && !this.traps.isRunning) return row;
+      if (fastPath && this.traps.isRunning && row < end)
+        row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.writer?.log);
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
-      this.narrator?.stamp(rows.time[row], rows.instructions[row]);
+      this.writer?.stamp(rows.time[row], rows.instructions[row]);
       this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);
     }
   }
@@ -81,8 +82,8 @@ export class StackEngine {
   followBranch(flags: number, from: Site, to: Site): void {
     const shape = flags & SHAPE;
     if ((shape & BranchFlag.Branch) === 0 || !movesStack(this.code, shape, from, to)) return;
-    if ((shape & BranchFlag.TraceBegin) === 0) this.interruptions.findAt(from);
-    if (this.narrator) this.narrator.site = to;
+    if ((shape & BranchFlag.TraceBegin) === 0) this.traps.findAt(from);
+    if (this.writer) this.writer.site = to;
     if (shape === CALL) this.call(from, to);
     else if (shape === RETURN) this.return(to);
     else if (shape === JUMP) this.jump(from, to);
@@ -90,36 +91,36 @@ export class StackEngine {
   }
 
   /** Follows a row that is no branch. */
-  followEvent(rows: FlowBatch, row: number): void {
-    const { interruptions } = this;
+  followEvent(rows: RowBatch, row: number): void {
+    const { traps } = this;
     const kind = rows.kind[row];
     const flags = rows.flags[row];
     const site = rows.from[row];
     const isLoss = kind === RowKind.Error || kind === RowKind.Gap;
     const event = kind === RowKind.Event ? rows.events[rows.to[row]] : undefined;
-    const findsThread = event?.type === PacketType.Psb && event.isExact && !interruptions.isRunning;
+    const findsThread = event?.type === PacketType.Psb && event.isExact && !traps.isRunning;
     if (!isLoss && !findsThread && kind !== RowKind.Transaction) return;
-    this.narrator?.stamp(rows.time[row], rows.instructions[row]);
-    if (isLoss) return interruptions.lose(site, rows.to[row]);
-    interruptions.findAt(site);
+    this.writer?.stamp(rows.time[row], rows.instructions[row]);
+    if (isLoss) return traps.lose(site, rows.to[row]);
+    traps.findAt(site);
     if (findsThread || flags & BranchFlag.Abort) return;
-    if (flags & BranchFlag.InTransaction) interruptions.beginTransaction();
-    else interruptions.commitTransaction();
+    if (flags & BranchFlag.InTransaction) traps.beginTransaction();
+    else traps.commitTransaction();
   }
 
   /** Another thread takes over the queue at this row. */
-  preemptAt(rows: FlowBatch, row: number): void {
-    if (!this.interruptions.isRunning) return;
-    this.narrator?.stamp(rows.time[row], rows.instructions[row]);
-    this.interruptions.preempt();
+  preemptAt(rows: RowBatch, row: number): void {
+    if (!this.traps.isRunning) return;
+    this.writer?.stamp(rows.time[row], rows.instructions[row]);
+    this.traps.preempt();
   }
 
   /** Adds up to `limit` return addresses, innermost first. */
   addCallers(list: Lists, space: AddressSpace, limit: number, from = this.stacks.current.top): void {
-    const frames = this.stacks.current;
+    const stack = this.stacks.current;
     for (let frame = from, left = limit; frame > 0 && left > 0; frame--) {
-      const site = this.code.sites.find(space, frames.returnLow(frame), frames.returnHigh(frame));
-      if (site === NO_SITE || frames.has(frame, Trait.Retpoline)) continue;
+      const site = this.code.sites.find(space, stack.returnLow(frame), stack.returnHigh(frame));
+      if (site === NO_SITE || stack.has(frame, Trait.Retpoline)) continue;
       list.push(site);
       left--;
     }
@@ -128,19 +129,19 @@ export class StackEngine {
   /** The same for a sample that an interrupt took at `ip`, and whose record the thread has run on to write. */
   addCallersOfInterrupted(list: Lists, space: AddressSpace, limit: number, ip: Site): void {
     const { sites } = this.code;
-    const frames = this.stacks.current;
-    const stop = this.interruptions.stoppedAt(space);
+    const stack = this.stacks.current;
+    const stop = this.traps.stoppedAt(space);
     const isInUntracedKernel = sites.isKernel(ip) && stop !== NO_SITE && !sites.isKernel(stop) && limit > 0;
     if (isInUntracedKernel) list.push(stop);
     const isSampling = (frame: number): boolean =>
-      frames.has(frame, FrameFlag.Trap) &&
-      (sites.isKernel(ip) ? frames.returnsTo(frame, sites.low[ip], sites.high[ip]) : frames.returnHigh(frame) >= 0);
-    const sampling = frames.findLast(isSampling);
-    this.addCallers(list, space, isInUntracedKernel ? limit - 1 : limit, sampling < 0 ? frames.top : sampling - 1);
+      stack.has(frame, FrameFlag.Trap) &&
+      (sites.isKernel(ip) ? stack.returnsTo(frame, sites.low[ip], sites.high[ip]) : stack.returnHigh(frame) >= 0);
+    const sampling = stack.findLast(isSampling);
+    this.addCallers(list, space, isInUntracedKernel ? limit - 1 : limit, sampling < 0 ? stack.top : sampling - 1);
   }
 
   save(): SavedEngine {
-    return { stacks: this.stacks.save(), interruptions: this.interruptions.save() };
+    return { stacks: this.stacks.save(), traps: this.traps.save() };
   }
 
   private call(from: Site, to: Site): void {
@@ -157,31 +158,31 @@ export class StackEngine {
 
   private return(to: Site): void {
     const { low, high } = this.code.sites;
-    const frames = this.stacks.current;
-    const { top } = frames;
+    const stack = this.stacks.current;
+    const { top } = stack;
     this.code.noteAddress(to);
-    const isPlain = top > 0 && !frames.has(top, Trait.Switches | Trait.Retpoline) && !this.interruptedTrampoline();
-    if (isPlain && frames.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
+    const isPlain = top > 0 && !stack.has(top, Trait.Switches | Trait.Retpoline) && !this.interruptedTrampoline();
+    if (isPlain && stack.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
     else this.returnElsewhere(to);
   }
 
   /** Such a handler returns to the very address that it interrupted, and has yet to call sigreturn. */
   private interruptedTrampoline(): boolean {
-    const frames = this.stacks.current;
-    return frames.has(frames.top, FrameFlag.Signal) && frames.has(frames.top - 1, FrameFlag.Finished);
+    const stack = this.stacks.current;
+    return stack.has(stack.top, FrameFlag.Signal) && stack.has(stack.top - 1, FrameFlag.Finished);
   }
 
   private returnElsewhere(to: Site): void {
     const { stacks } = this;
-    const frames = stacks.current;
-    const flags = frames.flagsOf(frames.top);
-    if (flags & Trait.Retpoline && frames.top > 0) {
+    const stack = stacks.current;
+    const flags = stack.flagsOf(stack.top);
+    if (flags & Trait.Retpoline && stack.top > 0) {
       stacks.confirmReturn();
       this.jump(NO_SITE, to);
     } else if (flags & FrameFlag.Signal && (flags & (Trait.Switches | FrameFlag.Finished)) === 0) {
       // The kernel has a handler return to a trampoline, which calls sigreturn.
       stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
-    } else this.landing.afterReturn(to);
+    } else this.unwinding.afterReturn(to);
   }
 
   /** For a jump to another function. `from` is `NO_SITE` for a retpoline. */
@@ -189,30 +190,30 @@ export class StackEngine {
     const { code, stacks } = this;
     const callee = code.calleeAt(to);
     if (callee & Trait.Stub) return;
-    const frames = stacks.current;
-    const flags = frames.flagsOf(frames.top);
+    const stack = stacks.current;
+    const flags = stack.flagsOf(stack.top);
     if (flags & Trait.Stub) stacks.replace(Ending.TailCall, callee, 0);
     else if (code.isEntry(to)) {
       if (flags & Trait.Switches && this.isIndirect(from)) stacks.startStack(callee, 0);
       else stacks.replace(Ending.TailCall, callee, 0);
-    } else if (callee >> Trait.Bits !== frames.functionOf(frames.top)) {
-      if (this.isIndirect(from)) return this.landing.afterJump(to);
+    } else if (callee >> Trait.Bits !== stack.functionOf(stack.top)) {
+      if (this.isIndirect(from)) return this.unwinding.afterJump(to);
       code.noteDirectJump(from);
       if (!code.isPart(to)) stacks.replace(Ending.TailCall, callee, 0);
     }
   }
 
   private followRare(shape: number, from: Site, to: Site): void {
-    const { interruptions } = this;
+    const { traps } = this;
     const { low, high } = this.code.sites;
-    if (shape & BranchFlag.TraceBegin) return interruptions.begin(to);
+    if (shape & BranchFlag.TraceBegin) return traps.begin(to);
     const isAsync = (shape & BranchFlag.Async) !== 0;
     const nextLow = (low[from] + (isAsync ? 0 : this.blocks.sizeAt(from))) | 0;
     const nextHigh = returnHighOf(low[from], high[from], nextLow);
     const endsTrace = (shape & BranchFlag.TraceEnd) !== 0;
-    if (shape & BranchFlag.Abort) interruptions.abortTransaction(endsTrace ? NO_SITE : to);
+    if (shape & BranchFlag.Abort) traps.abortTransaction(endsTrace ? NO_SITE : to);
     else if (shape & (BranchFlag.Call | BranchFlag.Async)) {
-      if (endsTrace) interruptions.stopBefore(nextLow, nextHigh, !isAsync);
+      if (endsTrace) traps.stopBefore(nextLow, nextHigh, !isAsync);
       else
         this.stacks.enter(
           nextLow,
@@ -222,9 +223,9 @@ export class StackEngine {
         );
     } else if (shape & (BranchFlag.System | BranchFlag.Interrupt)) {
       // An iret to the next instruction only serializes the processor.
-      if (low[to] !== nextLow) interruptions.returnFromTrap(to, endsTrace);
+      if (low[to] !== nextLow) traps.returnFromTrap(to, endsTrace);
     } else if (shape & BranchFlag.Return && to !== NO_SITE) this.return(to);
-    if (endsTrace) interruptions.stop();
+    if (endsTrace) traps.stop();
   }
 
   private isIndirect(jump: Site): boolean {

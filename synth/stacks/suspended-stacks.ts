@@ -1,57 +1,57 @@
-import type { Frames } from "./frames.js";
+import type { Stack } from "./stack.js";
 
 const MAX_STACKS = 4096;
 const MAX_FRAMES = 1 << 18;
 
-const NONE: ReadonlySet<Frames> = new Set();
+const NONE: ReadonlySet<Stack> = new Set();
 
 /** The stacks that a thread has left and may come back to, longest waiting first. */
 export class SuspendedStacks {
-  private readonly byNumber = new Map<number, Frames>();
+  private readonly byNumber = new Map<number, Stack>();
   /** Keyed by the low half of the address that they wait for. */
-  private readonly byAddress = new Map<number, Set<Frames>>();
+  private readonly byAddress = new Map<number, Set<Stack>>();
   private frameCount = 0;
 
   get isOverfull(): boolean {
     return this.byNumber.size > MAX_STACKS || this.frameCount > MAX_FRAMES;
   }
 
-  all(): IterableIterator<Frames> {
+  all(): IterableIterator<Stack> {
     return this.byNumber.values();
   }
 
-  numbered(number: number): Frames | undefined {
+  numbered(number: number): Stack | undefined {
     return this.byNumber.get(number);
   }
 
   /** Those whose innermost frame returns to an address with this low half. */
-  waitingAt(low: number): ReadonlySet<Frames> {
+  waitingAt(low: number): ReadonlySet<Stack> {
     return this.byAddress.get(low) ?? NONE;
   }
 
-  add(frames: Frames): void {
-    const low = frames.returnLow(frames.top);
-    this.byNumber.set(frames.number, frames);
-    this.byAddress.set(low, (this.byAddress.get(low) ?? new Set<Frames>()).add(frames));
-    this.frameCount += frames.depth;
+  add(stack: Stack): void {
+    const low = stack.returnLow(stack.top);
+    this.byNumber.set(stack.number, stack);
+    this.byAddress.set(low, (this.byAddress.get(low) ?? new Set<Stack>()).add(stack));
+    this.frameCount += stack.depth;
   }
 
   /** Makes a stack the one that has waited longest. */
-  putFirst(first: Frames): void {
+  putFirst(first: Stack): void {
     if (!this.byNumber.has(first.number)) return;
-    const others = [...this.all()].filter((frames) => frames !== first);
+    const others = [...this.all()].filter((stack) => stack !== first);
     this.byNumber.clear();
     this.byAddress.clear();
     this.frameCount = 0;
-    for (const frames of [first, ...others]) this.add(frames);
+    for (const stack of [first, ...others]) this.add(stack);
   }
 
-  remove(frames: Frames): void {
-    if (!this.byNumber.delete(frames.number)) return;
-    const low = frames.returnLow(frames.top);
+  remove(stack: Stack): void {
+    if (!this.byNumber.delete(stack.number)) return;
+    const low = stack.returnLow(stack.top);
     const waiting = this.byAddress.get(low);
-    waiting?.delete(frames);
+    waiting?.delete(stack);
     if (waiting?.size === 0) this.byAddress.delete(low);
-    this.frameCount -= frames.depth;
+    this.frameCount -= stack.depth;
   }
 }

@@ -1,47 +1,49 @@
-import { Doubt, Ending, Step } from "../calls/step-kinds.js";
-import type { Callee, CodeFacts, FunctionId } from "./code-facts.js";
-import { checkpointFlag, Frames, MAX_DEPTH, type SavedFrames } from "./frames.js";
+import { CallEvent, CallFlag, Ending } from "../calls/call-event-kinds.js";
+import type { CallEventWriter } from "./call-event-writer.js";
+import type { Callee, FunctionId, FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
-import type { Narrator } from "./narrator.js";
+import { checkpointFlag, MAX_DEPTH, type SavedStack, Stack } from "./stack.js";
 import { SuspendedStacks } from "./suspended-stacks.js";
 
 export interface SavedStacks {
-  readonly current: SavedFrames;
-  readonly suspended: readonly SavedFrames[];
+  readonly current: SavedStack;
+  readonly suspended: readonly SavedStack[];
   readonly freeNumbers: readonly number[];
   readonly numberCount: number;
 }
 
 const UNCONFIRMED = FrameFlag.Guessed | FrameFlag.AcrossGap;
 
-/** The stacks of one thread. Every change to them is made here, and told as steps. A stub's frame is never told. */
+/**
+ * The stacks of one thread. Every change to them is made here, and emitted as call events. A stub's frame gets none.
+ */
 export class ThreadStacks {
-  current = new Frames(0);
+  current = new Stack(0);
   readonly suspended = new SuspendedStacks();
   private freeNumbers: number[] = [];
   private numberCount = 1;
 
   constructor(
-    private readonly code: CodeFacts,
-    private readonly narrator: Narrator | undefined,
+    private readonly code: FunctionTable,
+    private readonly writer: CallEventWriter | undefined,
     saved: SavedStacks | undefined,
   ) {
     if (!saved) return;
-    this.current = Frames.restore(saved.current, code);
-    for (const frames of saved.suspended) this.suspended.add(Frames.restore(frames, code));
+    this.current = Stack.restore(saved.current, code);
+    for (const stack of saved.suspended) this.suspended.add(Stack.restore(stack, code));
     this.freeNumbers = [...saved.freeNumbers];
     this.numberCount = saved.numberCount;
   }
 
   enter(returnLow: number, returnHigh: number, callee: Callee, flags: number): void {
-    const frames = this.current;
-    if (frames.depth >= MAX_DEPTH) return this.overflow(returnLow, returnHigh, callee);
-    if (callee & Trait.Checkpoints && frames.depth > 0) frames.mark(frames.top, checkpointFlag(returnLow));
+    const stack = this.current;
+    if (stack.depth >= MAX_DEPTH) return this.overflow(returnLow, returnHigh, callee);
+    if (callee & Trait.Checkpoints && stack.depth > 0) stack.mark(stack.top, checkpointFlag(returnLow));
     this.push(returnLow, returnHigh, callee >> Trait.Bits, (callee & Trait.Mask) | flags);
   }
 
-  /** Enters calls again that have been told to end, or that another stack had. */
-  reenter(source: Frames, first: number): void {
+  /** Enters calls again whose exits have been emitted, or that another stack had. */
+  reenter(source: Stack, first: number): void {
     for (let frame = first; frame < source.depth && this.current.depth < MAX_DEPTH; frame++) {
       const flags = source.flagsOf(frame) | FrameFlag.Inferred;
       this.push(source.returnLow(frame), source.returnHigh(frame), source.functionOf(frame), flags);
@@ -59,21 +61,21 @@ export class ThreadStacks {
 
   /** Ends the calls above `depth`, none of which returned. */
   unwindTo(depth: number): void {
-    const frames = this.current;
-    while (frames.depth > depth) this.leave(frames.has(frames.top, FrameFlag.AcrossGap) ? Ending.Gap : Ending.Unwound);
+    const stack = this.current;
+    while (stack.depth > depth) this.leave(stack.has(stack.top, FrameFlag.AcrossGap) ? Ending.Gap : Ending.Unwound);
   }
 
   /** Ends the innermost call, and gives its frame to another function. */
   replace(ending: Ending, callee: Callee, flags: number): void {
-    const frames = this.current;
-    const { top } = frames;
-    const origin = frames.flagsOf(top) & FrameFlag.Origin;
+    const stack = this.current;
+    const { top } = stack;
+    const origin = stack.flagsOf(top) & FrameFlag.Origin;
     this.leave(ending);
-    this.enter(frames.returnLow(top), frames.returnHigh(top), callee, origin | flags);
+    this.enter(stack.returnLow(top), stack.returnHigh(top), callee, origin | flags);
   }
 
   /** Suspends the current stack, unless nothing can come back to it. */
-  switchTo(target: Frames, isGuess: boolean): void {
+  switchTo(target: Stack, isGuess: boolean): void {
     const left = this.current;
     const isOver = left.depth === 0 || (left.has(0, FrameFlag.Finished) && !left.has(left.top, Trait.Switches));
     this.suspended.remove(target);
@@ -84,44 +86,44 @@ export class ThreadStacks {
     } else this.suspend(left);
     if (isGuess) target.markAll(FrameFlag.Guessed);
     this.current = target;
-    this.narrator?.tell(Step.Switch, isGuess ? Doubt.Unconfirmed : 0, target.number);
-    this.announce();
+    this.writer?.emit(CallEvent.Switch, isGuess ? CallFlag.Unconfirmed : 0, target.number);
+    this.emitOpenFrames();
   }
 
   startStack(callee: Callee, flags: number): void {
-    const frames = new Frames(this.takeNumber());
-    frames.starter = this.current.number;
-    this.switchTo(frames, false);
+    const stack = new Stack(this.takeNumber());
+    stack.starter = this.current.number;
+    this.switchTo(stack, false);
     this.enter(0, 0, callee, flags | FrameFlag.Fiber);
   }
 
   /** Keeps a copy of the frames from `first` on, in case they turn out to be a stack of their own. */
   keepAside(first: number): void {
-    const frames = this.current.copy(this.takeNumber(), first);
-    frames.starter = this.current.number;
-    frames.isAnnounced = false;
-    this.suspend(frames);
+    const stack = this.current.copy(this.takeNumber(), first);
+    stack.starter = this.current.number;
+    stack.isEmitted = false;
+    this.suspend(stack);
   }
 
-  /** Tells of the current stack's frames, if they were inherited or kept aside. */
-  announce(): void {
-    const frames = this.current;
-    if (frames.isAnnounced) return;
-    frames.isAnnounced = true;
-    frames.markAll(FrameFlag.Inferred);
-    for (let frame = 0; frame < frames.depth; frame++) this.tellEntry(frame);
+  /** Emits entries for the current stack's frames, if they were inherited or kept aside. */
+  emitOpenFrames(): void {
+    const stack = this.current;
+    if (stack.isEmitted) return;
+    stack.isEmitted = true;
+    stack.markAll(FrameFlag.Inferred);
+    for (let frame = 0; frame < stack.depth; frame++) this.emitEntry(frame);
   }
 
   /** For an exec. */
   clear(): void {
-    for (const frames of this.suspended.all()) this.discard(frames, Ending.Unwound);
+    for (const stack of this.suspended.all()) this.discard(stack, Ending.Unwound);
     this.unwindTo(0);
   }
 
   save(): SavedStacks {
     return {
       current: this.current.save(this.code),
-      suspended: Array.from(this.suspended.all(), (frames) => frames.save(this.code)),
+      suspended: Array.from(this.suspended.all(), (stack) => stack.save(this.code)),
       freeNumbers: [...this.freeNumbers],
       numberCount: this.numberCount,
     };
@@ -129,22 +131,23 @@ export class ThreadStacks {
 
   private push(returnLow: number, returnHigh: number, id: FunctionId, flags: number): void {
     this.current.push(returnLow, returnHigh, id, flags);
-    if (this.narrator !== undefined) this.tellEntry(this.current.top);
+    if (this.writer !== undefined) this.emitEntry(this.current.top);
   }
 
   private pop(ending: Ending, keptFlags: number): void {
-    const frames = this.current;
-    const frame = --frames.depth;
-    if (this.narrator === undefined) return;
-    const flags = frames.flagsOf(frame) & keptFlags;
-    if ((flags & Trait.Stub) === 0) this.narrator.tell(Step.Exit, ending | doubtsOf(flags), frames.functionOf(frame));
+    const stack = this.current;
+    const frame = --stack.depth;
+    if (this.writer === undefined) return;
+    const flags = stack.flagsOf(frame) & keptFlags;
+    if ((flags & Trait.Stub) === 0)
+      this.writer.emit(CallEvent.Exit, ending | callFlagsOf(flags), stack.functionOf(frame));
   }
 
-  private tellEntry(frame: number): void {
-    const frames = this.current;
-    if (frames.has(frame, Trait.Stub)) return;
-    const doubts = doubtsOf(frames.flagsOf(frame));
-    this.narrator?.tellEntry(doubts, frames.functionOf(frame), frames.returnLow(frame), frames.returnHigh(frame));
+  private emitEntry(frame: number): void {
+    const stack = this.current;
+    if (stack.has(frame, Trait.Stub)) return;
+    const callFlags = callFlagsOf(stack.flagsOf(frame));
+    this.writer?.emitEntry(callFlags, stack.functionOf(frame), stack.returnLow(frame), stack.returnHigh(frame));
   }
 
   private overflow(returnLow: number, returnHigh: number, callee: Callee): void {
@@ -152,8 +155,8 @@ export class ThreadStacks {
     this.startStack(callee, 0);
   }
 
-  private suspend(frames: Frames): void {
-    this.suspended.add(frames);
+  private suspend(stack: Stack): void {
+    this.suspended.add(stack);
     if (!this.suspended.isOverfull) return;
     for (const oldest of this.suspended.all()) {
       this.discard(oldest, Ending.Open);
@@ -161,16 +164,16 @@ export class ThreadStacks {
     }
   }
 
-  private discard(frames: Frames, ending: Ending): void {
+  private discard(stack: Stack, ending: Ending): void {
     const { current } = this;
-    this.suspended.remove(frames);
-    this.freeNumbers.push(frames.number);
-    if (!frames.isAnnounced) return;
-    this.current = frames;
-    this.narrator?.tell(Step.Switch, 0, frames.number);
-    while (frames.depth > 0) this.leave(ending);
+    this.suspended.remove(stack);
+    this.freeNumbers.push(stack.number);
+    if (!stack.isEmitted) return;
+    this.current = stack;
+    this.writer?.emit(CallEvent.Switch, 0, stack.number);
+    while (stack.depth > 0) this.leave(ending);
     this.current = current;
-    this.narrator?.tell(Step.Switch, 0, current.number);
+    this.writer?.emit(CallEvent.Switch, 0, current.number);
   }
 
   private takeNumber(): number {
@@ -178,14 +181,14 @@ export class ThreadStacks {
   }
 }
 
-/** The stacks that a forked process starts with. Its steps have told nothing yet, and start on stack 0. */
+/** The stacks that a forked process starts with. It has no call events yet, and they start on stack 0. */
 export function inheritedStacks({ current, suspended, ...numbers }: SavedStacks): SavedStacks {
   const swap = (number: number): number => (number === current.number ? 0 : number === 0 ? current.number : number);
-  const inherit = (frames: SavedFrames): SavedFrames => ({
-    ...frames,
-    number: swap(frames.number),
-    starter: swap(frames.starter),
-    isAnnounced: false,
+  const inherit = (stack: SavedStack): SavedStack => ({
+    ...stack,
+    number: swap(stack.number),
+    starter: swap(stack.starter),
+    isEmitted: false,
   });
   return {
     ...numbers,
@@ -195,6 +198,6 @@ export function inheritedStacks({ current, suspended, ...numbers }: SavedStacks)
   };
 }
 
-function doubtsOf(flags: number): number {
-  return (flags & FrameFlag.Inferred ? Doubt.Inferred : 0) | (flags & UNCONFIRMED ? Doubt.Unconfirmed : 0);
+function callFlagsOf(flags: number): number {
+  return (flags & FrameFlag.Inferred ? CallFlag.Inferred : 0) | (flags & UNCONFIRMED ? CallFlag.Unconfirmed : 0);
 }

@@ -8,7 +8,7 @@ import { elfImage, installImage } from "../support/elf-writer.js";
 import { Random } from "../support/model/random.js";
 import { PerfDataWriter } from "../support/perf-data-writer.js";
 import { PID } from "../support/perf-setup.js";
-import { CLOCK, encodeRing, PSB_BYTES, type Stretch, TICKS_PER_MTC } from "./stretch.js";
+import { type Burst, CLOCK, encodeRing, PSB_BYTES, TICKS_PER_MTC } from "./burst.js";
 import { workload } from "./workload.js";
 
 export interface GenerateOptions {
@@ -29,13 +29,13 @@ const RING_BYTES = 400_000;
 const ROUND_BYTES = 256 * 1024;
 const FIRST_PERIOD = 300_000_000;
 /** A thread comes from idle and goes back to it, and each of those changes has two records. */
-const SWITCHES_PER_STRETCH = 4;
+const SWITCHES_PER_BURST = 4;
 
 const timeAt = (period: number) => nanoseconds(CLOCK, BigInt(period) * BigInt(TICKS_PER_MTC));
 
 interface Thread {
   tid: number;
-  /** Its next stretch in the ring. */
+  /** Its next burst in the ring. */
   position: number;
   readyAt: number;
 }
@@ -52,16 +52,16 @@ class Cpu {
   ) {}
 
   /** Returns the number of trace bytes. */
-  run(thread: Thread, stretch: Stretch, idlePeriods: number) {
+  run(thread: Thread, burst: Burst, idlePeriods: number) {
     const start = Math.max(this.now, thread.readyAt) + idlePeriods;
     const switchIn = { cpu: this.cpu, tid: thread.tid, time: timeAt(start - 1) };
     this.file.schedule("in", switchIn);
     if (this.sincePsb === Infinity) this.file.itraceStart(switchIn);
-    const psb = this.sincePsb + stretch.size > PSB_BYTES;
-    const bytes = stretch.replay(start, psb);
+    const psb = this.sincePsb + burst.size > PSB_BYTES;
+    const bytes = burst.replay(start, psb);
     this.pending.raw(bytes);
     this.sincePsb = (psb ? 0 : this.sincePsb) + bytes.length;
-    this.now = start + stretch.periods + 1;
+    this.now = start + burst.periods + 1;
     thread.readyAt = this.now;
     this.file.schedule("out", { ...switchIn, time: timeAt(this.now) });
     return bytes.length;
@@ -74,7 +74,7 @@ class Cpu {
 }
 
 /** Runs the threads in turn until the trace has its size, and returns the time at the end. */
-function schedule(file: PerfDataWriter, ring: Stretch[], threads: Thread[], bytes: number, random: Random) {
+function schedule(file: PerfDataWriter, ring: Burst[], threads: Thread[], bytes: number, random: Random) {
   const cpus = file.setup.queues.map(({ cpu }) => new Cpu(file, cpu));
   let [written, turn, now] = [0, 0, FIRST_PERIOD];
   while (written < bytes) {
@@ -104,9 +104,9 @@ export function generateRecording(folder: string, options: GenerateOptions) {
   mkdirSync(folder, { recursive: true });
   installImage(symfs, image);
 
-  const wanted = switches ? (bytes * SWITCHES_PER_STRETCH) / switches : 65536;
-  const stretchBytes = Math.max(64, Math.min(wanted, bytes / threadCount / 2));
-  const ring = encodeRing(code, { stretchBytes, ringBytes: Math.min(bytes, RING_BYTES), seed });
+  const wanted = switches ? (bytes * SWITCHES_PER_BURST) / switches : 65536;
+  const burstBytes = Math.max(64, Math.min(wanted, bytes / threadCount / 2));
+  const ring = encodeRing(code, { burstBytes, ringBytes: Math.min(bytes, RING_BYTES), seed });
   // All but the first thread are met in the middle of their work, as when perf attaches to a process.
   const threads = Array.from({ length: threadCount }, (_, i) => ({ tid: PID + i, position: i, readyAt: 0 }));
 

@@ -3,8 +3,8 @@ import { appendFileSync } from "node:fs";
 import { join } from "node:path";
 import { ImageStore } from "../../src/machine/images/image-store.js";
 import { openPerfData } from "../../src/perf-data/open.js";
-import { QueueSource } from "../../src/session/queue.js";
-import { surveyRecording } from "../../src/session/survey.js";
+import { QueueSource } from "../../src/scan/queues/queue.js";
+import { scanRecording } from "../../src/scan/scan.js";
 
 const PIECE = 1 << 24;
 
@@ -17,17 +17,17 @@ export async function timeLibipt(path: string, symfs: string | undefined, folder
   const source = join(import.meta.dirname, "libipt-blocks.c");
   if (spawnSync("cc", ["-O2", "-o", program, source, "-lipt"]).status !== 0) return undefined;
   const data = await openPerfData(path);
-  const survey = await surveyRecording(data, async () => {});
+  const scan = await scanRecording(data, async () => {});
   const images = new ImageStore({ symfs });
   const sections = new Map<string, string[]>();
-  for (const change of survey.sideband.changes) {
+  for (const change of scan.sideband.changes) {
     if (change.kind !== "mmap") continue;
     const { path: name, pageOffset, length, start } = change.mmap;
-    const file = images.open({ path: name, buildId: survey.buildIds.get(name) }).foundAt;
+    const file = images.open({ path: name, buildId: scan.buildIds.get(name) }).foundAt;
     if (file) sections.set(`${start}`, [file, pageOffset, length, start].map(String));
   }
   const total = { seconds: 0, instructions: 0, errors: 0 };
-  for (const [index, queue] of survey.queues.entries()) {
+  for (const [index, queue] of scan.queues.entries()) {
     const trace = join(folder, `queue-${index}.pt`);
     for (let position = 0; position < queue.size; position += PIECE) {
       const bytes = new Uint8Array(Math.min(PIECE, queue.size - position));

@@ -3,12 +3,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { Readable } from "node:stream";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ItraceError } from "../../src/errors.js";
+import { ItraceError } from "../../src/base/errors.js";
 import { exportCalls, printGraph, profileOf } from "../../src/index.js";
 import { openKernelTrace, traceKernel } from "../../src/library/kernel-trace.js";
 import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
-import { listOf, outputOf } from "../views/steps.js";
+import { listOf, outputOf } from "../views/call-events.js";
 import { makeTracefs, removeTracefs, stateOf } from "./support/stand-in.js";
 
 const GRAPH = `\

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import fc from "fast-check";
 import { expect, it, onTestFinished } from "vitest";
-import { ItraceError } from "../../src/errors.js";
+import { ItraceError } from "../../src/base/errors.js";
 import { defineSyntheticEvent, FUNCTION_EVENT } from "../../src/ftrace/event-definition.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { TracingData } from "../../src/ftrace/tracing-data.js";

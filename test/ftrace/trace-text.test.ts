@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { ItraceError } from "../../src/errors.js";
+import { ItraceError } from "../../src/base/errors.js";
 import { TraceTextParser } from "../../src/ftrace/text/trace-text.js";
 import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 

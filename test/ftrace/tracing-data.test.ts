@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { ItraceError } from "../../src/errors.js";
+import { ItraceError } from "../../src/base/errors.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { TracingData } from "../../src/ftrace/tracing-data.js";
 import { writeTracingSections } from "../../src/ftrace/tracing-sections.js";

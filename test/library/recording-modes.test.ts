@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { writeTracingSections } from "../../src/ftrace/tracing-sections.js";
 import { describeRecording } from "../../src/library/info.js";
-import { cpuOf } from "../../src/session/cpuid.js";
+import { cpuOf } from "../../src/scan/cpuid.js";
 import { decoded } from "../machine/decoded.js";
 import { ByteWriter } from "../support/byte-writer.js";
 import { SAMPLE } from "../support/perf-attrs.js";

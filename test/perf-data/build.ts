@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { memorySource } from "../../src/byte-source.js";
+import { memorySource } from "../../src/base/byte-source.js";
 import { openPerfData } from "../../src/perf-data/open.js";
 import { RecordCursor } from "../../src/perf-data/record-cursor.js";
 

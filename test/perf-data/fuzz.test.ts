@@ -1,7 +1,7 @@
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { ItraceError } from "../../src/errors.js";
+import { ItraceError } from "../../src/base/errors.js";
 import * as aux from "../../src/perf-data/auxtrace.js";
 import { createIdentity, EventTable } from "../../src/perf-data/event-table.js";
 import { buildIdsOf } from "../../src/perf-data/features.js";

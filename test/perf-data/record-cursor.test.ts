@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { memorySource } from "../../src/byte-source.js";
+import { memorySource } from "../../src/base/byte-source.js";
 import { RecordCursor } from "../../src/perf-data/record-cursor.js";
 import { builder, cursorOver } from "./build.js";
 

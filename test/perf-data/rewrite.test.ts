@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { describe, expect, it } from "vitest";
-import { checkExpansion } from "../../src/perf-data/rewrite/expansion-limit.js";
+import { checkExpansion } from "../../src/perf-data/rewrite/spool.js";
 import { lacks, run } from "../support/tools.js";
 import { builder, everyRecord, fullSample, pieces, readAll, storedZstd } from "./build.js";
 

@@ -33,18 +33,31 @@ describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => 
     );
     await fc.assert(property, fuzzRuns(4));
   });
+});
 
-  // Where a period goes by time, the first sample of a window may move.
-  if (itrace.includes("ns")) return;
-  test("gives the same text wherever the work is cut", async () => {
-    const property = fc.asyncProperty(fc.oneof(rough(), rough(finely)), tiny, async (scenario, windowBytes) => {
-      const recording = recordScenario(scenario);
-      expect(await textOf(recording, { itrace, windowBytes, ...shown })).toBe(
-        await textOf(recording, { itrace, ...shown }),
-      );
-    });
-    await fc.assert(property, fuzzRuns(10));
+test.each(["cre", "be", "i7ig5l4"])("--itrace=%s gives the same text wherever the work is cut", async (itrace) => {
+  const property = fc.asyncProperty(fc.oneof(rough(), rough(finely)), tiny, async (scenario, windowBytes) => {
+    const recording = recordScenario(scenario);
+    expect(await textOf(recording, { itrace, windowBytes, ...shown })).toBe(
+      await textOf(recording, { itrace, ...shown }),
+    );
   });
+  await fc.assert(property, fuzzRuns(10));
+});
+
+test("where a period goes by time, a cut may change which instructions are sampled, but not their times or stacks", async () => {
+  let count = 0;
+  const spell = ({ tid, time, ip, callchain, branchStack }) =>
+    `${tid} ${time} ${ip} ${callchain} ${branchStack.map(({ from, to }) => [from, to])}`;
+  const property = fc.asyncProperty(fc.oneof(rough(), rough(finely)), tiny, async (scenario, windowBytes) => {
+    const recording = recordScenario(scenario);
+    const every = new Set((await eventsOf(recording, { itrace: "i1ig5l4" })).map(spell));
+    const sampled = (await eventsOf(recording, { itrace: "i40nsg5l4", windowBytes })).map(spell);
+    expect(sampled.filter((sample) => !every.has(sample))).toEqual([]);
+    count += sampled.length;
+  });
+  await fc.assert(property, fuzzRuns(10));
+  expect(count).toBeGreaterThan(100);
 });
 
 test("a timeless trace is cut at whole bytes, whatever size the options give its windows", async () => {

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { exportCalls, profileOf } from "../../src/index.js";
-import { callsOf } from "../../src/views/calls.js";
+import { callsOf } from "../../src/views/call.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { inputOf, listOf, outputOf } from "./steps.js";
+import { inputOf, listOf, outputOf } from "./call-events.js";
 
 const calls = (script) => listOf(callsOf(inputOf(script, { origin: 0n }).callSource()));
 const brief = async (script) =>
@@ -95,7 +95,7 @@ const scripts = fc
     return { steps, callCount };
   });
 
-it("whatever the steps, each call ends once, and self times add up to the totals", async () => {
+it("whatever the call events, each call ends once, and self times add up to the totals", async () => {
   const scopes = fc.record(
     { depth: fc.integer({ min: 1, max: 3 }), minDuration: fc.nat(8), roots: fc.constant(["f1"]) },
     { requiredKeys: [] },

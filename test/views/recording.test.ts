@@ -10,8 +10,8 @@ import { tracepointFile } from "../ftrace/support/tracepoint-file.js";
 import { SAMPLE } from "../support/perf-attrs.js";
 import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
-import { slicesOf } from "./perfetto-reader.js";
-import { outputOf } from "./steps.js";
+import { outputOf } from "./call-events.js";
+import { slicesOf } from "./export/perfetto-reader.js";
 
 const recording = await openRecording("samples/perf.data", { symfs: "samples/symfs" });
 afterAll(() => recording.close());

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { latencyOf, printGraph, printLatency, printProfile, profileOf } from "../../src/index.js";
-import { inputOf, outputOf } from "./steps.js";
+import { inputOf, outputOf } from "./call-events.js";
 
 const PROGRAM = "0 +main, 1000 +parse, 2000 +lex, 2500 -lex, 3000 +lex, 23000 -lex unwound, 24000 -parse, 25000 -main";
 const graph = async (script, options = {}, settings = {}) =>

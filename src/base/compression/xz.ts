@@ -1,8 +1,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
-import { ItraceError } from "../../errors.js";
-import { instantiate, type WasmMemory } from "../../machine/symbols/wasm.js";
+import { ItraceError } from "../errors.js";
+import { addressSpaceError, instantiate, lacksAddressSpace, type WasmMemory } from "../wasm.js";
 
 interface XzExports {
   readonly memory: WasmMemory;

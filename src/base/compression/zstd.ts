@@ -1,5 +1,5 @@
 import { Decompress } from "fzstd";
-import { ItraceError } from "../../errors.js";
+import { ItraceError } from "../errors.js";
 
 const FRAME_MAGIC = 0xfd2fb528;
 const SKIPPABLE_MAGIC = 0x184d2a50;

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import type { Writable } from "node:stream";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, reasonOf } from "../../base/errors.js";
 
 export interface CommandExit {
   readonly code: number | null;

@@ -1,5 +1,5 @@
 import { release } from "node:os";
-import { ItraceError, systemCodeOf } from "../../errors.js";
+import { ItraceError, systemCodeOf } from "../../base/errors.js";
 import type { Instance } from "./instance.js";
 import { threadsOf } from "./processes.js";
 

@@ -1,6 +1,6 @@
 import { closeSync, readSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { ItraceError, readFailure, systemCodeOf } from "../../errors.js";
+import { ItraceError, readFailure, systemCodeOf } from "../../base/errors.js";
 import { type CommandExit, HeldCommand } from "./command.js";
 import { checkOptions, configure, type LiveOptions, start, tracesEveryTask } from "./configure.js";
 import { Instance } from "./instance.js";
@@ -15,8 +15,8 @@ const POLL_MS = 10;
  * The text of the kernel's function tracers, from a tracefs instance of its own. Iterate once: the instance exists from
  * the first step until the loop is left or the process exits.
  *
- * Meanwhile a first SIGINT, SIGTERM, SIGHUP or SIGQUIT stops the tracing and is passed on to the command; the text so far
- * is still delivered. A second one removes the instance at once and takes its usual course.
+ * Meanwhile a first SIGINT, SIGTERM, SIGHUP or SIGQUIT stops the tracing and is passed on to the command; the text so
+ * far is still delivered. A second one removes the instance at once and takes its usual course.
  */
 export class LiveTrace implements AsyncIterable<Uint8Array> {
   /** The signal that ended the trace, if one did. */

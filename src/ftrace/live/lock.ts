@@ -5,8 +5,8 @@ const ATTEMPTS = 1000;
 const PAUSE_MS = 10;
 
 /**
- * Runs `action` while no other itrace does so for the same tracefs. The lock is the name of an abstract socket: it needs
- * no file, and the kernel frees it when its holder is killed. It is synchronous, to work while the process exits.
+ * Runs `action` while no other itrace does so for the same tracefs. The lock is the name of an abstract socket: it
+ * needs no file, and the kernel frees it when its holder is killed. It is synchronous, to work while the process exits.
  */
 export function exclusively<T>(root: string, action: () => T): T {
   const { dev, ino } = statSync(root);

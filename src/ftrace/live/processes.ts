@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { systemCodeOf } from "../../errors.js";
+import { systemCodeOf } from "../../base/errors.js";
 
 /** A pid is reused, and means something only in its namespace. With these two it names one process for good. */
 export interface ProcessIdentity {

@@ -1,6 +1,6 @@
 import { closeSync, constants, existsSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { ItraceError, reasonOf, systemCodeOf } from "../../errors.js";
+import { ItraceError, reasonOf, systemCodeOf } from "../../base/errors.js";
 
 const USUAL_ROOTS = ["/sys/kernel/tracing", "/sys/kernel/debug/tracing"];
 

@@ -1,11 +1,11 @@
-import type { CalledFunction, CallingThread, CallSource, CallSteps } from "../../../synth/calls/call-steps.js";
-import { NO_FUNCTION } from "../../../synth/calls/frame.js";
-import { Doubt, Ending, Step } from "../../../synth/calls/step-kinds.js";
-import type { CallEvent, TracedThread } from "./call-events.js";
-import { StepColumns } from "./step-columns.js";
+import { CallEvent, CallFlag, Ending } from "../../../synth/calls/call-event-kinds.js";
+import type { CallEvents, CalledFunction, CallingThread, CallSource } from "../../../synth/calls/call-events.js";
+import { NO_FUNCTION } from "../../../synth/calls/open-call.js";
+import { CallEventBatch } from "./call-event-batch.js";
 import { TraceTextParser } from "./trace-text.js";
+import type { TracedThread, TracerEvent } from "./tracer-events.js";
 
-/** Which of a text's calls become steps. */
+/** Which of a text's calls become call events. */
 export interface KernelSelection {
   readonly hasFunction: (name: string) => boolean;
   readonly cpus: ReadonlySet<number> | undefined;
@@ -15,7 +15,7 @@ export interface KernelSelection {
   readonly end: number;
 }
 
-type ExitEvent = Extract<CallEvent, { kind: "exit" }>;
+type ExitEvent = Extract<TracerEvent, { kind: "exit" }>;
 
 interface ThreadState {
   readonly index: number;
@@ -23,7 +23,7 @@ interface ThreadState {
   readonly open: number[];
   /** How many of them have had their `Enter`. The others began before the selected time. */
   shown: number;
-  /** The first and the latest step since the stack last started afresh. */
+  /** The first and the latest call event since the stack last started afresh. */
   first: number | undefined;
   latest: number;
   caller: number;
@@ -33,7 +33,7 @@ const SECOND = 1_000_000_000n;
 /** The kernel stamps an exit a moment after it has measured the call. */
 const STAMP_SLACK = 2000;
 
-/** The text of the kernel's function tracers, as steps. */
+/** The text of the kernel's function tracers, as call events. */
 export class KernelCalls implements CallSource {
   readonly hasTime = true;
   readonly hasInstructions = false;
@@ -41,9 +41,9 @@ export class KernelCalls implements CallSource {
   readonly threads: CallingThread[] = [];
   private firstSecond: bigint | undefined;
   private readonly parser = new TraceTextParser();
-  private readonly subjects = new Map<string, number>();
+  private readonly functionIds = new Map<string, number>();
   private readonly states = new Map<TracedThread, ThreadState>();
-  private readonly steps = new StepColumns();
+  private readonly callEvents = new CallEventBatch();
   private lostCount = 0;
   private gapCount = 0;
 
@@ -66,15 +66,15 @@ export class KernelCalls implements CallSource {
     ].filter(Boolean);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<CallSteps> {
+  async *[Symbol.asyncIterator](): AsyncGenerator<CallEvents> {
     for await (const events of this.parser.read(this.chunks)) {
-      this.steps.length = 0;
+      this.callEvents.length = 0;
       for (const event of events) this.add(event);
-      yield this.steps;
+      yield this.callEvents;
     }
   }
 
-  private add(event: CallEvent): void {
+  private add(event: TracerEvent): void {
     const { tids, start, end } = this.selection;
     this.firstSecond ??= event.time - (event.time % SECOND);
     if ((tids && !tids.has(event.thread.tid)) || event.time >= end) return;
@@ -82,12 +82,12 @@ export class KernelCalls implements CallSource {
     const time = Number(event.time - this.origin);
     const isSelected = event.time >= start;
     while (isSelected && state.shown < state.open.length) {
-      this.push(state, Step.Enter, state.open[state.shown++], Doubt.Inferred, event.cpu, time);
+      this.push(state, CallEvent.Enter, state.open[state.shown++], CallFlag.Inferred, event.cpu, time);
     }
     if (event.kind === "enter") {
-      state.open.push(this.selectedSubjectOf(event));
-      state.caller = event.caller === undefined ? NO_FUNCTION : this.subjectOf(event.caller);
-      if (isSelected) this.push(state, Step.Enter, state.open[state.shown++], 0, event.cpu, time);
+      state.open.push(this.selectedIdOf(event));
+      state.caller = event.caller === undefined ? NO_FUNCTION : this.functionIdOf(event.caller);
+      if (isSelected) this.push(state, CallEvent.Enter, state.open[state.shown++], 0, event.cpu, time);
     } else if (!isSelected) {
       state.open.splice(event.kind === "gap" ? 0 : event.entered ? -1 : state.open.length);
     } else if (event.kind === "gap") {
@@ -102,54 +102,61 @@ export class KernelCalls implements CallSource {
 
   /** Such a call encloses all that was seen only if it took long enough. With `tracing_thresh`, every call is one. */
   private addUnenteredExit(state: ThreadState, event: ExitEvent, time: number): void {
-    const subject = this.selectedSubjectOf(event);
+    const functionId = this.selectedIdOf(event);
     const start = Math.max(time - Number(event.duration ?? Number.POSITIVE_INFINITY), -Number(this.origin));
     const { first, latest } = state;
     const enclosesAll = first !== undefined && start <= first + STAMP_SLACK && state.open.length === 0;
-    let doubts = 0;
+    let callFlags = 0;
     if (!enclosesAll) {
       const seenFrom = event.duration === undefined ? time : first === undefined ? start : Math.max(start, latest);
-      this.push(state, Step.Enter, subject, 0, event.cpu, seenFrom);
-      if (seenFrom !== start) doubts = Doubt.Inferred;
+      this.push(state, CallEvent.Enter, functionId, 0, event.cpu, seenFrom);
+      if (seenFrom !== start) callFlags = CallFlag.Inferred;
     }
     state.caller = NO_FUNCTION;
-    this.pushExit(state, subject, event, time, doubts);
+    this.pushExit(state, functionId, event, time, callFlags);
   }
 
   private addGap(state: ThreadState, cpu: number, time: number, lost: number): void {
     this.gapCount++;
     this.lostCount += lost;
-    this.push(state, Step.Gap, 0, 0, cpu, time);
-    for (const subject of state.open.splice(0).reverse()) this.push(state, Step.Exit, subject, Ending.Gap, cpu, time);
-    this.push(state, Step.Restart, 0, 0, cpu, time);
+    this.push(state, CallEvent.Gap, 0, 0, cpu, time);
+    for (const functionId of state.open.splice(0).reverse())
+      this.push(state, CallEvent.Exit, functionId, Ending.Gap, cpu, time);
+    this.push(state, CallEvent.Restart, 0, 0, cpu, time);
     state.shown = 0;
     state.first = undefined;
   }
 
-  private pushExit(state: ThreadState, subject: number, { cpu, duration }: ExitEvent, time: number, doubts = 0): void {
-    if (subject === NO_FUNCTION) return;
-    const row = this.steps.length;
-    this.push(state, Step.Exit, subject, Ending.Returned | doubts, cpu, time);
-    this.steps.reported.duration[row] = Number(duration);
-    this.steps.reported.caller[row] = state.caller;
+  private pushExit(
+    state: ThreadState,
+    functionId: number,
+    { cpu, duration }: ExitEvent,
+    time: number,
+    callFlags = 0,
+  ): void {
+    if (functionId === NO_FUNCTION) return;
+    const row = this.callEvents.length;
+    this.push(state, CallEvent.Exit, functionId, Ending.Returned | callFlags, cpu, time);
+    this.callEvents.reported.duration[row] = Number(duration);
+    this.callEvents.reported.caller[row] = state.caller;
   }
 
-  private push(state: ThreadState, step: Step, subject: number, detail: number, cpu: number, time: number): void {
-    if (subject === NO_FUNCTION) return;
+  private push(state: ThreadState, kind: CallEvent, operand: number, detail: number, cpu: number, time: number): void {
+    if (operand === NO_FUNCTION) return;
     state.latest = Math.max(state.latest, time);
     state.first ??= state.latest;
-    this.steps.push(state.index, step, subject, detail, cpu, state.latest);
+    this.callEvents.push(state.index, kind, operand, detail, cpu, state.latest);
   }
 
-  private selectedSubjectOf({ name, cpu }: { name: string; cpu: number }): number {
+  private selectedIdOf({ name, cpu }: { name: string; cpu: number }): number {
     const { hasFunction, cpus } = this.selection;
-    return hasFunction(name) && (!cpus || cpus.has(cpu)) ? this.subjectOf(name) : NO_FUNCTION;
+    return hasFunction(name) && (!cpus || cpus.has(cpu)) ? this.functionIdOf(name) : NO_FUNCTION;
   }
 
-  private subjectOf(name: string): number {
-    const subject = this.subjects.get(name) ?? this.functions.push({ name, file: "[kernel]" }) - 1;
-    this.subjects.set(name, subject);
-    return subject;
+  private functionIdOf(name: string): number {
+    const functionId = this.functionIds.get(name) ?? this.functions.push({ name, file: "[kernel]" }) - 1;
+    this.functionIds.set(name, functionId);
+    return functionId;
   }
 
   private stateOf(thread: TracedThread): ThreadState {

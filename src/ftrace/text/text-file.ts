@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, read, readSync, statSync } from "node:fs";
 import { promisify } from "node:util";
-import { ItraceError, readFailure, reading } from "../../errors.js";
+import { ItraceError, readFailure, reading } from "../../base/errors.js";
 
 const CHUNK_BYTES = 1 << 16;
 const readAsync = promisify(read);

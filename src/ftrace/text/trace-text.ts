@@ -1,8 +1,8 @@
 import { TextDecoder } from "node:util";
-import { ItraceError } from "../../errors.js";
-import { type CallEvent, CallTracker } from "./call-events.js";
+import { ItraceError } from "../../base/errors.js";
 import { EntryCorrector } from "./mislabelled-entries.js";
 import { parseTraceLine } from "./trace-line.js";
+import { CallTracker, type TracerEvent } from "./tracer-events.js";
 
 /** The kernel prints at most a page or two for an event. */
 const MAX_LINE = 65_536;
@@ -24,7 +24,7 @@ export class TraceTextParser {
   private sawTrace = false;
 
   /** The events of all the input, a batch for each chunk that has any. */
-  async *read(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncGenerator<CallEvent[]> {
+  async *read(chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>): AsyncGenerator<TracerEvent[]> {
     for await (const chunk of chunks) {
       this.addText(this.decode(chunk));
       const events = this.tracker.take();

@@ -1,12 +1,14 @@
-import type { Stretch } from "../../../decoder/code.js";
-import { countUpTo } from "../../../decoder/columns.js";
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { countUpTo } from "../../../decoder/memory/columns.js";
 import { DwarfCursor, Encoding } from "./dwarf-cursor.js";
 import { type ElfFile, SegmentType } from "./elf-file.js";
 import { type Cie, type Fde, parseCie, parseFde } from "./frame-records.js";
 import { findLandingPad } from "./lsda.js";
 
-/** The code that one unwind description covers, by file offset. Its stretch is less where descriptions overlap. */
-export interface Frame extends Stretch {
+/**
+ * The code that one unwind description covers, by file offset. Its `OffsetRange` is less where descriptions overlap.
+ */
+export interface Frame extends OffsetRange {
   readonly start: number;
   readonly end: number;
   readonly isSignalFrame: boolean;

@@ -1,4 +1,4 @@
-import { type ByteSource, readBytes } from "../../byte-source.js";
+import { type ByteSource, readBytes } from "../../base/byte-source.js";
 import { cString, readSize64 } from "../../perf-data/layout.js";
 
 export const enum SegmentType {

@@ -1,4 +1,4 @@
-import type { Stretch } from "../../../decoder/code.js";
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { type ElfFile, type Section, SectionType } from "./elf-file.js";
 import { symbolNames } from "./elf-symbols.js";
 
@@ -65,8 +65,8 @@ export class Plt {
     return entry;
   }
 
-  /** The part of a stretch that holds `offset` and no entry. Undefined if an entry holds `offset`. */
-  outsideEntries({ from, to }: Stretch, offset: number): Stretch | undefined {
+  /** The part of a range that holds `offset` and no entry. Undefined if an entry holds `offset`. */
+  outsideEntries({ from, to }: OffsetRange, offset: number): OffsetRange | undefined {
     for (const section of this.sections) {
       if (section.offset > offset) to = Math.min(to, section.offset);
       else if (section.offset + section.size <= offset) from = Math.max(from, section.offset + section.size);

@@ -1,4 +1,4 @@
-import type { ByteSource } from "../../byte-source.js";
+import type { ByteSource } from "../../base/byte-source.js";
 
 const POLYNOMIAL = 0xedb88320;
 const CHUNK_SIZE = 1 << 20;

@@ -1,6 +1,6 @@
+import { memorySource } from "../../base/byte-source.js";
 import { decompress } from "../../base/compression/decompress.js";
-import { memorySource } from "../../byte-source.js";
-import { unlessDamaged } from "../../errors.js";
+import { unlessDamaged } from "../../base/errors.js";
 import { ElfFile, SectionType, stringAt } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";

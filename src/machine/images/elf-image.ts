@@ -1,4 +1,4 @@
-import type { Stretch } from "../../../decoder/code.js";
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
@@ -6,7 +6,7 @@ import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
-import { namedFunction } from "./named-function.js";
+import { namedFunction } from "./names.js";
 
 /** An ELF file as an image. Each of its tables is read when a question first needs it. */
 export class ElfImage implements Image {
@@ -37,7 +37,7 @@ export class ElfImage implements Image {
     return this.#overlaps.pick(offset, candidates) ?? this.symbolOfStub(stub) ?? candidates[0];
   }
 
-  sameSymbolAround(offset: number): Stretch | undefined {
+  sameSymbolAround(offset: number): OffsetRange | undefined {
     // Among overlapping symbols the choice changes at places that only perf's tree knows.
     if (this.symbols.allAt(offset).length > 1) return undefined;
     return this.plt.outsideEntries(this.symbols.sameAround(offset), offset);
@@ -57,7 +57,7 @@ export class ElfImage implements Image {
     return label ? this.functionOf(label) : frame && unnamedFunction(frame);
   }
 
-  sameFunctionAround(offset: number): Stretch | undefined {
+  sameFunctionAround(offset: number): OffsetRange | undefined {
     const { from, to } = this.symbols.sameAround(offset);
     const bounds = this.sizedSymbolAt(offset) ? { from, to } : this.ehFrame.frameAt(offset);
     return (
@@ -133,7 +133,9 @@ function unnamedFunction({ start, end, startsLikeFunction, isSignalFrame }: Fram
   return { start, end, entry: start, name: undefined, role: "plain", isPart: !startsLikeFunction && !isSignalFrame };
 }
 
-/** Where perf 6.1 has PLT symbols: in dynamic files only, one for each relocation, from the second entry of `.plt` on. */
+/**
+ * Where perf 6.1 has PLT symbols: in dynamic files only, one for each relocation, from the second entry of `.plt` on.
+ */
 function pltOfPerf(elf: ElfFile): EntryRun {
   const plt = elf.sectionNamed(".plt");
   const relocations = elf.sectionNamed(".rela.plt") ?? elf.sectionNamed(".rel.plt");

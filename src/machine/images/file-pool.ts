@@ -1,6 +1,6 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from "node:fs";
-import { type ByteSource, FileSource } from "../../byte-source.js";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { type ByteSource, FileSource } from "../../base/byte-source.js";
+import { ItraceError, reasonOf } from "../../base/errors.js";
 
 /** Descriptors belong to the process, and each worker thread has a pool. */
 const MAX_OPEN_FILES = 16;

@@ -1,9 +1,10 @@
-import { lacksAddressSpace } from "../../address-space.js";
-import { type ByteSource, memorySource } from "../../byte-source.js";
-import { ItraceError, unlessDamaged } from "../../errors.js";
+import { type ByteSource, memorySource } from "../../base/byte-source.js";
+import { ItraceError, unlessDamaged } from "../../base/errors.js";
+import { readTextFile } from "../../base/files/text-file.js";
+import { lacksAddressSpace } from "../../base/wasm.js";
 import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
-import { demangle } from "../symbols/demangle.js";
+import { demangle } from "../symbols/demangle/demangle.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
 import { readSymbolLists } from "./debug-files.js";
 import { ElfImage } from "./elf-image.js";
@@ -13,7 +14,6 @@ import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
 import { readRunningVdso } from "./running-vdso.js";
 import { isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
-import { readTextFile } from "./text-file.js";
 
 export interface ImageStoreOptions {
   /** The folder that stands for the root of the recorded machine. */
@@ -59,7 +59,9 @@ export class ImageStore {
     return image;
   }
 
-  /** The names in a runtime's `/tmp/perf-PID.map`, by address. Most programs write none, so its absence is no problem. */
+  /**
+   * The names in a runtime's `/tmp/perf-PID.map`, by address. Most programs write none, so its absence is no problem.
+   */
   openPerfMap(path: string): Image {
     for (const foundPath of [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])]) {
       const text = unlessDamaged(() => readTextFile(foundPath));

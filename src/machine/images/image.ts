@@ -1,6 +1,6 @@
-import type { Stretch } from "../../../decoder/code.js";
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
 
-import { ADDRESS_SPACE_ADVICE } from "../../address-space.js";
+import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
 
 /** A mapped file as the recording names it. */
 export interface ImageName {
@@ -32,7 +32,7 @@ export interface ImageSymbol {
 
 export type FunctionRole = "plain" | "plt" | "thunk";
 
-/** A contiguous piece of one function. */
+/** A contiguous range of one function. */
 export interface ImageFunction {
   readonly start: number;
   readonly end: number;
@@ -57,11 +57,11 @@ export interface Image {
   /** The symbol to print: the one that perf prints if it prints any, even `_init` for a PLT entry. */
   symbolAt(offset: number): ImageSymbol | undefined;
   /** Offsets around one for which `symbolAt` gives the same, where that is easily told. */
-  sameSymbolAround?(offset: number): Stretch | undefined;
+  sameSymbolAround?(offset: number): OffsetRange | undefined;
   /** The function that holds an offset, also in code without symbols. */
   functionAt(offset: number): ImageFunction | undefined;
   /** As `sameSymbolAround`, for `functionAt`. */
-  sameFunctionAround?(offset: number): Stretch | undefined;
+  sameFunctionAround?(offset: number): OffsetRange | undefined;
   /** Where an exception lands that passes through the call that returns to this offset. */
   landingPadOf(returnOffset: number): number | undefined;
   /** The symbols with this name, mangled or not, aliases included. */

@@ -1,4 +1,4 @@
-import type { ByteSource } from "../../byte-source.js";
+import type { ByteSource } from "../../base/byte-source.js";
 
 const PAGE_SIZE = 1 << 14;
 const MAX_PAGES = 1024;

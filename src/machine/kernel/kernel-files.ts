@@ -1,7 +1,8 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { readBytes } from "../../byte-source.js";
-import { unlessDamaged } from "../../errors.js";
+import { readBytes } from "../../base/byte-source.js";
+import { unlessDamaged } from "../../base/errors.js";
+import { readTextFile } from "../../base/files/text-file.js";
 import { buildIdInNotes, ElfFile, SectionType, SegmentType } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
 import { ElfImage } from "../images/elf-image.js";
@@ -9,7 +10,6 @@ import type { ImageProblem } from "../images/image.js";
 import type { ImageStore } from "../images/image-store.js";
 import { PageCache } from "../images/page-cache.js";
 import { isSameBuildId } from "../images/search-paths.js";
-import { readTextFile } from "../images/text-file.js";
 import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
 
 export const KERNEL_NAME = "[kernel.kallsyms]";

@@ -1,7 +1,7 @@
-import { countUpTo } from "../../../decoder/columns.js";
+import { countUpTo } from "../../../decoder/memory/columns.js";
+import { type ByteSource, memorySource, readBytes } from "../../base/byte-source.js";
 import { type Compression, decompress } from "../../base/compression/decompress.js";
-import { type ByteSource, memorySource, readBytes } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
+import { ItraceError } from "../../base/errors.js";
 import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
 import type { Image } from "../images/image.js";
 import { imageOf, namesFrom } from "../images/names.js";

@@ -63,7 +63,9 @@ export class TextPokes {
   }
 }
 
-/** A copy of the kernel may be from any time, so even the first version comes from the records: from their old bytes. */
+/**
+ * A copy of the kernel may be from any time, so even the first version comes from the records: from their old bytes.
+ */
 function versionsOf({ start, end, pokes }: Zone): History<Patch> {
   const versions = new History<Patch>();
   if (Number(end - start) * pokes.length > MAX_PATCH_BYTES) return versions;

@@ -1,5 +1,5 @@
-import { type ByteSource, readBytes } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
+import { type ByteSource, readBytes } from "../../base/byte-source.js";
+import { ItraceError } from "../../base/errors.js";
 
 /** A function that is at an address from some time on. Its code stays in the file. */
 export interface JitCode {

@@ -1,5 +1,5 @@
-import { ItraceError } from "../../errors.js";
-import { textLines } from "../../text-lines.js";
+import { ItraceError } from "../../base/errors.js";
+import { textLines } from "../../base/text-lines.js";
 import { Binding, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 

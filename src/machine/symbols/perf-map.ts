@@ -1,4 +1,4 @@
-import { textLines } from "../../text-lines.js";
+import { textLines } from "../../base/text-lines.js";
 import { Binding, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 

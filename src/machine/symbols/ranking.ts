@@ -28,7 +28,8 @@ interface Sorted {
 function sorted(keys: Float64Array): Sorted {
   const count = keys.length;
   const order = new Uint32Array(count);
-  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the work.
+  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the
+  // work.
   const packed = keys.slice();
   const words = new Int32Array(packed.buffer);
   const mask = -1 >>> Math.clz32(count | 1);

@@ -1,5 +1,5 @@
-import type { Stretch } from "../../../decoder/code.js";
-import { countUpTo } from "../../../decoder/columns.js";
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { countUpTo } from "../../../decoder/memory/columns.js";
 import { rankingOf } from "./ranking.js";
 import { Binding, type SymbolRows } from "./symbol-rows.js";
 
@@ -16,7 +16,7 @@ export interface TableSymbol {
   readonly row: number;
 }
 
-interface SymbolStretch extends Stretch {
+interface SymbolRange extends OffsetRange {
   readonly symbols: readonly TableSymbol[];
 }
 
@@ -40,7 +40,7 @@ export class SymbolTable {
   private readonly enclosing: Int32Array;
   private readonly chosen = new Map<number, TableSymbol>();
   /** Questions come function by function. */
-  private latest: SymbolStretch = { from: 0, to: 0, symbols: [] };
+  private latest: SymbolRange = { from: 0, to: 0, symbols: [] };
   private rowsByRawName: Map<string, number[]> | undefined;
 
   /** An earlier list wins over a later one between names that are equally good. */
@@ -70,8 +70,8 @@ export class SymbolTable {
   }
 
   /** The positions around one that the same symbols hold. */
-  sameAround(position: number): SymbolStretch {
-    if (!(position >= this.latest.from && position < this.latest.to)) this.latest = this.findStretch(position);
+  sameAround(position: number): SymbolRange {
+    if (!(position >= this.latest.from && position < this.latest.to)) this.latest = this.findRange(position);
     return this.latest;
   }
 
@@ -117,7 +117,7 @@ export class SymbolTable {
     return nameLead === 0 ? rivalName.startsWith("SyS") || rivalName.startsWith("compat_SyS") : nameLead > 0;
   }
 
-  private findStretch(position: number): SymbolStretch {
+  private findRange(position: number): SymbolRange {
     const { rankedStarts } = this;
     const symbols: TableSymbol[] = [];
     let rank = this.rankAfter(position) - 1;

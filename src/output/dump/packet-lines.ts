@@ -1,7 +1,7 @@
-import { Packet, PSB_SIZE } from "../../../decoder/packet.js";
-import { PacketType } from "../../../decoder/packet-type.js";
-import { type ByteSource, readBytes } from "../../byte-source.js";
-import type { Span } from "../../session/overlap.js";
+import { Packet, PSB_SIZE } from "../../../decoder/packets/packet.js";
+import { PacketType } from "../../../decoder/packets/packet-type.js";
+import { type ByteSource, readBytes } from "../../base/byte-source.js";
+import type { Span } from "../../scan/queues/overlap.js";
 import { packetText } from "./packet-text.js";
 
 const READ_AT_ONCE = 1 << 14;

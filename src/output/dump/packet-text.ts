@@ -1,5 +1,5 @@
-import type { Packet } from "../../../decoder/packet.js";
-import { PacketType } from "../../../decoder/packet-type.js";
+import type { Packet } from "../../../decoder/packets/packet.js";
+import { PacketType } from "../../../decoder/packets/packet-type.js";
 
 const hex = (value: number | bigint): string => `0x${value.toString(16)}`;
 const hex2 = (value: number): string => `0x${value.toString(16).padStart(2, "0")}`;

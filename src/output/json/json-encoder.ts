@@ -1,12 +1,12 @@
-import { Item, NO_TIME, type SampleBatch } from "../../../synth/sample-batch.js";
+import { Item, NO_TIME, type SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { traceEventTypesOf } from "../../ftrace/recorded-events.js";
 import { RecordType } from "../../perf-data/record.js";
 import { parseComm, parseMmap, parseSwitch, parseTask } from "../../perf-data/sideband.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Encoder, Legend } from "../encoder.js";
+import type { Encoder, EncoderContext } from "../encoder.js";
+import { hexOf } from "../text/address-formatter.js";
 import { fieldsFor, type TextOptions } from "../text/fields.js";
-import { writeText } from "../text/pieces.js";
-import { hexOf } from "../text/places.js";
+import { writeText } from "../text/fragments.js";
 import { type ShownRecord, ShownRecordReader } from "../text/shown-records.js";
 import { type Members, membersOf, sampleMembers } from "./members.js";
 
@@ -31,21 +31,21 @@ export class JsonEncoder implements Encoder {
 
   constructor(
     private readonly options: TextOptions,
-    private readonly legend: Legend,
+    private readonly encoding: EncoderContext,
   ) {
-    const types = traceEventTypesOf(legend.events, options.tracingData);
+    const types = traceEventTypesOf(encoding.events, options.tracingData);
     const time: Members = (batch, sample) => membersOf({ time: this.timeOf(batch.time[sample]) });
-    this.members = legend.events.map((attr, event) =>
+    this.members = encoding.events.map((attr, event) =>
       sampleMembers({
         attr,
         type: types[event],
-        fields: fieldsFor(attr, options, legend.events),
+        fields: fieldsFor(attr, options, encoding.events),
         options,
-        legend,
+        encoding,
         time,
       }),
     );
-    this.records = new ShownRecordReader(legend.events);
+    this.records = new ShownRecordReader(encoding.events);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
@@ -75,7 +75,7 @@ export class JsonEncoder implements Encoder {
     const { comm, pid, tid, cpu } = batch.contexts[batch.context[item]];
     const { type, code, message } = batch.details.get(item)?.error ?? {};
     const time = this.timeOf(batch.time[item]);
-    const ip = `0x${hexOf(this.legend.sites, batch.ip[item])}`;
+    const ip = `0x${hexOf(this.encoding.sites, batch.ip[item])}`;
     return membersOf({ event: "error", comm, pid, tid, cpu, time, ip, error: { type, code, message } });
   }
 
@@ -89,7 +89,9 @@ export class JsonEncoder implements Encoder {
   private timeOf(time: number): string | undefined {
     if (time === NO_TIME) return undefined;
     return String(
-      this.options.timeSince ? this.legend.earlierLines.elapsed(time, this.options) : this.legend.origin.absolute(time),
+      this.options.timeSince
+        ? this.encoding.earlierLines.elapsed(time, this.options)
+        : this.encoding.origin.absolute(time),
     );
   }
 }

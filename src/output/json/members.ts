@@ -1,18 +1,18 @@
 // The members of a sample's JSON object. They have the names of perf's fields.
 
-import { NO_SITE, type Site } from "../../../decoder/sites.js";
-import { readIpc } from "../../../synth/cycle-count.js";
-import { readPayload } from "../../../synth/packet-payloads.js";
-import type { Lists, SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
+import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
+import { readIpc } from "../../../synth/samples/cycle-count.js";
+import { readPayload } from "../../../synth/samples/packet-payloads.js";
+import type { Lists, SampleBatch, ThreadContext } from "../../../synth/samples/sample-batch.js";
+import { escapeJson } from "../../base/escape.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EventAttr } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf, plainNameOf } from "../../perf-data/event-kinds.js";
-import type { Legend } from "../encoder.js";
+import type { EncoderContext } from "../encoder.js";
+import { hexOf } from "../text/address-formatter.js";
 import { type Field, showsCallchain, type TextOptions } from "../text/fields.js";
 import { compactFlagsText } from "../text/flag-names.js";
 import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
-import { hexOf } from "../text/places.js";
-import { escapeJson } from "./escape.js";
 
 /** Gives some members, each after a comma. */
 export type Members = (batch: SampleBatch, sample: number) => string;
@@ -22,7 +22,7 @@ interface Shape {
   readonly type: TraceEventType | undefined;
   readonly fields: ReadonlySet<Field>;
   readonly options: TextOptions;
-  readonly legend: Legend;
+  readonly encoding: EncoderContext;
   readonly time: Members;
 }
 
@@ -34,13 +34,13 @@ export function membersOf(values: object): string {
 }
 
 export function sampleMembers(shape: Shape): Members[] {
-  const { attr, fields, options, legend } = shape;
+  const { attr, fields, options, encoding } = shape;
   const event = membersOf({ event: plainNameOf(attr) });
   const who = remembered(new WeakMap<ThreadContext, string>(), (context) => chosen(fields, context));
   const flags = remembered(new Map<number, string>(), (bits) => flagMembers(bits));
   const source = bySite((site) => placeMembers(shape, "ip", site));
   const target = bySite((site) => (site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site)));
-  const code = bySite((site) => instructionMembers(fields, legend, site));
+  const code = bySite((site) => instructionMembers(fields, encoding, site));
   const hasBranchStack = fields.has("brstack") || fields.has("brstacksym") || fields.has("brstackoff");
   const parts: [boolean, Members][] = [
     [fields.has("event"), () => event],
@@ -69,7 +69,7 @@ function flagMembers(flags: number): string {
   return flags === 0 ? "" : membersOf({ flags: compactFlagsText(flags) });
 }
 
-function placeMembers({ fields, legend: { sites } }: Shape, name: "ip" | "addr", site: Site): string {
+function placeMembers({ fields, encoding: { sites } }: Shape, name: "ip" | "addr", site: Site): string {
   const mapping = sites.region(site);
   const symbol = fields.has("sym") ? mapping?.symbolAt(sites.offset(site)) : undefined;
   const prefix = name === "ip" ? "" : "addr_";
@@ -81,11 +81,11 @@ function placeMembers({ fields, legend: { sites } }: Shape, name: "ip" | "addr",
   });
 }
 
-function instructionMembers(fields: ReadonlySet<Field>, legend: Legend, site: Site): string {
+function instructionMembers(fields: ReadonlySet<Field>, encoding: EncoderContext, site: Site): string {
   if (!fields.has("insnlen") && !fields.has("insn") && !fields.has("disasm")) return "";
-  const bytes = instructionAt(legend, site);
+  const bytes = instructionAt(encoding, site);
   if (bytes.length === 0) return "";
-  const disasm = fields.has("disasm") ? disassemble(legend, site, bytes) : undefined;
+  const disasm = fields.has("disasm") ? disassemble(encoding, site, bytes) : undefined;
   return chosen(fields, { insnlen: bytes.length, insn: bytesText(bytes), disasm });
 }
 

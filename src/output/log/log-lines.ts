@@ -1,21 +1,22 @@
 // The wording of the debug log.
 
-import type { FlowBatch } from "../../../decoder/flow.js";
-import type { Packet } from "../../../decoder/packet.js";
-import { PacketType } from "../../../decoder/packet-type.js";
-import { BranchFlag, RowKind } from "../../../decoder/row-layout.js";
-import type { SiteTable } from "../../../decoder/sites.js";
-import type { ThreadContext } from "../../../synth/sample-batch.js";
-import { faultOf } from "../../../synth/trace-errors.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import type { SiteTable } from "../../../decoder/code/sites.js";
+import { RowKind } from "../../../decoder/flow/row-layout.js";
+import type { RowBatch } from "../../../decoder/flow/rows.js";
+import type { Packet } from "../../../decoder/packets/packet.js";
+import { PacketType } from "../../../decoder/packets/packet-type.js";
+import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
+import { faultOf } from "../../../synth/samples/trace-errors.js";
+import { escapeText } from "../../base/escape.js";
 import { packetText } from "../dump/packet-text.js";
-import { escapeText } from "../text/escape.js";
+import { hexOf } from "../text/address-formatter.js";
 import { compactFlagsText } from "../text/flag-names.js";
-import { hexOf } from "../text/places.js";
 
 const INDENT = " ".repeat(12);
 
 /** What the numbers in a row stand for. */
-export interface RowLegend {
+export interface RowContext {
   readonly sites: SiteTable;
   readonly contexts: readonly ThreadContext[];
   /** Empty if there is no time. */
@@ -34,12 +35,12 @@ export function packetLines(packet: Packet, bytes: Uint8Array, position: number)
 }
 
 /** Empty for a row that says no more than its packet. */
-export function rowLine(rows: FlowBatch, row: number, legend: RowLegend): string {
-  const text = rowText(rows, row, legend);
-  return text && `${INDENT}${legend.timeText(rows.time[row])}${text}\n`;
+export function rowLine(rows: RowBatch, row: number, encoding: RowContext): string {
+  const text = rowText(rows, row, encoding);
+  return text && `${INDENT}${encoding.timeText(rows.time[row])}${text}\n`;
 }
 
-function rowText({ kind, flags, from, to }: FlowBatch, row: number, { sites, contexts }: RowLegend): string {
+function rowText({ kind, flags, from, to }: RowBatch, row: number, { sites, contexts }: RowContext): string {
   const source = hexOf(sites, from[row]);
   switch (kind[row]) {
     case RowKind.Branch:

@@ -1,6 +1,6 @@
 import type { Switches } from "../../../synth/itrace-options.js";
+import { OutputFile } from "../../base/files/output-file.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import { OutputFile } from "../output-file.js";
 
 const LOG_FILE = "intel_pt.log";
 /** How much of what led to an error `+e` keeps, as in perf. */

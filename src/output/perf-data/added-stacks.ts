@@ -1,8 +1,8 @@
 // The letters G and L give the recorded samples a call chain and a branch stack from the trace.
 
-import type { SiteTable } from "../../../decoder/sites.js";
+import type { SiteTable } from "../../../decoder/code/sites.js";
 import type { ItraceOptions } from "../../../synth/itrace-options.js";
-import type { Lists, SampleBatch } from "../../../synth/sample-batch.js";
+import type { Lists, SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { BranchSampleType, deriveAttr, type EventAttr, ReadFormat, SampleType } from "../../perf-data/attr.js";
 import { isDummy } from "../../perf-data/event-kinds.js";
 import { encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";

@@ -1,14 +1,14 @@
-import type { Arena } from "../../../decoder/arena.js";
-import { RegisterFile } from "../../../decoder/register-file.js";
-import type { SampleBatch } from "../../../synth/sample-batch.js";
+import type { Arena } from "../../../decoder/memory/arena.js";
+import { RegisterFile } from "../../../decoder/memory/register-file.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
 import { isSynthesized } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Legend } from "../encoder.js";
-import { bytes } from "./branch-records.wasm.js";
-import { Thread, Word } from "./record-registers.js";
+import type { EncoderContext } from "../encoder.js";
+import { bytes } from "./wasm/branch-records.wasm.js";
+import { RecordI32, Thread } from "./wasm/registers.js";
 
-interface Kernel {
+interface Exports {
   writeRecords(block: number, first: number, end: number): number;
 }
 
@@ -28,32 +28,32 @@ export class BranchRecords {
 
   private constructor(
     arena: Arena,
-    private readonly kernel: Kernel,
-    { events, origin }: Legend,
+    private readonly wasm: Exports,
+    { events, origin }: EncoderContext,
   ) {
     const sampleType = events.find(isPlainBranchEvent)?.sampleType ?? 0;
     const ids = arena.allocate<BigUint64Array>(BigUint64Array, events.length);
     ids.set(events.map((attr) => (isPlainBranchEvent(attr) ? attr.ids[0] : 0n)));
-    this.registers = new RegisterFile(arena, 0, Word.Count);
+    this.registers = new RegisterFile(arena, 0, RecordI32.Count);
     this.words = this.registers.words;
-    this.words[Word.Ids] = ids.byteOffset;
-    this.words[Word.OriginLow] = origin.low;
-    this.words[Word.OriginHigh] = origin.high;
-    this.words[Word.HasTime] = sampleType & SampleType.Time ? 1 : 0;
-    this.words[Word.HasCpu] = sampleType & SampleType.Cpu ? 1 : 0;
+    this.words[RecordI32.Ids] = ids.byteOffset;
+    this.words[RecordI32.OriginLow] = origin.low;
+    this.words[RecordI32.OriginHigh] = origin.high;
+    this.words[RecordI32.HasTime] = sampleType & SampleType.Time ? 1 : 0;
+    this.words[RecordI32.HasCpu] = sampleType & SampleType.Cpu ? 1 : 0;
   }
 
   /** Undefined without WebAssembly. */
-  static create(legend: Legend): BranchRecords | undefined {
-    const { arena } = legend.blocks;
-    const kernel = arena.instantiate<Kernel>(bytes);
-    return kernel && new BranchRecords(arena, kernel, legend);
+  static create(encoding: EncoderContext): BranchRecords | undefined {
+    const { arena } = encoding.blocks;
+    const wasm = arena.instantiate<Exports>(bytes);
+    return wasm && new BranchRecords(arena, wasm, encoding);
   }
 
   load({ address, contexts }: SampleBatch): void {
-    this.words[Word.Batch] = address;
+    this.words[RecordI32.Batch] = address;
     if (Thread.Words * contexts.length > this.threads.length)
-      this.threads = this.registers.grown(this.threads, 2 * Thread.Words * contexts.length, Word.Threads);
+      this.threads = this.registers.grown(this.threads, 2 * Thread.Words * contexts.length, RecordI32.Threads);
     for (; this.contextCount < contexts.length; this.contextCount++) {
       const { pid, tid, cpu } = contexts[this.contextCount];
       this.threads.set([pid, tid, cpu], Thread.Words * this.contextCount);
@@ -63,9 +63,9 @@ export class BranchRecords {
   /** Writes the loaded batch's samples from `first` on, and returns the index of the first that it cannot. */
   write(first: number, end: number, out: ChunkWriter): number {
     out.reserve(LONGEST_RECORD * (end - first + 1));
-    this.words[Word.To] = out.base + out.at;
-    const stop = this.kernel.writeRecords(this.registers.address, first, end);
-    out.at = this.words[Word.To] - out.base;
+    this.words[RecordI32.To] = out.base + out.at;
+    const stop = this.wasm.writeRecords(this.registers.address, first, end);
+    out.at = this.words[RecordI32.To] - out.base;
     return stop;
   }
 

@@ -1,7 +1,7 @@
+import type { Sink } from "../../base/files/destination.js";
 import type { EventAttr } from "../../perf-data/attr.js";
 import type { Features } from "../../perf-data/features.js";
 import { featuresFor, fileEpilogue, filePrologue, pipePrologue } from "../../perf-data/write-header.js";
-import type { Sink } from "../destination.js";
 import { FINISHED_ROUND } from "./record-encoder.js";
 
 /** Wraps the records that `produce` writes in a perf.data: a file, or pipe mode where the sink cannot seek. */

@@ -1,10 +1,10 @@
-import { NO_SITE, type Site } from "../../../decoder/sites.js";
-import { Item, type Lists, type SampleBatch } from "../../../synth/sample-batch.js";
+import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
+import { Item, type Lists, type SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { SampleType } from "../../perf-data/attr.js";
 import { encodeAuxtraceError } from "../../perf-data/auxtrace.js";
 import { CpuMode, encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Encoder, Legend } from "../encoder.js";
+import type { Encoder, EncoderContext } from "../encoder.js";
 import { BranchRecords, isPlainBranchEvent } from "./branch-records.js";
 
 /** A reader sorts one round at a time, so this bounds its memory. */
@@ -26,13 +26,13 @@ export class RecordEncoder implements Encoder {
   private readonly branches: BranchRecords | undefined;
   private inRound = 0;
 
-  constructor(private readonly legend: Legend) {
-    const ids = legend.events.map((attr) => attr.ids[0] ?? 0n);
+  constructor(private readonly encoding: EncoderContext) {
+    const ids = encoding.events.map((attr) => attr.ids[0] ?? 0n);
     this.idLow = Int32Array.from(ids, (id) => Number(BigInt.asIntN(32, id)));
     this.idHigh = Int32Array.from(ids, (id) => Number(id >> 32n));
-    this.sampleTypes = Int32Array.from(legend.events, (attr) => attr.sampleType);
-    this.isPlainBranch = legend.events.map(isPlainBranchEvent);
-    this.branches = BranchRecords.create(legend);
+    this.sampleTypes = Int32Array.from(encoding.events, (attr) => attr.sampleType);
+    this.isPlainBranch = encoding.events.map(isPlainBranchEvent);
+    this.branches = BranchRecords.create(encoding);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
@@ -64,7 +64,7 @@ export class RecordEncoder implements Encoder {
   private writeSample(batch: SampleBatch, sample: number, out: ChunkWriter): void {
     out.reserve(RecordSize.Max);
     const { view, at: start } = out;
-    const { sites, origin } = this.legend;
+    const { sites, origin } = this.encoding;
     const event = batch.event[sample];
     const type = this.sampleTypes[event];
     const { pid, tid, cpu } = batch.contexts[batch.context[sample]];
@@ -91,7 +91,7 @@ export class RecordEncoder implements Encoder {
   }
 
   private putAddress(view: DataView, at: number, site: Site): number {
-    const { sites } = this.legend;
+    const { sites } = this.encoding;
     return putWord(view, at, sites.low[site], sites.high[site]);
   }
 
@@ -100,7 +100,7 @@ export class RecordEncoder implements Encoder {
     let marker = 0;
     for (let entry = chains.start[sample]; entry < chains.end[sample]; entry++) {
       const site = chains.words[entry];
-      const needed = this.legend.sites.isKernel(site) ? ContextMarker.Kernel : ContextMarker.User;
+      const needed = this.encoding.sites.isKernel(site) ? ContextMarker.Kernel : ContextMarker.User;
       if (needed !== marker) at = putWord(view, at, needed, -1);
       marker = needed;
       at = this.putAddress(view, at, site);
@@ -124,7 +124,7 @@ export class RecordEncoder implements Encoder {
     if (record) out.write(record);
     else if (error && batch.event[item] === Item.Error) {
       const { pid, tid, cpu } = batch.contexts[batch.context[item]];
-      const { sites, origin } = this.legend;
+      const { sites, origin } = this.encoding;
       const place = { pid, tid, cpu, ip: sites.address(batch.ip[item]), time: origin.absolute(batch.time[item]) };
       out.write(encodeAuxtraceError({ ...error, ...place }));
     }

@@ -1,4 +1,4 @@
-import { ItraceError } from "../../errors.js";
+import { ItraceError } from "../../base/errors.js";
 import { type EventAttr, EventType, SampleType } from "../../perf-data/attr.js";
 import { carriesIpc, isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../../perf-data/event-kinds.js";
 
@@ -67,7 +67,9 @@ const NEEDS = new Map<Field, SampleType>([
   ["ip", SampleType.Ip],
   ["addr", SampleType.Addr],
 ]);
-/** Asked for by name, these are printed as -1 and 0 where samples lack them, so that all events have the same columns. */
+/**
+ * Asked for by name, these are printed as -1 and 0 where samples lack them, so that all events have the same columns.
+ */
 const HAVE_STAND_INS: Field[] = ["cpu", "addr"];
 
 export function parseFieldChoice(text: string): FieldChoice {
@@ -133,7 +135,9 @@ function comesWithCallchains({ type }: EventAttr, options: TextOptions, events: 
   return isSynthesized(events[first]) && events.slice(0, first + 1).some((event) => showsCallchain(event, options));
 }
 
-/** As in perf, a branch's target and a tracepoint's call chain come by themselves only while the fields are not custom. */
+/**
+ * As in perf, a branch's target and a tracepoint's call chain come by themselves only while the fields are not custom.
+ */
 function textFields(attr: EventAttr, kind: Kind | undefined, isCustom: boolean, options: TextOptions): Field[] {
   if (kind === "trace") return [...WHO, "trace", ...(showsCallchain(attr, options) && !isCustom ? WHERE : [])];
   if (kind === "synth") return [...WHO, ...WHERE, "synth"];

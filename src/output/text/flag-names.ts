@@ -1,4 +1,4 @@
-import { BranchFlag } from "../../../decoder/row-layout.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 
 const NAMES = new Map<number, string>([
   [0, "jmp"],

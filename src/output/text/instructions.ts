@@ -1,16 +1,16 @@
 import { createRequire } from "node:module";
 import type * as Iced from "iced-x86";
-import { CodeMode } from "../../../decoder/code.js";
-import type { Site } from "../../../decoder/sites.js";
-import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
-import type { Legend } from "../encoder.js";
+import { CodeMode } from "../../../decoder/code/address-space.js";
+import type { Site } from "../../../decoder/code/sites.js";
+import { addressSpaceError, lacksAddressSpace } from "../../base/wasm.js";
+import type { EncoderContext } from "../encoder.js";
 
 const BITS = { [CodeMode.Bits16]: 16, [CodeMode.Bits32]: 32, [CodeMode.Bits64]: 64 };
 
 let disassembler: { iced: typeof Iced; formatter: Iced.Formatter } | undefined;
 
 /** The instruction at a site. It is empty if the code cannot be read. */
-export function instructionAt({ sites, blocks }: Legend, site: Site): Uint8Array {
+export function instructionAt({ sites, blocks }: EncoderContext, site: Site): Uint8Array {
   const mapping = sites.region(site);
   const bytes = new Uint8Array(mapping ? blocks.sizeAt(site) : 0);
   mapping?.read(bytes, sites.offset(site));
@@ -22,7 +22,7 @@ export function bytesText(bytes: Uint8Array): string {
 }
 
 /** In AT&T syntax. An instruction that the disassembler does not know is given as its bytes. */
-export function disassemble({ sites }: Legend, site: Site, bytes: Uint8Array): string {
+export function disassemble({ sites }: EncoderContext, site: Site, bytes: Uint8Array): string {
   disassembler ??= loadDisassembler();
   const { iced, formatter } = disassembler;
   const decoder = new iced.Decoder(BITS[sites.mode(site)], bytes, iced.DecoderOptions.None);

@@ -1,50 +1,50 @@
-import type { Site } from "../../../decoder/sites.js";
-import type { SampleBatch } from "../../../synth/sample-batch.js";
+import type { Site } from "../../../decoder/code/sites.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Encoder, Legend } from "../encoder.js";
+import type { Encoder, EncoderContext } from "../encoder.js";
+import type { NamedRange } from "./address-formatter.js";
 import type { TextOptions } from "./fields.js";
+import { type Fragment, FragmentPool } from "./fragments.js";
 import { LineLayout } from "./line-layout.js";
-import { Style } from "./line-registers.js";
 import { OtherLines } from "./other-lines.js";
-import { type Piece, PiecePool } from "./pieces.js";
-import type { NamedStretch } from "./places.js";
-import { type PlaceSource, PlainLines } from "./plain-lines.js";
+import { type AddressSource, PlainLines } from "./plain-lines.js";
 import { TimeText } from "./time-text.js";
+import { Style } from "./wasm/registers.js";
 
 interface EventLines {
   readonly layout: LineLayout;
   readonly style: number;
   /** The start of the line for each context of the window. */
-  heads: Piece[];
+  heads: Fragment[];
 }
 
 /** Prints samples as `perf script` does. */
-export class LineEncoder implements Encoder, PlaceSource {
-  private readonly pool: PiecePool;
+export class LineEncoder implements Encoder, AddressSource {
+  private readonly pool: FragmentPool;
   private readonly lines: (EventLines | undefined)[];
   private readonly times: TimeText;
   private readonly others: OtherLines;
   private readonly plain: PlainLines;
-  /** The first lines that show both ends of a branch. The kernel words the addresses of their style alone. */
+  /** The first lines that show both ends of a branch. WebAssembly formats addresses only in their style. */
   private described: EventLines | undefined;
 
   constructor(
     private readonly options: TextOptions,
-    private readonly legend: Legend,
+    private readonly encoding: EncoderContext,
   ) {
-    const { arena } = legend.blocks;
-    this.pool = new PiecePool(arena);
-    this.plain = new PlainLines(arena, this.pool, this, legend.events.length, options.nanoseconds ? 1 : 1000);
-    this.pool.copy = this.plain.kernel?.copy;
-    this.lines = legend.events.map(() => undefined);
-    this.times = new TimeText(this.pool, legend.origin.seconds, options.nanoseconds);
-    this.others = new OtherLines(options, legend);
+    const { arena } = encoding.blocks;
+    this.pool = new FragmentPool(arena);
+    this.plain = new PlainLines(arena, this.pool, this, encoding.events.length, options.nanoseconds ? 1 : 1000);
+    this.pool.copy = this.plain.wasm?.copy;
+    this.lines = encoding.events.map(() => undefined);
+    this.times = new TimeText(this.pool, encoding.origin.seconds, options.nanoseconds);
+    this.others = new OtherLines(options, encoding);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
     for (let item = 0; item < batch.length; ) {
-      const lines = this.plain.kernel && this.plainLinesOf(batch, item);
+      const lines = this.plain.wasm && this.plainLinesOf(batch, item);
       if (lines) item = this.writePlainLines(lines, batch, item, out);
       else this.writeItem(batch, item++, out);
     }
@@ -55,14 +55,14 @@ export class LineEncoder implements Encoder, PlaceSource {
     this.plain.forgetHeads();
   }
 
-  leadOf(event: number, flags: number): Piece | undefined {
+  leadOf(event: number, flags: number): Fragment | undefined {
     const lines = this.lines[event];
     if (!lines || lines.style !== this.described?.style) return undefined;
-    return flags === Style.Closing ? lines.layout.targetLead : lines.layout.sourceLead(flags);
+    return flags === Style.Target ? lines.layout.targetLead : lines.layout.sourceLead(flags);
   }
 
-  stretchAt(site: Site): NamedStretch | undefined {
-    return this.described?.layout.places.stretchAt(site);
+  rangeAt(site: Site): NamedRange | undefined {
+    return this.described?.layout.formatter.rangeAt(site);
   }
 
   private plainLinesOf(batch: SampleBatch, sample: number): EventLines | undefined {
@@ -72,17 +72,17 @@ export class LineEncoder implements Encoder, PlaceSource {
     return lines.layout.isPlain ? lines : undefined;
   }
 
-  /** Writes the line of `first`, which is one of `lines`, and as many more as the kernel can. Returns the next. */
+  /** Writes the line of `first`, which is one of `lines`, and as many more as WebAssembly can. Returns the next. */
   private writePlainLines(lines: EventLines, batch: SampleBatch, first: number, out: ChunkWriter): number {
     const { plain } = this;
     const { layout, style } = lines;
     const stamp = layout.showsTime ? this.times.of(batch.time[first]) : undefined;
-    plain.load(batch, this.legend.sites.count);
+    plain.load(batch, this.encoding.sites.count);
     plain.learnStart(batch, first, { style, head: this.headOf(lines, batch, first), stamp });
     const stop = plain.write(first, batch.length, out);
     if (stop > first) return stop;
-    const opening = layout.opening(batch.ip[first], batch.flags[first]);
-    plain.learnPlaces(batch, first, opening, layout.closings.of(batch.addr[first]));
+    const source = layout.source(batch.ip[first], batch.flags[first]);
+    plain.learnAddresses(batch, first, source, layout.targets.of(batch.addr[first]));
     return plain.write(first, batch.length, out);
   }
 
@@ -98,7 +98,7 @@ export class LineEncoder implements Encoder, PlaceSource {
   }
 
   private addLines(event: number): EventLines {
-    const { events } = this.legend;
+    const { events } = this.encoding;
     const attr = events[event];
     // Such events differ in nothing that is printed but their names, as `branches` and `return` do.
     const twin = events.findIndex(
@@ -108,13 +108,13 @@ export class LineEncoder implements Encoder, PlaceSource {
         other.sampleType === attr.sampleType &&
         isBranchEvent(other) === isBranchEvent(attr),
     );
-    const lines = { layout: new LineLayout(attr, this.options, this.legend, this.pool), style: twin + 1, heads: [] };
+    const lines = { layout: new LineLayout(attr, this.options, this.encoding, this.pool), style: twin + 1, heads: [] };
     this.lines[event] = lines;
     if (lines.layout.showsBothEnds) this.described ??= lines;
     return lines;
   }
 
-  private headOf({ layout, heads }: EventLines, batch: SampleBatch, sample: number): Piece {
+  private headOf({ layout, heads }: EventLines, batch: SampleBatch, sample: number): Fragment {
     const context = batch.context[sample];
     heads[context] ??= this.pool.share(layout.threadText(batch.contexts[context]));
     return heads[context];

@@ -1,20 +1,20 @@
-import { grown } from "../../../decoder/columns.js";
-import type { Site } from "../../../decoder/sites.js";
-import type { SampleBatch, ThreadContext } from "../../../synth/sample-batch.js";
+import type { Site } from "../../../decoder/code/sites.js";
+import { grown } from "../../../decoder/memory/columns.js";
+import type { SampleBatch, ThreadContext } from "../../../synth/samples/sample-batch.js";
+import { escapeText } from "../../base/escape.js";
 import { traceEventTypesOf } from "../../ftrace/recorded-events.js";
 import { type EventAttr, EventType } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Legend } from "../encoder.js";
-import { escapeText } from "./escape.js";
+import type { EncoderContext } from "../encoder.js";
+import { AddressFormatter } from "./address-formatter.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { flagsText } from "./flag-names.js";
+import { type Fragment, type FragmentPool, SiteFragments } from "./fragments.js";
 import { bytesText, disassemble, instructionAt } from "./instructions.js";
 import { whenText, whoText } from "./line-start.js";
 import { type Part, remembering, sitePart, writeAscii } from "./parts.js";
 import { ipcPart, packetPart, traceEventPart } from "./payload-parts.js";
-import { type Piece, type PiecePool, SitePieces } from "./pieces.js";
-import { Places } from "./places.js";
 import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js";
 
 const PERIOD_WIDTH = 10;
@@ -26,44 +26,44 @@ const FAULT_EVENTS = [2n, 5n, 6n];
 
 /**
  * How the samples of one event are printed: the thread, the time, and then `parts`. A line that depends on nothing but
- * its flags and its two addresses can be had faster, as an `opening` and a `closing`.
+ * its flags and its two addresses can be had faster, as a `source` and a `target`.
  */
 export class LineLayout {
   readonly isHidden: boolean;
   readonly showsTime: boolean;
   readonly parts: readonly Part[];
-  /** Whether a sample with a period of 1 is all in its opening and closing. */
+  /** Whether a sample with a period of 1 is all in its source and target fragments. */
   readonly isPlain: boolean;
-  readonly closings: SitePieces;
-  /** Whether an opening is `sourceLead` and a described address, and a closing `targetLead`, another and a newline. */
+  readonly targets: SiteFragments;
+  /** Whether a source is `sourceLead` and a described address, and a target `targetLead`, another and a newline. */
   readonly showsBothEnds: boolean;
-  readonly sourceLead: (flags: number) => Piece;
-  readonly targetLead: Piece;
-  readonly places: Places;
+  readonly sourceLead: (flags: number) => Fragment;
+  readonly targetLead: Fragment;
+  readonly formatter: AddressFormatter;
 
   private readonly fields: ReadonlySet<Field>;
   private readonly hasCallchain: boolean;
   private readonly label: string;
-  /** For each site, the flags that its latest opening was made for, and that opening. */
-  private latestOpenings = new Int32Array(2048);
-  private readonly openings = new Map<number, Piece>();
+  /** For each site, the flags that its latest source fragment was made for, and that fragment. */
+  private latestSources = new Int32Array(2048);
+  private readonly sources = new Map<number, Fragment>();
 
   constructor(
     private readonly attr: EventAttr,
     private readonly options: TextOptions,
-    private readonly legend: Legend,
-    private readonly pool: PiecePool,
+    private readonly encoding: EncoderContext,
+    private readonly pool: FragmentPool,
   ) {
-    const fields = fieldsFor(attr, options, legend.events);
-    const nameWidth = legend.events.reduce((width, event) => Math.max(width, event.name.length), 0);
+    const fields = fieldsFor(attr, options, encoding.events);
+    const nameWidth = encoding.events.reduce((width, event) => Math.max(width, event.name.length), 0);
     const isBranch = isBranchEvent(attr);
     this.fields = fields;
-    this.places = new Places(legend.sites, fields, options.alignsFiles);
+    this.formatter = new AddressFormatter(encoding.sites, fields, options.alignsFiles);
     this.isHidden = fields.size === 0;
     this.showsTime = fields.has("time") && !options.timeSince;
     this.hasCallchain = fields.has("ip") && showsCallchain(attr, options);
     this.label = fields.has("event") ? `${escapeText(attr.name).padStart(nameWidth)}: ` : "";
-    this.closings = new SitePieces(pool, (site) => `${isBranch ? this.targetText(site) : ""}\n`);
+    this.targets = new SiteFragments(pool, (site) => `${isBranch ? this.targetText(site) : ""}\n`);
     const first = fields.has("time") && options.timeSince ? [this.elapsedTimePart()] : [];
     const beforeSource = isBranch ? this.indentParts() : this.payloadParts();
     const [ipc, code] = [fields.has("ipc") ? [ipcPart] : [], this.instructionParts()];
@@ -91,24 +91,24 @@ export class LineLayout {
   }
 
   /** From the period up to and including the source address. An address nearly always has the same flags. */
-  opening(ip: Site, flags: number): Piece {
-    const latest = this.latestOpenings;
+  source(ip: Site, flags: number): Fragment {
+    const latest = this.latestSources;
     const at = 2 * ip;
-    return at < latest.length && latest[at] === flags + 1 ? latest[at + 1] : this.findOpening(ip, flags);
+    return at < latest.length && latest[at] === flags + 1 ? latest[at + 1] : this.findSource(ip, flags);
   }
 
-  private findOpening(ip: Site, flags: number): Piece {
+  private findSource(ip: Site, flags: number): Fragment {
     const key = ip * FLAG_VALUES + flags;
-    const piece = this.openings.get(key) ?? this.pool.add(this.leadText(flags) + this.sourceText(ip));
-    this.openings.set(key, piece);
-    if (2 * ip >= this.latestOpenings.length) this.latestOpenings = grown(this.latestOpenings, 4 * ip);
-    this.latestOpenings[2 * ip] = flags + 1;
-    this.latestOpenings[2 * ip + 1] = piece;
-    return piece;
+    const fragment = this.sources.get(key) ?? this.pool.add(this.leadText(flags) + this.sourceText(ip));
+    this.sources.set(key, fragment);
+    if (2 * ip >= this.latestSources.length) this.latestSources = grown(this.latestSources, 4 * ip);
+    this.latestSources[2 * ip] = flags + 1;
+    this.latestSources[2 * ip + 1] = fragment;
+    return fragment;
   }
 
   private elapsedTimePart(): Part {
-    const earlier = this.legend.earlierLines;
+    const earlier = this.encoding.earlierLines;
     const { nanoseconds } = this.options;
     return (batch, sample, out) =>
       writeAscii(whenText(earlier.elapsed(batch.time[sample], this.options), nanoseconds), out);
@@ -120,33 +120,34 @@ export class LineLayout {
   }
 
   private indentParts(): Part[] {
-    const { fields, pool, places } = this;
+    const { fields, pool, formatter } = this;
     if (!fields.has("callindent")) return [];
-    const indent = callIndentPart(pool, places, this.legend.earlierLines);
+    const indent = callIndentPart(pool, formatter, this.encoding.earlierLines);
     const showsFileAlone = fields.has("dso") && !fields.has("ip") && !fields.has("addr");
-    return showsFileAlone ? [sitePart(pool, "ip", (site) => `${places.file(site)}\t`), indent] : [indent];
+    return showsFileAlone ? [sitePart(pool, "ip", (site) => `${formatter.file(site)}\t`), indent] : [indent];
   }
 
   private payloadParts(): Part[] {
-    const { attr, fields, legend } = this;
+    const { attr, fields, encoding } = this;
     const parts: Part[] = [];
     const kind = packetKindOf(attr);
-    if (fields.has("trace")) parts.push(traceEventPart(traceEventTypesOf([attr], this.options.tracingData)[0], legend));
+    if (fields.has("trace"))
+      parts.push(traceEventPart(traceEventTypesOf([attr], this.options.tracingData)[0], encoding));
     if (fields.has("synth") && kind) parts.push(packetPart(kind));
     if (fields.has("addr")) parts.push(sitePart(this.pool, "addr", (site) => this.dataAddressText(site)));
     return parts;
   }
 
   private sourcePart(): Part {
-    if (this.hasCallchain) return callchainPart(this.pool, this.places, this.options.maxStack);
+    if (this.hasCallchain) return callchainPart(this.pool, this.formatter, this.options.maxStack);
     return sitePart(this.pool, "ip", (site) => this.sourceText(site));
   }
 
   private branchStackParts(): Part[] {
-    const { fields, pool, places } = this;
-    if (fields.has("brstack")) return [branchStackPart(pool, " ", (site) => places.branchEnd(site))];
-    if (fields.has("brstacksym")) return [branchStackPart(pool, "", (site) => places.namedBranchEnd(site))];
-    return fields.has("brstackoff") ? [branchStackPart(pool, " ", (site) => places.branchEndInFile(site))] : [];
+    const { fields, pool, formatter } = this;
+    if (fields.has("brstack")) return [branchStackPart(pool, " ", (site) => formatter.branchEnd(site))];
+    if (fields.has("brstacksym")) return [branchStackPart(pool, "", (site) => formatter.namedBranchEnd(site))];
+    return fields.has("brstackoff") ? [branchStackPart(pool, " ", (site) => formatter.branchEndInFile(site))] : [];
   }
 
   private instructionParts(): Part[] {
@@ -156,12 +157,12 @@ export class LineLayout {
   }
 
   private instructionText(site: Site): string {
-    const { fields, legend } = this;
-    const bytes = instructionAt(legend, site);
+    const { fields, encoding } = this;
+    const bytes = instructionAt(encoding, site);
     return (
       (fields.has("insnlen") ? ` ilen: ${bytes.length}` : "") +
       (fields.has("insn") && bytes.length > 0 ? ` insn: ${bytesText(bytes)}` : "") +
-      (fields.has("disasm") && bytes.length > 0 ? `\t\t${disassemble(legend, site, bytes)}` : "")
+      (fields.has("disasm") && bytes.length > 0 ? `\t\t${disassemble(encoding, site, bytes)}` : "")
     );
   }
 
@@ -175,16 +176,16 @@ export class LineLayout {
   }
 
   private sourceText(site: Site): string {
-    return this.fields.has("ip") ? ` ${this.places.described(site)}` : "";
+    return this.fields.has("ip") ? ` ${this.formatter.described(site)}` : "";
   }
 
   private targetText(site: Site): string {
-    return this.fields.has("addr") ? ARROW + this.places.described(site) : "";
+    return this.fields.has("addr") ? ARROW + this.formatter.described(site) : "";
   }
 
   private dataAddressText(site: Site): string {
     const isFault = this.attr.type === EventType.Software && FAULT_EVENTS.includes(this.attr.config);
-    return isFault ? this.places.described(site) : this.places.address(site);
+    return isFault ? this.formatter.described(site) : this.formatter.address(site);
   }
 }
 

@@ -1,7 +1,7 @@
 // The columns that every line starts with: who, and when.
 
-import type { ThreadContext } from "../../../synth/sample-batch.js";
-import { escapeText } from "./escape.js";
+import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
+import { escapeText } from "../../base/escape.js";
 import type { Field } from "./fields.js";
 
 export type Who = Pick<ThreadContext, "comm" | "pid" | "tid" | "cpu">;
@@ -19,7 +19,7 @@ export function whoText({ comm, pid, tid, cpu }: Who, fields: ReadonlySet<Field>
   );
 }
 
-/** For the few times that `TimeText` does not word. */
+/** For the few times that `TimeText` does not format. */
 export function whenText(nanoseconds: bigint | number, showsNanoseconds: boolean): string {
   const digits = String(nanoseconds < 0 ? -nanoseconds : nanoseconds).padStart(10, "0");
   const seconds = (nanoseconds < 0 ? "-" : "") + digits.slice(0, -9);

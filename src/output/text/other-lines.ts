@@ -1,13 +1,19 @@
-import { Item, NO_TIME, type SampleBatch, type ThreadContext, type TraceFault } from "../../../synth/sample-batch.js";
+import {
+  Item,
+  NO_TIME,
+  type SampleBatch,
+  type ThreadContext,
+  type TraceFault,
+} from "../../../synth/samples/sample-batch.js";
+import { escapeText } from "../../base/escape.js";
 import { type EventAttr, SampleType } from "../../perf-data/attr.js";
 import { isDummy } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import type { Legend } from "../encoder.js";
-import { escapeText } from "./escape.js";
+import type { EncoderContext } from "../encoder.js";
+import { hexOf } from "./address-formatter.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
+import { writeText } from "./fragments.js";
 import { whenText, whoText } from "./line-start.js";
-import { writeText } from "./pieces.js";
-import { hexOf } from "./places.js";
 import { ShownRecordReader } from "./shown-records.js";
 
 /** Prints the items that are no samples. */
@@ -16,16 +22,16 @@ export class OtherLines {
 
   constructor(
     private readonly options: TextOptions,
-    private readonly legend: Legend,
+    private readonly encoding: EncoderContext,
   ) {
-    this.records = new ShownRecordReader(legend.events);
+    this.records = new ShownRecordReader(encoding.events);
   }
 
   write(batch: SampleBatch, item: number, out: ChunkWriter): void {
     if (batch.event[item] === Item.Record) return writeText(this.recordLine(batch, item), out);
     const error = batch.details.get(item)?.error;
     if (!error) return;
-    const ip = hexOf(this.legend.sites, batch.ip[item]);
+    const ip = hexOf(this.encoding.sites, batch.ip[item]);
     writeText(this.errorText(error, batch.contexts[batch.context[item]], batch.time[item], ip), out);
   }
 
@@ -42,15 +48,15 @@ export class OtherLines {
     return fieldsFor(
       isDummy(attr) ? { ...attr, sampleType: attr.sampleType | SampleType.Cpu } : attr,
       this.options,
-      this.legend.events,
+      this.encoding.events,
     );
   }
 
   private timeText(time: number): string {
-    const { options, legend } = this;
-    const absolute = legend.origin.absolute(time);
+    const { options, encoding } = this;
+    const absolute = encoding.origin.absolute(time);
     const isElapsed = options.timeSince && absolute > 0n;
-    return whenText(isElapsed ? this.legend.earlierLines.elapsed(time, options) : absolute, options.nanoseconds);
+    return whenText(isElapsed ? this.encoding.earlierLines.elapsed(time, options) : absolute, options.nanoseconds);
   }
 
   private errorText(
@@ -59,7 +65,7 @@ export class OtherLines {
     time: number,
     ip: string,
   ): string {
-    const digits = String(this.legend.origin.absolute(time)).padStart(10, "0");
+    const digits = String(this.encoding.origin.absolute(time)).padStart(10, "0");
     const seconds = time === NO_TIME ? "0" : `${digits.slice(0, -9)}.${digits.slice(-9)}`;
     const where = `cpu ${cpu} pid ${pid} tid ${tid} ip ${ip === "0" ? "0" : `0x${ip}`}`;
     return ` ${type === 1 ? "instruction trace" : "unknown AUX"} error type ${type} time ${seconds} ${where} code ${code}: ${escapeText(message)}\n`;

@@ -1,4 +1,4 @@
-import type { PacketPayload } from "../../../synth/packet-payloads.js";
+import type { PacketPayload } from "../../../synth/samples/packet-payloads.js";
 
 const WIDTH = 34;
 // biome-ignore format: a table

@@ -1,29 +1,29 @@
-import type { Site } from "../../../decoder/sites.js";
-import type { SampleBatch } from "../../../synth/sample-batch.js";
+import type { Site } from "../../../decoder/code/sites.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import { type Piece, type PiecePool, SitePieces } from "./pieces.js";
+import { type Fragment, type FragmentPool, SiteFragments } from "./fragments.js";
 
-/** Writes one stretch of a sample's line. */
+/** Writes one part of a sample's line. */
 export type Part = (batch: SampleBatch, sample: number, out: ChunkWriter) => void;
 
 const SPACE = 0x20;
 
 /** A part that depends on one of the sample's addresses alone. */
-export function sitePart(pool: PiecePool, column: "ip" | "addr", textOf: (site: Site) => string): Part {
-  const pieces = new SitePieces(pool, textOf);
-  return (batch, sample, out) => pool.write(pieces.of(batch[column][sample]), out);
+export function sitePart(pool: FragmentPool, column: "ip" | "addr", textOf: (site: Site) => string): Part {
+  const fragments = new SiteFragments(pool, textOf);
+  return (batch, sample, out) => pool.write(fragments.of(batch[column][sample]), out);
 }
 
 /** Makes the text for each value only once. */
-export function remembering(pool: PiecePool, textOf: (value: number) => string): (value: number) => Piece {
-  const pieces = new Map<number, Piece>();
+export function remembering(pool: FragmentPool, textOf: (value: number) => string): (value: number) => Fragment {
+  const fragments = new Map<number, Fragment>();
   return (value) => {
-    let piece = pieces.get(value);
-    if (piece === undefined) {
-      piece = pool.add(textOf(value));
-      pieces.set(value, piece);
+    let fragment = fragments.get(value);
+    if (fragment === undefined) {
+      fragment = pool.add(textOf(value));
+      fragments.set(value, fragment);
     }
-    return piece;
+    return fragment;
   };
 }
 

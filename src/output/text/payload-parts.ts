@@ -1,16 +1,16 @@
 // The parts of a line that show a sample's raw payload.
 
-import type { SiteTable } from "../../../decoder/sites.js";
-import { readIpc } from "../../../synth/cycle-count.js";
-import { type PacketKind, readPayload } from "../../../synth/packet-payloads.js";
+import type { SiteTable } from "../../../decoder/code/sites.js";
+import { readIpc } from "../../../synth/samples/cycle-count.js";
+import { type PacketKind, readPayload } from "../../../synth/samples/packet-payloads.js";
+import { escapeText } from "../../base/escape.js";
 import type { AddressSymbol } from "../../ftrace/print/context.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
-import type { Legend } from "../encoder.js";
-import { escapeText } from "./escape.js";
+import type { EncoderContext } from "../encoder.js";
+import { writeText } from "./fragments.js";
 import { bytesText } from "./instructions.js";
 import { packetText } from "./packet-text.js";
 import { type Part, writeAscii } from "./parts.js";
-import { writeText } from "./pieces.js";
 
 export function packetPart(kind: PacketKind): Part {
   return (batch, sample, out) => {
@@ -28,7 +28,7 @@ export const ipcPart: Part = (batch, sample, out) => {
 };
 
 /** Without a format, all that can be shown are the bytes. */
-export function traceEventPart(type: TraceEventType | undefined, { sites }: Legend): Part {
+export function traceEventPart(type: TraceEventType | undefined, { sites }: EncoderContext): Part {
   // A batch does not say what kind of region its address spaces have.
   const addresses: SiteTable = sites;
   return (batch, sample, out) => {

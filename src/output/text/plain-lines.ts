@@ -1,41 +1,41 @@
-import type { Arena } from "../../../decoder/arena.js";
-import { RegisterFile } from "../../../decoder/register-file.js";
-import type { Site } from "../../../decoder/sites.js";
-import type { SampleBatch } from "../../../synth/sample-batch.js";
+import type { Site } from "../../../decoder/code/sites.js";
+import type { Arena } from "../../../decoder/memory/arena.js";
+import { RegisterFile } from "../../../decoder/memory/register-file.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import type { ChunkWriter } from "../chunk-writer.js";
-import { Index, Real, Room, Stretch, Style, Word } from "./line-registers.js";
-import { bytes } from "./lines.wasm.js";
-import { LONGEST_PIECE, type Piece, type PiecePool } from "./pieces.js";
-import type { NamedStretch } from "./places.js";
+import type { NamedRange } from "./address-formatter.js";
+import { type Fragment, type FragmentPool, LONGEST_FRAGMENT } from "./fragments.js";
+import { bytes } from "./wasm/lines.wasm.js";
+import { Index, LineF64, LineI32, RangeRecord, Room, Style } from "./wasm/registers.js";
 
 /** How a line starts. */
 export interface LineStart {
-  /** Positive, and the same for events whose heads and closings are the same. */
+  /** Positive, and the same for events whose heads and targets are the same. */
   readonly style: number;
-  readonly head: Piece;
-  readonly stamp: Piece | undefined;
+  readonly head: Fragment;
+  readonly stamp: Fragment | undefined;
 }
 
-/** What lets the kernel word addresses by itself. */
-export interface PlaceSource {
-  /** The text before the address of a source with these flags, or of a target. Undefined if the kernel must not. */
-  leadOf(event: number, flags: number | Style.Closing): Piece | undefined;
-  stretchAt(site: Site): NamedStretch | undefined;
+/** What lets WebAssembly format addresses by itself. */
+export interface AddressSource {
+  /** The text before the address of a source with these flags, or of a target. Undefined if WebAssembly must not. */
+  leadOf(event: number, flags: number | Style.Target): Fragment | undefined;
+  rangeAt(site: Site): NamedRange | undefined;
 }
 
 /** The functions of host.as.ts. */
-interface PlaceHost {
-  /** As that of `PlaceSource`, with an address for a piece and 0 for none. */
+interface LineHost {
+  /** As that of `AddressSource`, with an address for a fragment and 0 for none. */
   leadOf(event: number, flags: number): number;
-  /** Fills in the record of a `Stretch`, all but its region. */
-  describe(site: Site, stretch: number): boolean;
-  /** Points `Word.Free` to new memory. */
+  /** Fills in the record of a `RangeRecord`, all but its region. */
+  describe(site: Site, range: number): boolean;
+  /** Points `LineI32.Free` to new memory. */
   makeRoom(): void;
 }
 
 /** The exports of lines.as.ts. */
-export interface LineKernel {
-  copy(piece: number, to: number): number;
+export interface LineExports {
+  copy(fragment: number, to: number): number;
   writeLines(block: number, first: number, end: number): number;
 }
 
@@ -43,78 +43,79 @@ const SECOND = 1e9;
 /** A length, and the longest time that there can be. */
 const STAMP_BYTES = 64;
 const STAMP_START = 4;
-const ROOM_BYTES = 32 * Room.Piece;
+const ROOM_BYTES = 32 * Room.Fragment;
 
 /** Runs lines.as.ts, which writes the lines that depend on nothing but their thread, time, flags and addresses. */
 export class PlainLines {
   /** Undefined without WebAssembly, when nothing else here may be used. */
-  readonly kernel: LineKernel | undefined;
+  readonly wasm: LineExports | undefined;
   private readonly registers: RegisterFile;
-  private readonly reals: Float64Array;
+  private readonly doubles: Float64Array;
   private readonly words: Int32Array;
   private readonly stamp: Uint8Array;
   private readonly styles: Int32Array;
   private heads: Int32Array = new Int32Array(0);
-  private openings: Int32Array = new Int32Array(0);
-  private closings: Int32Array = new Int32Array(0);
+  private sources: Int32Array = new Int32Array(0);
+  private targets: Int32Array = new Int32Array(0);
   /** All the arena, as far as it had grown when the latest room was made. */
   private memory: DataView | undefined;
 
   constructor(
     private readonly arena: Arena,
-    private readonly pool: PiecePool,
-    private readonly places: PlaceSource,
+    private readonly pool: FragmentPool,
+    private readonly formatter: AddressSource,
     eventCount: number,
     nanosecondsPerDigit: number,
   ) {
-    const host: PlaceHost = {
-      leadOf: (event, flags) => this.addressOfPart(places.leadOf(event, flags)),
-      describe: (site, stretch) => this.describe(site, stretch),
+    const host: LineHost = {
+      leadOf: (event, flags) => this.addressOfPart(formatter.leadOf(event, flags)),
+      describe: (site, range) => this.describe(site, range),
       makeRoom: () => this.makeRoom(),
     };
-    this.kernel = arena.instantiate(bytes, host);
-    this.registers = new RegisterFile(arena, Real.Count, Word.Count);
-    ({ reals: this.reals, words: this.words } = this.registers);
+    this.wasm = arena.instantiate(bytes, host);
+    this.registers = new RegisterFile(arena, LineF64.Count, LineI32.Count);
+    ({ doubles: this.doubles, words: this.words } = this.registers);
     this.stamp = arena.allocate<Uint8Array>(Uint8Array, 2 * STAMP_BYTES);
-    this.words[Word.Stamp] = this.stamp.byteOffset + STAMP_START;
-    this.words[Word.Index] = arena.allocate<Int32Array>(Int32Array, Index.Entries).byteOffset;
-    this.styles = this.registers.grown(new Int32Array(0), eventCount, Word.Styles);
-    this.reals.set([Number.NaN, Number.NaN, nanosecondsPerDigit]);
+    this.words[LineI32.Stamp] = this.stamp.byteOffset + STAMP_START;
+    this.words[LineI32.Index] = arena.allocate<Int32Array>(Int32Array, Index.Entries).byteOffset;
+    this.styles = this.registers.grown(new Int32Array(0), eventCount, LineI32.Styles);
+    this.doubles.set([Number.NaN, Number.NaN, nanosecondsPerDigit]);
   }
 
   load(batch: SampleBatch, siteCount: number): void {
-    this.words[Word.Batch] = batch.address;
+    this.words[LineI32.Batch] = batch.address;
     if (2 * batch.contexts.length > this.heads.length)
-      this.heads = this.registers.grown(this.heads, 4 * batch.contexts.length, Word.Heads);
-    if (2 * siteCount <= this.openings.length) return;
-    this.openings = this.registers.grown(this.openings, 4 * siteCount, Word.Openings);
-    this.closings = this.registers.grown(this.closings, 4 * siteCount, Word.Closings);
+      this.heads = this.registers.grown(this.heads, 4 * batch.contexts.length, LineI32.Heads);
+    if (2 * siteCount <= this.sources.length) return;
+    this.sources = this.registers.grown(this.sources, 4 * siteCount, LineI32.Sources);
+    this.targets = this.registers.grown(this.targets, 4 * siteCount, LineI32.Targets);
   }
 
   /** Writes the loaded batch's lines from `first` on, and returns the index of the first that it cannot. */
   write(first: number, end: number, out: ChunkWriter): number {
     const { words } = this;
-    out.reserve(4 * LONGEST_PIECE);
-    words[Word.To] = out.base + out.at;
-    words[Word.Limit] = out.base + out.limit - 4 * LONGEST_PIECE;
-    const stop = this.kernel?.writeLines(this.registers.address, first, end) ?? first;
-    out.at = words[Word.To] - out.base;
+    out.reserve(4 * LONGEST_FRAGMENT);
+    words[LineI32.To] = out.base + out.at;
+    words[LineI32.Limit] = out.base + out.limit - 4 * LONGEST_FRAGMENT;
+    const stop = this.wasm?.writeLines(this.registers.address, first, end) ?? first;
+    out.at = words[LineI32.To] - out.base;
     return stop;
   }
 
-  /** After this, `write` can write the sample if it can word its addresses. */
+  /** After this, `write` can write the sample if it can format its addresses. */
   learnStart(batch: SampleBatch, sample: number, { style, head, stamp }: LineStart): void {
     const key = 2 * style + (stamp === undefined ? 0 : Style.Timed);
     this.styles[batch.event[sample]] = key;
     this.setEntry(this.heads, batch.context[sample], key, head);
-    if (stamp !== undefined && batch.time[sample] !== this.reals[Real.Time]) this.setStamp(batch.time[sample], stamp);
+    if (stamp !== undefined && batch.time[sample] !== this.doubles[LineF64.Time])
+      this.setStamp(batch.time[sample], stamp);
   }
 
   /** After this too, it surely can. */
-  learnPlaces(batch: SampleBatch, sample: number, opening: Piece, closing: Piece): void {
+  learnAddresses(batch: SampleBatch, sample: number, source: Fragment, target: Fragment): void {
     const event = batch.event[sample];
-    this.setEntry(this.openings, batch.ip[sample], ((event + 1) << Style.EventShift) | batch.flags[sample], opening);
-    this.setEntry(this.closings, batch.addr[sample], this.styles[event], closing);
+    this.setEntry(this.sources, batch.ip[sample], ((event + 1) << Style.EventShift) | batch.flags[sample], source);
+    this.setEntry(this.targets, batch.addr[sample], this.styles[event], target);
   }
 
   /** Each window has its own contexts. */
@@ -124,43 +125,43 @@ export class PlainLines {
 
   private describe(site: Site, record: number): boolean {
     const { memory, pool } = this;
-    const stretch = this.places.stretchAt(site);
-    if (!stretch || !memory) return false;
-    const name = this.addressOfPart(pool.share(stretch.name));
-    const file = this.addressOfPart(pool.share(stretch.file));
-    memory.setFloat64(record + Stretch.From, stretch.from, true);
-    memory.setFloat64(record + Stretch.To, stretch.to, true);
-    memory.setFloat64(record + Stretch.SymbolStart, stretch.symbolStart ?? Number.NaN, true);
-    memory.setInt32(record + Stretch.Name, name, true);
-    memory.setInt32(record + Stretch.File, file, true);
+    const range = this.formatter.rangeAt(site);
+    if (!range || !memory) return false;
+    const name = this.addressOfPart(pool.share(range.name));
+    const file = this.addressOfPart(pool.share(range.file));
+    memory.setFloat64(record + RangeRecord.From, range.from, true);
+    memory.setFloat64(record + RangeRecord.To, range.to, true);
+    memory.setFloat64(record + RangeRecord.SymbolStart, range.symbolStart ?? Number.NaN, true);
+    memory.setInt32(record + RangeRecord.Name, name, true);
+    memory.setInt32(record + RangeRecord.File, file, true);
     return name !== 0 && file !== 0;
   }
 
-  private addressOfPart(piece: Piece | undefined): number {
-    return piece === undefined || this.pool.lengthOf(piece) > Room.Part ? 0 : this.pool.base + piece;
+  private addressOfPart(fragment: Fragment | undefined): number {
+    return fragment === undefined || this.pool.lengthOf(fragment) > Room.Part ? 0 : this.pool.base + fragment;
   }
 
   private makeRoom(): void {
     const { buffer, byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, ROOM_BYTES);
     this.memory = new DataView(buffer);
-    this.words[Word.Free] = byteOffset;
-    this.words[Word.FreeEnd] = byteOffset + ROOM_BYTES;
+    this.words[LineI32.Free] = byteOffset;
+    this.words[LineI32.FreeEnd] = byteOffset + ROOM_BYTES;
   }
 
-  private setStamp(time: number, piece: Piece): void {
-    const { reals, words } = this;
+  private setStamp(time: number, fragment: Fragment): void {
+    const { doubles, words } = this;
     const secondStart = Math.floor(time / SECOND) * SECOND;
-    this.stamp[0] = this.pool.lengthOf(piece);
-    this.kernel?.copy(this.pool.base + piece, words[Word.Stamp]);
-    reals[Real.Time] = time;
+    this.stamp[0] = this.pool.lengthOf(fragment);
+    this.wasm?.copy(this.pool.base + fragment, words[LineI32.Stamp]);
+    doubles[LineF64.Time] = time;
     // A time that damage has made too large to be exact gets no digits changed in place.
-    reals[Real.SecondStart] = Number.isSafeInteger(time) ? secondStart : Number.NaN;
-    words[Word.Fraction] = (time - secondStart) / reals[Real.Unit];
+    doubles[LineF64.SecondStart] = Number.isSafeInteger(time) ? secondStart : Number.NaN;
+    words[LineI32.Fraction] = (time - secondStart) / doubles[LineF64.Unit];
   }
 
   /** The address stays good when the pool moves, as an arena leaves the old copy alone. */
-  private setEntry(table: Int32Array, index: number, key: number, piece: Piece): void {
+  private setEntry(table: Int32Array, index: number, key: number, fragment: Fragment): void {
     table[2 * index] = key;
-    table[2 * index + 1] = this.pool.base + piece;
+    table[2 * index + 1] = this.pool.base + fragment;
   }
 }

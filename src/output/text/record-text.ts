@@ -1,8 +1,8 @@
 // The lines of `--show-mmap-events`, `--show-task-events` and `--show-switch-events`.
 
+import { escapeText } from "../../base/escape.js";
 import { RecordType, type RecordView } from "../../perf-data/record.js";
 import { type Mmap, parseComm, parseMmap, parseSwitch, parseTask } from "../../perf-data/sideband.js";
-import { escapeText } from "./escape.js";
 import type { ShownRecords } from "./fields.js";
 import { prefixedHex } from "./packet-text.js";
 

@@ -1,4 +1,4 @@
-import type { SampleBatch } from "../../../synth/sample-batch.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import type { EventAttr } from "../../perf-data/attr.js";
 import { createIdentity, EventTable } from "../../perf-data/event-table.js";
 import type { RecordView } from "../../perf-data/record.js";

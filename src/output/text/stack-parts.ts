@@ -1,12 +1,12 @@
 // The parts of a line that show stacks: the call chain, the last branches, and the depth of a call.
 
-import { BranchFlag } from "../../../decoder/row-layout.js";
-import { NO_SITE, type Site } from "../../../decoder/sites.js";
-import { EntryFlag } from "../../../synth/last-branches.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
+import { EntryFlag } from "../../../synth/samples/last-branches.js";
+import type { AddressFormatter } from "./address-formatter.js";
 import type { EarlierLines } from "./earlier-lines.js";
+import { type FragmentPool, SiteFragments } from "./fragments.js";
 import { type Part, remembering, writeSpaces } from "./parts.js";
-import { type PiecePool, SitePieces } from "./pieces.js";
-import type { Places } from "./places.js";
 
 // biome-ignore format: a table
 const BRANCH_TYPES = [
@@ -17,9 +17,13 @@ const SPACES_PER_FRAME = 4;
 /** Keeps a line well within a chunk. */
 const DEEPEST_INDENT = 1 << 16;
 
-export function callchainPart(pool: PiecePool, places: Places, maxFrames = Number.POSITIVE_INFINITY): Part {
+export function callchainPart(
+  pool: FragmentPool,
+  formatter: AddressFormatter,
+  maxFrames = Number.POSITIVE_INFINITY,
+): Part {
   const newline = pool.share("\n");
-  const frames = new SitePieces(pool, (site) => `\t${places.frame(site)}\n`);
+  const frames = new SiteFragments(pool, (site) => `\t${formatter.frame(site)}\n`);
   return ({ callchains }, sample, out) => {
     pool.write(newline, out);
     const end = Math.min(callchains.end[sample], callchains.start[sample] + maxFrames);
@@ -28,9 +32,9 @@ export function callchainPart(pool: PiecePool, places: Places, maxFrames = Numbe
 }
 
 /** `lead` comes before each entry, and `textOf` words each of its two ends. */
-export function branchStackPart(pool: PiecePool, lead: string, textOf: (site: Site) => string): Part {
-  const sources = new SitePieces(pool, (site) => lead + textOf(site));
-  const targets = new SitePieces(pool, (site) => `/${textOf(site)}`);
+export function branchStackPart(pool: FragmentPool, lead: string, textOf: (site: Site) => string): Part {
+  const sources = new SiteFragments(pool, (site) => lead + textOf(site));
+  const targets = new SiteFragments(pool, (site) => `/${textOf(site)}`);
   const suffixOf = remembering(pool, entryFlagsText);
   return ({ lastBranches: { words, start, end } }, sample, out) => {
     for (let at = start[sample]; at < end[sample]; at += 3) {
@@ -42,8 +46,8 @@ export function branchStackPart(pool: PiecePool, lead: string, textOf: (site: Si
 }
 
 /** The function that a branch enters or leaves, indented by its depth. */
-export function callIndentPart(pool: PiecePool, places: Places, earlier: EarlierLines): Part {
-  const names = new SitePieces(pool, (site) => places.functionName(site));
+export function callIndentPart(pool: FragmentPool, formatter: AddressFormatter, earlier: EarlierLines): Part {
+  const names = new SiteFragments(pool, (site) => formatter.functionName(site));
   return (batch, sample, out) => {
     const flags = batch.flags[sample];
     const enters = flags & (BranchFlag.Call | BranchFlag.TraceBegin);

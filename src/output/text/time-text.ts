@@ -1,11 +1,11 @@
-import type { Piece, PiecePool } from "./pieces.js";
+import type { Fragment, FragmentPool } from "./fragments.js";
 
 const SECOND = 1e9;
 const ZERO = 0x30;
 
-/** The time column. Times come nearly in order, so its piece is changed in place, mostly in just its last digits. */
+/** The time column. Times come nearly in order, so its fragment is changed in place, mostly in just its last digits. */
 export class TimeText {
-  private piece: Piece = 0;
+  private fragment: Fragment = 0;
   private time = Number.NaN;
   private secondStart = Number.NaN;
   private fraction = 0;
@@ -14,7 +14,7 @@ export class TimeText {
   private readonly nanosecondsPerUnit: number;
 
   constructor(
-    private readonly pool: PiecePool,
+    private readonly pool: FragmentPool,
     private readonly originSeconds: number,
     showsNanoseconds: boolean,
   ) {
@@ -22,10 +22,10 @@ export class TimeText {
     this.nanosecondsPerUnit = showsNanoseconds ? 1 : 1000;
   }
 
-  /** The piece is valid until the next call. */
-  of(time: number): Piece {
+  /** The fragment is valid until the next call. */
+  of(time: number): Fragment {
     if (time !== this.time) this.moveTo(time);
-    return this.piece;
+    return this.fragment;
   }
 
   private moveTo(time: number): void {
@@ -47,9 +47,10 @@ export class TimeText {
   private startSecond(second: number): void {
     const text = `${String(this.originSeconds + second).padStart(5)}.${"0".repeat(this.digits)}: `;
     const { pool } = this;
-    if (this.piece !== 0 && pool.lengthOf(this.piece) === text.length) pool.bytes.set(Buffer.from(text), this.piece);
-    else this.piece = pool.add(text);
-    this.lastDigit = this.piece + text.length - 3;
+    if (this.fragment !== 0 && pool.lengthOf(this.fragment) === text.length)
+      pool.bytes.set(Buffer.from(text), this.fragment);
+    else this.fragment = pool.add(text);
+    this.lastDigit = this.fragment + text.length - 3;
     this.secondStart = second * SECOND;
     this.fraction = 0;
   }

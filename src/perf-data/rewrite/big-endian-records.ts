@@ -1,4 +1,4 @@
-import type { FileSource } from "../../byte-source.js";
+import type { FileSource } from "../../base/byte-source.js";
 import { decodeAttr, type EventAttr, MIN_ATTR_SIZE, SampleType } from "../attr.js";
 import { AuxtraceType, ERROR_MESSAGE_BYTES, PT_FILTER_LENGTH_WORD, ptFilterWords } from "../auxtrace.js";
 import { MAX_EVENTS } from "../contents.js";
@@ -7,7 +7,7 @@ import { EventUpdate } from "../pipe-header.js";
 import { Misc, RecordSize, RecordType, type RecordView } from "../record.js";
 import { decodeSample } from "../sample.js";
 import { BIG_ENDIAN } from "./big-endian-header.js";
-import { copyRecords, type RecordRange } from "./copy-records.js";
+import { copyRecords, type RewriteRange } from "./copy-records.js";
 import { convertBitFields, SwappingReader } from "./swapping-reader.js";
 
 // biome-ignore format: a table
@@ -31,7 +31,7 @@ const enum CpuMapKind {
 }
 
 /** Converts records to little-endian. `attrs` are those of a file's header; a pipe's are met on the way. */
-export function swapRecords(range: RecordRange, attrs: readonly EventAttr[]): Promise<FileSource> {
+export function swapRecords(range: RewriteRange, attrs: readonly EventAttr[]): Promise<FileSource> {
   const swapper = new RecordSwapper([...attrs]);
   return copyRecords(range, (record, file) => {
     const bytes = record.bytes.subarray(record.at, record.at + record.size);

@@ -1,13 +1,13 @@
-import { checkpoint } from "../../abort.js";
-import { type FileSource, readBytes } from "../../byte-source.js";
+import { checkpoint } from "../../base/abort.js";
+import { type FileSource, readBytes } from "../../base/byte-source.js";
+import { TemporaryFile } from "../../base/files/temporary-file.js";
 import type { Damage } from "../record.js";
 import { RecordCursor } from "../record-cursor.js";
-import { TemporaryFile } from "./temporary-file.js";
 
 const BYTES_BETWEEN_CHECKPOINTS = 1 << 20;
 
 /** The records that are to be rewritten, and where to say what is wrong with them. */
-export interface RecordRange {
+export interface RewriteRange {
   source: FileSource;
   start: number;
   end: number;
@@ -21,7 +21,7 @@ export interface RecordRange {
  * have the same `start`, and go on to its end.
  */
 export function copyRecords(
-  range: RecordRange,
+  range: RewriteRange,
   rewrite: (record: RecordCursor, file: TemporaryFile) => void,
 ): Promise<FileSource> {
   const { source, signal } = range;

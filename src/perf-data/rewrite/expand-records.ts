@@ -1,14 +1,14 @@
+import type { FileSource } from "../../base/byte-source.js";
 import { startsZstdFrame, ZstdStream } from "../../base/compression/zstd.js";
-import type { FileSource } from "../../byte-source.js";
-import { ItraceError } from "../../errors.js";
+import { ItraceError } from "../../base/errors.js";
+import type { TemporaryFile } from "../../base/files/temporary-file.js";
 import { readSize64 } from "../layout.js";
 import { isCompressed, RecordSize, RecordType, type RecordView } from "../record.js";
-import { copyRecords, type RecordRange } from "./copy-records.js";
-import { checkExpansion } from "./expansion-limit.js";
-import type { TemporaryFile } from "./temporary-file.js";
+import { copyRecords, type RewriteRange } from "./copy-records.js";
+import { checkExpansion } from "./spool.js";
 
 /** Replaces the COMPRESSED and COMPRESSED2 records by the records inside them. */
-export async function expandRecords(range: RecordRange): Promise<FileSource> {
+export async function expandRecords(range: RewriteRange): Promise<FileSource> {
   const expander = new Expander(range);
   const expanded = await copyRecords(range, (record, file) => {
     if (isCompressed(record.type)) expander.expand(record, file);
@@ -25,7 +25,7 @@ class Expander {
   /** The start of an inner record. It is held back, or a plain record could land in the midst of it. */
   private partial = Buffer.alloc(0);
 
-  constructor(private readonly range: RecordRange) {}
+  constructor(private readonly range: RewriteRange) {}
 
   expand(record: RecordView, file: TemporaryFile): void {
     const data = this.dataOf(record);

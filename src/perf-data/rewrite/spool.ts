@@ -1,9 +1,9 @@
 import { createReadStream } from "node:fs";
-import { unlessAborted } from "../../abort.js";
-import type { FileSource } from "../../byte-source.js";
-import { ItraceError, readFailure } from "../../errors.js";
+import { unlessAborted } from "../../base/abort.js";
+import type { FileSource } from "../../base/byte-source.js";
+import { ItraceError, readFailure } from "../../base/errors.js";
+import { TemporaryFile } from "../../base/files/temporary-file.js";
 import { SIGNATURE_BYTES, signatureOf } from "../signature.js";
-import { TemporaryFile } from "./temporary-file.js";
 
 /** Saves a stream so that it can be read by position. What is no recording is refused at once, as it may never end. */
 export function spool(stream: AsyncIterable<Uint8Array>, name: string, signal?: AbortSignal): Promise<FileSource> {
@@ -37,5 +37,15 @@ export async function spoolPath(path: string, signal?: AbortSignal): Promise<Fil
     return await spool(stream, path, signal);
   } finally {
     stream.destroy();
+  }
+}
+
+const FREE_BYTES = 256 * 2 ** 20;
+const MAX_RATIO = 2000;
+
+/** Keeps a small file from filling the disk. Real recordings expand by a few times to a few hundred. */
+export function checkExpansion(input: FileSource, outputSize: number): void {
+  if (outputSize > FREE_BYTES + MAX_RATIO * input.size) {
+    throw new ItraceError("LIMIT", `${input.name} expands to more than ${MAX_RATIO} times its size`);
   }
 }

@@ -53,7 +53,9 @@ export class SwappingReader extends FieldReader {
   }
 }
 
-/** Big-endian compilers fill a word of bit fields from the top. `widths` lists the first fields; the rest have one bit. */
+/**
+ * Big-endian compilers fill a word of bit fields from the top. `widths` lists the first fields; the rest have one bit.
+ */
 export function convertBitFields(bytes: Buffer, at: number, widths: readonly number[]): void {
   const word = bytes.readBigUInt64LE(at);
   let converted = 0n;

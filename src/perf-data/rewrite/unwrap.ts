@@ -1,11 +1,10 @@
-import { checkpoint } from "../../abort.js";
-import { addressSpaceError, lacksAddressSpace } from "../../address-space.js";
+import { checkpoint } from "../../base/abort.js";
+import { type FileSource, readBytes } from "../../base/byte-source.js";
 import { type Compression, decompressChunks } from "../../base/compression/decompress.js";
-import { type FileSource, readBytes } from "../../byte-source.js";
-import { ItraceError, reasonOf } from "../../errors.js";
+import { ItraceError, reasonOf } from "../../base/errors.js";
+import { addressSpaceError, lacksAddressSpace } from "../../base/wasm.js";
 import type { Damage } from "../record.js";
-import { checkExpansion } from "./expansion-limit.js";
-import { spool } from "./spool.js";
+import { checkExpansion, spool } from "./spool.js";
 
 const CHUNK_BYTES = 64 * 1024;
 /** With less, nothing tells what the contents are. */

@@ -1,12 +1,12 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
+import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 import { lacks } from "../../support/tools.js";
-import { workshop } from "./toolchain.js";
+import { toolchain } from "./toolchain.js";
 
-const shop = workshop();
+const tools = toolchain();
 const tableOf = (elf) => new SymbolTable([readSymbols(elf, elf.sectionOfType(SectionType.Symbols))]);
 
 test("other files are not ELF", () => {
@@ -16,16 +16,16 @@ test("other files are not ELF", () => {
 
 describe.skipIf(lacks("gcc"))("ElfFile", () => {
   beforeAll(() => {
-    shop.write("a.s", '.globl _start\n_start: nop\nsecond: ret\n.section .init.text,"ax"\nthird: int3\n');
-    shop.run("as a.s -o a.o && as --32 a.s -o a32.o");
+    tools.write("a.s", '.globl _start\n_start: nop\nsecond: ret\n.section .init.text,"ax"\nthird: int3\n');
+    tools.run("as a.s -o a.o && as --32 a.s -o a32.o");
   });
 
   test.each([
     ["elf_x86_64", "a.o", 0xffffffff81000001n],
     ["elf_i386", "a32.o", 0xc1000001n],
   ])("%s: high addresses are exact", (emulation, object, address) => {
-    shop.run(`ld -m ${emulation} --build-id=0xc0ffee01 -Ttext=0x${(address - 1n).toString(16)} ${object} -o kernel`);
-    const elf = shop.elf("kernel");
+    tools.run(`ld -m ${emulation} --build-id=0xc0ffee01 -Ttext=0x${(address - 1n).toString(16)} ${object} -o kernel`);
+    const elf = tools.elf("kernel");
     const [second] = tableOf(elf).named("second");
     expect(elf.addressOf(second.start)).toBe(address);
     expect([...elf.bytesAt(elf.offsetOf(address), 1)]).toEqual([0xc3]);
@@ -33,15 +33,15 @@ describe.skipIf(lacks("gcc"))("ElfFile", () => {
   });
 
   test("the symbols of a relocatable file count from their sections", () => {
-    const elf = shop.elf("a.o");
+    const elf = tools.elf("a.o");
     const codeOf = (name) => elf.bytesAt(tableOf(elf).named(name)[0].start, 1)[0];
     expect(["_start", "second", "third"].map(codeOf)).toEqual([0x90, 0xc3, 0xcc]);
   });
 
   test("a large file costs only what is touched", () => {
-    shop.write("big.s", ".globl _start\n_start: ret\n.data\n.space 8000000\n");
-    shop.run("as big.s -o big.o && ld --build-id big.o -o big");
-    const whole = memorySource(shop.bytes("big"));
+    tools.write("big.s", ".globl _start\n_start: ret\n.data\n.space 8000000\n");
+    tools.run("as big.s -o big.o && ld --build-id big.o -o big");
+    const whole = memorySource(tools.bytes("big"));
     let total = 0;
     const read = (into, position) => {
       total += into.length;

@@ -1,14 +1,14 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
+import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
 import { Binding } from "../../../src/machine/symbols/symbol-rows.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
-import { workshop } from "./toolchain.js";
+import { toolchain } from "./toolchain.js";
 
-const shop = workshop();
+const tools = toolchain();
 
 const SOURCE = `
 .file "first.c"
@@ -44,9 +44,9 @@ test.skipIf(lacks("as")).each([
 ])(
   "symbols are read by their offsets in the file, which no damage makes negative or inexact (%s)",
   (width, linking) => {
-    shop.write("a.s", SOURCE);
-    shop.run(`as ${width} a.s -o a.o && ld ${linking} -N --no-warn-rwx-segments -e strong a.o -o a`);
-    const sound = shop.bytes("a");
+    tools.write("a.s", SOURCE);
+    tools.run(`as ${width} a.s -o a.o && ld ${linking} -N --no-warn-rwx-segments -e strong a.o -o a`);
+    const sound = tools.bytes("a");
     const text = ElfFile.open(memorySource(sound)).sectionNamed(".text").offset;
     expect(rowsOf(sound)).toEqual(
       expect.arrayContaining([

@@ -3,12 +3,12 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
+import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile } from "../../../src/machine/elf/elf-file.js";
 import { ImageStore } from "../../../src/machine/images/image-store.js";
 
 /** A folder to build programs in, and stores that read them, all gone after the tests of the file. */
-export function workshop() {
+export function toolchain() {
   const folder = mkdtempSync(join(tmpdir(), "itrace-images-"));
   const stores = [];
   afterAll(() => {

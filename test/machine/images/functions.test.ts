@@ -1,15 +1,15 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
+import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
 import { ElfImage } from "../../../src/machine/images/elf-image.js";
-import { demangle } from "../../../src/machine/symbols/demangle.js";
+import { demangle } from "../../../src/machine/symbols/demangle/demangle.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
-import { workshop } from "../elf/toolchain.js";
+import { toolchain } from "../elf/toolchain.js";
 
-const shop = workshop();
+const tools = toolchain();
 
 const assembly = (name, body, directives = "") =>
   `.type ${name},@function\n${name}: .cfi_startproc\n${directives}\n${body}\n.cfi_endproc\n.size ${name},.-${name}\n`;
@@ -54,13 +54,15 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
   ])("%s", (_, asFlags, ldFlags) => {
     let image;
     let stripped;
-    const at = (symbol) => shop.offset("p", symbol);
+    const at = (symbol) => tools.offset("p", symbol);
     beforeAll(() => {
-      shop.write("a.s", FIRST);
-      shop.write("b.s", withColdPart);
-      shop.run(`as ${asFlags} a.s -o a.o && as ${asFlags} b.s -o b.o && ld ${ldFlags} a.o b.o -o p && strip p -o bare`);
-      image = shop.image("p");
-      stripped = shop.image("bare");
+      tools.write("a.s", FIRST);
+      tools.write("b.s", withColdPart);
+      tools.run(
+        `as ${asFlags} a.s -o a.o && as ${asFlags} b.s -o b.o && ld ${ldFlags} a.o b.o -o p && strip p -o bare`,
+      );
+      image = tools.image("p");
+      stripped = tools.image("bare");
     });
 
     test("a label does not split its function", () => {
@@ -100,36 +102,36 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
 
   describe("C++", () => {
     beforeAll(() => {
-      shop.write("t.cc", THROWER);
+      tools.write("t.cc", THROWER);
       // -L keeps the compiler's labels, which tell where the call sites and the landing pad are.
-      shop.run("g++ -O2 -fPIC -S t.cc && g++ -shared -nostdlib -Wa,-L -Wl,--discard-none t.s -o t.so");
-      shop.run("strip t.so -o bare.so");
+      tools.run("g++ -O2 -fPIC -S t.cc && g++ -shared -nostdlib -Wa,-L -Wl,--discard-none t.s -o t.so");
+      tools.run("strip t.so -o bare.so");
     });
 
     test("only the call inside the try block has a landing pad", () => {
       const sites = [
-        ...shop
+        ...tools
           .bytes("t.s")
           .toString()
           .matchAll(/\.uleb128 (\.LEHE\d+)-\S+\s+\.uleb128 (0|\.L\d+)/g),
       ];
-      const wanted = sites.map(([, , pad]) => (pad === "0" ? undefined : shop.offset("t.so", pad)));
+      const wanted = sites.map(([, , pad]) => (pad === "0" ? undefined : tools.offset("t.so", pad)));
       expect(wanted.slice(0, 2)).toEqual([undefined, expect.any(Number)]);
-      const image = shop.image("bare.so");
-      expect(sites.map(([, end]) => image.landingPadOf(shop.offset("t.so", end)))).toEqual(wanted);
+      const image = tools.image("bare.so");
+      expect(sites.map(([, end]) => image.landingPadOf(tools.offset("t.so", end)))).toEqual(wanted);
     });
 
-    test("no stretch reaches into the PLT", () => {
-      const [[start], [text, size]] = rangesOf(shop.elf("t.so"), /^\.(plt|text)$/);
-      for (const name of ["t.so", "bare.so"]) expectTrueStretches(shop.image(name), start - 8, text + size + 8);
+    test("no range reaches into the PLT", () => {
+      const [[start], [text, size]] = rangesOf(tools.elf("t.so"), /^\.(plt|text)$/);
+      for (const name of ["t.so", "bare.so"]) expectTrueStretches(tools.image(name), start - 8, text + size + 8);
     });
 
     test("names are demangled unless that is turned off", () => {
-      const entry = shop.offset("t.so", "_ZN3app7guardedEi");
-      const cold = shop.offset("t.so", "_ZN3app7guardedEi.cold");
-      expect(shop.image("t.so").functionAt(cold)).toMatchObject({ name: "app::guarded", entry, isPart: true });
-      expect(shop.image("bare.so").symbolsNamed("app::guarded")).toMatchObject([{ start: entry }]);
-      expect(shop.image("bare.so", { demangle: false }).symbolAt(entry).name).toBe("_ZN3app7guardedEi");
+      const entry = tools.offset("t.so", "_ZN3app7guardedEi");
+      const cold = tools.offset("t.so", "_ZN3app7guardedEi.cold");
+      expect(tools.image("t.so").functionAt(cold)).toMatchObject({ name: "app::guarded", entry, isPart: true });
+      expect(tools.image("bare.so").symbolsNamed("app::guarded")).toMatchObject([{ start: entry }]);
+      expect(tools.image("bare.so", { demangle: false }).symbolAt(entry).name).toBe("_ZN3app7guardedEi");
     });
 
     test.each([
@@ -143,7 +145,7 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
       ["symbols and the PLT", (elf) => rangesOf(elf, /sym|str|plt/)],
       ["unwind and exception tables", (elf) => rangesOf(elf, /eh_frame|except/)],
     ])("damaged %s never throw, and what is found holds the offset", (_, ranges) => {
-      const intact = shop.elf("t.so");
+      const intact = tools.elf("t.so");
       const offsets = rangesOf(intact, /^\.(text|plt)/).flatMap(([start, size]) =>
         Array.from({ length: size >> 2 }, (_, i) => start + 4 * i),
       );
@@ -163,7 +165,7 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
           }
         }
       };
-      fc.assert(fc.property(mutationsOf(shop.bytes("t.so"), ranges(intact)), check), fuzzRuns(100));
+      fc.assert(fc.property(mutationsOf(tools.bytes("t.so"), ranges(intact)), check), fuzzRuns(100));
     });
   });
 });

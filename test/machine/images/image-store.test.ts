@@ -1,13 +1,13 @@
 import { readdirSync, renameSync, truncateSync } from "node:fs";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
+import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile } from "../../../src/machine/elf/elf-file.js";
 import { describeProblem } from "../../../src/machine/images/image.js";
 import { readRunningVdso } from "../../../src/machine/images/running-vdso.js";
 import { lacks } from "../../support/tools.js";
-import { workshop } from "../elf/toolchain.js";
+import { toolchain } from "../elf/toolchain.js";
 
-const shop = workshop();
+const tools = toolchain();
 const ID = "ab".repeat(20);
 const OTHER_ID = "cd".repeat(20);
 const SHORT_ID = "ef".repeat(16);
@@ -20,29 +20,29 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
   /** A new folder that holds copies of built files. */
   const root = (files) => {
     const name = `root${roots++}`;
-    for (const [path, built] of Object.entries(files)) shop.write(`${name}/${path}`, shop.bytes(built));
-    return shop.path(name);
+    for (const [path, built] of Object.entries(files)) tools.write(`${name}/${path}`, tools.bytes(built));
+    return tools.path(name);
   };
-  const open = (files, name = { path: "/bin/p", buildId: ID }) => shop.store({ symfs: root(files) }).open(name);
+  const open = (files, name = { path: "/bin/p", buildId: ID }) => tools.store({ symfs: root(files) }).open(name);
 
   beforeAll(() => {
-    vi.stubEnv("HOME", shop.path("home"));
-    shop.write("p.c", "static void hidden() {} void shown() { hidden(); } char filler[200000] = {1};");
-    const build = (id, name) => shop.run(`gcc -shared -nostdlib -Wl,--build-id=${id} p.c -o ${name}`);
+    vi.stubEnv("HOME", tools.path("home"));
+    tools.write("p.c", "static void hidden() {} void shown() { hidden(); } char filler[200000] = {1};");
+    const build = (id, name) => tools.run(`gcc -shared -nostdlib -Wl,--build-id=${id} p.c -o ${name}`);
     build(`0x${ID}`, "p");
     build(`0x${OTHER_ID}`, "other");
     build(`0x${SHORT_ID}`, "short");
     build("none", "anonymous");
     for (const name of ["p", "other", "anonymous"]) {
-      shop.run(`objcopy --only-keep-debug ${name} ${name}.debug && strip ${name} -o ${name}.bare`);
-      shop.run(`objcopy --add-gnu-debuglink=${name}.debug ${name}.bare ${name}.linked`);
+      tools.run(`objcopy --only-keep-debug ${name} ${name}.debug && strip ${name} -o ${name}.bare`);
+      tools.run(`objcopy --add-gnu-debuglink=${name}.debug ${name}.bare ${name}.linked`);
     }
-    hidden = shop.offset("p", "hidden");
+    hidden = tools.offset("p", "hidden");
   });
 
   test("code is read by file offset, across pages and up to the end", () => {
     const image = open({ "bin/p": "p" });
-    const bytes = shop.bytes("p");
+    const bytes = tools.bytes("p");
     for (const offset of [0, 16_380, bytes.length - 5, bytes.length + 1]) {
       const into = Buffer.alloc(32);
       expect(into.subarray(0, image.read(into, offset))).toEqual(bytes.subarray(offset, offset + 32));
@@ -69,9 +69,9 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
 
   test("finds a file in the given cache and in the user's", () => {
     const buildIdDir = root({ [`${entry(ID)}/elf`]: "p" });
-    expect(shop.store({ buildIdDir }).open({ path: "/gone", buildId: ID }).foundAt).toContain(buildIdDir);
-    shop.write(`home/.debug/${entry(OTHER_ID)}/elf`, shop.bytes("other"));
-    expect(shop.store().open({ path: "/gone", buildId: OTHER_ID }).foundAt).toContain(shop.path("home"));
+    expect(tools.store({ buildIdDir }).open({ path: "/gone", buildId: ID }).foundAt).toContain(buildIdDir);
+    tools.write(`home/.debug/${entry(OTHER_ID)}/elf`, tools.bytes("other"));
+    expect(tools.store().open({ path: "/gone", buildId: OTHER_ID }).foundAt).toContain(tools.path("home"));
   });
 
   test("another build gives neither code nor names, and the message has both ids", () => {
@@ -96,12 +96,12 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
   });
 
   test("a FIFO is not opened", () => {
-    shop.run("mkfifo fifo");
-    expect(shop.image("fifo").problem).toMatchObject({ kind: "unreadable", reason: "not a regular file" });
+    tools.run("mkfifo fifo");
+    expect(tools.image("fifo").problem).toMatchObject({ kind: "unreadable", reason: "not a regular file" });
   });
 
   test.each(["//anon", "[heap]", "/dev/zero (deleted)", "/memfd:jit (deleted)"])("%s is without code", (path) => {
-    const image = shop.store().open({ path });
+    const image = tools.store().open({ path });
     expect([image.problem, image.read(new Uint8Array(1), 0)]).toEqual([undefined, 0]);
   });
 
@@ -110,8 +110,8 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
     () => {
       const buildId = ElfFile.open(memorySource(readRunningVdso())).buildId();
       const images = [
-        shop.store().open({ path: "[vdso]", buildId }),
-        shop.store({ isRunningKernel: buildId !== undefined }).open({ path: "[vdso]" }),
+        tools.store().open({ path: "[vdso]", buildId }),
+        tools.store({ isRunningKernel: buildId !== undefined }).open({ path: "[vdso]" }),
       ];
       for (const image of images) expect(image.symbolsNamed("__vdso_clock_gettime")).toHaveLength(buildId ? 1 : 0);
     },
@@ -120,7 +120,7 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
   test("many images share few descriptors", () => {
     const symfs = root({ p: "p" });
     const before = readdirSync("/proc/self/fd").length;
-    const store = shop.store({ symfs });
+    const store = tools.store({ symfs });
     const images = Array.from({ length: 200 }, (_, i) => store.open({ path: `/${i}/../p` }));
     for (const image of images) expect(image.read(new Uint8Array(1), FAR)).toBe(1);
     expect(readdirSync("/proc/self/fd").length - before).toBeLessThan(20);
@@ -131,7 +131,7 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
 
   test("a file that is truncated or replaced in mid-run is an error", () => {
     const symfs = root({ cut: "p", replaced: "p", next: "other", p: "p" });
-    const store = shop.store({ symfs });
+    const store = tools.store({ symfs });
     const [cut, replaced] = ["/cut", "/replaced"].map((path) => store.open({ path }));
     truncateSync(`${symfs}/cut`, FAR + 20_000);
     expect(() => cut.read(new Uint8Array(1), FAR)).toThrow(/cut changed while it was being read/);
@@ -155,14 +155,14 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
     });
 
     test("in the user's cache give names, but not under a symfs", () => {
-      shop.write(`home/.debug/${entry(ID)}/debug`, shop.bytes("p.debug"));
-      expect(shop.image("p.bare").symbolAt(hidden)?.name).toBe("hidden");
+      tools.write(`home/.debug/${entry(ID)}/debug`, tools.bytes("p.debug"));
+      expect(tools.image("p.bare").symbolAt(hidden)?.name).toBe("hidden");
       expect(nameIn({ "bin/p": "p.bare" })).toBeUndefined();
     });
 
     test("may be embedded; damaged, they cost only their own names", () => {
-      shop.run("objcopy -S --keep-symbol=hidden p.debug mini && xz mini && head -c 100 mini.xz > cut.xz");
-      shop.run("for x in mini cut; do objcopy --add-section .gnu_debugdata=$x.xz p.bare p.$x; done");
+      tools.run("objcopy -S --keep-symbol=hidden p.debug mini && xz mini && head -c 100 mini.xz > cut.xz");
+      tools.run("for x in mini cut; do objcopy --add-section .gnu_debugdata=$x.xz p.bare p.$x; done");
       expect(nameIn({ "bin/p": "p.mini" })).toBe("hidden");
       expect(nameIn({ "bin/p": "p.cut" })).toBeUndefined();
       for (const built of ["p.mini", "p.cut"]) expect(open({ "bin/p": built }).symbolsNamed("shown")).toHaveLength(1);

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { lacks } from "../../support/tools.js";
-import { workshop } from "../elf/toolchain.js";
+import { toolchain } from "../elf/toolchain.js";
 
-const shop = workshop();
+const tools = toolchain();
 const BASE = 0x10000000;
 
 function record(type, misc, ...parts) {
@@ -41,13 +41,13 @@ function tangledAssembly(count) {
 
 describe.skipIf(lacks("gcc", "perf"))("symbols are perf's", () => {
   test.each([7, 40, 300])("among %i functions with aliases and overlaps", (count) => {
-    shop.write("a.s", `${tangledAssembly(count)}.section .note.GNU-stack,""\n`);
-    shop.run("gcc -shared a.s -o a.so");
-    const { offset, size } = shop.elf("a.so").sectionNamed(".text");
+    tools.write("a.s", `${tangledAssembly(count)}.section .note.GNU-stack,""\n`);
+    tools.run("gcc -shared a.s -o a.so");
+    const { offset, size } = tools.elf("a.so").sectionNamed(".text");
     const offsets = Array.from({ length: size }, (_, i) => offset + i);
-    shop.write("perf.data", recordingOf(shop.path("a.so"), offsets));
-    const lines = shop.run("perf script -i - -F ip,sym,symoff < perf.data").trim().split("\n");
-    const image = shop.image("a.so");
+    tools.write("perf.data", recordingOf(tools.path("a.so"), offsets));
+    const lines = tools.run("perf script -i - -F ip,sym,symoff < perf.data").trim().split("\n");
+    const image = tools.image("a.so");
     const named = lines.map((line) => line.trim().split(" ")).filter(([, name]) => name !== "[unknown]");
     expect(named.length).toBeGreaterThan(size / 2);
     const ours = named.map(([address]) => {

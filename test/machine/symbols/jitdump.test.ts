@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { memorySource } from "../../../src/byte-source.js";
-import { ItraceError } from "../../../src/errors.js";
+import { memorySource } from "../../../src/base/byte-source.js";
+import { ItraceError } from "../../../src/base/errors.js";
 import { parseJitdump } from "../../../src/machine/symbols/jitdump.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ItraceError } from "../../../src/errors.js";
+import { ItraceError } from "../../../src/base/errors.js";
 import { parseKallsyms } from "../../../src/machine/symbols/kallsyms.js";
 import { parsePerfMap } from "../../../src/machine/symbols/perf-map.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";

@@ -2,17 +2,17 @@
 
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { BlockTable } from "../../../decoder/blocks.js";
-import { BranchFlag } from "../../../decoder/row-layout.js";
-import { SiteTable } from "../../../decoder/sites.js";
-import { Lists } from "../../../synth/sample-batch.js";
-import { CodeFacts } from "../../../synth/stacks/code-facts.js";
-import { MAX_DEPTH } from "../../../synth/stacks/frames.js";
-import { Narrator } from "../../../synth/stacks/narrator.js";
+import { BlockCache } from "../../../decoder/code/block-cache.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import { SiteTable } from "../../../decoder/code/sites.js";
+import { Lists } from "../../../synth/samples/sample-batch.js";
+import { CallEventWriter } from "../../../synth/stacks/call-event-writer.js";
+import { FunctionTable } from "../../../synth/stacks/function-table.js";
+import { MAX_DEPTH } from "../../../synth/stacks/stack.js";
 import { StackEngine } from "../../../synth/stacks/stack-engine.js";
 import { assemble } from "../../support/assembler.js";
 import { fuzzRuns } from "../../support/fuzz.js";
-import { spell } from "./steps.js";
+import { spell } from "./call-events.js";
 
 const FLAGS = {
   jmp: 0,
@@ -37,8 +37,8 @@ function engineFor(source: string, pads = {}) {
   };
   const space = { id: 2, regionAt: (address) => (address >= code.base && address < code.end ? region : undefined) };
   const sites = new SiteTable();
-  const facts = new CodeFacts(sites, {
-    pieceAt(site) {
+  const functionTable = new FunctionTable(sites, {
+    rangeAt(site) {
       const { name, address, size } = code.functions.findLast((it) => it.address <= sites.address(site));
       const start = Number(address - sites.address(site));
       const owner = { name, file: "demo", entry: 0 };
@@ -50,9 +50,9 @@ function engineFor(source: string, pads = {}) {
       return pad && Number(code.address(pad) - sites.address(site));
     },
   });
-  const narrator = new Narrator(undefined, undefined);
-  const blocks = new BlockTable(sites, { returnCompression: true, rows: { flags: BranchFlag.Branch } });
-  const engine = new StackEngine(facts, blocks, narrator, undefined);
+  const writer = new CallEventWriter(undefined, undefined);
+  const blocks = new BlockCache(sites, { returnCompression: true, rows: { flags: BranchFlag.Branch } });
+  const engine = new StackEngine(functionTable, blocks, writer, undefined);
   engine.runIn(space);
   return {
     follow(branches: string) {
@@ -67,15 +67,15 @@ function engineFor(source: string, pads = {}) {
       engine.addCallers(list, space, 16);
       return [...list.words.subarray(0, list.size)].map((site) => code.name(sites.address(site))).join(" ");
     },
-    steps() {
-      const { length, step, detail, subject } = narrator.log;
-      const stepAt = (_, i) => ({
-        step: step[i],
+    callEvents() {
+      const { length, kind, detail, operand } = writer.log;
+      const eventAt = (_, i) => ({
+        kind: kind[i],
         detail: detail[i],
-        subject: subject[i],
-        name: facts.functions[subject[i]]?.name,
+        operand: operand[i],
+        name: functionTable.functions[operand[i]]?.name,
       });
-      return spell(Array.from({ length }, stepAt));
+      return spell(Array.from({ length }, eventAt));
     },
   };
 }
@@ -88,13 +88,13 @@ test("the callee of a PLT stub is the real function, also when it is bound lazil
     "call main→f@plt, jmp f@plt→f@plt+2, jmp f@plt+2→plt0, jmp plt0→resolve, jmp resolve→f, return f→main+5",
   );
   engine.follow("call main+5→f@plt, jmp f@plt→f, return f→main+10");
-  expect(engine.steps()).toBe("main( resolve( tail) f( ) f( )");
+  expect(engine.callEvents()).toBe("main( resolve( tail) f( ) f( )");
 });
 
 test("a part without a known parent belongs to the function that jumps to it", () => {
   const engine = engineFor("main: call f; hlt   f: jmp *; ret   part: jmp f+2");
   engine.follow("call main→f, jmp f→part, jmp part→f+2, return f+2→main+5");
-  expect(engine.steps()).toBe("main( f( )");
+  expect(engine.callEvents()).toBe("main( f( )");
 });
 
 test("an exception lands in the frame whose call has that pad, past other frames of the function", () => {
@@ -128,7 +128,7 @@ test("a recursion beyond the deepest stack goes on in another, and comes back", 
       .join(", ");
   engine.follow(`call main→f, ${times("call f→f")}, ${times("return f+5→f+5")}`);
   expect(engine.callers()).toBe("main+5");
-  expect(engine.steps().match(/#\d+/g)).toEqual(["#1", "#0"]);
+  expect(engine.callEvents().match(/#\d+/g)).toEqual(["#1", "#0"]);
 });
 
 test("branches in any order leave stacks that nest", () => {
@@ -144,7 +144,7 @@ test("branches in any order leave stacks that nest", () => {
       engine.follow(branches.map(([kind, from, to]) => `${kind} ${from}→${to}`).join(", "));
       const depths = {};
       let stack = 0;
-      for (const word of engine.steps().split(" ")) {
+      for (const word of engine.callEvents().split(" ")) {
         if (word.startsWith("#")) stack = Number.parseInt(word.slice(1), 10);
         else if (word !== "GAP") depths[stack] = (depths[stack] ?? 0) + (word.endsWith("(") ? 1 : -1);
         expect(depths[stack] ?? 0).toBeGreaterThanOrEqual(0);

@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { Step } from "../../../synth/calls/step-kinds.js";
+import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, textOf, using } from "../../support/itrace.js";
 import { scenarios } from "../../support/model/arbitraries.js";
 import { callStack } from "../../support/model/interpreter.js";
 import { recordScenario } from "../../support/model/scenario.js";
-import { stepsOf } from "./steps.js";
+import { callEventsOf } from "./call-events.js";
 
 const { numRuns } = fuzzRuns(20);
 const windowSizes = fc.constantFrom(undefined, 16, 300);
@@ -31,13 +31,13 @@ test("the call chain of every instruction is the model's stack", async () => {
 test("there is a call for each function that the model enters, and no other", async () => {
   const property = fc.asyncProperty(timed, async (scenario) => {
     const recording = recordScenario(scenario);
-    const told = await stepsOf(recording);
+    const told = await callEventsOf(recording);
     for (const { tid, steps, process } of recording.threads.filter((thread) => !thread.process.forkedAt)) {
       const code = recording.codes[Number(process.name.at(-1))];
       const names = new Map(code.functions.map(({ address, name }) => [address, name]));
       const entering = steps.filter(({ kind, taken, ip, next }) => taken && next !== ip && kind !== "syscall");
       const entries = entering.flatMap(({ next }) => names.get(next) ?? []).filter((name) => name !== "restorer");
-      const entered = told.filter((step) => step.tid === tid && step.step === Step.Enter).map(({ name }) => name);
+      const entered = told.filter((step) => step.tid === tid && step.kind === CallEvent.Enter).map(({ name }) => name);
       expect(entered).toEqual(["main", ...entries]);
     }
   });
@@ -47,9 +47,9 @@ test("there is a call for each function that the model enters, and no other", as
 test("also with gaps, calls nest and end once, time never falls, and self times add up", async () => {
   const property = fc.asyncProperty(withGaps, async (scenario) => {
     const recording = recordScenario(scenario);
-    const told = await stepsOf(recording);
+    const told = await callEventsOf(recording);
     const calls = await using(recording, (opened) => all(opened.calls({ jobs: 1 })));
-    expect(calls.length).toBe(told.filter(({ step }) => step === Step.Enter).length);
+    expect(calls.length).toBe(told.filter(({ kind }) => kind === CallEvent.Enter).length);
     expect(calls.filter(({ duration, self, untraced }) => !(duration >= 0 && self >= 0 && untraced >= 0))).toEqual([]);
     for (const { tid } of recording.threads) {
       const own = calls.filter(({ thread }) => thread.tid === tid);
@@ -59,35 +59,35 @@ test("also with gaps, calls nest and end once, time never falls, and self times 
   await fc.assert(property, { numRuns });
 });
 
-test("steps and call chains are the same in windows of any size", async () => {
+test("call events and call chains are the same in windows of any size", async () => {
   const property = fc.asyncProperty(withGaps, fc.constantFrom(16, 300), async (scenario, windowBytes) => {
     const recording = recordScenario(scenario);
-    expect(await stepsOf(recording, { windowBytes })).toEqual(await stepsOf(recording));
+    expect(await callEventsOf(recording, { windowBytes })).toEqual(await callEventsOf(recording));
     const itrace = "i23ig8";
     expect(await textOf(recording, { itrace, windowBytes })).toBe(await textOf(recording, { itrace }));
   });
   await fc.assert(property, { numRuns: numRuns / 2 });
 });
 
-test("workers give the same steps as the calling thread", async () => {
+test("workers give the same call events as the calling thread", async () => {
   for (const scenario of fc.sample(withGaps, 2)) {
     const recording = recordScenario(scenario);
-    expect(await stepsOf(recording, { jobs: 3, windowBytes: 64 })).toEqual(await stepsOf(recording));
+    expect(await callEventsOf(recording, { jobs: 3, windowBytes: 64 })).toEqual(await callEventsOf(recording));
   }
 });
 
-/** Checks that a thread's steps nest and are in order. Returns the time for which it was traced. */
+/** Checks that a thread's call events nest and are in order. Returns the time for which it was traced. */
 function replay(steps) {
   const stacks = new Map([[0, []]]);
   let [current, isPaused, traced] = [0, false, 0];
-  for (const [index, { step, name, subject, time, instructions }] of steps.entries()) {
+  for (const [index, { kind, name, operand, time, instructions }] of steps.entries()) {
     const previous = steps[Math.max(index - 1, 0)];
     expect(time >= previous.time && instructions >= previous.instructions).toBe(true);
     if (!isPaused) traced += time - previous.time;
-    if (step === Step.Enter) stacks.get(current).push(name);
-    else if (step === Step.Exit) expect(stacks.get(current).pop()).toBe(name);
-    else if (step === Step.Switch) current = subject;
-    else if (step === Step.Pause || step === Step.Resume) isPaused = step === Step.Pause;
+    if (kind === CallEvent.Enter) stacks.get(current).push(name);
+    else if (kind === CallEvent.Exit) expect(stacks.get(current).pop()).toBe(name);
+    else if (kind === CallEvent.Switch) current = operand;
+    else if (kind === CallEvent.Pause || kind === CallEvent.Resume) isPaused = kind === CallEvent.Pause;
     if (!stacks.has(current)) stacks.set(current, []);
   }
   return traced;

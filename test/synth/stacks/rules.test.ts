@@ -1,14 +1,14 @@
-// One short scenario for each rule. `spell` in steps.ts explains the notation of the expected steps.
+// One short scenario for each rule. `spell` in call-events.ts explains the notation of the expected call events.
 
 import { describe, expect, test } from "vitest";
 import { onBothPaths } from "../../support/flow-notation.js";
 import { eventsOf } from "../../support/itrace.js";
 import { recordScenario } from "../../support/model/scenario.js";
 import { type Flow, recordFlow } from "../../support/record-flow.js";
-import { spell, stepsOf } from "./steps.js";
+import { callEventsOf, spell } from "./call-events.js";
 
 function stack(name: string, { expected, ...flow }: Flow & { expected: string }) {
-  test(name, async () => expect(spell(await onBothPaths(flow, stepsOf))).toBe(expected));
+  test(name, async () => expect(spell(await onBothPaths(flow, callEventsOf))).toBe(expected));
 }
 
 /** Trace of code without conditional branches: it starts at the first place, and indirect branches go to the rest. */
@@ -156,14 +156,14 @@ describe("switched stacks", () => {
                      .again: nop 1 resume=live; call swap; jnz .again times=5; syscall exit
                      dead: call yield; hlt   live: call yield; jmp live
                      yield: nop 1 yield=; call swap; ret   swap: ${SWITCH}; ret swap=`;
-    const steps = await stepsOf(recordScenario({ processes: [{ program }] }));
+    const steps = await callEventsOf(recordScenario({ processes: [{ program }] }));
     expect(spell(steps).match(/#\d\?/g).join(" ")).toBe("#1? #1? #2? #2? #2? #2?");
   });
 
   test("fibers that never finish are given up, oldest first", async () => {
     const program = `main: nop 1 start=fiber; call swap; jnz main times=4199; syscall exit
                      fiber: nop 1 yield=; call swap; hlt   swap: ${SWITCH}; ret swap=`;
-    const steps = await stepsOf(recordScenario({ processes: [{ program, threads: [{ limit: 60_000 }] }] }));
+    const steps = await callEventsOf(recordScenario({ processes: [{ program, threads: [{ limit: 60_000 }] }] }));
     const words = spell(steps).split(" ");
     expect(words.filter((word) => word === "fiber(").length).toBe(4200);
     expect(new Set(words.filter((word) => word.startsWith("#"))).size).toBeLessThanOrEqual(4098);
@@ -247,7 +247,9 @@ describe("the kernel", () => {
 
   test("a thread that moves to another CPU takes its stack along", async () => {
     const program = "main: call f; syscall exit   f: call g; ret   g: syscall; jnz g times=20; ret";
-    const steps = await stepsOf(recordScenario({ processes: [{ program }], machine: { cpus: 3, switchChance: 1 } }));
+    const steps = await callEventsOf(
+      recordScenario({ processes: [{ program }], machine: { cpus: 3, switchChance: 1 } }),
+    );
     expect(new Set(steps.map(({ cpu }) => cpu)).size).toBe(3);
     expect(spell(steps)).toBe("main( f( g( ) )");
   });
@@ -255,7 +257,7 @@ describe("the kernel", () => {
   test("a forked process inherits the stack", async () => {
     const program = "main: call fork; syscall exit   fork: syscall; ret";
     const recording = recordScenario({ processes: [{ program, forks: true }] });
-    const steps = await stepsOf(recording);
+    const steps = await callEventsOf(recording);
     const spelled = recording.threads.map(({ tid }) => spell(steps.filter((step) => step.tid === tid)));
     expect(spelled).toEqual(["main( fork( )", "~main( ~fork( )"]);
   });

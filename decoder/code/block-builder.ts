@@ -1,0 +1,65 @@
+import { type DecoderInstance, instantiateDecoder } from "../wasm/instance.js";
+import { DecoderI32, Table } from "../wasm/registers.js";
+import { Page } from "./block-layout.js";
+import type { Site, SiteTable } from "./sites.js";
+import { PRIMARY, PRIMARY_64, SECONDARY, VECTOR_MAPS } from "./x86/opcode-maps.js";
+
+/** Which taken branches need a row. Others may get one too. */
+export interface RowRule {
+  /** Those with any of these `BranchFlag`s. */
+  readonly flags: number;
+  /** `to` is `NO_SITE` unless the branch is direct and stays in its region. It must add no site. */
+  readonly also?: (flags: number, from: Site, to: Site) => boolean;
+}
+
+/** Builds ordinary blocks in WebAssembly, and keeps the pages of code that this reads. */
+export class BlockBuilder {
+  private readonly pages: Int32Array;
+  private readonly code: Uint8Array;
+
+  private constructor(
+    readonly instance: DecoderInstance,
+    private readonly sites: SiteTable,
+    heads: readonly number[],
+    rows: RowRule,
+  ) {
+    const { registers } = sites;
+    this.pages = registers.grown(new Int32Array(0), Page.Slots * Page.Words, DecoderI32.PagesAddress);
+    this.code = registers.grown(new Uint8Array(0), Page.Slots * Page.Bytes, DecoderI32.CodeAddress);
+    const tables = registers.grown(new Int32Array(0), Table.Heads + heads.length, DecoderI32.TablesAddress);
+    for (const [index, map] of [PRIMARY, PRIMARY_64, SECONDARY, ...VECTOR_MAPS.slice(1, 4)].entries())
+      tables.set(map, index * map.length);
+    tables.set(heads, Table.Heads);
+    registers.words[DecoderI32.ReportedFlags] = rows.flags;
+    registers.words[DecoderI32.AsksAboutRows] = rows.also ? 1 : 0;
+  }
+
+  /** `heads` has the flags and the exit of a block for each `InstructionKind`. Undefined without WebAssembly. */
+  static create(sites: SiteTable, heads: readonly number[], rows: RowRule): BlockBuilder | undefined {
+    const instance = instantiateDecoder(sites.registers, {
+      loadPage: (slot, region, page) => builder?.loadPage(slot, region, page),
+      reports: rows.also ?? (() => false),
+    });
+    const builder: BlockBuilder | undefined = instance && new BlockBuilder(instance, sites, heads, rows);
+    return builder;
+  }
+
+  /** Builds an unbuilt block, unless there is something unusual about it. */
+  build(site: Site): boolean {
+    return this.instance.exports.build(site) !== 0;
+  }
+
+  /** The size of the instruction at a site, or 0 if there is something unusual about it. */
+  sizeAt(site: Site): number {
+    return this.instance.exports.sizeAt(site);
+  }
+
+  private loadPage(slot: number, region: number, page: number): void {
+    const { pages } = this;
+    const entry = slot * Page.Words;
+    const into = this.code.subarray(slot * Page.Bytes, (slot + 1) * Page.Bytes);
+    pages[entry + Page.Length] = this.sites.regionNumbered(region)?.read(into, page << Page.Shift) ?? 0;
+    pages[entry + Page.Region] = region;
+    pages[entry + Page.Number] = page;
+  }
+}

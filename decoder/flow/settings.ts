@@ -1,0 +1,45 @@
+import { Returns } from "../code/block-layout.js";
+import type { Arena } from "../memory/arena.js";
+import type { ClockSettings } from "../packets/clock.js";
+import { TraceBuffer, type TraceSource } from "../packets/trace-buffer.js";
+import type { CycleSettings } from "./cycle-rows.js";
+import type { Errata } from "./errata.js";
+import type { SamplingPeriod } from "./instruction-counter.js";
+import { RowBatch } from "./rows.js";
+import type { WalkerHooks } from "./walker.js";
+
+/** Sees each step of a decoder within its range. */
+export interface DecoderObserver {
+  /** One packet or a PSB+, from `position` in the queue. */
+  onPackets(bytes: Uint8Array, position: number): void;
+  /** The rows from `first` on are new. */
+  onRows(rows: RowBatch, first: number): void;
+}
+
+export interface DecoderSettings {
+  readonly clock: ClockSettings;
+  /** False if the trace was recorded without branch packets. */
+  readonly hasBranches: boolean;
+  readonly period: SamplingPeriod | undefined;
+  /** 1 reads no code, and samples each address in the trace. 2 samples only those of PSBs. */
+  readonly quick: number;
+  readonly hasEventTrace: boolean;
+  readonly errata: Errata;
+  readonly isUntraced: WalkerHooks["isUntraced"];
+  /** Asks for `RowKind.Cycles` rows. */
+  readonly cycles?: CycleSettings;
+  readonly observer?: DecoderObserver;
+}
+
+/** What a decoder needs in the arena of its blocks. It can serve one decoder after another. */
+export class DecoderMemory {
+  readonly trace: TraceBuffer;
+  readonly rows: RowBatch;
+  readonly returns: Int32Array;
+
+  constructor(arena: Arena, source: TraceSource, bufferBytes: number) {
+    this.trace = new TraceBuffer(source, arena.allocate<Uint8Array>(Uint8Array, bufferBytes));
+    this.rows = new RowBatch(arena);
+    this.returns = arena.allocate<Int32Array>(Int32Array, Returns.Entries);
+  }
+}

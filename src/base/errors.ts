@@ -1,0 +1,68 @@
+/** Why an operation failed. Problems inside the trace are events, never exceptions. */
+export type ItraceErrorCode =
+  /** An option is malformed, or options contradict each other. */
+  | "USAGE"
+  /** The input does not exist or cannot be read. */
+  | "READ_FAILED"
+  /** The input is not in the expected format. */
+  | "NOT_PERF_DATA"
+  /** The input is damaged so that nothing can be recovered. */
+  | "CORRUPT"
+  /** The input, or the system, needs something that itrace does not do. */
+  | "UNSUPPORTED"
+  /** The input exceeds one of the documented limits. */
+  | "LIMIT"
+  | "WRITE_FAILED"
+  | "WORKER_FAILED"
+  | "ABORTED"
+  /** The recording was used after `close()`. */
+  | "CLOSED";
+
+const DAMAGE_CODES: readonly ItraceErrorCode[] = ["READ_FAILED", "CORRUPT", "UNSUPPORTED", "LIMIT"];
+
+export class ItraceError extends Error {
+  override readonly name = "ItraceError";
+
+  constructor(
+    readonly code: ItraceErrorCode,
+    message: string,
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+}
+
+/** A system error's text without Node's code prefix and system call: "no such file or directory". */
+export function reasonOf(error: unknown): string {
+  const message = error instanceof Error ? error.message : String(error);
+  return /^E[A-Z]+: ([^,]+)/.exec(message)?.[1] ?? message;
+}
+
+export function readFailure(name: string, cause: unknown): ItraceError {
+  return new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
+}
+
+/** Runs `action`, and reports whatever it throws as a failure to read `name`. */
+export function reading<T>(name: string, action: () => T): T {
+  try {
+    return action();
+  } catch (cause) {
+    throw readFailure(name, cause);
+  }
+}
+
+/** Such as `EPIPE`, also where it is the cause of one of our errors. */
+export function systemCodeOf(error: unknown): string | undefined {
+  if (error instanceof ItraceError) return systemCodeOf(error.cause);
+  return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
+}
+
+/** For what a run can do without, such as debug information: a bad piece costs some names, and not the run. */
+export function unlessDamaged<T>(read: () => T | undefined): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof ItraceError && DAMAGE_CODES.includes(error.code)) return undefined;
+    throw error;
+  }
+}

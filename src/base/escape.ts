@@ -1,0 +1,15 @@
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are what must not reach a terminal
+const CONTROL = /[\u0000-\u001f\u007f-\u009f]/g;
+
+/** Makes text from a recording safe to print: it can neither start a line nor send a terminal commands. */
+export function escapeText(text: string): string {
+  return text.replace(CONTROL, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** JSON leaves these as they are, but a terminal acts on some and a reader of lines splits at others. */
+const UNSAFE = /[\u007f-\u009f\u2028\u2029]/g;
+
+/** The same JSON, safe to print. */
+export function escapeJson(json: string): string {
+  return json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}

@@ -1,0 +1,63 @@
+// What goes on around the run of every command that reads a recording.
+
+import type { Destination } from "../base/files/destination.js";
+import { openRecording } from "../library/open.js";
+import type { RunOptions } from "../library/options.js";
+import type { Recording } from "../library/recording.js";
+import type { Summary } from "../library/summary.js";
+import { destinationOf, type InputFlags, inputOf, reportDamage, STDOUT } from "./flags/input.js";
+import { say } from "./report/messages.js";
+import { ProgressLine } from "./report/progress.js";
+
+export interface RecordingFlags extends InputFlags {
+  time?: string;
+  cpu?: number[];
+  pid?: number[];
+  tid?: number[];
+  shard?: { index: number; count: number };
+  jobs?: number;
+  quiet?: boolean;
+}
+
+const SIGNAL_STATUSES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+/** Opens the recording that the flags name, runs `action` on it, and reports on standard error. */
+export async function withRecording(
+  file: string | undefined,
+  flags: RecordingFlags,
+  action: (recording: Recording, destination: Destination, options: RunOptions) => Promise<Summary>,
+): Promise<void> {
+  const { path, input, options: openOptions } = inputOf(file, flags);
+  const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
+  const destination = destinationOf(flags);
+  const recording = await openRecording(input, openOptions);
+  const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
+  if (destination !== STDOUT) exitOnSignals(progress);
+  try {
+    if (!quiet) for (const notice of recording.notices) say(notice);
+    const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
+    const summary = await action(recording, destination, options).finally(() => progress?.erase());
+    if (!quiet) report(summary);
+  } finally {
+    // Also after a failure, of which the damage may be the cause.
+    reportDamage(path, recording.damage);
+    await recording.close();
+  }
+}
+
+/** An orderly exit removes the unfinished output. Without one to remove, the default, sudden death is the prompter. */
+export function exitOnSignals(progress?: ProgressLine): void {
+  for (const [signal, status] of Object.entries(SIGNAL_STATUSES)) {
+    process.once(signal, () => {
+      progress?.erase();
+      process.exit(status);
+    });
+  }
+}
+
+function report({ errors, missing }: Summary): void {
+  const total = errors.reduce((sum, error) => sum + error.count, 0);
+  const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);
+  if (total > 0) say(`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`);
+  for (const { message } of missing) say(message);
+}

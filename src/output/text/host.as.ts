@@ -1,5 +1,0 @@
-// AssemblyScript. What lines.as.ts asks of JavaScript. `PlaceHost` in plain-lines.ts says what each does.
-
-export declare function leadOf(event: i32, flags: i32): i32;
-export declare function describe(site: i32, stretch: i32): bool;
-export declare function makeRoom(): void;

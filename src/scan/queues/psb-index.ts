@@ -1,0 +1,85 @@
+import { MAX_TSC_SLIP, ticksOfTsc } from "../../../decoder/packets/clock.js";
+import { SyncPointFinder } from "../../../decoder/packets/psb.js";
+import type { ByteSource } from "../../base/byte-source.js";
+import { type Queue, QueueSource } from "./queue.js";
+
+export interface TimedPsb {
+  readonly position: number;
+  readonly ticks: number;
+}
+
+/** About the distance between PSBs: below it, halving finds nothing new. */
+const SHORTEST_HALVING = 16 * 1024;
+const MAX_REMEMBERED_PROBES = 4096;
+
+/** Finds places in a queue by probing for PSBs, so that no pass over the trace is needed. */
+export class PsbIndex {
+  readonly source: QueueSource;
+  private readonly probes = new Map<number, TimedPsb | undefined>();
+
+  constructor(
+    file: ByteSource,
+    readonly queue: Queue,
+    private readonly originHigh: number,
+    private readonly finder: SyncPointFinder,
+  ) {
+    this.source = new QueueSource(file, queue);
+  }
+
+  static forAll(file: ByteSource, queues: readonly Queue[], originHigh: number): PsbIndex[] {
+    const finder = new SyncPointFinder();
+    return queues.map((queue) => new PsbIndex(file, queue, originHigh, finder));
+  }
+
+  nextPsb(from: number): number | undefined {
+    return this.finder.next(this.source, from, this.source.size)?.position;
+  }
+
+  nextTimedPsb(from: number, limit: number): TimedPsb | undefined {
+    const { finder, source } = this;
+    for (let psb = finder.next(source, from, limit); psb; psb = finder.next(source, psb.position + 1, limit)) {
+      if (psb.tsc) return { position: psb.position, ticks: ticksOfTsc(psb.tsc.low, psb.tsc.high, this.originHigh) };
+    }
+    return undefined;
+  }
+
+  /** No row is earlier. Two probes are asked, so that one damaged time stamp cannot hide the whole queue. */
+  beginning(): number {
+    const { size } = this.source;
+    const probes = [this.nextTimedPsb(0, size), this.nextTimedPsb(Math.floor(size / 2), size)];
+    return Math.min(...probes.map((psb) => psb?.ticks ?? Number.POSITIVE_INFINITY));
+  }
+
+  /**
+   * Where decoding must start in order to know the time exactly by `ticks`: the last PSB that is safely earlier, or
+   * else 0. A binary search never gives an earlier place for a later time, even if damage has put the times out of
+   * order.
+   */
+  positionFor(ticks: number): number {
+    if (!Number.isFinite(ticks)) return Math.max(ticks, 0);
+    const latest = ticks - MAX_TSC_SLIP - 1;
+    let best = 0;
+    for (let low = 0, high = this.source.size; low < high; ) {
+      const middle = high - low < SHORTEST_HALVING ? low : Math.floor((low + high) / 2);
+      const psb = this.probe(middle, high);
+      if (psb && psb.ticks <= latest) {
+        best = psb.position;
+        low = best + 1;
+      } else high = middle;
+    }
+    return best;
+  }
+
+  /** The first tick for which `positionFor` gives this PSB. */
+  static firstTickServedBy(psb: TimedPsb): number {
+    return psb.ticks + MAX_TSC_SLIP + 1;
+  }
+
+  /** Every search takes the same first steps, and reaches a given place with the same limit. */
+  private probe(from: number, limit: number): TimedPsb | undefined {
+    const { probes } = this;
+    if (probes.size === MAX_REMEMBERED_PROBES) probes.clear();
+    if (!probes.has(from)) probes.set(from, this.nextTimedPsb(from, limit));
+    return probes.get(from);
+  }
+}

@@ -1,0 +1,132 @@
+import { Arena } from "../../decoder/memory/arena.js";
+import { abortError, throwIfAborted } from "../base/abort.js";
+import type { ImageProblem } from "../machine/images/image.js";
+import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import type { TracepointEmitter } from "./call-tracepoints/emitter.js";
+import type { Job, Window, WindowReport } from "./job.js";
+import { FINE } from "./window/context.js";
+import { WindowRunner } from "./window/runner.js";
+import { WorkerPool } from "./workers/pool.js";
+
+/** What went wrong in a run that finished. */
+export interface Diagnostics {
+  readonly errorCounts: Map<number, number>;
+  readonly problems: Map<string, ImageProblem>;
+}
+
+export interface Execution {
+  readonly job: Job;
+  readonly windows: readonly Window[];
+  /** Makes trace events from the calls. It may call a user's functions, so it needs `workerCount` to be 0. */
+  readonly emitter: TracepointEmitter | undefined;
+  /** 0 runs the job in this thread. */
+  readonly workerCount: number;
+  /** Filled in as the windows are done. */
+  readonly diagnostics: Diagnostics;
+  readonly signal: AbortSignal;
+  readonly onProgress: ((progress: { doneBytes: number; totalBytes: number }) => void) | undefined;
+}
+
+interface WindowSource {
+  read(window: number): AsyncGenerator<Chunk, WindowReport>;
+  fail(error: unknown): void;
+  close(): Promise<void>;
+}
+
+/** Seconds for which work may keep the event loop, and with it signals and timers, waiting. */
+const MAX_BUSY_SECONDS = 0.05;
+/**
+ * Within one thread a chunk is handed over early, so that the same few pages serve and stay in the processor's cache.
+ */
+const ENOUGH_BYTES = 64 * 1024;
+
+/** Yields a job's output in order. Each chunk is valid until the next is asked for. */
+export async function* execute({
+  job,
+  windows,
+  emitter,
+  workerCount,
+  diagnostics,
+  signal,
+  onProgress,
+}: Execution): AsyncGenerator<Chunk> {
+  throwIfAborted(signal);
+  const source: WindowSource =
+    workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows, emitter);
+  // Closing here too stops the workers of an iterator that nobody will resume.
+  const abort = (): void => {
+    source.fail(abortError(signal));
+    source.close().catch(() => undefined);
+  };
+  signal.addEventListener("abort", abort);
+  const totalBytes = windows.reduce((sum, window) => sum + window.bytes, 0);
+  let doneBytes = 0;
+  try {
+    for (const [index, window] of windows.entries()) {
+      throwIfAborted(signal);
+      addReport(diagnostics, yield* source.read(index));
+      doneBytes += window.bytes;
+      onProgress?.({ doneBytes, totalBytes });
+    }
+  } finally {
+    signal.removeEventListener("abort", abort);
+    await source.close();
+  }
+}
+
+function addReport({ errorCounts, problems }: Diagnostics, report: WindowReport): void {
+  for (const [code, count] of report.errorCounts) errorCounts.set(code, (errorCounts.get(code) ?? 0) + count);
+  for (const problem of report.problems) problems.set(`${problem.path}:${problem.buildId}`, problem);
+}
+
+class OwnThread implements WindowSource, ChunkSupply {
+  readonly arena = new Arena();
+  private readonly out = new ChunkWriter(this);
+  private readonly runner: WindowRunner;
+  private readonly ready: Chunk[] = [];
+  private readonly spare: Uint8Array[] = [];
+  private failure: unknown;
+  private yieldAt = process.uptime() + MAX_BUSY_SECONDS;
+
+  constructor(
+    job: Job,
+    private readonly windows: readonly Window[],
+    emitter: TracepointEmitter | undefined,
+  ) {
+    this.runner = new WindowRunner(job, this.out, FINE, emitter);
+  }
+
+  async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
+    const steps = this.runner.run(this.windows[window]);
+    for (;;) {
+      const step = steps.next();
+      if (this.out.at >= ENOUGH_BYTES) this.out.flush();
+      for (const chunk of this.ready.splice(0)) {
+        yield chunk;
+        this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
+      }
+      if (process.uptime() > this.yieldAt) {
+        await new Promise(setImmediate);
+        this.yieldAt = process.uptime() + MAX_BUSY_SECONDS;
+      }
+      if (this.failure) throw this.failure;
+      if (step.done) return step.value;
+    }
+  }
+
+  take(): Uint8Array {
+    return this.spare.pop() ?? this.arena.allocateLasting(CHUNK_BYTES);
+  }
+
+  send(bytes: Uint8Array, notes: unknown[]): void {
+    this.ready.push({ bytes, notes });
+  }
+
+  fail(error: unknown): void {
+    this.failure ??= error;
+  }
+
+  async close(): Promise<void> {
+    this.runner.close();
+  }
+}

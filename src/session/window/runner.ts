@@ -1,0 +1,150 @@
+import { SampleBatch } from "../../../synth/samples/sample-batch.js";
+import { countsInstructions } from "../../../synth/synthesizer.js";
+import type { Changes } from "../../../synth/window-state.js";
+import type { ChunkWriter } from "../../output/chunk-writer.js";
+import type { Encoder } from "../../output/encoder.js";
+import { createEncoder } from "../../output/formats.js";
+import { EarlierLines } from "../../output/text/earlier-lines.js";
+import type { TracepointEmitter } from "../call-tracepoints/emitter.js";
+import type { Job, Window, WindowReport } from "../job.js";
+import type { CodeCache, PassMemory } from "./code-cache.js";
+import { type BatchSizes, WorkerContext } from "./context.js";
+import { Pass } from "./pass.js";
+
+/** How workers hand the window state on from window to window. */
+export interface StateHandoff {
+  /** Whether the windows before this one are done. */
+  readonly isReady: boolean;
+  /** Takes the window that this worker does next, if any is left. */
+  takeNext(): Window | undefined;
+  /** Blocks until the windows before this one are done, and returns their changes that this worker has not seen. */
+  receive(): Iterable<Changes>;
+  publish(changes: Changes): void;
+}
+
+/** A window that is decoded, and waits for the state of those before it. */
+interface Decoded {
+  readonly pass: Pass;
+  readonly memory: PassMemory;
+}
+
+/** Enough for an ordinary window. The rest of a larger one is decoded once the state has come. */
+const ROWS_AHEAD = 1 << 19;
+/** Each decoder keeps the room that its rows once needed, so a second set of many would cost too much memory. */
+const MAX_QUEUES_AHEAD = 8;
+const MAX_HELD_BATCHES = 96;
+
+/** Turns windows into output. The main thread has one, or else each worker. */
+export class WindowRunner {
+  private readonly worker: WorkerContext;
+  private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
+  /** It outlasts the encoder, which is replaced with the code cache. */
+  private readonly earlierLines = new EarlierLines();
+  /** The window that `StateHandoff.takeNext` gave. */
+  private ahead: Decoded | undefined;
+
+  constructor(
+    job: Job,
+    private readonly out: ChunkWriter,
+    sizes: BatchSizes,
+    emitter?: TracepointEmitter,
+  ) {
+    this.worker = new WorkerContext(job, out, sizes, emitter);
+  }
+
+  /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
+  *run(window: Window): Generator<void, WindowReport> {
+    const pass = yield* this.stream(window, this.worker.code.memories[0]);
+    this.worker.windowState.apply(pass.synthesizer.changes());
+    return this.finish(pass);
+  }
+
+  /**
+   * For a window whose predecessors other workers have. Only the synthesis has to wait for them: the decoding comes
+   * before the state is received, and the formatting after it is published. Samples that are too many to hold until
+   * then are made a second time.
+   */
+  runWithHandoff(window: Window, handoff: StateHandoff): WindowReport {
+    const { worker } = this;
+    const decoded = this.ahead ?? this.decode(window, worker.code.memories[0]);
+    let { pass } = decoded;
+    // Windows differ in their cost, so a worker that would have to wait decodes its next instead.
+    const hasRoom = !worker.isCrowded && pass.decoders.length <= MAX_QUEUES_AHEAD;
+    const next = hasRoom && !handoff.isReady ? handoff.takeNext() : undefined;
+    const [first, second] = worker.code.memories;
+    this.ahead = next && this.decode(next, decoded.memory === first ? second : first);
+    for (const changes of handoff.receive()) worker.windowState.apply(changes);
+    const held = this.hold(pass, this.samplesAhead ? MAX_HELD_BATCHES : 0);
+    const changes = pass.synthesizer.changes();
+    handoff.publish(changes);
+    if (held) for (const batch of held) this.encoder.encode(batch, this.out);
+    else pass = runToEnd(this.stream(window, decoded.memory));
+    worker.windowState.apply(changes);
+    return this.finish(pass);
+  }
+
+  close(): void {
+    this.worker.close();
+    this.worker.log?.close();
+  }
+
+  private get samplesAhead(): boolean {
+    return !countsInstructions(this.worker.job.options);
+  }
+
+  private decode(window: Window, memory: PassMemory): Decoded {
+    const options = { rowsAhead: ROWS_AHEAD, samplesInstructions: this.samplesAhead, memory };
+    return { pass: new Pass(this.worker, window, options), memory };
+  }
+
+  private *stream(window: Window, memory: PassMemory): Generator<void, Pass> {
+    const pass = new Pass(this.worker, window, { rowsAhead: 0, samplesInstructions: true, memory });
+    const [batch] = this.worker.code.batches;
+    for (let hasMore = true; hasMore; ) {
+      hasMore = pass.fill(batch);
+      this.encoder.encode(batch, this.out);
+      yield;
+    }
+    return pass;
+  }
+
+  /** Runs the pass to its end. Returns its batches, unless there are more than `limit`. */
+  private hold(pass: Pass, limit: number): SampleBatch[] | undefined {
+    const { batches, blocks } = this.worker.code;
+    for (let count = 0; count < limit; count++) {
+      batches[count] ??= new SampleBatch(blocks.arena);
+      if (!pass.fill(batches[count])) return batches.slice(0, count + 1);
+    }
+    pass.synthesizer.mute();
+    while (pass.fill(batches[0]));
+    return undefined;
+  }
+
+  private finish(pass: Pass): WindowReport {
+    this.encoder.endWindow(this.out);
+    this.out.flush();
+    if (!this.ahead) this.worker.tidy();
+    return { errorCounts: pass.synthesizer.errorCounts, problems: this.worker.machine.files.problems.splice(0) };
+  }
+
+  private get encoder(): Encoder {
+    const { job, code, origin } = this.worker;
+    if (this.encoding?.code !== code) {
+      const { sites, blocks, functionTable } = code;
+      const encoder = createEncoder(job.output, {
+        events: job.events,
+        sites,
+        blocks,
+        functionTable,
+        origin,
+        earlierLines: this.earlierLines,
+      });
+      this.encoding = { code, encoder };
+    }
+    return this.encoding.encoder;
+  }
+}
+
+export function runToEnd<T>(steps: Generator<void, T>): T {
+  for (let step = steps.next(); ; step = steps.next()) if (step.done) return step.value;
+}

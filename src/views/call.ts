@@ -1,0 +1,86 @@
+import { CallAssembler } from "../../synth/calls/assembler.js";
+import { CallFlag } from "../../synth/calls/call-event-kinds.js";
+import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-events.js";
+import { NO_FUNCTION, type OpenCall } from "../../synth/calls/open-call.js";
+import { faultOf } from "../../synth/samples/trace-errors.js";
+
+/** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
+export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";
+
+/** By `Ending`. */
+export const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound", "gap", "open"];
+
+/** One call. Times are in nanoseconds; without time stamps, they count the thread's instructions. */
+export interface Call {
+  readonly thread: Readonly<CallingThread>;
+  /** Where it began, or -1. */
+  readonly cpu: number;
+  readonly function: CalledFunction;
+  /** Undefined if the trace has not shown the caller by the time that the call ends. */
+  readonly caller: CalledFunction | undefined;
+  /** How many callers are known when it ends. */
+  readonly depth: number;
+  readonly start: bigint;
+  readonly end: bigint;
+  readonly duration: number;
+  /** The traced time outside its callees. */
+  readonly self: number;
+  /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
+  readonly untraced: number;
+  /** With those of its callees. 0 if the trace does not count them. */
+  readonly instructions: number;
+  readonly ending: CallEnding;
+  /** Its entry was not seen: it began no later than `start`. */
+  readonly inferred: boolean;
+  /** It is a guess, or was open across a gap, and no return has confirmed it. */
+  readonly unconfirmed: boolean;
+}
+
+/** What the numbers in an `OpenCall` stand for. */
+export type CallTables = Pick<CallSource, "threads" | "functions" | "origin" | "hasTime">;
+
+type Fate = Pick<Call, "ending" | "inferred" | "unconfirmed">;
+
+/** The calls of a source, in the order in which they end. */
+export async function* callsOf(source: CallSource): AsyncGenerator<Call, void> {
+  const calls: Call[] = [];
+  const assembler = new CallAssembler({ close: (call) => calls.push(callOf(call, source)) });
+  for await (const _ of assembler.read(source)) yield* calls.splice(0);
+}
+
+export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: CallTables): Call {
+  const base = hasTime ? origin : 0n;
+  return {
+    thread: threads[call.stack.thread],
+    cpu: call.cpu,
+    function: functions[call.functionId],
+    caller: call.callerId === NO_FUNCTION ? undefined : functions[call.callerId],
+    depth: call.depth,
+    start: base + BigInt(call.start),
+    end: base + BigInt(call.end),
+    duration: call.total,
+    self: call.self,
+    untraced: call.untraced,
+    instructions: call.instructions,
+    ...fateOf(call),
+  };
+}
+
+/** How a call differs from one that was seen to start and to return. */
+export function remarksOn({ ending, inferred, unconfirmed }: Fate): string[] {
+  const how = { returned: "", "tail-call": "tail call", unwound: "unwound", gap: "ended in a gap", open: "still open" };
+  return [inferred ? "entry not seen" : "", how[ending], unconfirmed ? "unconfirmed" : ""].filter(Boolean);
+}
+
+export function fateOf({ ending, callFlags }: Pick<OpenCall, "ending" | "callFlags">): Fate {
+  return {
+    ending: ENDINGS[ending],
+    inferred: (callFlags & CallFlag.Inferred) !== 0,
+    unconfirmed: (callFlags & CallFlag.Unconfirmed) !== 0,
+  };
+}
+
+/** Names a `CallEvent.Gap` by its code. */
+export function gapText(code: number): string {
+  return code === 0 ? "gap in the trace" : `trace error ${code}: ${faultOf(code).message}`;
+}

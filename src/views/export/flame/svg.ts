@@ -1,0 +1,71 @@
+import type { Sink } from "../../../base/files/destination.js";
+import type { CallPass } from "../../view.js";
+import type { Weight } from "../stack-weights.js";
+import { type FlameFrame, type Flames, flamesOf, writeTexts } from "./frames.js";
+import { FOOTER, HEADER, MIN_SHARE, ROW, SCRIPT, STYLE } from "./svg-page.js";
+
+/** Browsers slow down beyond this. The narrowest frames are left out, and stay part of their callers. */
+const MAX_FRAMES = 100_000;
+const TITLES = { time: "traced time", instructions: "instructions", untraced: "untraced time", calls: "calls" };
+const NOT_XML_TEXT = /[<>&\ufffe\uffff]/g;
+const ENTITIES: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };
+
+/** A flame graph that needs no other file. It is a plain picture where scripts do not run. */
+export async function writeFlameGraph(pass: CallPass, weight: Weight, sink: Sink): Promise<void> {
+  await writeTexts(sink, partsOf(widestFramesOf(await flamesOf(pass, weight)), weight));
+}
+
+/** With one frame for everything beneath them. */
+function widestFramesOf(flames: Flames): FlameFrame[] {
+  const bar = flames.totals.toSorted().at(-MAX_FRAMES) ?? 0;
+  let roomAtBar = MAX_FRAMES - flames.totals.filter((total) => total > bar).length;
+  const kept = [{ name: "all", depth: 0, offset: 0, total: flames.total, self: 0 }];
+  for (const frame of flames.frames()) {
+    if (frame.total > bar || (frame.total === bar && roomAtBar-- > 0)) kept.push({ ...frame, depth: frame.depth + 1 });
+  }
+  return kept;
+}
+
+function* partsOf(frames: readonly FlameFrame[], weight: Weight): Generator<string> {
+  const whole = frames[0].total || 1;
+  const deepest = frames.reduce(
+    (most, { depth, total }) => (total / whole >= MIN_SHARE ? Math.max(most, depth) : most),
+    0,
+  );
+  const base = HEADER + ROW * (deepest + 1);
+  yield `<?xml version="1.0" encoding="UTF-8"?>
+<svg xmlns="http://www.w3.org/2000/svg" width="100%" height="${base + FOOTER}">
+<style>${STYLE}</style>
+<rect width="100%" height="100%" fill="#fdfcf8"/>
+<text x="50%" y="21" text-anchor="middle" style="font-size: 16px">Flame graph by ${TITLES[weight]}</text>
+<text id="reset" class="button" x="1%" y="21" display="none">Reset zoom</text>
+<text id="search" class="button" x="99%" y="21" text-anchor="end">Search</text>
+<g id="plot" transform="translate(0 ${base})">
+<text id="details" x="1%" y="18"></text>
+<text id="matched" x="99%" y="18" text-anchor="end"></text>
+<svg id="frames" x="1%" width="98%" overflow="visible">
+`;
+  for (const frame of frames) yield frameElement(frame, whole, weight);
+  yield `</svg>\n</g>\n<script><![CDATA[${SCRIPT}]]></script>\n</svg>\n`;
+}
+
+/** An inner `svg` clips its label, however far it is zoomed. */
+function frameElement({ name, depth, offset, total }: FlameFrame, whole: number, weight: Weight): string {
+  const percent = (amount: number, digits: number): string => `${((100 * amount) / whole).toFixed(digits)}%`;
+  const label = name.replace(NOT_XML_TEXT, (character) => ENTITIES[character] ?? "\ufffd");
+  const amount = weight === "time" || weight === "untraced" ? `${(total / 1000).toFixed(3)} us` : `${total} ${weight}`;
+  const place =
+    total / whole >= MIN_SHARE ? `x="${percent(offset, 4)}" width="${percent(total, 4)}"` : 'display="none"';
+  return (
+    `<svg ${place} y="${-ROW * (depth + 1)}" height="${ROW}" data-box="${offset} ${total} ${depth}">` +
+    `<title>${label} (${amount}, ${percent(total, 2)})</title>` +
+    `<rect width="100%" height="${ROW - 1}" fill="${depth < 2 ? "#d9d4c7" : colourOf(name)}"/><text x="4" y="12">${label}</text></svg>\n`
+  );
+}
+
+/** A function has the same warm colour everywhere. */
+function colourOf(name: string): string {
+  let hash = 0;
+  for (let at = 0; at < name.length; at++) hash = Math.imul(hash ^ name.charCodeAt(at), 0x9e3779b1) >>> 0;
+  return `hsl(${8 + ((hash >>> 20) % 44)},90%,${60 + ((hash >>> 10) % 12)}%)`;
+}

@@ -1,0 +1,51 @@
+// The stream from which calls, and so all views, are made. A stack engine or a kernel tracer produces it.
+
+/**
+ * Call events as columns, valid until the next batch is asked for. Each thread's are in order, and its times never
+ * fall.
+ */
+export interface CallEvents {
+  readonly length: number;
+  readonly kind: Uint8Array;
+  readonly detail: Uint8Array;
+  /** An index into `CallSource.threads`. */
+  readonly thread: Int32Array;
+  /** For `Enter` and `Exit`, an index into `CallSource.functions`. */
+  readonly operand: Int32Array;
+  /** -1 if unknown. */
+  readonly cpu: Int32Array;
+  /** Nanoseconds since `CallSource.origin`. Without time stamps, the same as `instructions`. */
+  readonly time: Float64Array;
+  /** How many instructions the thread has run so far, or 0 if that is not known. */
+  readonly instructions: Float64Array;
+  /** What a kernel tracer says of each `Exit`. */
+  readonly reported?: {
+    /** More exact than the difference of two times. NaN if it was not measured. */
+    readonly duration: Float64Array;
+    /** The calling function, from a tracer that sees no stack; else -1. */
+    readonly caller: Int32Array;
+  };
+}
+
+export interface CalledFunction {
+  readonly name: string;
+  readonly file: string;
+}
+
+export interface CallingThread {
+  readonly pid: number;
+  readonly tid: number;
+  /** The latest name. */
+  comm: string;
+}
+
+/** One pass over some calls. The tables grow as the batches come, and always cover the latest. */
+export interface CallSource extends AsyncIterable<CallEvents> {
+  readonly hasTime: boolean;
+  readonly hasInstructions: boolean;
+  readonly origin: bigint;
+  readonly functions: readonly CalledFunction[];
+  readonly threads: readonly CallingThread[];
+  /** The files that are being read, which no output may replace: descriptors, or ways to list paths. */
+  readonly inputs?: readonly (number | (() => Iterable<string>))[];
+}

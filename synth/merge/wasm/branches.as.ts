@@ -1,0 +1,109 @@
+// AssemblyScript. Merges the branch rows of all queues into samples, mostly four at a time, which JavaScript cannot.
+
+import { RowColumn } from "../../../decoder/flow/row-layout";
+import { Column } from "../../samples/batch-layout";
+import { ENTRY_BYTES, rankIn, sinkFirst, spanEnd } from "./heap.as";
+import { Group, MergeF64, MergeI32, QueueCursor } from "./registers";
+
+function word(block: usize, index: i32): i32 {
+  return load<i32>(block + 8 * MergeF64.Count + 4 * index);
+}
+
+/** As `Timebase.nanoseconds`. */
+function nanoseconds(block: usize, ticks: f64): f64 {
+  if (word(block, MergeI32.IsTimed) === 0) return -Infinity;
+  const multiplier = load<f64>(block, 8 * MergeF64.Multiplier);
+  const split = load<f64>(block, 8 * MergeF64.Split);
+  const perUnit = load<f64>(block, 8 * MergeF64.PerUnit);
+  const perSplit = load<f64>(block, 8 * MergeF64.PerSplit);
+  const units = floor(ticks * perUnit);
+  const rest = ticks - units * load<f64>(block, 8 * MergeF64.Unit);
+  const upper = floor(rest * perSplit);
+  const scaled = upper * multiplier + floor((rest - upper * split) * multiplier * perSplit);
+  return load<f64>(block, 8 * MergeF64.Zero) + units * multiplier + floor(scaled * split * perUnit);
+}
+
+/**
+ * Copies the branches of one queue that have the time of its next row, or come before the tick `stop`. Returns the new
+ * length of the batch, which passes `full` by less than a group.
+ */
+function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, full: i32, wantedFlags: i32): i32 {
+  const rows = load<i32>(queue, 4 * QueueCursor.Address);
+  const capacity = load<i32>(queue, 4 * QueueCursor.Capacity);
+  const end = load<i32>(queue, 4 * QueueCursor.Length);
+  const mask = i32x4.splat(wantedFlags & load<i32>(queue, 4 * QueueCursor.Selection));
+  const context = v128.load32_splat(queue, 4 * QueueCursor.Context);
+  const branchesEvent = i32x4.splat(word(block, MergeI32.BranchesEvent));
+  const returnEvent = i32x4.splat(word(block, MergeI32.ReturnEvent));
+  let row = load<i32>(queue, 4 * QueueCursor.At);
+  let sample = length;
+  let ticks = load<f64>(rows + RowColumn.Time * capacity + 8 * row);
+  let time = inline.always(nanoseconds(block, ticks));
+  while (row < end) {
+    const kinds = load<i32>(rows + RowColumn.Kind * capacity + row);
+    if ((kinds & 0xff) | i32(sample >= full)) break;
+    const rowTicks = rows + RowColumn.Time * capacity + 8 * row;
+    if (load<f64>(rowTicks) !== ticks) {
+      ticks = load<f64>(rowTicks);
+      if (ticks >= stop) break;
+      time = inline.always(nanoseconds(block, ticks));
+    }
+    // A whole group is always written, into the batch's spare room if need be, and then as much is kept as is right.
+    const flags = v128.load(rows + RowColumn.Flags * capacity + 4 * row);
+    const isReturn = i32x4.shr_s(i32x4.shl(flags, 31 - Group.ReturnBit), 31);
+    const words = batch + 4 * sample;
+    const doubles = batch + 8 * sample;
+    v128.store(words, v128.bitselect(returnEvent, branchesEvent, isReturn), Column.Event);
+    v128.store(words, context, Column.Context);
+    v128.store(words, flags, Column.Flags);
+    v128.store(words, v128.load(rows + RowColumn.From * capacity + 4 * row), Column.Source);
+    v128.store(words, v128.load(rows + RowColumn.To * capacity + 4 * row), Column.Target);
+    v128.store(doubles, f64x2.splat(time), Column.Time);
+    v128.store(doubles, f64x2.splat(time), Column.Time + 16);
+    v128.store(doubles, f64x2.splat(1), Column.Period);
+    v128.store(doubles, f64x2.splat(1), Column.Period + 16);
+    // A bit for each row that is a wanted branch of the same time. Those at the start are kept.
+    const now = f64x2.splat(ticks);
+    const alike =
+      i64x2.bitmask(f64x2.eq(v128.load(rowTicks), now)) | (i64x2.bitmask(f64x2.eq(v128.load(rowTicks, 16), now)) << 2);
+    const wanted = i32x4.bitmask(i32x4.ne(v128.and(flags, mask), i32x4.splat(0)));
+    const kept = min(min(ctz(~(alike & wanted)), ctz(kinds) >> 3), end - row);
+    sample += kept;
+    row += max(kept, 1);
+  }
+  store<i32>(queue, row, 4 * QueueCursor.At);
+  return sample;
+}
+
+/**
+ * Adds a sample for each branch with a flag of `mask`, in the order of a `QueueHeap`, and returns the new length of the
+ * batch. It stops at the tick `limit`, at a row that is no branch, and where a queue's rows end or the batch is full.
+ */
+export function mergeBranches(
+  block: usize,
+  heap: i32,
+  size: i32,
+  cursors: i32,
+  limit: f64,
+  batch: i32,
+  length: i32,
+  full: i32,
+  mask: i32,
+): i32 {
+  const end = heap + ENTRY_BYTES * size;
+  let samples = length;
+  while (load<f64>(heap) < limit) {
+    const queue = cursors + 4 * QueueCursor.Words * inline.always(rankIn(heap));
+    const first = load<i32>(queue, 4 * QueueCursor.At);
+    const ownStop = inline.always(spanEnd(heap, end));
+    samples = inline.always(
+      copySpan(block, queue, select(ownStop, limit, ownStop < limit), batch, samples, full, mask),
+    );
+    const row = load<i32>(queue, 4 * QueueCursor.At);
+    if (row === first || row === load<i32>(queue, 4 * QueueCursor.Length)) break;
+    const times =
+      load<i32>(queue, 4 * QueueCursor.Address) + RowColumn.Time * load<i32>(queue, 4 * QueueCursor.Capacity);
+    inline.always(sinkFirst(heap, end, load<f64>(times + 8 * row)));
+  }
+  return samples;
+}

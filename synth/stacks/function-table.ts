@@ -1,0 +1,206 @@
+import type { CodeRegion, OffsetRange } from "../../decoder/code/address-space.js";
+import { NO_SITE, type Site, type SiteTable } from "../../decoder/code/sites.js";
+import type { CalledFunction } from "../calls/call-events.js";
+import { MAX_ROUTINE_BYTES, TARGET_BYTES, traitsOfRoutine, traitsOfTarget, upToFirstExit } from "./idioms.js";
+import { Fact, Place, Trait } from "./layout.js";
+
+/** A function as plain data, which means the same in every worker. */
+export interface PortableFunction extends CalledFunction {
+  /** Tells apart the functions of a file that share a name. */
+  readonly entry: number;
+}
+
+/** A contiguous range of a function. Its bounds count from the site that was asked about. */
+export interface FunctionRange {
+  readonly owner: PortableFunction;
+  readonly start: number;
+  readonly end: number;
+  readonly isNamed: boolean;
+  readonly isStub: boolean;
+  /** Split off from its function, like a `.cold` part. */
+  readonly isPart: boolean;
+  /** The sites around that one for which the source gives the same range, where it can tell. */
+  readonly same?: OffsetRange;
+}
+
+/** What the binaries say about the code at a site. */
+export interface FunctionSource {
+  rangeAt(site: Site): FunctionRange | undefined;
+  /** Names code that no known function holds. */
+  functionStartingAt(site: Site): PortableFunction;
+  /** How far from `site` an exception lands, if it passes through the instruction that ends `after` bytes past it. */
+  distanceToLandingPad(site: Site, after: number): number | undefined;
+}
+
+/** An index into `FunctionTable.functions`. */
+export type FunctionId = number;
+
+/** Stands for code outside all known function bounds. */
+export const UNBOUNDED: FunctionId = 0;
+
+/** A `FunctionId` above its `Trait`s. It is never 0. */
+export type Callee = number;
+
+/** A range, with all its bounds as offsets in its region. */
+interface KnownRange extends OffsetRange {
+  readonly range: FunctionRange;
+  readonly start: number;
+  readonly id: FunctionId;
+}
+
+/** Known ranges are listed under each page of this size in which they were asked for. */
+const PAGE_SIZE = 1024;
+
+/** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
+export class FunctionTable {
+  readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
+  private readonly ids = new Map<string, FunctionId>();
+  private readonly ranges = new Map<CodeRegion | undefined, Map<number, KnownRange[]>>();
+  private words: Int32Array = new Int32Array(0);
+  private readonly landingPads = new Map<number, Site>();
+  private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
+
+  constructor(
+    readonly sites: SiteTable,
+    private readonly source: FunctionSource,
+  ) {}
+
+  /** Where in the arena the `Fact`s of every site so far lie. */
+  get address(): number {
+    return this.table().byteOffset;
+  }
+
+  /** Lets the fast path match returns to this site. */
+  noteAddress(site: Site): void {
+    const words = this.table();
+    words[site * Fact.Count + Fact.Low] = this.sites.low[site];
+    words[site * Fact.Count + Fact.High] = this.sites.high[site];
+  }
+
+  /** Lets the fast path follow the call at this site. */
+  noteCall(site: Site, size: number): void {
+    this.noteAddress(site);
+    this.words[site * Fact.Count + Fact.Place] |= size << Place.CallSizeShift;
+  }
+
+  /** Lets the fast path follow the direct jump at this site into the middle of another function. */
+  noteDirectJump(site: Site): void {
+    const place = this.placeOf(site);
+    this.words[site * Fact.Count + Fact.Place] = place | Place.DirectJump;
+  }
+
+  idOf(portable: PortableFunction): FunctionId {
+    const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
+    let id = this.ids.get(key);
+    if (id === undefined) {
+      id = this.functions.push(portable) - 1;
+      this.ids.set(key, id);
+    }
+    return id;
+  }
+
+  functionAt(site: Site): FunctionId {
+    return this.placeOf(site) >> Place.Bits;
+  }
+
+  isEntry(site: Site): boolean {
+    return (this.placeOf(site) & Place.Entry) !== 0;
+  }
+
+  isPart(site: Site): boolean {
+    return (this.placeOf(site) & Place.Part) !== 0;
+  }
+
+  /** Whether a jump can matter to the stack. `to` is `NO_SITE` if it is not known. */
+  leavesFunction(from: Site, to: Site): boolean {
+    return to === NO_SITE || this.functionAt(from) !== this.functionAt(to);
+  }
+
+  /** The function that runs once control has come to `site`. */
+  calleeAt(site: Site): Callee {
+    const callee = this.table()[site * Fact.Count + Fact.Callee];
+    return callee !== 0 ? callee : this.learnCallee(site);
+  }
+
+  /** Where an exception lands in a frame that would go on at `site`. An interrupted frame has yet to run that. */
+  landingPadOf(site: Site, isInterrupted: boolean): Site {
+    const key = isInterrupted ? ~site : site;
+    let pad = this.landingPads.get(key);
+    if (pad === undefined) {
+      const distance = this.source.distanceToLandingPad(site, isInterrupted ? 1 : 0);
+      pad = distance === undefined ? NO_SITE : Math.max(this.sites.near(site, distance), NO_SITE);
+      this.landingPads.set(key, pad);
+    }
+    return pad;
+  }
+
+  private table(): Int32Array {
+    const { sites } = this;
+    if (this.words.length < sites.low.length * Fact.Count)
+      this.words = sites.registers.arena.grown(this.words, sites.low.length * Fact.Count);
+    return this.words;
+  }
+
+  private placeOf(site: Site): number {
+    const place = this.table()[site * Fact.Count + Fact.Place];
+    return place & Place.Known ? place : this.learnPlace(site);
+  }
+
+  /** Sites are met by the dozen in each function, and the source's answers are dear. */
+  private rangeAt(site: Site): KnownRange | undefined {
+    const region = this.sites.region(site);
+    const offset = this.sites.offset(site);
+    const page = Math.floor(offset / PAGE_SIZE);
+    const pages = this.ranges.get(region) ?? new Map<number, KnownRange[]>();
+    const listed = pages.get(page) ?? [];
+    for (let at = listed.length - 1; at >= 0; at--)
+      if (offset >= listed[at].from && offset < listed[at].to) return listed[at];
+    const range = this.source.rangeAt(site);
+    if (!range) return undefined;
+    const { from, to } = range.same ?? { from: 0, to: 0 };
+    const known = {
+      range,
+      start: offset + range.start,
+      id: this.idOf(range.owner),
+      from: offset + from,
+      to: offset + to,
+    };
+    if (range.same) this.ranges.set(region, pages.set(page, [...listed, known]));
+    return known;
+  }
+
+  private learnPlace(site: Site): number {
+    const known = this.rangeAt(site);
+    const kind = known?.range.isPart ? Place.Part : known?.start === this.sites.offset(site) ? Place.Entry : 0;
+    const at = site * Fact.Count + Fact.Place;
+    this.words[at] |= ((known?.id ?? UNBOUNDED) << Place.Bits) | kind | Place.Known;
+    return this.words[at];
+  }
+
+  private learnCallee(site: Site): Callee {
+    this.noteAddress(site);
+    const known = this.rangeAt(site);
+    const id = known?.id ?? this.idOf(this.source.functionStartingAt(site));
+    const start = known ? known.start - this.sites.offset(site) : 0;
+    const callee = (id << Trait.Bits) | this.traitsAt(site, known?.range, start);
+    this.words[site * Fact.Count + Fact.Callee] = callee;
+    return callee;
+  }
+
+  /** `start` is that of the range, counted from this site. */
+  private traitsAt(site: Site, range: FunctionRange | undefined, start: number): number {
+    const startsNamedFunction = range?.isNamed && start === 0;
+    const traits = traitsOfTarget(this.read(site, 0, TARGET_BYTES), !startsNamedFunction);
+    if (range?.isStub) return traits | Trait.Stub;
+    if (traits !== 0) return traits;
+    if (!range) return traitsOfRoutine(upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES)), undefined);
+    if (range.isPart || range.end - range.start > MAX_ROUTINE_BYTES) return 0;
+    return traitsOfRoutine(this.read(site, start, range.end - range.start), range.owner.name);
+  }
+
+  private read(site: Site, distance: number, length: number): Uint8Array {
+    const offset = this.sites.offset(site) + distance;
+    const count = offset < 0 ? 0 : this.sites.region(site)?.read(this.bytes.subarray(0, length), offset);
+    return this.bytes.subarray(0, count ?? 0);
+  }
+}

@@ -1,0 +1,56 @@
+/**
+ * What one window changed of the state, as plain data that can be sent to other workers. Undefined removes an entry.
+ */
+export type Changes = Map<string, unknown>;
+
+/** The state that passes from each window of a recording to the next: stacks, last branches and counts. */
+export class WindowState {
+  private readonly saved = new Map<string, unknown>();
+
+  get(key: string): unknown {
+    return this.saved.get(key);
+  }
+
+  apply(changes: Changes): void {
+    for (const [key, value] of changes) {
+      if (value === undefined) this.saved.delete(key);
+      else this.saved.set(key, value);
+    }
+  }
+}
+
+/** `Saved` is plain data without sites, which mean nothing to another worker. It is never changed. */
+export interface Codec<Live, Saved> {
+  restore(saved: Saved | undefined): Live;
+  save(live: Live): Saved;
+}
+
+/** One kind of window state, for one pass over a window. Only the entries that the pass touches cost anything. */
+export class StateSlot<Live, Saved> {
+  private readonly live = new Map<number, Live | undefined>();
+
+  constructor(
+    private readonly windowState: WindowState,
+    private readonly name: string,
+    private readonly codec: Codec<Live, Saved>,
+  ) {}
+
+  get(key: number): Live {
+    let live = this.live.get(key);
+    if (live === undefined) {
+      const saved = this.live.has(key) ? undefined : (this.windowState.get(`${this.name}${key}`) as Saved | undefined);
+      live = this.codec.restore(saved);
+      this.live.set(key, live);
+    }
+    return live;
+  }
+
+  /** Undefined forgets the entry. */
+  set(key: number, live: Live | undefined): void {
+    this.live.set(key, live);
+  }
+
+  saveTo(changes: Changes): void {
+    for (const [key, live] of this.live) changes.set(`${this.name}${key}`, live && this.codec.save(live));
+  }
+}

@@ -1,0 +1,87 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import fc from "fast-check";
+import { expect, test, vi } from "vitest";
+import { memorySource } from "../../../src/base/byte-source.js";
+import { RecordType } from "../../../src/perf-data/record.js";
+import { RecordCursor } from "../../../src/perf-data/record-cursor.js";
+import { Merge } from "../../../synth/merge/merge.js";
+import { generateRecording } from "../../bench/generate.js";
+import { fuzzRuns } from "../../support/fuzz.js";
+import { linesOf, textOf } from "../../support/itrace.js";
+import { scenarios } from "../../support/model/arbitraries.js";
+import { recordScenario } from "../../support/model/scenario.js";
+import { temporaryFolder } from "../../support/temporary-folder.js";
+
+const busy = generateRecording(temporaryFolder(), { bytes: 150_000, cpus: 11, threads: 30, switches: 600 });
+const realRunAhead = Merge.prototype.runAhead;
+const runAhead = vi.spyOn(Merge.prototype, "runAhead");
+
+test.each([{}, { tids: [1001, 1007] }, { cpus: [0, 3, 4] }])(
+  "many processors take turns by time, with and without WebAssembly: %o",
+  async (selection) => {
+    const options = { itrace: "cr", fields: "time,cpu,tid,ip,addr", nanoseconds: true, ...selection };
+    const text = await textOf(busy, options);
+    const times = linesOf(text).map((line) => Number(/(\d+\.\d+):/.exec(line)[1]));
+    expect(times.length).toBeGreaterThan(1000);
+    expect(times.findIndex((time, index) => time < times[index - 1])).toBe(-1);
+    vi.stubGlobal("WebAssembly", undefined);
+    expect((await textOf(busy, options).finally(() => vi.unstubAllGlobals())) === text).toBe(true);
+  },
+);
+
+async function expectSameChainsInTurns(recording, options) {
+  let ranAhead = false;
+  runAhead.mockImplementation(function (limit, follow) {
+    realRunAhead.call(this, limit, (span) => {
+      const first = span.at;
+      const goesOn = follow(span);
+      ranAhead ||= span.at > first;
+      return goesOn;
+    });
+  });
+  const ahead = await textOf(recording, options);
+  runAhead.mockImplementation(() => {});
+  expect(linesOf(ahead)).toEqual(linesOf(await textOf(recording, { ...options, jobs: 1 })));
+  return ranAhead;
+}
+
+test("stacks that run ahead of the other processors give the same chains", async () => {
+  expect(await expectSameChainsInTurns(busy, { itrace: "i200nsg" })).toBe(true);
+  await expectSameChainsInTurns(busy, { itrace: "i200nsg", jobs: 2, windowBytes: 20_000 });
+});
+
+/** The first thread of processor 0 seems to stay there, while it also runs on the others. */
+function withLostSwitches({ path, symfs }) {
+  const bytes = readFileSync(path);
+  const [start, size] = [40, 48].map((at) => Number(bytes.readBigUInt64LE(at)));
+  const cursor = new RecordCursor(memorySource(bytes), start, start + size);
+  for (let kept = 0; cursor.next(); ) {
+    const isLost =
+      cursor.type === RecordType.SwitchCpuWide && bytes.readInt32LE(cursor.position + cursor.size - 16) === 0;
+    if (isLost && ++kept > 2) bytes.writeUInt32LE(RecordType.Unthrottle, cursor.position);
+  }
+  writeFileSync(`${path}.lost`, bytes);
+  return { path: `${path}.lost`, symfs };
+}
+
+test.each(["i3000ig", "i2usg"])(
+  "%s is the same at any number of jobs for a thread on two processors",
+  async (itrace) => {
+    const few = generateRecording(temporaryFolder(), { bytes: 600_000, cpus: 3, threads: 4, switches: 400 });
+    const text = (recording, jobs) => textOf(recording, { itrace, jobs, windowBytes: 20_000 });
+    const lost = withLostSwitches(few);
+    runAhead.mockReset();
+    const alone = await text(lost, 1);
+    expect(alone === (await text(few, 1))).toBe(false);
+    expect(alone === (await text(lost, 3))).toBe(true);
+  },
+);
+
+test("also with forks, signals, exceptions and gaps", async () => {
+  const machine = { cpus: 4, perThread: false };
+  const hard = scenarios({ hardStacks: true, gaps: true, instructions: 600, machine, encoding: { tsc: true } });
+  const property = fc.asyncProperty(hard, async (scenario) => {
+    await expectSameChainsInTurns(recordScenario(scenario), { itrace: "i90nsg" });
+  });
+  await fc.assert(property, fuzzRuns(25));
+});
