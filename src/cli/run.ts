@@ -8,6 +8,7 @@ import type { Summary } from "../library/summary.js";
 import { destinationOf, type InputFlags, inputOf, reportDamage, STDOUT } from "./flags/input.js";
 import { say } from "./report/messages.js";
 import { ProgressLine } from "./report/progress.js";
+import { tuneV8 } from "./v8-flags.js";
 
 export interface RecordingFlags extends InputFlags {
   time?: string;
@@ -31,6 +32,7 @@ export async function withRecording(
   const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
   const destination = destinationOf(flags);
   const recording = await openRecording(input, openOptions);
+  tuneV8(jobs);
   const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
   if (destination !== STDOUT) exitOnSignals(progress);
   try {
