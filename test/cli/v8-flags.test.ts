@@ -18,4 +18,5 @@ test.each([
   vi.stubGlobal("process", { ...process, versions: { node } });
   tuneV8(jobs);
   expect(setFlagsFromString).toHaveBeenCalledTimes(count);
+  if (count) expect(setFlagsFromString).toHaveBeenCalledWith("--interrupt-budget=400000");
 });
