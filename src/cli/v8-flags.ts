@@ -2,7 +2,7 @@ import { setFlagsFromString } from "node:v8";
 
 /**
  * V8 optimizes each worker's code anew, on cores that the workers need. Six times its usual threshold spares it the
- * functions that are only warm: docs/performance.md has the gain. A single job leaves V8 a core, and gains nothing.
+ * functions that are only warm: docs/performance.md has the gain. `--jobs 1` leaves V8 a core, and gains nothing.
  *
  * Only the command calls this, since a library must not change the program that hosts it.
  */
