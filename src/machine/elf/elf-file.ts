@@ -30,6 +30,8 @@ export interface Section {
   readonly name: string;
   readonly type: number;
   readonly isAllocated: boolean;
+  readonly isExecutable: boolean;
+  readonly isCompressed: boolean;
   readonly address: bigint;
   readonly offset: number;
   readonly size: number;
@@ -46,6 +48,8 @@ const TYPE_RELOCATABLE = 1;
 const MACHINE_I386 = 3;
 const SEGMENT_EXECUTABLE = 1;
 const SECTION_ALLOCATED = 2;
+const SECTION_EXECUTABLE = 4;
+const SECTION_COMPRESSED = 0x800;
 /** In a 16-bit field of the header: the true value is in section 0. */
 const ESCAPE = 0xffff;
 const NOTE_BUILD_ID = 3;
@@ -143,6 +147,12 @@ export class ElfFile {
     );
   }
 
+  /** A segment with code may hold constants too, so sections decide where the file has them. */
+  holdsCodeAt(offset: number): boolean {
+    if (this.sections.length === 0) return this.segmentAt(offset)?.isExecutable ?? false;
+    return this.sections.some((it) => it.isExecutable && offset >= it.offset && offset < it.offset + it.size);
+  }
+
   addressOf(offset: number): bigint | undefined {
     const segment = this.segmentAt(offset);
     return segment && segment.address + BigInt(offset - segment.offset);
@@ -230,6 +240,8 @@ export class ElfFile {
       name: names ? stringAt(names, table.getUint32(at, true), MAX_SECTION_NAME) : "",
       type: table.getUint32(at + 4, true),
       isAllocated: (table.getUint8(at + 8) & SECTION_ALLOCATED) !== 0,
+      isExecutable: (table.getUint8(at + 8) & SECTION_EXECUTABLE) !== 0,
+      isCompressed: (table.getUint32(at + 8, true) & SECTION_COMPRESSED) !== 0,
       address: this.addressIn(table, at + 8 + word),
       offset: this.sizeIn(table, at + 8 + 2 * word),
       size: this.sizeIn(table, at + 8 + 3 * word),

@@ -3,14 +3,17 @@ import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
 import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
-import type { SymbolRows } from "../symbols/symbol-rows.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
+import type { Binary } from "./binary.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
 import { namedFunction } from "./names.js";
+import { readSymbolLists } from "./symbol-lists.js";
 
 /** An ELF file as an image. Each of its tables is read when a question first needs it. */
 export class ElfImage implements Image {
   readonly problem = undefined;
+  readonly elf: ElfFile;
+  readonly foundAt: string;
   #symbols: SymbolTable | undefined;
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
@@ -18,11 +21,12 @@ export class ElfImage implements Image {
   readonly #functions = new Map<number, ImageFunction>();
 
   constructor(
-    readonly elf: ElfFile,
-    readonly foundAt: string,
-    private readonly readSymbolLists: () => SymbolRows[],
+    readonly binary: Binary,
     private readonly show: (rawName: string) => string,
-  ) {}
+  ) {
+    this.elf = binary.elf;
+    this.foundAt = binary.foundAt;
+  }
 
   read(into: Uint8Array, offset: number): number {
     return this.elf.source.read(into, offset);
@@ -65,6 +69,14 @@ export class ElfImage implements Image {
     );
   }
 
+  namedFunctions(): ImageFunction[] {
+    const starts = [...new Set(this.symbols.starts)].sort((a, b) => a - b);
+    return starts.flatMap((start) => {
+      const found = this.elf.holdsCodeAt(start) ? this.functionAt(start) : undefined;
+      return found?.start === start && found.name !== undefined ? [found] : [];
+    });
+  }
+
   landingPadOf(returnOffset: number): number | undefined {
     return this.ehFrame.landingPadOf(returnOffset);
   }
@@ -76,7 +88,7 @@ export class ElfImage implements Image {
   }
 
   private get symbols(): SymbolTable {
-    this.#symbols ??= new SymbolTable(this.readSymbolLists(), this.show);
+    this.#symbols ??= new SymbolTable(readSymbolLists(this.binary), this.show);
     return this.#symbols;
   }
 

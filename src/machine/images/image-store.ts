@@ -6,7 +6,7 @@ import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
 import { demangle } from "../symbols/demangle/demangle.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
-import { readSymbolLists } from "./debug-files.js";
+import { Binary } from "./binary.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
 import { emptyImage, type Image, type ImageName, type ImageProblem } from "./image.js";
@@ -140,11 +140,6 @@ export class ImageStore {
     if (elf.holdsOnlyDebugInformation()) {
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: "it holds debug information but no code" });
     }
-    return new ElfImage(
-      elf,
-      foundPath,
-      () => readSymbolLists(elf, name.path, foundPath, this),
-      this.namerFor(name.path),
-    );
+    return new ElfImage(new Binary(elf, name.path, foundPath, this), this.namerFor(name.path));
   }
 }

@@ -1,6 +1,7 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 
 import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
+import type { Binary } from "./binary.js";
 
 /** A mapped file as the recording names it. */
 export interface ImageName {
@@ -52,6 +53,8 @@ export interface ImageFunction {
 export interface Image {
   readonly problem: ImageProblem | undefined;
   readonly foundAt: string | undefined;
+  /** The ELF file that describes its code, if one does. */
+  readonly binary?: Binary;
   /** Fills `into` as far as the file goes, and returns the count: 0 where there is no code. */
   read(into: Uint8Array, offset: number): number;
   /** The symbol to print: the one that perf prints if it prints any, even `_init` for a PLT entry. */
@@ -62,6 +65,8 @@ export interface Image {
   functionAt(offset: number): ImageFunction | undefined;
   /** As `sameSymbolAround`, for `functionAt`. */
   sameFunctionAround?(offset: number): OffsetRange | undefined;
+  /** The ranges of all functions that have a name, ascending. Only an image with a `binary` lists them. */
+  namedFunctions?(): ImageFunction[];
   /** Where an exception lands that passes through the call that returns to this offset. */
   landingPadOf(returnOffset: number): number | undefined;
   /** The symbols with this name, mangled or not, aliases included. */

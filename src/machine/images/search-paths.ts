@@ -1,5 +1,5 @@
 import { homedir } from "node:os";
-import { join, normalize, posix } from "node:path";
+import { dirname, join, normalize, posix } from "node:path";
 import type { ImageName } from "./image.js";
 
 /** perf.data has room for 20 bytes of a build id. */
@@ -59,7 +59,11 @@ export class SearchPaths {
 
   /** Where files with the symbols of a build may be: the caches, and the layouts of the distributions. */
   debugFiles(path: string, buildId: string): string[] {
-    const cached = this.cacheEntries(buildId, this.debugCaches).flatMap((entry) => [`${entry}/elf`, `${entry}/debug`]);
+    const cached = this.cacheEntries(buildId, this.debugCaches).flatMap((entry) => [
+      `${entry}/elf`,
+      `${entry}/debug`,
+      `${entry}.debug`,
+    ]);
     const byId = `${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`;
     const byPath = [
       `${DEBUG_ROOT}${path}.debug`,
@@ -69,6 +73,12 @@ export class SearchPaths {
       path,
     ];
     return [...cached, ...[byId, ...(path.startsWith("/") ? byPath : [])].map((it) => this.rooted(it))];
+  }
+
+  /** Where a file may be that debug information names: at that path on the recorded machine, or beside `namedBy`. */
+  companions(path: string, namedBy: string): string[] {
+    const folder = dirname(namedBy);
+    return [path.startsWith("/") ? this.rooted(path) : join(folder, path), join(folder, posix.basename(path))];
   }
 
   /** Where distributions and `make install` put a kernel with its symbols. */

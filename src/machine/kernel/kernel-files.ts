@@ -3,8 +3,8 @@ import { basename, dirname, join } from "node:path";
 import { readBytes } from "../../base/byte-source.js";
 import { unlessDamaged } from "../../base/errors.js";
 import { readTextFile } from "../../base/files/text-file.js";
-import { buildIdInNotes, ElfFile, SectionType, SegmentType } from "../elf/elf-file.js";
-import { readSymbols } from "../elf/elf-symbols.js";
+import { buildIdInNotes, ElfFile, SegmentType } from "../elf/elf-file.js";
+import { Binary } from "../images/binary.js";
 import { ElfImage } from "../images/elf-image.js";
 import type { ImageProblem } from "../images/image.js";
 import type { ImageStore } from "../images/image-store.js";
@@ -129,8 +129,7 @@ export class KernelFiles {
       this.problem = { kind: "mismatch", ...name, foundBuildId: elf.buildId() };
       return undefined;
     }
-    const table = elf.sectionOfType(SectionType.Symbols);
-    const image = new ElfImage(elf, path, () => (table ? [readSymbols(elf, table)] : []), this.store.namerFor(path));
+    const image = new ElfImage(new Binary(elf, KERNEL_NAME, path, this.store), this.store.namerFor(path));
     const slide = this.slideOf((symbol) => {
       const offset = image.symbolsNamed(symbol).at(0)?.start;
       return offset === undefined ? elf.sectionNamed(".text")?.address : elf.addressOf(offset);

@@ -47,7 +47,9 @@ export class KernelImages {
     const foundAt = kcore?.path ?? vmlinux?.path ?? kallsyms?.path;
     const code = kcore ? this.kcoreFrom(start) : vmlinux && codeOfVmlinux(vmlinux, start);
     const noCode = () => this.noCode(name, foundAt);
-    return imageOf(foundAt, this.kernelNames(start), code ?? noCode);
+    const origin = vmlinux && originIn(vmlinux, start);
+    const binary = origin === undefined ? undefined : vmlinux?.image.binary.from(origin);
+    return { ...imageOf(foundAt, this.kernelNames(start), code ?? noCode), binary };
   }
 
   module(name: ImageName, range: Range): Image {
@@ -103,11 +105,16 @@ function namesAt({ base, table }: KernelSymbols, start: bigint): Names {
   return namesFrom(namesOfTable(table), Number(start - base));
 }
 
-function namesOfVmlinux({ elf, image, slide }: Vmlinux, start: bigint): Names | undefined {
+function namesOfVmlinux(vmlinux: Vmlinux, start: bigint): Names | undefined {
+  const origin = originIn(vmlinux, start);
+  return origin === undefined ? undefined : namesFrom(vmlinux.image, origin);
+}
+
+/** The offset in the file of a recorded address. */
+function originIn({ elf, slide }: Vmlinux, start: bigint): number | undefined {
   const linked = start - slide;
   const text = elf.sectionNamed(".text");
-  const origin = elf.offsetOf(linked) ?? (text && text.offset + Number(linked - text.address));
-  return origin === undefined ? undefined : namesFrom(image, origin);
+  return elf.offsetOf(linked) ?? (text && text.offset + Number(linked - text.address));
 }
 
 function codeOfVmlinux({ elf, slide }: Vmlinux, start: bigint): Image["read"] | undefined {
