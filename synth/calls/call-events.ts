@@ -30,6 +30,8 @@ export interface CallEvents {
 export interface CalledFunction {
   readonly name: string;
   readonly file: string;
+  /** @internal The other names that it answers to in `-T` and `-G`. */
+  readonly aliases?: readonly string[];
 }
 
 export interface CallingThread {

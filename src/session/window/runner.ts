@@ -43,6 +43,11 @@ export class WindowRunner {
   /** The window that `StateHandoff.takeNext` gave. */
   private ahead: Decoded | undefined;
 
+  /** Loads the code that only this job needs. */
+  static async open(job: Job, out: ChunkWriter, sizes: BatchSizes, emitter?: TracepointEmitter): Promise<WindowRunner> {
+    return new WindowRunner(job, out, sizes, emitter);
+  }
+
   constructor(
     job: Job,
     private readonly out: ChunkWriter,
