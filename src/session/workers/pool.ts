@@ -3,6 +3,7 @@ import { needsWindowState } from "../../../synth/synthesizer.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import { CHUNK_BYTES, type Chunk } from "../../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "../job.js";
+import { CODE_RANGE_MB } from "./address-space.js";
 import { type Assignment, Shared, Slots, type WorkerMessage } from "./protocol.js";
 
 interface Delivery {
@@ -11,7 +12,7 @@ interface Delivery {
 }
 
 /** A worker makes little garbage, and V8 would still let its young generation grow to four times this. */
-const resourceLimits = { maxYoungGenerationSizeMb: 12 };
+const resourceLimits = { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: CODE_RANGE_MB };
 
 /** Workers that run the windows of one job in any order, while their output is read in order. */
 export class WorkerPool {
