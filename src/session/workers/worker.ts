@@ -23,10 +23,10 @@ class WindowWorker implements ChunkSupply, StateHandoff {
     private readonly post: (message: WorkerMessage) => void,
   ) {}
 
-  work(): void {
+  async work(): Promise<void> {
     const { job, windows, peers } = this.assignment;
     this.post({ kind: "memory", memory: this.memory });
-    const runner = new WindowRunner(job, new ChunkWriter(this), peers.length > 0 ? FINE : COARSE);
+    const runner = await WindowRunner.open(job, new ChunkWriter(this), peers.length > 0 ? FINE : COARSE);
     for (this.window = this.advance(); this.window < windows.length; this.window = this.advance()) {
       const window = windows[this.window];
       const report = peers.length > 0 ? runner.runWithHandoff(window, this) : runToEnd(runner.run(window));
@@ -95,9 +95,9 @@ class WindowWorker implements ChunkSupply, StateHandoff {
 const post = (message: WorkerMessage): void => parentPort?.postMessage(message);
 
 // The listener stays, and so does the thread: the main thread takes any exit for a failure.
-parentPort?.on("message", (assignment: Assignment) => {
+parentPort?.on("message", async (assignment: Assignment) => {
   try {
-    new WindowWorker(assignment, post).work();
+    await new WindowWorker(assignment, post).work();
   } catch (error) {
     if (!(error instanceof ItraceError)) throw error;
     post({ kind: "failed", code: error.code, message: error.message });
