@@ -45,7 +45,9 @@ export function jobOf(scan: Scan, images: ImageStoreOptions, given: InjectOption
   const makesEvents = Boolean(given.events?.length);
   const options = itraceOptionsOf(given.itrace ?? (makesEvents ? "" : undefined));
   const prints = (field: Field): boolean => output.format === "text" && asksFor(field, output.text);
-  options.depths ||= makesEvents || output.format === "call-events" || prints("callindent");
+  const emitsCallEvents =
+    makesEvents || output.format === "call-events" || (output.format === "reduced" && output.readsCallEvents);
+  options.depths ||= emitsCallEvents || prints("callindent");
   options.ipc ||= prints("ipc");
   const trace = given.itrace === false ? undefined : scan.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
@@ -70,6 +72,7 @@ export function jobOf(scan: Scan, images: ImageStoreOptions, given: InjectOption
     recordClasses: recordClassesOf(options, output),
     strips: isInjecting && given.strip === true,
     output: withTracingData(output, scan),
+    emitsCallEvents,
   };
 }
 
@@ -91,7 +94,8 @@ export function windowsOf(job: Job, { time, shard, windowBytes }: RunOptions): W
   }
   const all = planWindows(job, time === undefined ? [ALL_TIME] : rangesOf(job, time), windowBytes);
   const own = shard ? windowsOfShard(all, shard) : all;
-  return job.output.format === "perf-data" ? withStateWindows(own) : own;
+  const windows = job.output.format === "perf-data" ? withStateWindows(own) : own;
+  return windows.map((window, index) => ({ ...window, isLast: index === windows.length - 1 }));
 }
 
 /** 0 if the calling thread should do the work itself. */

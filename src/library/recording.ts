@@ -6,17 +6,17 @@ import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { binaryPathsOf } from "../machine/inputs.js";
 import type { Machine } from "../machine/machine.js";
 import { type OpenMachine, openMachine } from "../machine/open-machine.js";
-import type { Chunk } from "../output/chunk-writer.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
+import type { Reducer } from "../output/reducer.js";
 import { CallEventReader } from "../output/transfer/call-event-reader.js";
 import type { PerfData } from "../perf-data/open.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Scan } from "../scan/scan.js";
 import type { TracepointEmitter } from "../session/call-tracepoints/emitter.js";
 import { withEvents } from "../session/call-tracepoints/with-events.js";
-import type { Job } from "../session/job.js";
-import { type Diagnostics, execute } from "../session/run.js";
+import type { Job, Window } from "../session/job.js";
+import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
 import { type Call, callsOf } from "../views/call.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
@@ -51,12 +51,28 @@ export interface Recording {
   calls(options?: RunOptions): AsyncGenerator<Call, Summary>;
   /** @internal The call events from which calls and views are made. */
   callSource(options?: RunOptions): SummarizedCalls;
+  /** @internal Runs a reducer over the samples that the options ask for, and gives its output in order. */
+  reduce<Settings, Part>(
+    reducer: Reducer<Settings, Part>,
+    settings: Settings,
+    options?: SampleOptions,
+  ): AsyncGenerator<Reduced<Part>, Summary>;
+  /** @internal The traced machine, for look-ups in the calling thread. */
+  machine(): Machine;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
   /** Writes a perf.data with samples in place of the trace: a file for a path, else perf's pipe format. */
   inject(destination: Destination, options?: InjectOptions): Promise<Summary>;
   /** Releases the file. Runs that are under way fail with the code `CLOSED`. */
   close(): Promise<void>;
+}
+
+/** @internal Some of what a reducer gave for a window. The bytes are valid until more is asked for. */
+export interface Reduced<Part> {
+  readonly window: Window;
+  readonly bytes: Uint8Array;
+  /** Sent after the bytes. */
+  readonly parts: readonly Part[];
 }
 
 /** A job, and the live object that makes its trace events if it has any. */
@@ -170,6 +186,27 @@ export class OpenRecording implements Recording {
     };
   }
 
+  /** @internal */
+  async *reduce<Settings, Part>(
+    { name, readsCallEvents = false }: Reducer<Settings, Part>,
+    settings: Settings,
+    options: SampleOptions = {},
+  ): AsyncGenerator<Reduced<Part>, Summary> {
+    const task = this.#taskOf(options, { format: "reduced", name, settings, readsCallEvents });
+    const diagnostics = noDiagnostics();
+    for await (const { window, bytes, notes } of this.#run(task, options, diagnostics)) {
+      yield { window, bytes, parts: notes as readonly Part[] };
+    }
+    return summarize(diagnostics);
+  }
+
+  /** @internal */
+  machine(): Machine {
+    throwIfAborted(this.#closing.signal);
+    this.#lookups ??= openMachine(this.#scan, this.#images);
+    return this.#lookups.machine;
+  }
+
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
     const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
     return this.#withSink(destination, options, undefined, (sink) => this.#pump(task, options, sink.write));
@@ -197,10 +234,10 @@ export class OpenRecording implements Recording {
   }
 
   #readerOf({ job }: Task): BatchReader {
-    return new BatchReader(job.events, () => this.#machine(), job.scan.features);
+    return new BatchReader(job.events, () => this.machine(), job.scan.features);
   }
 
-  #run({ job, emitter }: Task, options: RunOptions, diagnostics: Diagnostics): AsyncGenerator<Chunk> {
+  #run({ job, emitter }: Task, options: RunOptions, diagnostics: Diagnostics): AsyncGenerator<WindowChunk> {
     const windows = windowsOf(job, options);
     const workerCount = workerCountOf(job, windows, options);
     return execute({
@@ -240,12 +277,6 @@ export class OpenRecording implements Recording {
 
   #signalFor({ signal }: RunOptions): AbortSignal {
     return AbortSignal.any([this.#closing.signal, this.#signal, signal].filter((other) => other !== undefined));
-  }
-
-  #machine(): Machine {
-    throwIfAborted(this.#closing.signal);
-    this.#lookups ??= openMachine(this.#scan, this.#images);
-    return this.#lookups.machine;
   }
 }
 

@@ -1,19 +1,22 @@
 import type { Encoder, EncoderContext } from "./encoder.js";
 import { JsonEncoder } from "./json/json-encoder.js";
 import { RecordEncoder } from "./perf-data/record-encoder.js";
+import type { ReducerSpec } from "./reducer.js";
 import type { TextOptions } from "./text/fields.js";
 import { LineEncoder } from "./text/line-encoder.js";
 import { CallEventEncoder } from "./transfer/call-event-encoder.js";
 import { ColumnEncoder } from "./transfer/column-encoder.js";
 
 /** What a job produces, as plain data. */
-export type OutputSpec =
+export type OutputSpec = EncoderSpec | ReducerSpec;
+
+export type EncoderSpec =
   | { readonly format: "text"; readonly text: TextOptions }
   | { readonly format: "perf-data" }
   | { readonly format: "columns" }
   | { readonly format: "call-events" };
 
-export function createEncoder(spec: OutputSpec, encoding: EncoderContext): Encoder {
+export function createEncoder(spec: EncoderSpec, encoding: EncoderContext): Encoder {
   switch (spec.format) {
     case "text":
       return spec.text.json ? new JsonEncoder(spec.text, encoding) : new LineEncoder(spec.text, encoding);

@@ -34,6 +34,8 @@ export interface Job {
   /** Whether an injected file goes without the recorded samples and the switch records. */
   readonly strips: boolean;
   readonly output: OutputSpec;
+  /** Whether its batches get call events. */
+  readonly emitsCallEvents: boolean;
 }
 
 /** Part of one queue of a timeless trace, from a PSB to a PSB. */
@@ -52,6 +54,8 @@ export interface Window {
   readonly slice?: QueueSlice;
   /** The window is not wanted, but a perf.data needs its mappings and names for those that are. */
   readonly isStateOnly?: boolean;
+  /** No window of the run comes after it. */
+  readonly isLast?: boolean;
   /** Roughly how much input it has. */
   readonly bytes: number;
 }

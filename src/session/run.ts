@@ -27,6 +27,10 @@ export interface Execution {
   readonly onProgress: ((progress: { doneBytes: number; totalBytes: number }) => void) | undefined;
 }
 
+export interface WindowChunk extends Chunk {
+  readonly window: Window;
+}
+
 interface WindowSource {
   read(window: number): AsyncGenerator<Chunk, WindowReport>;
   fail(error: unknown): void;
@@ -49,7 +53,7 @@ export async function* execute({
   diagnostics,
   signal,
   onProgress,
-}: Execution): AsyncGenerator<Chunk> {
+}: Execution): AsyncGenerator<WindowChunk> {
   throwIfAborted(signal);
   const source: WindowSource =
     workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows, emitter);
@@ -64,7 +68,10 @@ export async function* execute({
   try {
     for (const [index, window] of windows.entries()) {
       throwIfAborted(signal);
-      addReport(diagnostics, yield* source.read(index));
+      const chunks = source.read(index);
+      let step = await chunks.next();
+      for (; !step.done; step = await chunks.next()) yield { ...step.value, window };
+      addReport(diagnostics, step.value);
       doneBytes += window.bytes;
       onProgress?.({ doneBytes, totalBytes });
     }
@@ -82,21 +89,21 @@ function addReport({ errorCounts, problems }: Diagnostics, report: WindowReport)
 class OwnThread implements WindowSource, ChunkSupply {
   readonly arena = new Arena();
   private readonly out = new ChunkWriter(this);
-  private readonly runner: WindowRunner;
+  private runner: WindowRunner | undefined;
   private readonly ready: Chunk[] = [];
   private readonly spare: Uint8Array[] = [];
   private failure: unknown;
   private yieldAt = process.uptime() + MAX_BUSY_SECONDS;
 
   constructor(
-    job: Job,
+    private readonly job: Job,
     private readonly windows: readonly Window[],
-    emitter: TracepointEmitter | undefined,
-  ) {
-    this.runner = new WindowRunner(job, this.out, FINE, emitter);
-  }
+    private readonly emitter: TracepointEmitter | undefined,
+  ) {}
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
+    this.runner ??= await WindowRunner.open(this.job, this.out, FINE, this.emitter);
+    if (this.failure) throw this.failure;
     const steps = this.runner.run(this.windows[window]);
     for (;;) {
       const step = steps.next();
@@ -127,6 +134,6 @@ class OwnThread implements WindowSource, ChunkSupply {
   }
 
   async close(): Promise<void> {
-    this.runner.close();
+    this.runner?.close();
   }
 }

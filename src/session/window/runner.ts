@@ -2,14 +2,14 @@ import { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { countsInstructions } from "../../../synth/synthesizer.js";
 import type { Changes } from "../../../synth/window-state.js";
 import type { ChunkWriter } from "../../output/chunk-writer.js";
-import type { Encoder } from "../../output/encoder.js";
-import { createEncoder } from "../../output/formats.js";
-import { EarlierLines } from "../../output/text/earlier-lines.js";
+import type { EncoderSpec } from "../../output/formats.js";
+import type { WindowReducer } from "../../output/reducer.js";
 import type { TracepointEmitter } from "../call-tracepoints/emitter.js";
 import type { Job, Window, WindowReport } from "../job.js";
 import type { CodeCache, PassMemory } from "./code-cache.js";
 import { type BatchSizes, WorkerContext } from "./context.js";
 import { Pass } from "./pass.js";
+import { encoderMaker, loadOutput, type OutputMaker } from "./window-output.js";
 
 /** How workers hand the window state on from window to window. */
 export interface StateHandoff {
@@ -37,15 +37,13 @@ const MAX_HELD_BATCHES = 96;
 /** Turns windows into output. The main thread has one, or else each worker. */
 export class WindowRunner {
   private readonly worker: WorkerContext;
-  private encoding: { readonly code: CodeCache; readonly encoder: Encoder } | undefined;
-  /** It outlasts the encoder, which is replaced with the code cache. */
-  private readonly earlierLines = new EarlierLines();
+  private made: { readonly code: CodeCache; readonly output: WindowReducer } | undefined;
   /** The window that `StateHandoff.takeNext` gave. */
   private ahead: Decoded | undefined;
 
   /** Loads the code that only this job needs. */
   static async open(job: Job, out: ChunkWriter, sizes: BatchSizes, emitter?: TracepointEmitter): Promise<WindowRunner> {
-    return new WindowRunner(job, out, sizes, emitter);
+    return new WindowRunner(job, out, sizes, emitter, await loadOutput(job));
   }
 
   constructor(
@@ -53,6 +51,7 @@ export class WindowRunner {
     private readonly out: ChunkWriter,
     sizes: BatchSizes,
     emitter?: TracepointEmitter,
+    private readonly makeOutput: OutputMaker = encoderMaker(job.output as EncoderSpec),
   ) {
     this.worker = new WorkerContext(job, out, sizes, emitter);
   }
@@ -60,8 +59,7 @@ export class WindowRunner {
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
   *run(window: Window): Generator<void, WindowReport> {
     const pass = yield* this.stream(window, this.worker.code.memories[0]);
-    this.worker.windowState.apply(pass.synthesizer.changes());
-    return this.finish(pass);
+    return this.finish(window, pass, this.changesOf(pass));
   }
 
   /**
@@ -80,12 +78,11 @@ export class WindowRunner {
     this.ahead = next && this.decode(next, decoded.memory === first ? second : first);
     for (const changes of handoff.receive()) worker.windowState.apply(changes);
     const held = this.hold(pass, this.samplesAhead ? MAX_HELD_BATCHES : 0);
-    const changes = pass.synthesizer.changes();
+    const changes = this.changesOf(pass);
     handoff.publish(changes);
-    if (held) for (const batch of held) this.encoder.encode(batch, this.out);
+    if (held) for (const batch of held) this.output.reduce(batch);
     else pass = runToEnd(this.stream(window, decoded.memory));
-    worker.windowState.apply(changes);
-    return this.finish(pass);
+    return this.finish(window, pass, changes);
   }
 
   close(): void {
@@ -107,7 +104,7 @@ export class WindowRunner {
     const [batch] = this.worker.code.batches;
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);
-      this.encoder.encode(batch, this.out);
+      this.output.reduce(batch);
       yield;
     }
     return pass;
@@ -118,35 +115,38 @@ export class WindowRunner {
     const { batches, blocks } = this.worker.code;
     for (let count = 0; count < limit; count++) {
       batches[count] ??= new SampleBatch(blocks.arena);
-      if (!pass.fill(batches[count])) return batches.slice(0, count + 1);
+      if (!this.preview(pass, batches[count])) return batches.slice(0, count + 1);
     }
     pass.synthesizer.mute();
-    while (pass.fill(batches[0]));
+    while (this.preview(pass, batches[0]));
     return undefined;
   }
 
-  private finish(pass: Pass): WindowReport {
-    this.encoder.endWindow(this.out);
+  /** Fills the batch as `Pass.fill` does. */
+  private preview(pass: Pass, batch: SampleBatch): boolean {
+    const hasMore = pass.fill(batch);
+    this.output.preview?.(batch);
+    return hasMore;
+  }
+
+  private changesOf(pass: Pass): Changes {
+    const changes = pass.synthesizer.changes();
+    this.output.saveTo?.(changes);
+    return changes;
+  }
+
+  private finish(window: Window, pass: Pass, changes: Changes): WindowReport {
+    this.output.endWindow(window.isLast === true);
     this.out.flush();
+    this.worker.windowState.apply(changes);
     if (!this.ahead) this.worker.tidy();
     return { errorCounts: pass.synthesizer.errorCounts, problems: this.worker.machine.files.problems.splice(0) };
   }
 
-  private get encoder(): Encoder {
-    const { job, code, origin } = this.worker;
-    if (this.encoding?.code !== code) {
-      const { sites, blocks, functionTable } = code;
-      const encoder = createEncoder(job.output, {
-        events: job.events,
-        sites,
-        blocks,
-        functionTable,
-        origin,
-        earlierLines: this.earlierLines,
-      });
-      this.encoding = { code, encoder };
-    }
-    return this.encoding.encoder;
+  private get output(): WindowReducer {
+    const { code } = this.worker;
+    if (this.made?.code !== code) this.made = { code, output: this.makeOutput(this.worker, this.out) };
+    return this.made.output;
   }
 }
 
