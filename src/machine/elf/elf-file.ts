@@ -36,6 +36,7 @@ export interface Section {
   readonly offset: number;
   readonly size: number;
   readonly link: number;
+  readonly info: number;
   readonly alignment: number;
   readonly entrySize: number;
 }
@@ -246,6 +247,7 @@ export class ElfFile {
       offset: this.sizeIn(table, at + 8 + 2 * word),
       size: this.sizeIn(table, at + 8 + 3 * word),
       link: table.getUint32(at + 8 + 4 * word, true),
+      info: table.getUint32(at + 12 + 4 * word, true),
       alignment: this.sizeIn(table, at + 16 + 4 * word),
       entrySize: this.sizeIn(table, at + 16 + 5 * word),
     };

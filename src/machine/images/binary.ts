@@ -3,6 +3,7 @@ import { ElfFile, stringAt } from "../elf/elf-file.js";
 import { crc32 } from "./crc32.js";
 import type { FilePool } from "./file-pool.js";
 import { PageCache } from "./page-cache.js";
+import type { ImageProblem } from "./problem.js";
 import type { SearchPaths } from "./search-paths.js";
 
 export interface FoundElf {
@@ -11,9 +12,12 @@ export interface FoundElf {
   readonly foundAt: string;
 }
 
-interface FileSearch {
+/** What a binary needs of the store that opened it. */
+export interface BinaryStore {
   readonly paths: SearchPaths;
   readonly files: FilePool;
+  namerFor(path: string): (rawName: string) => string;
+  onProblem(problem: ImageProblem): void;
 }
 
 type ElfTest = (elf: ElfFile) => boolean;
@@ -25,23 +29,24 @@ export class Binary implements FoundElf {
     /** As the recording names it. */
     readonly path: string,
     readonly foundAt: string,
-    private readonly search: FileSearch,
+    readonly store: BinaryStore,
     /** The offset in the file of the image's offset 0. */
-    private readonly origin = 0,
+    readonly origin = 0,
   ) {}
 
   /** The same file, for an image that starts at one of its offsets, as the kernel's does. */
   from(origin: number): Binary {
-    return new Binary(this.elf, this.path, this.foundAt, this.search, origin);
+    return new Binary(this.elf, this.path, this.foundAt, this.store, origin);
   }
 
   /** The address within the file, as `nm` and DWARF give it, of an offset in the image. */
   addressOf(offset: number): bigint | undefined {
     const inFile = this.origin + offset;
-    // A vmlinux with only debug information loads no bytes, so its sections have to tell.
-    const text = this.elf.holdsOnlyDebugInformation() ? this.elf.sectionNamed(".text") : undefined;
-    if (!text) return this.elf.addressOf(inFile);
-    return text.address + BigInt(inFile - (this.elf.offsetOf(text.address) ?? text.offset));
+    // A module has no segments, and those of a vmlinux with only debug information hold no bytes.
+    const { elf } = this;
+    const text = elf.isRelocatable || elf.holdsOnlyDebugInformation() ? elf.sectionNamed(".text") : undefined;
+    if (!text) return elf.addressOf(inFile);
+    return text.address + BigInt(inFile - (elf.offsetOf(text.address) ?? text.offset));
   }
 
   offsetOf(address: bigint): number | undefined {
@@ -56,7 +61,7 @@ export class Binary implements FoundElf {
 
   /** A file that another names by its path, such as a `.dwo`, or by its build id too, as dwz does. */
   companion(path: string, namedBy: FoundElf, belongs: ElfTest, buildId?: string): FoundElf | undefined {
-    const { paths } = this.search;
+    const { paths } = this.store;
     const byId = buildId ? paths.debugFiles("", buildId) : [];
     return this.findFirst([...paths.companions(path, namedBy.foundAt), ...byId], belongs);
   }
@@ -64,7 +69,7 @@ export class Binary implements FoundElf {
   private findByBuildId(has: ElfTest): FoundElf | undefined {
     const buildId = this.elf.buildId();
     if (!buildId) return undefined;
-    const others = this.search.paths.debugFiles(this.path, buildId).filter((path) => path !== this.foundAt);
+    const others = this.store.paths.debugFiles(this.path, buildId).filter((path) => path !== this.foundAt);
     return this.findFirst(others, (debug) => has(debug) && debug.buildId() === buildId);
   }
 
@@ -74,7 +79,7 @@ export class Binary implements FoundElf {
     const link = elf.contentsOf(elf.sectionNamed(".gnu_debuglink"));
     if (link.length < 8) return undefined;
     const buildId = elf.buildId();
-    return this.findFirst(this.search.paths.linked(this.path, stringAt(link, 0)), (debug) => {
+    return this.findFirst(this.store.paths.linked(this.path, stringAt(link, 0), this.foundAt), (debug) => {
       if (!has(debug)) return false;
       // Build ids prove as much as the CRC, without reading a file that may have gigabytes.
       const debugId = debug.buildId();
@@ -85,7 +90,7 @@ export class Binary implements FoundElf {
   private findFirst(candidates: readonly string[], belongs: ElfTest): FoundElf | undefined {
     for (const foundAt of candidates) {
       const found = unlessDamaged(() => {
-        const file = this.search.files.open(foundAt);
+        const file = this.store.files.open(foundAt);
         const elf = file && ElfFile.open(new PageCache(file));
         return elf && belongs(elf) ? { elf, foundAt } : undefined;
       });

@@ -14,18 +14,17 @@ export class ElfImage implements Image {
   readonly problem = undefined;
   readonly elf: ElfFile;
   readonly foundAt: string;
+  private readonly show: (rawName: string) => string;
   #symbols: SymbolTable | undefined;
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
   #ehFrame: EhFrame | undefined;
   readonly #functions = new Map<number, ImageFunction>();
 
-  constructor(
-    readonly binary: Binary,
-    private readonly show: (rawName: string) => string,
-  ) {
+  constructor(readonly binary: Binary) {
     this.elf = binary.elf;
     this.foundAt = binary.foundAt;
+    this.show = binary.store.namerFor(binary.path);
   }
 
   read(into: Uint8Array, offset: number): number {

@@ -140,6 +140,6 @@ export class ImageStore {
     if (elf.holdsOnlyDebugInformation()) {
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: "it holds debug information but no code" });
     }
-    return new ElfImage(new Binary(elf, name.path, foundPath, this), this.namerFor(name.path));
+    return new ElfImage(new Binary(elf, name.path, foundPath, this));
   }
 }

@@ -1,7 +1,8 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
-
-import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
 import type { Binary } from "./binary.js";
+import type { ImageProblem } from "./problem.js";
+
+export { describeProblem, type ImageProblem } from "./problem.js";
 
 /** A mapped file as the recording names it. */
 export interface ImageName {
@@ -9,20 +10,6 @@ export interface ImageName {
   readonly path: string;
   /** In hex. */
   readonly buildId?: string;
-}
-
-/** What is wrong with an image. It is plain data, so that it can pass between threads. */
-export interface ImageProblem {
-  /** "no-code" is for a part of the kernel that has names alone, and "cut" for a file of which the start is used. */
-  readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
-  readonly isKernel?: boolean;
-  readonly path: string;
-  readonly buildId?: string;
-  /** For a mismatch: the id of the file that was found, if it has one. */
-  readonly foundBuildId?: string;
-  readonly foundPath?: string;
-  /** Why the file is unreadable or, for a cut, where. */
-  readonly reason?: string;
 }
 
 export interface ImageSymbol {
@@ -41,6 +28,8 @@ export interface ImageFunction {
   readonly entry: number;
   /** For a part, the name of its parent. */
   readonly name: string | undefined;
+  /** The other names that it answers to: aliases, the mangled name, and the indirect functions that may choose it. */
+  readonly aliases?: readonly string[];
   readonly role: FunctionRole;
   /** Code split off from a function, such as a `.cold` part: a jump to it is no tail call. */
   readonly isPart: boolean;
@@ -84,30 +73,4 @@ export function emptyImage(problem?: ImageProblem): Image {
     landingPadOf: () => undefined,
     symbolsNamed: () => [],
   };
-}
-
-/** One line that says what is wrong and how to supply the file. It holds the recorded path as it is, unescaped. */
-export function describeProblem(problem: ImageProblem): string {
-  const { path, buildId } = problem;
-  if (problem.kind === "mangled")
-    return `the names in ${path} stay mangled, for lack of address space; ${ADDRESS_SPACE_ADVICE}`;
-  if (problem.kind === "cut") return `${path} is damaged at ${problem.reason}; what precedes that is used`;
-  return `${path}${buildId ? ` (build id ${buildId})` : ""} ${describeFault(problem)}; ${describeRemedy(problem)}`;
-}
-
-function describeFault({ kind, path, foundPath, foundBuildId, reason }: ImageProblem): string {
-  const file = foundPath === undefined || foundPath === path ? "the file at that path" : foundPath;
-  if (kind === "missing") return "was not found";
-  if (kind === "no-code") return `has names in ${file}, but not all the code that ran`;
-  if (kind === "unreadable") return `was not used: ${file} cannot be read (${reason})`;
-  return `was not used: ${file} has ${foundBuildId ? `build id ${foundBuildId}` : "no build id"}`;
-}
-
-function describeRemedy({ kind, path, buildId, isKernel }: ImageProblem): string {
-  if (kind === "no-code") return "record with perf record --kcore";
-  if (isKernel) return "record with perf record --kcore, or pass the recorded kernel's --kallsyms or --vmlinux";
-  const viaSymfs = `put the recorded file at DIR${path} and pass --symfs DIR`;
-  const viaCache = "pass --buildid-dir with the recording machine's ~/.debug (perf archive packs it)";
-  if (path.startsWith("/")) return buildId ? `${viaSymfs}, or ${viaCache}` : viaSymfs;
-  return buildId ? viaCache : "record with build ids, so that it can be identified";
 }

@@ -51,10 +51,11 @@ export class SearchPaths {
   }
 
   /** Where the file that a `.gnu_debuglink` section names may be. */
-  linked(path: string, link: string): string[] {
-    if (!path.startsWith("/")) return [];
+  linked(path: string, link: string, foundAt: string): string[] {
     const folder = posix.dirname(isResolved(path) ? path : posix.resolve(path));
-    return [folder, `${folder}/.debug`, DEBUG_ROOT + folder].map((it) => this.rooted(`${it}/${link}`));
+    const recorded = path.startsWith("/") ? [folder, `${folder}/.debug`, DEBUG_ROOT + folder] : [];
+    const beside = join(dirname(foundAt), posix.basename(link));
+    return [...new Set([...recorded.map((it) => this.rooted(`${it}/${link}`)), beside])];
   }
 
   /** Where files with the symbols of a build may be: the caches, and the layouts of the distributions. */

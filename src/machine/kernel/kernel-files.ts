@@ -129,7 +129,7 @@ export class KernelFiles {
       this.problem = { kind: "mismatch", ...name, foundBuildId: elf.buildId() };
       return undefined;
     }
-    const image = new ElfImage(new Binary(elf, KERNEL_NAME, path, this.store), this.store.namerFor(path));
+    const image = new ElfImage(new Binary(elf, KERNEL_NAME, path, this.store));
     const slide = this.slideOf((symbol) => {
       const offset = image.symbolsNamed(symbol).at(0)?.start;
       return offset === undefined ? elf.sectionNamed(".text")?.address : elf.addressOf(offset);

@@ -45,12 +45,13 @@ export function loadedModule(file: Image, elf: ElfFile, onStop: () => void): Ima
   const text = elf.sectionNamed(".text");
   if (!text) return imageOf(file.foundAt, undefined);
   let stops: number[] | undefined;
-  return imageOf(file.foundAt, namesFrom(file, text.offset), (into, offset) => {
+  const loaded = imageOf(file.foundAt, namesFrom(file, text.offset), (into, offset) => {
     stops ??= [...linkedBranches(elf, text), ...patchSites(elf, text)].sort((a, b) => a - b);
     const end = Math.min(stops[countUpTo(stops, offset - 1)] ?? text.size, text.size);
     if (end <= offset || !elf.is64) onStop();
     return end > offset && elf.is64 ? file.read(into.subarray(0, end - offset), text.offset + offset) : 0;
   });
+  return { ...loaded, binary: file.binary?.from(text.offset) };
 }
 
 /** Other relocations change neither an instruction's length nor where it goes. */

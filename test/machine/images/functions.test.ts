@@ -1,10 +1,9 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, test } from "vitest";
 import { memorySource } from "../../../src/base/byte-source.js";
-import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
-import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
+import { ElfFile } from "../../../src/machine/elf/elf-file.js";
+import { Binary } from "../../../src/machine/images/binary.js";
 import { ElfImage } from "../../../src/machine/images/elf-image.js";
-import { demangle } from "../../../src/machine/symbols/demangle/demangle.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
 import { toolchain } from "../elf/toolchain.js";
@@ -149,14 +148,12 @@ describe.skipIf(lacks("gcc", "g++"))("functions", () => {
       const offsets = rangesOf(intact, /^\.(text|plt)/).flatMap(([start, size]) =>
         Array.from({ length: size >> 2 }, (_, i) => start + 4 * i),
       );
+      const store = tools.store();
       const check = (bytes) => {
         const elf = ElfFile.open(memorySource(bytes));
         if (!elf) return;
         elf.buildId();
-        const tables = elf.sections.filter(({ type }) =>
-          [SectionType.Symbols, SectionType.DynamicSymbols].includes(type),
-        );
-        const image = new ElfImage(elf, "", () => tables.map((table) => readSymbols(elf, table)), demangle);
+        const image = new ElfImage(new Binary(elf, "", "", store));
         image.symbolsNamed("risky@plt");
         for (const offset of offsets) {
           image.landingPadOf(offset);
