@@ -9,11 +9,11 @@ import { parsePerfMap } from "../symbols/perf-map.js";
 import { Binary } from "./binary.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
-import { emptyImage, type Image, type ImageName, type ImageProblem } from "./image.js";
+import { emptyImage, type Image, type ImageProblem } from "./image.js";
 import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
 import { readRunningVdso } from "./running-vdso.js";
-import { isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
+import { type ImageName, isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
 
 export interface ImageStoreOptions {
   /** The folder that stands for the root of the recorded machine. */

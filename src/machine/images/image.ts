@@ -4,14 +4,6 @@ import type { ImageProblem } from "./problem.js";
 
 export { describeProblem, type ImageProblem } from "./problem.js";
 
-/** A mapped file as the recording names it. */
-export interface ImageName {
-  /** A path, or a name such as `[vdso]` or `//anon`. */
-  readonly path: string;
-  /** In hex. */
-  readonly buildId?: string;
-}
-
 export interface ImageSymbol {
   readonly name: string;
   readonly start: number;

@@ -3,7 +3,9 @@ import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
 /** What is wrong with an image. It is plain data, so that it can pass between threads. */
 export interface ImageProblem {
   /** "no-code" is for a part of the kernel that has names alone, and "cut" for a file of which the start is used. */
-  readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled" | "lines";
+  readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
+  /** Set if it is only about debug information. */
+  readonly costsLines?: boolean;
   readonly isKernel?: boolean;
   readonly path: string;
   readonly buildId?: string;
@@ -19,7 +21,7 @@ export function describeProblem(problem: ImageProblem): string {
   const { path, buildId } = problem;
   if (problem.kind === "mangled")
     return `the names in ${path} stay mangled, for lack of address space; ${ADDRESS_SPACE_ADVICE}`;
-  if (problem.kind === "lines") return `some source lines of ${path} are missing: ${problem.reason}`;
+  if (problem.costsLines) return `some source lines of ${path} are missing: ${problem.reason}`;
   if (problem.kind === "cut") return `${path} is damaged at ${problem.reason}; what precedes that is used`;
   return `${path}${buildId ? ` (build id ${buildId})` : ""} ${describeFault(problem)}; ${describeRemedy(problem)}`;
 }

@@ -1,6 +1,13 @@
 import { homedir } from "node:os";
 import { dirname, join, normalize, posix } from "node:path";
-import type { ImageName } from "./image.js";
+
+/** A mapped file as the recording names it. */
+export interface ImageName {
+  /** A path, or a name such as `[vdso]` or `//anon`. */
+  readonly path: string;
+  /** In hex. */
+  readonly buildId?: string;
+}
 
 /** perf.data has room for 20 bytes of a build id. */
 const RECORDED_ID_DIGITS = 40;
