@@ -12,7 +12,7 @@ const MODULES = [
 ];
 
 const FLAGS =
-  "-O3 --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
+  "-O3 --debug --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
   "--initialMemory 1 --maximumMemory 32768";
 
 async function compile(source, target) {
