@@ -90,7 +90,7 @@ export class Pass {
         blocks: code.blocks,
         functionTable: code.functionTable,
         plainBranches: code.plainBranches,
-        emitsCallEvents: job.output.format === "call-events" || this.worker.emitter !== undefined,
+        emitsCallEvents: job.emitsCallEvents,
         keeps: code.keeps,
         merger: code.merger,
         packetSamples: packetSamplesFor(job, windowState),
