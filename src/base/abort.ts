@@ -13,7 +13,22 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
 /** Lets the event loop run in the midst of long synchronous work, since only then can a signal fire. */
 export async function checkpoint(signal: AbortSignal | undefined): Promise<void> {
   await new Promise(setImmediate);
+  // The first turn may have begun after the loop looked for the system's signals.
+  await new Promise(setImmediate);
   throwIfAborted(signal);
+}
+
+/** Seconds for which work may keep the event loop waiting. */
+const MAX_BUSY_SECONDS = 0.05;
+
+/** Gives a function to call often in a long loop. Now and then it is a checkpoint. */
+export function pacer(signal: AbortSignal | undefined): () => Promise<void> | undefined {
+  let dueAt = process.uptime() + MAX_BUSY_SECONDS;
+  return () => {
+    if (process.uptime() < dueAt) return undefined;
+    dueAt = process.uptime() + MAX_BUSY_SECONDS;
+    return checkpoint(signal);
+  };
 }
 
 /** Settles as `promise` does, or as soon as the signal fires: a stream may stay silent for ever. */

@@ -1,5 +1,5 @@
-import { readSync } from "node:fs";
-import { ItraceError, readFailure } from "./errors.js";
+import { fstatSync, readSync } from "node:fs";
+import { changeFailure, readFailure } from "./errors.js";
 
 /** Bytes that are read by position, so that no file is ever held whole. */
 export interface ByteSource {
@@ -8,13 +8,30 @@ export interface ByteSource {
   read(into: Uint8Array, position: number): number;
 }
 
-/** An open file. Descriptors belong to the process, so a worker can make its own from the same three values. */
+/** An open file as plain data. Descriptors belong to the process, so a worker can read it too. */
+export interface OpenFile {
+  readonly fd: number;
+  readonly size: number;
+  readonly name: string;
+  /** Its `mtimeMs` when it was opened. With that, reading fails once something else has written to it. */
+  readonly modifiedAt?: number | undefined;
+}
+
 export class FileSource implements ByteSource {
   constructor(
     readonly fd: number,
     readonly size: number,
     readonly name: string,
+    private readonly modifiedAt?: number,
   ) {}
+
+  static of({ fd, size, name, modifiedAt }: OpenFile): FileSource {
+    return new FileSource(fd, size, name, modifiedAt);
+  }
+
+  get file(): OpenFile {
+    return { fd: this.fd, size: this.size, name: this.name, modifiedAt: this.modifiedAt };
+  }
 
   read(into: Uint8Array, position: number): number {
     const wanted = position < 0 ? 0 : Math.min(into.length, this.size - position);
@@ -28,8 +45,13 @@ export class FileSource implements ByteSource {
     } catch (cause) {
       throw readFailure(this.name, cause);
     }
-    if (done < wanted) throw new ItraceError("READ_FAILED", `${this.name} became shorter while it was being read`);
+    // Checked after the read, so that no byte of a newer content is ever returned.
+    if (done < wanted || this.wasWritten()) throw changeFailure(this.name);
     return done;
+  }
+
+  private wasWritten(): boolean {
+    return this.modifiedAt !== undefined && fstatSync(this.fd).mtimeMs !== this.modifiedAt;
   }
 }
 

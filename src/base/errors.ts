@@ -42,6 +42,10 @@ export function readFailure(name: string, cause: unknown): ItraceError {
   return new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
 }
 
+export function changeFailure(name: string): ItraceError {
+  return new ItraceError("READ_FAILED", `${name} changed while it was being read`);
+}
+
 /** Runs `action`, and reports whatever it throws as a failure to read `name`. */
 export function reading<T>(name: string, action: () => T): T {
   try {

@@ -3,6 +3,7 @@ import { FilterError } from "../../synth/filter/filter-error.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../base/errors.js";
 import { runCommandLine } from "./program.js";
 import { ExitStatus, say, sayLines, writeStderr } from "./report/messages.js";
+import { handleSignals } from "./signals.js";
 
 function statusOf(error: unknown): ExitStatus {
   if (!(error instanceof ItraceError)) {
@@ -17,6 +18,7 @@ function statusOf(error: unknown): ExitStatus {
   return error.code === "USAGE" ? ExitStatus.Usage : ExitStatus.Failed;
 }
 
+handleSignals();
 runCommandLine(process.argv.slice(2)).catch((error) => {
   process.exitCode = statusOf(error);
 });

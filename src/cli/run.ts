@@ -20,8 +20,6 @@ export interface RecordingFlags extends InputFlags {
   quiet?: boolean;
 }
 
-const SIGNAL_STATUSES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
-
 /** Opens the recording that the flags name, runs `action` on it, and reports on standard error. */
 export async function withRecording(
   file: string | undefined,
@@ -34,7 +32,7 @@ export async function withRecording(
   const recording = await openRecording(input, openOptions);
   tuneV8(jobs);
   const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
-  if (destination !== STDOUT) exitOnSignals(progress);
+  process.once("exit", () => progress?.erase());
   try {
     if (!quiet) for (const notice of recording.notices) say(notice);
     const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
@@ -47,19 +45,11 @@ export async function withRecording(
   }
 }
 
-/** An orderly exit removes the unfinished output. Without one to remove, the default, sudden death is the prompter. */
-export function exitOnSignals(progress?: ProgressLine): void {
-  for (const [signal, status] of Object.entries(SIGNAL_STATUSES)) {
-    process.once(signal, () => {
-      progress?.erase();
-      process.exit(status);
-    });
-  }
-}
+export function exitOnSignals(): void {}
 
-function report({ errors, missing }: Summary): void {
+function report({ errors, missing, losses = [] }: Summary): void {
   const total = errors.reduce((sum, error) => sum + error.count, 0);
   const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);
   if (total > 0) say(`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`);
-  for (const { message } of missing) say(message);
+  for (const { message } of [...missing, ...losses]) say(message);
 }

@@ -87,7 +87,7 @@ export async function describeRecording(input: RecordingInput, options: OpenOpti
       trace: trace ? traceOf(scan, trace) : null,
       threads: threadsOf(scan, machine),
       binaries: binariesOf(machine),
-      notices: noticesOf(scan),
+      notices: noticesOf(scan, images),
       damage: scan.damage,
     };
   } finally {

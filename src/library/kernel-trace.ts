@@ -6,6 +6,7 @@ import type { CommandExit } from "../ftrace/live/command.js";
 import type { LiveOptions } from "../ftrace/live/configure.js";
 import { LiveTrace } from "../ftrace/live/live-trace.js";
 import { KernelCalls, type KernelSelection } from "../ftrace/text/kernel-calls.js";
+import { unpacked } from "../ftrace/text/packed-text.js";
 import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
@@ -35,14 +36,18 @@ export interface LiveKernelTrace extends KernelTrace {
 
 export type FunctionFilters = Pick<LiveOptions, "functions" | "excludedFunctions">;
 
-/** Opens saved text, given as a path or as a stream of bytes. A stream or a FIFO can be read only once. */
+/** Opens saved text, plain or compressed, from a path or a stream of bytes. A stream or a FIFO can be read only once. */
 export function openKernelTrace(
   input: string | AsyncIterable<Uint8Array>,
   filters: FunctionFilters = {},
 ): SavedKernelTrace {
-  if (typeof input !== "string") return { ...kernelTraceOf(input, filters, []), close() {} };
+  if (typeof input !== "string") return { ...kernelTraceOf(textIn(input), filters, []), close() {} };
   const file = new TextFile(input);
-  return { ...kernelTraceOf(file, filters, [file.fd]), close: () => file.close() };
+  return { ...kernelTraceOf(textIn(file), filters, [file.fd]), close: () => file.close() };
+}
+
+function textIn(input: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+  return { [Symbol.asyncIterator]: () => unpacked(input) };
 }
 
 /** Traces the running kernel, from when a view starts to read. It can be read only once. */

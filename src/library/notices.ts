@@ -1,8 +1,11 @@
 import { SyncPointFinder } from "../../decoder/packets/psb.js";
 import { FileSource } from "../base/byte-source.js";
+import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
 import { isSynthesized } from "../perf-data/event-kinds.js";
 import { buildIdsOf } from "../perf-data/features.js";
+import { whyKernelCopyIsDenied } from "../perf-data/kernel-copy.js";
+import { ownershipAdvice } from "../perf-data/open.js";
 import { CpuMode } from "../perf-data/record.js";
 import { QueueSource } from "../scan/queues/queue.js";
 import type { Scan } from "../scan/scan.js";
@@ -15,9 +18,10 @@ const OTHER_TRACES = new Map<number, string>([
 ]);
 
 /** What a user should know about a recording's contents, one sentence each. */
-export function noticesOf(scan: Scan): string[] {
+export function noticesOf(scan: Scan, { directory }: ImageStoreOptions = {}): string[] {
   const { trace, attrs, sideband, features, file } = scan;
   const notices = noticesOfTrace(scan);
+  if (directory !== undefined) notices.push(...noticesOfDirectory(directory));
   if (!trace) return notices;
   if (sideband.hasGuests || buildIdsOf(features).some(({ cpuMode }) => cpuMode >= CpuMode.GuestKernel))
     notices.push(`${file.name} covers a virtual machine, whose code is not decoded; the host's is`);
@@ -33,11 +37,16 @@ export function whyNoTrace({ auxtraceType, file }: Scan): string {
   return `${file.name} has no Intel PT trace${other ? ` (its trace is ${other}, which is not decoded)` : ""}`;
 }
 
+function noticesOfDirectory(directory: string): string[] {
+  const denial = whyKernelCopyIsDenied(directory);
+  return denial ? [`cannot read the copy of the kernel, ${denial}; ${ownershipAdvice(directory)}`] : [];
+}
+
 function noticesOfTrace(scan: Scan): string[] {
   const { trace, attrs, queues, file } = scan;
   if (!trace) return attrs.some(isSynthesized) ? [] : [`${whyNoTrace(scan)}; only its ordinary samples are read`];
   if (queues.length === 0) return [`${file.name} was recorded with Intel PT, but holds no trace`];
-  const source = new FileSource(file.fd, file.size, file.name);
+  const source = FileSource.of(file);
   const finder = new SyncPointFinder();
   if (queues.some((queue) => finder.next(new QueueSource(source, queue), 0, queue.size))) return [];
   return [`the trace in ${file.name} has no PSB packet, so there is nowhere to start decoding`];

@@ -1,7 +1,9 @@
 import type { CallSource } from "../../synth/calls/call-events.js";
 import { faultOf } from "../../synth/samples/trace-errors.js";
 import { describeProblem } from "../machine/images/image.js";
+import type { Scan } from "../scan/scan.js";
 import type { Diagnostics } from "../session/run.js";
+import type { Loss } from "./losses.js";
 
 /** What a finished run could not decode. */
 export interface Summary {
@@ -14,6 +16,8 @@ export interface Summary {
     /** Says what is wrong, and how to supply the file. */
     readonly message: string;
   }[];
+  /** What the kernel could not record, anywhere in the recording. Absent if it lost nothing. */
+  readonly losses?: readonly Loss[];
 }
 
 export interface SummarizedCalls extends CallSource {
@@ -22,7 +26,7 @@ export interface SummarizedCalls extends CallSource {
   readonly notices?: readonly string[];
 }
 
-export function summarize({ errorCounts, problems }: Diagnostics): Summary {
+export function summarize({ errorCounts, problems }: Diagnostics, _scan?: Scan): Summary {
   const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
   const missing = [...problems.values()].map((problem) => ({
     path: problem.path,

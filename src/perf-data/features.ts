@@ -36,6 +36,10 @@ export const enum Feature {
   ClockData = 29,
   HybridTopology = 30,
   PmuCaps = 31,
+  /** From here on the features are itrace's own. perf passes over them in a file, and refuses them in a pipe. */
+  FirstOwn = 240,
+  Kallsyms = FirstOwn,
+  Kcore = 241,
   /** The width of the header's bitmap. */
   Limit = 256,
 }

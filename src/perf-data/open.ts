@@ -2,7 +2,7 @@ import { closeSync, existsSync, fstatSync, openSync, type Stats, statSync } from
 import { join } from "node:path";
 import { throwIfAborted } from "../base/abort.js";
 import { FileSource, readBytes } from "../base/byte-source.js";
-import { ItraceError, reading } from "../base/errors.js";
+import { ItraceError, reading, systemCodeOf } from "../base/errors.js";
 import { decodeAttr } from "./attr.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
@@ -37,8 +37,8 @@ export interface PerfData extends Contents {
  */
 export async function openPerfData(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<PerfData> {
   throwIfAborted(signal);
-  const directory = typeof input === "string" && statInput(input).isDirectory() ? input : undefined;
-  const opener = new Opener(await openSource(directory === undefined ? input : dataFileIn(directory), signal), signal);
+  const { source, directory } = await openInput(input, signal);
+  const opener = new Opener(source, signal);
   try {
     return { ...(await opener.open()), directory };
   } catch (error) {
@@ -47,13 +47,32 @@ export async function openPerfData(input: string | AsyncIterable<Uint8Array>, si
   }
 }
 
+async function openInput(
+  input: string | AsyncIterable<Uint8Array>,
+  signal: AbortSignal | undefined,
+): Promise<Pick<PerfData, "source" | "directory">> {
+  try {
+    const directory = typeof input === "string" && statInput(input).isDirectory() ? input : undefined;
+    return { source: await openSource(directory === undefined ? input : dataFileIn(directory), signal), directory };
+  } catch (error) {
+    const isDenied = error instanceof ItraceError && error.code === "READ_FAILED" && systemCodeOf(error) === "EACCES";
+    if (!isDenied || typeof input !== "string") throw error;
+    throw new ItraceError(error.code, `${error.message}; ${ownershipAdvice(input)}`, { cause: error.cause });
+  }
+}
+
+/** What perf writes only its owner may read, and under sudo that is root. */
+export function ownershipAdvice(recording: string): string {
+  return `if it was recorded with sudo, make it yours: sudo chown -R $USER ${recording}`;
+}
+
 function statInput(path: string): Stats {
   return reading(path, () => statSync(path));
 }
 
 function dataFileIn(directory: string): string {
   const path = join(directory, "data");
-  if (!existsSync(path) || !statInput(path).isFile()) {
+  if (!reading(path, () => statSync(path, { throwIfNoEntry: false }))?.isFile()) {
     throw new ItraceError("NOT_PERF_DATA", `${directory} is a directory, and has no recording named data in it`);
   }
   if (existsSync(`${path}.0`)) {
@@ -66,7 +85,8 @@ function dataFileIn(directory: string): string {
 export async function openSource(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<FileSource> {
   if (typeof input === "string" && statInput(input).isFile()) {
     const fd = reading(input, () => openSync(input, "r"));
-    return new FileSource(fd, fstatSync(fd).size, input);
+    const { size, mtimeMs } = fstatSync(fd);
+    return new FileSource(fd, size, input, mtimeMs);
   }
   if (typeof input !== "string" && !input?.[Symbol.asyncIterator]) {
     throw new ItraceError("USAGE", "the input must be a path or a stream of bytes");

@@ -57,6 +57,8 @@ export const enum Misc {
   SwitchOutPreempt = 1 << 14,
   MmapBuildId = 1 << 14,
   BuildIdSize = 1 << 15,
+  /** The samples were dropped on purpose, by a BPF filter. */
+  LostToFilter = 1 << 15,
 }
 
 export const enum CpuMode {

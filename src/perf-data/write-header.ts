@@ -117,6 +117,7 @@ function featureRecords(bit: number, bytes: Uint8Array): Uint8Array[] {
     const payload = Buffer.concat([bytes], alignUp(bytes.length, 8));
     return [encodeRecord(RecordType.HeaderTracingData, 0, u32s(payload.length)), payload];
   }
+  if (bit >= Feature.FirstOwn) return [];
   const size = FEATURE_RECORD_PREFIX + bytes.length;
   // A pipe has no way to carry a larger feature, and perf gives up on an empty one there, though not in a file.
   if (size > RecordSize.Max || (bytes.length === 0 && !isFlagFeature(bit))) return [];

@@ -139,7 +139,7 @@ describe("the input", () => {
   it.each([
     ["missing", () => join(folder, "none"), "READ_FAILED", /none: no such file or directory$/],
     ["empty", () => saved(""), "NOT_PERF_DATA", /is empty$/],
-    ["text", () => saved("hello, world"), "NOT_PERF_DATA", /is not a perf.data file$/],
+    ["text", () => saved("hello, world"), "NOT_PERF_DATA", /is not a perf.data file; .* --ftrace$/],
     ["endless", () => "/dev/zero", "NOT_PERF_DATA", /is not a perf.data file$/],
     ["only a header", () => saved(whole.subarray(0, 104)), "CORRUPT", /describes no events/],
     ["a stream of strings", () => Readable.from(["PERFILE2"]), "USAGE", /must give bytes/],

@@ -6,28 +6,50 @@ import { ZstdStream } from "./zstd.js";
 
 export type Compression = "gzip" | "zstd" | "xz";
 
+export const COMPRESSION_MAGIC_BYTES = 6;
+
+const MAGICS: [Compression, string][] = [
+  ["gzip", "\x1f\x8b\x08"],
+  ["zstd", "\x28\xb5\x2f\xfd"],
+  // pzstd starts with a frame that is to be skipped.
+  ["zstd", "\x50\x2a\x4d\x18"],
+  ["xz", "\xfd7zXZ\0"],
+];
+
+/** Tells how a file is compressed, if it is, by its first bytes. */
+export function compressionOf(head: Buffer): Compression | undefined {
+  const start = head.toString("latin1", 0, COMPRESSION_MAGIC_BYTES);
+  return MAGICS.find(([, magic]) => start.startsWith(magic))?.[0];
+}
+
 /** Unpacks bytes that are all at hand. Throws if they are damaged or cut short, or expand past `maxSize`. */
 export function decompress(compression: Compression, packed: Buffer, maxSize: number): Buffer {
   if (compression === "gzip") return gunzipSync(packed, { maxOutputLength: maxSize });
   return compression === "xz" ? decompressXz(packed, maxSize) : decompressZstd(packed, maxSize);
 }
 
-/** Unpacks a file of any size, as far as it is sound. The caller bounds how much it takes. */
+/**
+ * Unpacks a file of any size, as far as it is sound. The caller bounds how much it takes. A cut in gzip or zstd is an
+ * error only with `mustBeWhole`.
+ */
 export async function* decompressChunks(
   compression: Compression,
-  chunks: Iterable<Buffer>,
+  chunks: Iterable<Uint8Array> | AsyncIterable<Uint8Array>,
   name: string,
+  { mustBeWhole = false } = {},
 ): AsyncGenerator<Uint8Array> {
   if (compression === "gzip") {
     // Flushing in place of finishing hands over all that a cut file has.
-    const gunzip = createGunzip({ finishFlush: constants.Z_SYNC_FLUSH, chunkSize: 64 * 1024 });
+    const finishFlush = mustBeWhole ? constants.Z_FINISH : constants.Z_SYNC_FLUSH;
+    const gunzip = createGunzip({ finishFlush, chunkSize: 64 * 1024 });
     yield* pipeline(Readable.from(chunks), gunzip, () => {});
   } else if (compression === "xz") {
     const { XzReadableStream }: typeof import("xz-decompress") = createRequire(import.meta.url)("xz-decompress");
     yield* new XzReadableStream(Readable.toWeb(Readable.from(chunks)) as ReadableStream<Uint8Array>);
   } else {
     const stream = new ZstdStream(name);
-    for (const chunk of chunks) yield* stream.push(chunk);
+    for await (const chunk of chunks) yield* stream.push(Buffer.from(chunk));
+    if (mustBeWhole && !stream.isComplete) throw new Error("unexpected end of file");
   }
 }
 

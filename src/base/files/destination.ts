@@ -1,12 +1,14 @@
-import { writeSync } from "node:fs";
+import { constants, fstatSync, readFileSync, writeSync } from "node:fs";
 import type { Writable } from "node:stream";
+import { checkpoint, pacer } from "../abort.js";
 import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
-import { type Input, refuseInputsAt } from "./inputs.js";
+import { descriptorAt } from "./descriptors.js";
+import { attemptWrite, type Input, refuseInputsAt } from "./inputs.js";
 import { OutputFile } from "./output-file.js";
 
 /**
  * Where output goes: the path of a file, which appears only when it is complete; an open file descriptor; or a stream.
- * The last two are left open.
+ * The last two are left open. A path such as `/dev/stdout` stands for its descriptor.
  */
 export type Destination = string | number | Writable;
 
@@ -36,6 +38,8 @@ export async function withSink<T>(
   const sink = openSink(destination, options);
   try {
     const result = await produce(sink);
+    // A Ctrl-C that came during the last of the work must still keep the earlier file.
+    if (typeof destination === "string") await checkpoint(options.signal);
     sink.commit();
     return result;
   } finally {
@@ -45,17 +49,38 @@ export async function withSink<T>(
 
 function openSink(destination: Destination, { inputs, mode, signal }: SinkOptions): Sink {
   if (typeof destination === "object") return streamSink(destination, signal);
-  if (typeof destination === "number") {
-    refuseInputsAt(destination, inputs);
-    return { write: (bytes) => writeAll(destination, bytes, signal), overwrite: undefined, commit() {}, discard() {} };
+  if (typeof destination === "number") return descriptorSink(destination, inputs, signal);
+  const descriptor = descriptorAt(destination);
+  if (descriptor?.isOurs) {
+    const { fd } = descriptor;
+    const overwrite: Sink["overwrite"] = (bytes, position) =>
+      attemptWrite(destination, () => writeSync(fd, bytes, 0, bytes.length, position));
+    return { ...descriptorSink(fd, inputs, signal), overwrite: startsFile(fd) ? overwrite : undefined };
   }
   const file = OutputFile.create(destination, inputs, { mode });
+  const pause = pacer(signal);
   return {
-    write: (bytes) => file.write(bytes),
+    write(bytes) {
+      file.write(bytes);
+      return pause();
+    },
     overwrite: file.seekable ? (bytes, position) => file.writeAt(bytes, position) : undefined,
     commit: () => file.commit(),
     discard: () => file.discard(),
   };
+}
+
+function descriptorSink(fd: number, inputs: readonly Input[], signal: AbortSignal | undefined): Sink {
+  refuseInputsAt(fd, inputs);
+  return { write: (bytes) => writeAll(fd, bytes, signal), overwrite: undefined, commit() {}, discard() {} };
+}
+
+/** Whether the output will be all of a regular file that can be written at any position, as after the shell's `>`. */
+function startsFile(fd: number): boolean {
+  const status = fstatSync(fd);
+  const [, position, flags] =
+    /^pos:\s*(\d+)\nflags:\s*(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "latin1")) ?? [];
+  return status.isFile() && status.size === 0 && position === "0" && !(Number.parseInt(flags, 8) & constants.O_APPEND);
 }
 
 async function writeAll(fd: number, bytes: Uint8Array, signal: AbortSignal | undefined): Promise<void> {

@@ -1,6 +1,6 @@
 // The flags that say what to read and where its binaries are.
 
-import { createReadStream, fstatSync } from "node:fs";
+import { fstatSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { ItraceError } from "../../base/errors.js";
 import { refuseInputsAt } from "../../base/files/inputs.js";
@@ -84,9 +84,11 @@ export function inputOf(
  * The library sees standard input only as a stream, so it cannot tell that the output would replace the file behind it.
  */
 export function inputAt(path: string, flags: InputFlags): RecordingInput {
-  if (path !== "-") return path;
+  // A socket cannot be opened again by its name.
+  const isStdin = path === "-" || (path === "/dev/stdin" && fstatSync(STDIN).isSocket());
+  if (!isStdin) return path;
   if (fstatSync(STDIN).isFile()) refuseInputsAt(destinationOf(flags), [STDIN]);
-  return createReadStream("", { fd: STDIN });
+  return process.stdin;
 }
 
 export function destinationOf({ output }: InputFlags): string | number {

@@ -1,6 +1,7 @@
 import { closeSync, readSync } from "node:fs";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { ItraceError, readFailure, systemCodeOf } from "../../base/errors.js";
+import { outlivesTerminal } from "../../base/hangup.js";
 import { type CommandExit, HeldCommand } from "./command.js";
 import { checkOptions, configure, type LiveOptions, start, tracesEveryTask } from "./configure.js";
 import { Instance } from "./instance.js";
@@ -16,7 +17,8 @@ const POLL_MS = 10;
  * the first step until the loop is left or the process exits.
  *
  * Meanwhile a first SIGINT, SIGTERM, SIGHUP or SIGQUIT stops the tracing and is passed on to the command; the text so
- * far is still delivered. A second one removes the instance at once and takes its usual course.
+ * far is still delivered. A second one removes the instance at once and takes its usual course. Under `nohup`,
+ * SIGHUP does nothing.
  */
 export class LiveTrace implements AsyncIterable<Uint8Array> {
   /** The signal that ended the trace, if one did. */
@@ -26,6 +28,7 @@ export class LiveTrace implements AsyncIterable<Uint8Array> {
   private pipe: number | undefined;
   private used = false;
   private stopped = false;
+  private readonly ignoresHangup = outlivesTerminal();
 
   constructor(private readonly options: LiveOptions) {}
 
@@ -106,6 +109,7 @@ export class LiveTrace implements AsyncIterable<Uint8Array> {
   }
 
   private readonly onSignal = (signal: NodeJS.Signals): void => {
+    if (signal === "SIGHUP" && this.ignoresHangup) return;
     if (this.interruptedBy === undefined) {
       this.interruptedBy = signal;
       this.stop();
