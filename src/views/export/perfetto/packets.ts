@@ -1,6 +1,7 @@
 // The few messages of Perfetto's trace format that itrace writes, apart from the slices.
 
 import { PbfWriter } from "pbf";
+import { append, varintOf } from "../varint.js";
 
 export const enum Trace {
   Packet = 1,
@@ -77,23 +78,8 @@ function writeFields(fields: readonly Field[], writer: PbfWriter): void {
     if (typeof value === "object") writer.writeMessage(number, writeFields, value);
     else if (typeof value === "string") writer.writeStringField(number, value.replace(/\p{Surrogate}/gu, "\ufffd"));
     else if (typeof value === "number") writer.writeVarintField(number, value);
-    else writeBigVarint(number, value, writer);
+    else append(writer, [...varintOf(BigInt(number << 3)), ...varintOf(value)]);
   }
-}
-
-function writeBigVarint(number: number, value: bigint, writer: PbfWriter): void {
-  const bytes = varintOf(value);
-  writer.writeVarint(number << 3);
-  writer.realloc(bytes.length);
-  writer.buf.set(bytes, writer.pos);
-  writer.pos += bytes.length;
-}
-
-export function varintOf(value: bigint): number[] {
-  const bytes: number[] = [];
-  let rest = BigInt.asUintN(64, value);
-  for (; rest >= 0x80n; rest >>= 7n) bytes.push(Number(rest & 0x7fn) | 0x80);
-  return [...bytes, Number(rest)];
 }
 
 function packet(...fields: Field[]): Uint8Array {

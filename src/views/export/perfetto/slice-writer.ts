@@ -1,5 +1,6 @@
 import { grown } from "../../../../decoder/memory/columns.js";
-import { EventType, Packet, SEQUENCE, Trace, TrackEvent, varintOf } from "./packets.js";
+import { varintOf } from "../varint.js";
+import { EventType, Packet, SEQUENCE, Trace, TrackEvent } from "./packets.js";
 
 const enum Wire {
   Varint = 0,
