@@ -22,6 +22,8 @@ export interface ThreadSettings {
   readonly plainBranches: PlainBranches | undefined;
   /** Whether batches get call events. This needs `options.depths`. */
   readonly emitsCallEvents: boolean;
+  /** Whether events pause and resume the trace, so that it stops and starts wherever they do. */
+  readonly isPausable?: boolean;
 }
 
 /** What is remembered of a thread's history, as far as the options need it. */

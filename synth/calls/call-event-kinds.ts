@@ -10,15 +10,20 @@ export const enum CallEvent {
    * `CallFlag.Inferred`.
    */
   Exit,
-  /** From here on the thread runs on its stack number `operand`. It starts on 0. The other stacks keep their calls. */
+  /**
+   * From here on the thread runs on the stack numbered `operand`, and the one that it leaves keeps its calls. 0 is the
+   * thread's own, on which it starts. Any other number names one stack in the whole run, whichever thread runs it, and
+   * such a stack is over once it is left without calls.
+   */
   Switch,
-  /** The thread is not traced from here on: it is off the processor, in untraced code, or in a gap. */
+  /** The thread is not traced from here on. `detail` is why, as an `Untraced`. A further `Pause` changes the reason. */
   Pause,
   Resume,
   /** Trace is missing or wrong here. `operand` is a `TraceErrorCode`, or 0 for a plain gap. */
   Gap,
   /**
-   * The thread is over, and all its calls end as `Ending.Open`. So do those of every thread at the end of the stream.
+   * The thread is over. The calls of its own stack and of its current one end as `Ending.Open`. So do those of every
+   * stack at the end of the stream.
    */
   End,
   /** The current stack, which is empty, starts afresh: a caller that is inferred later encloses nothing before this. */
@@ -41,4 +46,21 @@ export const enum CallFlag {
   Inferred = 8,
   /** It was open across a gap, or is a guess, and no return has confirmed it. */
   Unconfirmed = 16,
+  /** It has been entered before, on another stack or in the parent process, and is no further call. */
+  Continued = 32,
+  /** A traced kernel was entered through it: by an interrupt or a fault, or by a system call. */
+  Interrupt = 64,
+  SystemCall = 128,
+}
+
+/** Why a thread is not traced. */
+export const enum Untraced {
+  Unknown,
+  SystemCall,
+  /** Or a fault. */
+  Interrupt,
+  SwitchedOut,
+  Gap,
+  /** It has called or jumped to code that an address filter leaves out. */
+  Filtered,
 }

@@ -8,6 +8,7 @@ import { Fact, Place, Trait } from "./layout.js";
 export interface PortableFunction extends CalledFunction {
   /** Tells apart the functions of a file that share a name. */
   readonly entry: number;
+  readonly aliases?: readonly string[];
 }
 
 /** A contiguous range of a function. Its bounds count from the site that was asked about. */
@@ -114,6 +115,11 @@ export class FunctionTable {
   /** Whether a jump can matter to the stack. `to` is `NO_SITE` if it is not known. */
   leavesFunction(from: Site, to: Site): boolean {
     return to === NO_SITE || this.functionAt(from) !== this.functionAt(to);
+  }
+
+  /** Offsets in the region of `site` between which no direct jump matters to the stack. */
+  sameFunctionAround(site: Site): OffsetRange | undefined {
+    return this.rangeAt(site);
   }
 
   /** The function that runs once control has come to `site`. */

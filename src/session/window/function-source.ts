@@ -15,7 +15,7 @@ export class ImageFunctions implements FunctionSource {
     const same = found && image.sameFunctionAround?.(offset);
     return (
       found && {
-        owner: portableFunction(mapping, found.entry, found.name),
+        owner: { ...portableFunction(mapping, found.entry, found.name), aliases: found.aliases },
         start: found.start - offset,
         end: found.end - offset,
         isNamed: found.name !== undefined,
