@@ -9,6 +9,7 @@ export { BranchFlags, type EventBatch, type TraceEvent } from "./library/events.
 export type { RecordingInfo } from "./library/info.js";
 export { describeRecording } from "./library/info.js";
 export { type LiveKernelTrace, openKernelTrace, type SavedKernelTrace, traceKernel } from "./library/kernel-trace.js";
+export type { Loss } from "./library/losses.js";
 export { openRecording } from "./library/open.js";
 export type {
   InjectOptions,
@@ -23,22 +24,10 @@ export type {
 export type { Recording } from "./library/recording.js";
 export type { Summary } from "./library/summary.js";
 export { injectTransform, printTransform, type RecordingTransform } from "./library/transform.js";
-export {
-  type CallInput,
-  type ExportOptions,
-  exportCalls,
-  type GraphOptions,
-  type Latency,
-  type LatencyOptions,
-  latencyOf,
-  type Profile,
-  type ProfileOptions,
-  printGraph,
-  printLatency,
-  printProfile,
-  profileOf,
-  type ViewOptions,
-  type ViewSummary,
-} from "./library/views.js";
+export { type ExportOptions, exportCalls } from "./library/views/export.js";
+export { type GraphOptions, printGraph } from "./library/views/graph.js";
+export { type Latency, type LatencyOptions, latencyOf, printLatency } from "./library/views/latency.js";
+export type { CallInput, ViewOptions, ViewSummary } from "./library/views/open-view.js";
+export { type Profile, type ProfileOptions, printProfile, profileOf } from "./library/views/profile.js";
 export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
 export type { Call } from "./views/call.js";

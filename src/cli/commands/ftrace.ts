@@ -5,16 +5,11 @@ import { type Command, Option } from "commander";
 import { ItraceError } from "../../base/errors.js";
 import { type LiveKernelTrace, traceKernel, withoutModule } from "../../library/kernel-trace.js";
 import { count, numbers, repeated } from "../flags/values.js";
-import {
-  addGraphFlags,
-  addLatencyFlags,
-  addProfileFlags,
-  addScopeFlags,
-  show,
-  showSavedText,
-  type ViewFlags,
-  type ViewName,
-} from "./views.js";
+import { graphCommand } from "../views/graph.js";
+import { latencyCommand } from "../views/latency.js";
+import { profileCommand } from "../views/profile.js";
+import { show, showSavedText } from "../views/show.js";
+import { addScopeFlags, type ViewCommand, type ViewFlags } from "../views/view-command.js";
 
 const EXAMPLES = {
   trace: `
@@ -34,12 +29,12 @@ export function defineFtraceCommands(program: Command): void {
     .command("ftrace")
     .description("show the kernel's own calls, traced live or from saved text")
     .addHelpText("after", `\nExamples:${Object.values(EXAMPLES).join("")}`);
-  addGraphFlags(define(ftrace, "trace", "print the calls as an indented graph with durations"));
-  addLatencyFlags(define(ftrace, "latency", "show how long the calls of the -T functions take, and the slowest"));
-  addProfileFlags(define(ftrace, "profile", "sum the calls of each function"));
+  define(ftrace, "trace", graphCommand);
+  define(ftrace, "latency", latencyCommand, "show how long the calls of the -T functions take, and the slowest");
+  define(ftrace, "profile", profileCommand);
 }
 
-function define(ftrace: Command, name: keyof typeof EXAMPLES, description: string): Command {
+function define(ftrace: Command, name: keyof typeof EXAMPLES, view: ViewCommand, description = view.description): void {
   const liveOnly = (flags: string, help: string): Option => new Option(flags, help).conflicts("input");
   const command = ftrace
     .command(name)
@@ -61,12 +56,13 @@ function define(ftrace: Command, name: keyof typeof EXAMPLES, description: strin
     .option("--time <range>", "show only START,END in seconds")
     .option("--graph-opts <list>", "depth=N and thresh=MICROSECONDS, as in perf ftrace", repeated)
     .option("-q, --quiet", "show no notices");
-  return addScopeFlags(command)
+  addScopeFlags(command)
     .addHelpText("after", `\nExamples:${EXAMPLES[name]}`)
-    .action((words: string[], flags: FtraceFlags) => runFtrace(name === "trace" ? "graph" : name, words, flags));
+    .action((words: string[], flags: FtraceFlags) => runFtrace(view, words, flags));
+  view.addFlags?.(command);
 }
 
-export interface FtraceFlags extends ViewFlags {
+interface FtraceFlags extends ViewFlags {
   tracer?: "function" | "function_graph";
   notraceFuncs?: string[];
   allCpus?: boolean;
@@ -75,11 +71,12 @@ export interface FtraceFlags extends ViewFlags {
   graphOpts?: string[];
 }
 
-export async function runFtrace(name: ViewName, command: string[], given: FtraceFlags): Promise<void> {
+async function runFtrace(view: ViewCommand, command: string[], given: FtraceFlags): Promise<void> {
   const flags = { ...given, ...graphOptionsOf(given), traceFuncs: given.traceFuncs?.map(withoutModule) };
   const { input, tracer, graphFuncs = [], notraceFuncs: excludedFunctions } = flags;
-  if (name === "latency" && !flags.traceFuncs) throw usage("latency needs a function to measure: give -T FUNCTION");
-  if (tracer === "function" && (name === "latency" || graphFuncs.length > 0 || flags.minDuration !== undefined)) {
+  if (view === latencyCommand && !flags.traceFuncs)
+    throw usage("latency needs a function to measure: give -T FUNCTION");
+  if (tracer === "function" && (view === latencyCommand || graphFuncs.length > 0 || flags.minDuration !== undefined)) {
     throw usage("the function tracer sees no returns, so it cannot time calls or follow -G: leave out -t");
   }
   // -G needs to see the calls of its own functions.
@@ -87,7 +84,10 @@ export async function runFtrace(name: ViewName, command: string[], given: Ftrace
   if (input !== undefined) {
     if (command.length > 0) throw usage("--input reads saved text, so there is no command to run");
     // The callers of a slow call are in the text already, and are worth showing.
-    return showSavedText(name, input, flags, { functions: name === "latency" ? [] : functions, excludedFunctions });
+    return showSavedText(view, input, flags, {
+      functions: view === latencyCommand ? [] : functions,
+      excludedFunctions,
+    });
   }
   const { pid: pids, allCpus: allTasks, cpu: cpus, bufferSize, tracefs, time, tid: tids } = flags;
   const trace = traceKernel({
@@ -101,7 +101,7 @@ export async function runFtrace(name: ViewName, command: string[], given: Ftrace
     bufferSize,
     tracefs,
   });
-  await show(name, trace, flags, { time, tids });
+  await show(view, trace, flags, { time, tids });
   process.exitCode = statusOf(trace);
 }
 

@@ -21,12 +21,20 @@ export function bytesText(bytes: Uint8Array): string {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
 }
 
-/** In AT&T syntax. An instruction that the disassembler does not know is given as its bytes. */
 export function disassemble({ sites }: EncoderContext, site: Site, bytes: Uint8Array): string {
+  return assemblyOf(bytes, sites.address(site), bitsOf(sites.mode(site)));
+}
+
+export function bitsOf(mode: CodeMode): number {
+  return BITS[mode];
+}
+
+/** In AT&T syntax. An instruction that the disassembler does not know is given as its bytes. */
+export function assemblyOf(bytes: Uint8Array, address: bigint, bits: number): string {
   disassembler ??= loadDisassembler();
   const { iced, formatter } = disassembler;
-  const decoder = new iced.Decoder(BITS[sites.mode(site)], bytes, iced.DecoderOptions.None);
-  decoder.ip = sites.address(site);
+  const decoder = new iced.Decoder(bits, bytes, iced.DecoderOptions.None);
+  decoder.ip = address;
   const instruction = decoder.decode();
   const text = instruction.isInvalid ? bytesText(bytes) : formatter.format(instruction);
   instruction.free();

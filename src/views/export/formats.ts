@@ -39,7 +39,7 @@ export function exporterOf(
     folded: (sink) => writeFolded(pass, weight, sink),
     svg: (sink) => writeFlameGraph(pass, weight, sink),
     pprof: async (sink) => (await import("./pprof.js")).writePprof(pass, weight, sink),
-    parquet: async (sink) => (await import("./parquet.js")).writeParquet(pass, sink),
+    parquet: async (sink) => (await import("./parquet/file.js")).writeParquet(pass, sink),
   };
   return writers[format];
 }

@@ -1,0 +1,25 @@
+import type { Destination } from "../../base/files/destination.js";
+import { type Latencies, type LatencySettings, measureLatency, writeLatency } from "../../views/latency.js";
+import { type CallInput, OpenView, type ViewOptions, type ViewSummary } from "./open-view.js";
+
+export interface LatencyOptions extends ViewOptions, LatencySettings {}
+
+export interface Latency extends Latencies {
+  readonly summary: ViewSummary;
+}
+
+/** How long the calls of some functions take, and which are the slowest. */
+export async function latencyOf(input: CallInput, options: LatencyOptions): Promise<Latency> {
+  const view = new OpenView(input, options);
+  return { ...(await measureLatency(view.pass, options)), summary: view.summary() };
+}
+
+/** Writes the histogram and the slowest calls. */
+export async function printLatency(
+  input: CallInput,
+  destination: Destination,
+  options: LatencyOptions,
+): Promise<ViewSummary> {
+  const view = new OpenView(input, options);
+  return view.writeTo(destination, (sink) => writeLatency(view.pass, sink, options));
+}
