@@ -68,6 +68,4 @@ export interface DebugInfo {
   units(): SourceUnit[];
   /** The inlined copies of the functions that pass a test. It reads all units. */
   inlinedCopies(isWanted: (candidate: SourceFunction) => boolean): FunctionCopy[];
-  /** The same, with offsets that count from `origin`. */
-  countedFrom(origin: number): DebugInfo;
 }

@@ -1,0 +1,99 @@
+import { constants, inflateSync } from "node:zlib";
+import { decompress } from "../../base/compression/decompress.js";
+import { ItraceError, reasonOf } from "../../base/errors.js";
+import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
+import { DebugSection, type Pages, pagesOfFile } from "./section.js";
+
+const enum Packing {
+  Zlib = 1,
+  Zstd = 2,
+}
+
+const enum Relocation {
+  Absolute64 = 1,
+  Absolute32 = 10,
+}
+
+const MAX_UNPACKED_BYTES = 2 ** 31 - 1;
+/** No deflate stream expands further. */
+const MAX_ZLIB_RATIO = 1032;
+const GNU_HEADER_SIZE = 12;
+/** Of a relocation, and of a symbol. */
+const ENTRY_SIZE = 24;
+
+export function hasDwarf(elf: ElfFile): boolean {
+  return headersNamed(elf, ".debug_info").length > 0;
+}
+
+/** The debug sections of an ELF file. One that is compressed or needs relocation is read whole, at its first use. */
+export class ElfSections {
+  private readonly pages: Pages;
+  private readonly opened = new Map<Section, DebugSection | ItraceError>();
+
+  constructor(readonly elf: ElfFile) {
+    this.pages = pagesOfFile(elf.source);
+  }
+
+  /** An empty section if there is none. */
+  named(name: string): DebugSection {
+    return this.allNamed(name).at(0) ?? DebugSection.of(name);
+  }
+
+  allNamed(name: string): DebugSection[] {
+    return headersNamed(this.elf, name).map((header) => {
+      const section = this.opened.get(header) ?? this.open(header);
+      this.opened.set(header, section);
+      if (section instanceof ItraceError) throw section;
+      return section;
+    });
+  }
+
+  private open(header: Section): DebugSection | ItraceError {
+    const { elf } = this;
+    const { name, offset, size } = header;
+    const isPacked = header.isCompressed || name.startsWith(".z");
+    const relocations = elf.isRelocatable && elf.is64 ? elf.sectionNamed(`.rela${name}`) : undefined;
+    if (!isPacked && !relocations) return new DebugSection(name, this.pages, offset, size);
+    try {
+      const bytes = isPacked ? unpack(elf, header) : elf.contentsOf(header);
+      if (relocations) relocate(bytes, elf, relocations);
+      return DebugSection.of(name, bytes);
+    } catch (cause) {
+      return new ItraceError("CORRUPT", `${name} cannot be unpacked: ${reasonOf(cause)}`, { cause });
+    }
+  }
+}
+
+/** Before ELF had a flag for compression, `.debug_info` became `.zdebug_info`. */
+function headersNamed(elf: ElfFile, name: string): Section[] {
+  const names = [name, `.z${name.slice(1)}`];
+  return elf.sections.filter((it) => names.includes(it.name) && it.type !== SectionType.NoBits && it.size > 0);
+}
+
+function unpack(elf: ElfFile, header: Section): Buffer {
+  const bytes = elf.contentsOf(header);
+  const packing = header.isCompressed ? bytes.readUInt32LE(0) : Packing.Zlib;
+  const size = Number(header.isCompressed ? elf.wordIn(bytes, elf.wordSize) : bytes.readBigUInt64BE(4));
+  const packed = bytes.subarray(header.isCompressed ? 3 * elf.wordSize : GNU_HEADER_SIZE);
+  if (size > MAX_UNPACKED_BYTES) throw new Error("it has 2 GiB or more");
+  if (packing === Packing.Zstd) return decompress("zstd", packed, size);
+  if (packing !== Packing.Zlib) throw new Error(`its kind of compression, ${packing}, is unknown`);
+  // With one chunk for all, the output is not held twice.
+  const chunkSize = Math.min(size, packed.length * MAX_ZLIB_RATIO) + constants.Z_MIN_CHUNK;
+  return inflateSync(packed, { maxOutputLength: size, chunkSize });
+}
+
+/** Links a kernel module's section as if each section of code were loaded at its offset in the file. */
+function relocate(bytes: Buffer, elf: ElfFile, relocations: Section): void {
+  const entries = elf.contentsOf(relocations);
+  const symbols = elf.keptContentsOf(elf.sections[relocations.link]);
+  for (let at = 0; at + ENTRY_SIZE <= entries.length; at += ENTRY_SIZE) {
+    const place = entries.readUInt32LE(at);
+    const type = entries.readUInt32LE(at + 8);
+    if (type !== Relocation.Absolute64 && type !== Relocation.Absolute32) continue;
+    const symbol = entries.readUInt32LE(at + 12) * ENTRY_SIZE;
+    const target = elf.sections.at(symbols.readUInt16LE(symbol + 6));
+    const value = (target?.isExecutable ? target.offset : 0) + symbols.readUInt32LE(symbol + 8);
+    bytes.writeUInt32LE((value + entries.readInt32LE(at + 16)) >>> 0, place);
+  }
+}
