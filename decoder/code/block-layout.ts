@@ -63,10 +63,14 @@ export const enum Region {
   Words = 4,
 }
 
-/** The table of all sites, by region and offset. It is open-addressed, and an entry is `~site` or 0. */
+/**
+ * The table of all sites, by region and offset. Each entry starts a chain of sites, whose links are `~site`, or 0 at the
+ * end. Code that is met together lies together, so neighbours share a chain, and a look-up seldom misses the cache.
+ */
 export const enum Interned {
+  NeighbourShift = 5,
+  IndexBits = 19,
   RegionStride = 0x3779b1,
-  Multiplier = 0x61c88647,
 }
 
 /** An entry of the cache of code. A page is read with the start of the next, so that no instruction is cut. */

@@ -22,7 +22,7 @@ interface RegionSites<Region> {
   readonly size: number;
 }
 
-/** One step leads to a large table, since each step hashes all sites again. */
+/** One step leads to a large table, since an arena takes back none of the smaller ones. */
 const FIRST_CAPACITY = 1 << 14;
 const LARGE_CAPACITY = 1 << 19;
 /** The fast path has offsets in a word. */
@@ -40,8 +40,9 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   private offsets: Float64Array = new Float64Array(0);
   /** Indexes into `regions`. */
   private owners: Int32Array = new Int32Array(0);
-  /** See `Interned`. It is never more than half full. */
-  private interned: Int32Array = new Int32Array(0);
+  /** See `Interned`. */
+  private readonly chains: Int32Array;
+  private links: Int32Array = new Int32Array(0);
   private readonly regions: RegionSites<Region>[] = [];
   private regionWords: Int32Array = new Int32Array(0);
   /** For each mode. Unmapped addresses are grouped by their high half. */
@@ -52,6 +53,7 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   constructor(arena = new Arena()) {
     this.registers = new RegisterFile(arena, DecoderF64.Count, DecoderI32.Count, arena.origin);
     this.cache = this.registers.grown(new Int32Array(0), Cached.Words << Cached.IndexBits, DecoderI32.CacheAddress);
+    this.chains = this.registers.grown(new Int32Array(0), 1 << Interned.IndexBits, DecoderI32.InternedAddress);
     this.grow(FIRST_CAPACITY);
     this.unmapped(0, 0);
   }
@@ -165,13 +167,14 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
   }
 
   private intern(owner: RegionSites<Region>, offset: number): Site {
-    const site = this.count;
+    const chain = chainOf(owner.index, offset);
+    for (let known = ~this.chains[chain]; known >= 0; known = ~this.links[known])
+      if (this.offsets[known] === offset && this.owners[known] === owner.index) return known;
+    const site = this.registers.words[DecoderI32.SiteCount]++;
     if (site === this.low.length) this.grow(Math.max(2 * site, LARGE_CAPACITY));
-    const slot = this.slotOf(owner.index, offset);
-    if (this.interned[slot] !== 0) return ~this.interned[slot];
     const sum = owner.startLow + offset;
-    this.registers.words[DecoderI32.SiteCount]++;
-    this.interned[slot] = ~site;
+    this.links[site] = this.chains[chain];
+    this.chains[chain] = ~site;
     this.low[site] = sum;
     this.high[site] = owner.startHigh + Math.floor(sum / 2 ** 32);
     this.offsets[site] = offset;
@@ -179,24 +182,18 @@ export class SiteTable<Region extends CodeRegion = CodeRegion> {
     return site;
   }
 
-  /** The entry of `interned` that holds a site, or would. */
-  private slotOf(owner: number, offset: number): number {
-    const { interned, offsets, owners } = this;
-    const hash = Math.imul((offset | 0) + Math.imul(owner, Interned.RegionStride), Interned.Multiplier);
-    let slot = hash >>> this.registers.words[DecoderI32.InternShift];
-    while (interned[slot] !== 0 && (offsets[~interned[slot]] !== offset || owners[~interned[slot]] !== owner))
-      slot = (slot + 1) & (interned.length - 1);
-    return slot;
-  }
-
   private grow(capacity: number): void {
-    const { registers, count } = this;
+    const { registers } = this;
     this.low = registers.grown(this.low, capacity, DecoderI32.LowAddress);
     this.high = registers.grown(this.high, capacity, DecoderI32.HighAddress);
     this.offsets = registers.grown(this.offsets, capacity, DecoderI32.OffsetsAddress);
     this.owners = registers.grown(this.owners, capacity, DecoderI32.OwnersAddress);
-    this.interned = registers.grown(new Int32Array(0), 2 * capacity, DecoderI32.InternedAddress);
-    registers.words[DecoderI32.InternShift] = Math.clz32(capacity);
-    for (let site = 0; site < count; site++) this.interned[this.slotOf(this.owners[site], this.offsets[site])] = ~site;
+    this.links = registers.grown(this.links, capacity, DecoderI32.LinksAddress);
   }
+}
+
+function chainOf(region: number, offset: number): number {
+  const place = offset >> Interned.NeighbourShift;
+  const index = place + Math.imul(region + (place >> Interned.IndexBits), Interned.RegionStride);
+  return index & ((1 << Interned.IndexBits) - 1);
 }

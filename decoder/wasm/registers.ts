@@ -14,7 +14,7 @@ export const enum DecoderI32 {
   OffsetsAddress,
   OwnersAddress,
   InternedAddress,
-  InternShift,
+  LinksAddress,
   RegionsAddress,
   CacheAddress,
   BlocksAddress,

@@ -29,6 +29,12 @@ export function regionWord(region: i32, index: Region): i32 {
   return load<i32>(word(DecoderI32.RegionsAddress) + 4 * (Region.Words * region + index));
 }
 
+function chainOf(region: i32, offset: i32): i32 {
+  const place = offset >> Interned.NeighbourShift;
+  const index = place + (region + (place >> Interned.IndexBits)) * Interned.RegionStride;
+  return word(DecoderI32.InternedAddress) + 4 * (index & ((1 << Interned.IndexBits) - 1));
+}
+
 /** The site `distance` bytes from `site`, or 0 if either lies outside the region or the blocks have no room for it. */
 export function near(site: i32, distance: i64): i32 {
   const region = regionOf(site);
@@ -36,10 +42,8 @@ export function near(site: i32, distance: i64): i32 {
   const start = <i64>offsetOf(site);
   if (<u64>start >= size || <u64>(start + distance) >= size) return 0;
   const offset = <i32>(start + distance);
-  const shift = word(DecoderI32.InternShift);
-  let slot = ((offset + region * Interned.RegionStride) * Interned.Multiplier) >>> shift;
-  for (; load<i32>(word(DecoderI32.InternedAddress) + 4 * slot) !== 0; slot = (slot + 1) & (-1 >>> shift)) {
-    const known = ~load<i32>(word(DecoderI32.InternedAddress) + 4 * slot);
+  const chain = chainOf(region, offset);
+  for (let known = ~load<i32>(chain); known >= 0; known = ~load<i32>(word(DecoderI32.LinksAddress) + 4 * known)) {
     if (offsetOf(known) === <f64>offset && regionOf(known) === region)
       return known < word(DecoderI32.SiteCapacity) ? known : 0;
   }
@@ -47,7 +51,8 @@ export function near(site: i32, distance: i64): i32 {
   if (fresh >= word(DecoderI32.SiteCapacity)) return 0;
   const address = addressOf(site) + distance;
   setWord(DecoderI32.SiteCount, fresh + 1);
-  store<i32>(word(DecoderI32.InternedAddress) + 4 * slot, ~fresh);
+  store<i32>(word(DecoderI32.LinksAddress) + 4 * fresh, load<i32>(chain));
+  store<i32>(chain, ~fresh);
   store<i32>(word(DecoderI32.LowAddress) + 4 * fresh, <i32>address);
   store<i32>(word(DecoderI32.HighAddress) + 4 * fresh, <i32>(address >> 32));
   store<f64>(word(DecoderI32.OffsetsAddress) + 8 * fresh, <f64>offset);
