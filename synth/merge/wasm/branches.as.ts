@@ -9,18 +9,32 @@ function word(block: usize, index: i32): i32 {
   return load<i32>(block + 8 * MergeF64.Count + 4 * index);
 }
 
-/** As `Timebase.nanoseconds`. */
-function nanoseconds(block: usize, ticks: f64): f64 {
-  if (word(block, MergeI32.IsTimed) === 0) return -Infinity;
-  const multiplier = load<f64>(block, 8 * MergeF64.Multiplier);
-  const split = load<f64>(block, 8 * MergeF64.Split);
-  const perUnit = load<f64>(block, 8 * MergeF64.PerUnit);
-  const perSplit = load<f64>(block, 8 * MergeF64.PerSplit);
-  const units = floor(ticks * perUnit);
-  const rest = ticks - units * load<f64>(block, 8 * MergeF64.Unit);
-  const upper = floor(rest * perSplit);
-  const scaled = upper * multiplier + floor((rest - upper * split) * multiplier * perSplit);
-  return load<f64>(block, 8 * MergeF64.Zero) + units * multiplier + floor(scaled * split * perUnit);
+function term(block: usize, index: MergeF64): v128 {
+  return v128.load64_splat(block + 8 * index);
+}
+
+/** As `Timebase.nanoseconds`, for two times. */
+function nanoseconds(block: usize, ticks: v128): v128 {
+  if (word(block, MergeI32.IsTimed) === 0) return f64x2.splat(-Infinity);
+  const multiplier = term(block, MergeF64.Multiplier);
+  const split = term(block, MergeF64.Split);
+  const perUnit = term(block, MergeF64.PerUnit);
+  const perSplit = term(block, MergeF64.PerSplit);
+  const units = f64x2.floor(f64x2.mul(ticks, perUnit));
+  const rest = f64x2.sub(ticks, f64x2.mul(units, term(block, MergeF64.Unit)));
+  const upper = f64x2.floor(f64x2.mul(rest, perSplit));
+  const lower = f64x2.sub(rest, f64x2.mul(upper, split));
+  const scaled = f64x2.add(
+    f64x2.mul(upper, multiplier),
+    f64x2.floor(f64x2.mul(f64x2.mul(lower, multiplier), perSplit)),
+  );
+  const whole = f64x2.add(term(block, MergeF64.Zero), f64x2.mul(units, multiplier));
+  return f64x2.add(whole, f64x2.floor(f64x2.mul(f64x2.mul(scaled, split), perUnit)));
+}
+
+/** A bit for each of two times that is `first`, or before `stop`. */
+function inSpan(ticks: v128, first: v128, stop: v128): i32 {
+  return i64x2.bitmask(v128.or(f64x2.eq(ticks, first), f64x2.lt(ticks, stop)));
 }
 
 /**
@@ -37,17 +51,15 @@ function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, 
   const returnEvent = i32x4.splat(word(block, MergeI32.ReturnEvent));
   let row = load<i32>(queue, 4 * QueueCursor.At);
   let sample = length;
-  let ticks = load<f64>(rows + RowColumn.Time * capacity + 8 * row);
-  let time = inline.always(nanoseconds(block, ticks));
+  const firstTicks = v128.load64_splat(rows + RowColumn.Time * capacity + 8 * row);
   while (row < end) {
     const kinds = load<i32>(rows + RowColumn.Kind * capacity + row);
-    if ((kinds & 0xff) | i32(sample >= full)) break;
-    const rowTicks = rows + RowColumn.Time * capacity + 8 * row;
-    if (load<f64>(rowTicks) !== ticks) {
-      ticks = load<f64>(rowTicks);
-      if (ticks >= stop) break;
-      time = inline.always(nanoseconds(block, ticks));
-    }
+    const earlier = v128.load(rows + RowColumn.Time * capacity + 8 * row);
+    const later = v128.load(rows + RowColumn.Time * capacity + 8 * row, 16);
+    const due =
+      inline.always(inSpan(earlier, firstTicks, f64x2.splat(stop))) |
+      (inline.always(inSpan(later, firstTicks, f64x2.splat(stop))) << 2);
+    if ((kinds & 0xff) | i32(sample >= full) | (~due & 1)) break;
     // A whole group is always written, into the batch's spare room if need be, and then as much is kept as is right.
     const flags = v128.load(rows + RowColumn.Flags * capacity + 4 * row);
     const isReturn = i32x4.shr_s(i32x4.shl(flags, 31 - Group.ReturnBit), 31);
@@ -58,16 +70,19 @@ function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, 
     v128.store(words, flags, Column.Flags);
     v128.store(words, v128.load(rows + RowColumn.From * capacity + 4 * row), Column.Source);
     v128.store(words, v128.load(rows + RowColumn.To * capacity + 4 * row), Column.Target);
-    v128.store(doubles, f64x2.splat(time), Column.Time);
-    v128.store(doubles, f64x2.splat(time), Column.Time + 16);
+    v128.store(doubles, inline.always(nanoseconds(block, earlier)), Column.Time);
+    v128.store(doubles, inline.always(nanoseconds(block, later)), Column.Time + 16);
     v128.store(doubles, f64x2.splat(1), Column.Period);
     v128.store(doubles, f64x2.splat(1), Column.Period + 16);
-    // A bit for each row that is a wanted branch of the same time. Those at the start are kept.
-    const now = f64x2.splat(ticks);
-    const alike =
-      i64x2.bitmask(f64x2.eq(v128.load(rowTicks), now)) | (i64x2.bitmask(f64x2.eq(v128.load(rowTicks, 16), now)) << 2);
+    // A bit for each row that is a wanted branch of the span. Those at the start are kept.
     const wanted = i32x4.bitmask(i32x4.ne(v128.and(flags, mask), i32x4.splat(0)));
-    const kept = min(min(ctz(~(alike & wanted)), ctz(kinds) >> 3), end - row);
+    const kept = min(min(ctz(~(due & wanted)), ctz(kinds) >> 3), end - row);
+    // The usual case stands apart, so that the processor can start on the next group before it knows this one.
+    if (kept === Group.Rows) {
+      sample += Group.Rows;
+      row += Group.Rows;
+      continue;
+    }
     sample += kept;
     row += max(kept, 1);
   }
