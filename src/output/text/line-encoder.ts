@@ -12,6 +12,9 @@ import { type AddressSource, PlainLines } from "./plain-lines.js";
 import { TimeText } from "./time-text.js";
 import { Style } from "./wasm/registers.js";
 
+/** Lines that are not plain, such as errors, and still leave a batch quick to write. */
+const FEW_LINES = 64;
+
 interface EventLines {
   readonly layout: LineLayout;
   readonly style: number;
@@ -50,6 +53,19 @@ export class LineEncoder implements Encoder, AddressSource {
     }
   }
 
+  prepare(batch: SampleBatch): boolean {
+    let slowLines = 0;
+    this.plain.load(batch, this.encoding.sites.count);
+    for (let item = 0; item < batch.length; ) {
+      if (this.plain.wasm && this.plainLinesOf(batch, item)) item = this.plain.prepare(item, batch.length);
+      else {
+        item++;
+        slowLines++;
+      }
+    }
+    return slowLines <= FEW_LINES;
+  }
+
   endWindow(): void {
     for (const lines of this.lines) if (lines) lines.heads = [];
     this.plain.forgetHeads();
@@ -75,10 +91,10 @@ export class LineEncoder implements Encoder, AddressSource {
   /** Writes the line of `first`, which is one of `lines`, and as many more as WebAssembly can. Returns the next. */
   private writePlainLines(lines: EventLines, batch: SampleBatch, first: number, out: ChunkWriter): number {
     const { plain } = this;
-    const { layout, style } = lines;
+    const { layout } = lines;
     const stamp = layout.showsTime ? this.times.of(batch.time[first]) : undefined;
     plain.load(batch, this.encoding.sites.count);
-    plain.learnStart(batch, first, { style, head: this.headOf(lines, batch, first), stamp });
+    plain.learnStart(batch, first, this.headOf(lines, batch, first), stamp);
     const stop = plain.write(first, batch.length, out);
     if (stop > first) return stop;
     const source = layout.source(batch.ip[first], batch.flags[first]);
@@ -110,6 +126,7 @@ export class LineEncoder implements Encoder, AddressSource {
     );
     const lines = { layout: new LineLayout(attr, this.options, this.encoding, this.pool), style: twin + 1, heads: [] };
     this.lines[event] = lines;
+    if (lines.layout.isPlain) this.plain.learnStyle(event, lines.style, lines.layout.showsTime);
     if (lines.layout.showsBothEnds) this.described ??= lines;
     return lines;
   }

@@ -8,14 +8,6 @@ import { type Fragment, type FragmentPool, LONGEST_FRAGMENT } from "./fragments.
 import { bytes } from "./wasm/lines.wasm.js";
 import { Index, LineF64, LineI32, RangeRecord, Room, Style } from "./wasm/registers.js";
 
-/** How a line starts. */
-export interface LineStart {
-  /** Positive, and the same for events whose heads and targets are the same. */
-  readonly style: number;
-  readonly head: Fragment;
-  readonly stamp: Fragment | undefined;
-}
-
 /** What lets WebAssembly format addresses by itself. */
 export interface AddressSource {
   /** The text before the address of a source with these flags, or of a target. Undefined if WebAssembly must not. */
@@ -36,6 +28,7 @@ interface LineHost {
 /** The exports of lines.as.ts. */
 export interface LineExports {
   copy(fragment: number, to: number): number;
+  prepareLines(block: number, first: number, end: number): number;
   writeLines(block: number, first: number, end: number): number;
 }
 
@@ -79,7 +72,7 @@ export class PlainLines {
     this.words[LineI32.Stamp] = this.stamp.byteOffset + STAMP_START;
     this.words[LineI32.Index] = arena.allocate<Int32Array>(Int32Array, Index.Entries).byteOffset;
     this.styles = this.registers.grown(new Int32Array(0), eventCount, LineI32.Styles);
-    this.doubles.set([Number.NaN, Number.NaN, nanosecondsPerDigit]);
+    this.doubles.set([Number.NaN, Number.NaN, Number.NaN, nanosecondsPerDigit]);
   }
 
   load(batch: SampleBatch, siteCount: number): void {
@@ -89,6 +82,11 @@ export class PlainLines {
     if (2 * siteCount <= this.sources.length) return;
     this.sources = this.registers.grown(this.sources, 4 * siteCount, LineI32.Sources);
     this.targets = this.registers.grown(this.targets, 4 * siteCount, LineI32.Targets);
+  }
+
+  /** Makes fragments for the lines from `first` on, and returns the index of the first that is not known to be plain. */
+  prepare(first: number, end: number): number {
+    return this.wasm?.prepareLines(this.registers.address, first, end) ?? end;
   }
 
   /** Writes the loaded batch's lines from `first` on, and returns the index of the first that it cannot. */
@@ -102,12 +100,15 @@ export class PlainLines {
     return stop;
   }
 
+  /** For an event whose lines are plain. `style` is positive, and the same for events whose heads and targets are. */
+  learnStyle(event: number, style: number, showsTime: boolean): void {
+    this.styles[event] = 2 * style + (showsTime ? Style.Timed : 0);
+  }
+
   /** After this, `write` can write the sample if it can format its addresses. */
-  learnStart(batch: SampleBatch, sample: number, { style, head, stamp }: LineStart): void {
-    const key = 2 * style + (stamp === undefined ? 0 : Style.Timed);
-    this.styles[batch.event[sample]] = key;
-    this.setEntry(this.heads, batch.context[sample], key, head);
-    if (stamp !== undefined && batch.time[sample] !== this.doubles[LineF64.Time])
+  learnStart(batch: SampleBatch, sample: number, head: Fragment, stamp: Fragment | undefined): void {
+    this.setEntry(this.heads, batch.context[sample], this.styles[batch.event[sample]], head);
+    if (stamp !== undefined && batch.time[sample] !== this.doubles[LineF64.FirstTime])
       this.setStamp(batch.time[sample], stamp);
   }
 
@@ -153,7 +154,8 @@ export class PlainLines {
     const secondStart = Math.floor(time / SECOND) * SECOND;
     this.stamp[0] = this.pool.lengthOf(fragment);
     this.wasm?.copy(this.pool.base + fragment, words[LineI32.Stamp]);
-    doubles[LineF64.Time] = time;
+    doubles[LineF64.FirstTime] = time;
+    doubles[LineF64.LastTime] = time;
     // A time that damage has made too large to be exact gets no digits changed in place.
     doubles[LineF64.SecondStart] = Number.isSafeInteger(time) ? secondStart : Number.NaN;
     words[LineI32.Fraction] = (time - secondStart) / doubles[LineF64.Unit];

@@ -20,6 +20,12 @@ function copyAddress(fragment: i32, to: i32): i32 {
   return to + length;
 }
 
+/** 0 for a line that is not plain, or not yet known to be. */
+function styleOf(block: usize, sample: i32): i32 {
+  const event = load<i32>(word(block, LineI32.Batch) + 4 * sample, Column.Event);
+  return event < 0 ? 0 : load<i32>(word(block, LineI32.Styles) + 4 * event);
+}
+
 /** Rewrites the digits that differ. Returns false for a time in another second. */
 function restamp(block: usize, time: f64): bool {
   const intoSecond = time - load<f64>(block, 8 * LineF64.SecondStart);
@@ -27,7 +33,9 @@ function restamp(block: usize, time: f64): bool {
   const stamp = word(block, LineI32.Stamp);
   let fraction = <u32>(intoSecond / load<f64>(block, 8 * LineF64.Unit));
   let shown = <u32>word(block, LineI32.Fraction);
-  store<f64>(block, time, 8 * LineF64.Time);
+  const from = load<f64>(block, 8 * LineF64.SecondStart) + <f64>fraction * load<f64>(block, 8 * LineF64.Unit);
+  store<f64>(block, from, 8 * LineF64.FirstTime);
+  store<f64>(block, from + load<f64>(block, 8 * LineF64.Unit) - 1, 8 * LineF64.LastTime);
   setWord(block, LineI32.Fraction, fraction);
   for (let at = stamp + load<i32>(stamp - 4) - LAST_DIGIT; fraction !== shown; at--) {
     store<u8>(at, 0x30 + (fraction % 10));
@@ -51,9 +59,12 @@ function writeAlike(block: usize, first: i32, end: i32, startLength: i32, style:
   let words = columns + 4 * first;
   let doubles = columns + 8 * first;
   const context = load<i32>(words, Column.Context);
-  const time = load<i64>(doubles, Column.Time);
+  const firstTime = style & Style.Timed ? load<f64>(block, 8 * LineF64.FirstTime) : -Infinity;
+  const lastTime = style & Style.Timed ? load<f64>(block, 8 * LineF64.LastTime) : Infinity;
   for (; words < columns + 4 * end; words += 4, doubles += 8) {
-    if ((load<i64>(doubles, Column.Time) ^ time) | (load<i64>(doubles, Column.Period) ^ reinterpret<i64>(1.0))) break;
+    if (load<f64>(doubles, Column.Time) < firstTime) break;
+    if (load<f64>(doubles, Column.Time) > lastTime) break;
+    if (load<i64>(doubles, Column.Period) !== reinterpret<i64>(1.0)) break;
     const event = load<i32>(words, Column.Event);
     if ((event >> 31) | (load<i32>(words, Column.Context) ^ context)) break;
     if (load<i32>(word(block, LineI32.Styles) + 4 * event) !== style) break;
@@ -81,7 +92,8 @@ function startLine(block: usize, sample: i32, style: i32): i32 {
   const head = word(block, LineI32.Heads) + 8 * load<i32>(columns + 4 * sample, Column.Context);
   if (style === 0 || load<i32>(head) !== style) return -1;
   const time = load<f64>(columns + 8 * sample, Column.Time);
-  if (style & Style.Timed && time !== load<f64>(block, 8 * LineF64.Time) && !restamp(block, time)) return -1;
+  const isShown = time >= load<f64>(block, 8 * LineF64.FirstTime) && time <= load<f64>(block, 8 * LineF64.LastTime);
+  if (style & Style.Timed && !isShown && !restamp(block, time)) return -1;
   const start = word(block, LineI32.To);
   const afterHead = inline.always(copy(load<i32>(head, 4), start));
   return (style & Style.Timed ? inline.always(copy(word(block, LineI32.Stamp), afterHead)) : afterHead) - start;
@@ -112,12 +124,24 @@ function makeFragments(block: usize, sample: i32, style: i32): bool {
   );
 }
 
+/** Makes the fragments that the lines lack, as far as it can. Returns the index of the first that is not plain. */
+export function prepareLines(block: usize, first: i32, end: i32): i32 {
+  for (let sample = first; sample < end; sample++) {
+    const words = word(block, LineI32.Batch) + 4 * sample;
+    const style = inline.always(styleOf(block, sample));
+    if (style === 0) return sample;
+    const source = load<i32>(word(block, LineI32.Sources) + 8 * load<i32>(words, Column.Source));
+    const target = load<i32>(word(block, LineI32.Targets) + 8 * load<i32>(words, Column.Target));
+    if (source === 0 || target === 0) while (makeFragments(block, sample, style));
+  }
+  return end;
+}
+
 /** Writes lines until one is not plain, lacks a fragment, or has no room. Returns the index of that one. */
 export function writeLines(block: usize, first: i32, end: i32): i32 {
   let sample = first;
   while (sample < end && word(block, LineI32.To) <= word(block, LineI32.Limit)) {
-    const event = load<i32>(word(block, LineI32.Batch) + 4 * sample, Column.Event);
-    const style = event < 0 ? 0 : load<i32>(word(block, LineI32.Styles) + 4 * event);
+    const style = inline.always(styleOf(block, sample));
     const startLength = startLine(block, sample, style);
     if (startLength < 0) break;
     const next = writeAlike(block, sample, startLength > 64 ? sample + 1 : end, startLength, style);

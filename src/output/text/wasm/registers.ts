@@ -3,8 +3,9 @@
 
 /** Doubles, which come first. */
 export const enum LineF64 {
-  /** The time that the stamp shows, and the start of its second. */
-  Time,
+  /** The times that the stamp stands for, and the start of their second. */
+  FirstTime,
+  LastTime,
   SecondStart,
   /** The nanoseconds in the last digit. */
   Unit,
