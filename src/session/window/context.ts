@@ -26,7 +26,7 @@ export interface BatchSizes {
 /** Touches little memory, which is what counts in a short run, or where whole windows are held anyway. */
 export const FINE: BatchSizes = { rows: 8192, samples: Capacity.UsualSamples };
 /** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
-export const COARSE: BatchSizes = { rows: 1 << 18, samples: Capacity.Samples };
+export const COARSE: BatchSizes = { rows: 1 << 15, samples: Capacity.Samples };
 
 const MAX_SITES = 500_000;
 
@@ -52,7 +52,7 @@ export class WorkerContext {
   ) {
     const { scan } = job;
     const { trace } = scan;
-    const file = new FileSource(scan.file.fd, scan.file.size, scan.file.name);
+    const file = FileSource.of(scan.file);
     this.arena = out.arena;
     this.log = job.options.log && new DebugLog(job, job.options.log, file, out);
     ({ machine: this.machine, close: this.close } = openMachine(scan, job.images));

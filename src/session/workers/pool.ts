@@ -1,10 +1,11 @@
 import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { needsWindowState } from "../../../synth/synthesizer.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
+import type { SharedFile } from "../../base/files/shared-file.js";
 import { CHUNK_BYTES, type Chunk } from "../../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "../job.js";
 import { CODE_RANGE_MB } from "./address-space.js";
-import { type Assignment, Shared, Slots, type WorkerMessage } from "./protocol.js";
+import { type Assignment, passTurn, Shared, Slots, type WorkerMessage } from "./protocol.js";
 
 interface Delivery {
   readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" }>;
@@ -17,20 +18,27 @@ const resourceLimits = { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: CODE_RAN
 /** Workers that run the windows of one job in any order, while their output is read in order. */
 export class WorkerPool {
   private readonly workers: Worker[];
+  private readonly shared = sharedWords(Shared.Count);
   private readonly deliveries = new Map<number, Delivery[]>();
   private failure: unknown;
   private wake: (() => void) | undefined;
 
-  constructor(job: Job, windows: readonly Window[], count: number) {
-    const shared = sharedWords(Shared.Count);
+  constructor(
+    job: Job,
+    windows: readonly Window[],
+    count: number,
+    /** Where the chunks go, if workers may write them there themselves. `read` gives only the others. */
+    private readonly file?: SharedFile,
+  ) {
     const ports = connectAll(needsWindowState(job.options) ? count : 0);
     this.workers = Array.from({ length: count }, (_, index) => {
       return this.start({
         job,
         windows,
-        shared,
+        shared: this.shared,
         slots: sharedWords(Slots.Count + 1),
         peers: ports[index] ?? [],
+        fd: file?.fd,
       });
     });
   }
@@ -41,10 +49,12 @@ export class WorkerPool {
       const { message, from } = await this.next(window);
       if (message.kind === "done") {
         this.deliveries.delete(window);
+        if (this.file) this.file.appendedBytes += message.appendedBytes;
+        passTurn(this.shared, window);
         return message.report;
       }
       const start = message.slot * CHUNK_BYTES;
-      yield { bytes: from.memory.subarray(start, start + message.length), notes: message.notes };
+      yield { bytes: from.memory.subarray(start + message.start, start + message.end), notes: message.notes };
       Atomics.store(from.slots, message.slot, 0);
       Atomics.add(from.slots, Slots.Releases, 1);
       Atomics.notify(from.slots, Slots.Releases);
