@@ -1,4 +1,5 @@
 import type { Site, SiteTable } from "../../decoder/code/sites.js";
+import { answersTo } from "../../synth/filter/function-names.js";
 import type { Mapping } from "../machine/mapping.js";
 import type { Queue } from "../scan/queues/queue.js";
 import type { Selection } from "./job.js";
@@ -34,5 +35,8 @@ function selectsPlace({ symbols, dsos }: Selection, mapping: Mapping, offset: nu
   if (dsos && !dsos.has(path) && !dsos.has(path.slice(path.lastIndexOf("/") + 1))) return false;
   if (!symbols) return true;
   const symbol = mapping.symbolAt(offset);
-  return symbol !== undefined && symbols.has(symbol.name);
+  if (symbol && symbols.has(symbol.name)) return true;
+  // As in perf, a cold part is selected by its own name.
+  const found = mapping.file.image.functionAt(mapping.imageOffset + offset);
+  return found !== undefined && !found.isPart && [...symbols].some((name) => answersTo(found, name));
 }

@@ -1,4 +1,4 @@
-import { Binding, SymbolRows } from "../symbols/symbol-rows.js";
+import { Binding, SymbolKind, SymbolRows } from "../symbols/symbol-rows.js";
 import { type ElfFile, type Section, SectionType, stringAt } from "./elf-file.js";
 
 const enum SymbolType {
@@ -64,7 +64,8 @@ function addSymbols(symbols: Uint8Array, is64: boolean, placements: (Placement |
     const bind = (info >> 4) & 15;
     const binding =
       bind === ElfBinding.Global ? Binding.Global : bind === ElfBinding.Weak ? Binding.Weak : Binding.Local;
-    rows.add(start, words[at + sizeAt] >>> 0, binding, words[at], unit);
+    const kind = (info & 15) === SymbolType.IndirectFunction ? SymbolKind.Indirect : SymbolKind.Plain;
+    rows.add(start, words[at + sizeAt] >>> 0, binding, kind, words[at], unit);
   }
 }
 
@@ -76,14 +77,18 @@ function isWanted(info: number, takesLabels: boolean): boolean {
   return takesLabels && visibility !== Visibility.Hidden && visibility !== Visibility.Internal;
 }
 
-/** Gives the names of a symbol section by index, as relocations refer to them. */
-export function symbolNames(elf: ElfFile, table: Section | undefined): (index: number) => string | undefined {
+/** A symbol as a relocation refers to it. Its address is 0 if another file defines it. */
+export interface SymbolEntry {
+  readonly name: string;
+  readonly address: bigint;
+}
+
+export function symbolEntryAt(elf: ElfFile, table: Section | undefined, index: number): SymbolEntry | undefined {
   const bytes = elf.keptContentsOf(table);
-  const strings = elf.keptContentsOf(table && elf.sections[table.link]);
-  return (index) => {
-    const at = index * symbolSize(elf);
-    return (at + 4 <= bytes.length && stringAt(strings, bytes.readUInt32LE(at))) || undefined;
-  };
+  const at = index * symbolSize(elf);
+  if (!table || at + symbolSize(elf) > bytes.length) return undefined;
+  const name = stringAt(elf.keptContentsOf(elf.sections[table.link]), bytes.readUInt32LE(at));
+  return { name, address: elf.wordIn(bytes, at + elf.wordSize) };
 }
 
 function symbolSize(elf: ElfFile): number {

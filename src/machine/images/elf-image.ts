@@ -1,12 +1,14 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
+import { offsetsMentionedBy } from "../elf/indirect-functions.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
+import { Relocations } from "../elf/relocations.js";
 import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
 import type { Binary } from "./binary.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
-import { namedFunction } from "./names.js";
+import { namedFunction, spellingsOf } from "./named-function.js";
 import { readSymbolLists } from "./symbol-lists.js";
 
 /** An ELF file as an image. Each of its tables is read when a question first needs it. */
@@ -15,6 +17,8 @@ export class ElfImage implements Image {
   readonly elf: ElfFile;
   readonly foundAt: string;
   private readonly show: (rawName: string) => string;
+  private readonly relocations: Relocations;
+  #variants: Map<number, string[]> | undefined;
   #symbols: SymbolTable | undefined;
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
@@ -24,6 +28,7 @@ export class ElfImage implements Image {
   constructor(readonly binary: Binary) {
     this.elf = binary.elf;
     this.foundAt = binary.foundAt;
+    this.relocations = new Relocations(this.elf);
     this.show = binary.store.namerFor(binary.path);
   }
 
@@ -32,35 +37,31 @@ export class ElfImage implements Image {
   }
 
   symbolAt(offset: number): ImageSymbol | undefined {
-    const candidates = this.symbols.allAt(offset);
     const stub = this.plt.entryAt(offset);
-    if (candidates.length === 0) return this.symbolOfStub(stub);
-    if (candidates.length === 1 && !(stub && pltOfPerf(this.elf).count > 0)) return candidates[0];
+    if (stub) return { name: this.nameOfStub(stub) ?? stub.section, start: stub.start, end: stub.end };
+    const candidates = this.symbols.allAt(offset);
+    if (candidates.length <= 1) return candidates[0];
     this.#overlaps ??= new OverlapOrder(this.symbols, pltOfPerf(this.elf));
-    return this.#overlaps.pick(offset, candidates) ?? this.symbolOfStub(stub) ?? candidates[0];
+    return this.#overlaps.pick(offset, candidates) ?? candidates[0];
   }
 
   sameSymbolAround(offset: number): OffsetRange | undefined {
+    const stub = this.plt.entryAt(offset);
+    if (stub) return { from: stub.start, to: stub.end };
     // Among overlapping symbols the choice changes at places that only perf's tree knows.
     if (this.symbols.allAt(offset).length > 1) return undefined;
     return this.plt.outsideEntries(this.symbols.sameAround(offset), offset);
   }
 
   functionAt(offset: number): ImageFunction | undefined {
-    const stub = this.plt.entryAt(offset);
-    if (stub) {
-      const { start, end } = stub;
-      return { start, end, entry: start, name: this.symbolOfStub(stub)?.name, role: "plt", isPart: false };
-    }
-    // A symbol with a size is believed, which also spares reading the unwind table.
-    const sized = this.sizedSymbolAt(offset);
-    if (sized) return this.functionOf(sized);
-    const frame = this.ehFrame.frameAt(offset);
-    const label = this.boundedLabelAt(offset, frame);
-    return label ? this.functionOf(label) : frame && unnamedFunction(frame);
+    const found = this.ownFunctionAt(offset);
+    const indirectNames = found && this.variants.get(found.entry);
+    return indirectNames ? { ...found, aliases: [...(found.aliases ?? []), ...indirectNames] } : found;
   }
 
   sameFunctionAround(offset: number): OffsetRange | undefined {
+    const stub = this.plt.entryAt(offset);
+    if (stub) return { from: stub.start, to: stub.end };
     const { from, to } = this.symbols.sameAround(offset);
     const bounds = this.sizedSymbolAt(offset) ? { from, to } : this.ehFrame.frameAt(offset);
     return (
@@ -82,8 +83,8 @@ export class ElfImage implements Image {
 
   symbolsNamed(name: string): ImageSymbol[] {
     if (!name.endsWith("@plt")) return this.symbols.named(name);
-    const stubs = this.plt.allEntries().flatMap((entry) => this.symbolOfStub(entry) ?? []);
-    return stubs.filter((stub) => stub.name === name);
+    const stubs = this.plt.allEntries().filter((entry) => this.nameOfStub(entry) === name);
+    return stubs.map(({ start, end }) => ({ name, start, end }));
   }
 
   private get symbols(): SymbolTable {
@@ -92,13 +93,38 @@ export class ElfImage implements Image {
   }
 
   private get plt(): Plt {
-    this.#plt ??= new Plt(this.elf, (offset) => this.symbolStartingAt(offset)?.rawName);
+    this.#plt ??= new Plt(this.elf, this.relocations);
     return this.#plt;
   }
 
   private get ehFrame(): EhFrame {
     this.#ehFrame ??= new EhFrame(this.elf);
     return this.#ehFrame;
+  }
+
+  /** The names of the indirect functions that may resolve to a function, by its entry. */
+  private get variants(): Map<number, string[]> {
+    if (this.#variants) return this.#variants;
+    this.#variants = new Map();
+    for (const symbol of this.symbols.indirectFunctions()) {
+      for (const entry of offsetsMentionedBy(this.elf, this.relocations, symbol.start, symbol.end))
+        this.#variants.set(entry, [...new Set([...(this.#variants.get(entry) ?? []), ...spellingsOf([symbol])])]);
+    }
+    return this.#variants;
+  }
+
+  private ownFunctionAt(offset: number): ImageFunction | undefined {
+    const stub = this.plt.entryAt(offset);
+    if (stub) {
+      const { start, end } = stub;
+      return { start, end, entry: start, name: this.nameOfStub(stub), role: "plt", isPart: false };
+    }
+    // A symbol with a size is believed, which also spares reading the unwind table.
+    const sized = this.sizedSymbolAt(offset);
+    if (sized) return this.functionOf(sized);
+    const frame = this.ehFrame.frameAt(offset);
+    const label = this.boundedLabelAt(offset, frame);
+    return label ? this.functionOf(label) : frame && unnamedFunction(frame);
   }
 
   private functionOf(symbol: TableSymbol): ImageFunction {
@@ -135,8 +161,13 @@ export class ElfImage implements Image {
     return section ? section.offset + section.size : offset;
   }
 
-  private symbolOfStub(entry: PltEntry | undefined): ImageSymbol | undefined {
-    return entry?.target ? { name: `${this.show(entry.target)}@plt`, start: entry.start, end: entry.end } : undefined;
+  /** The relocation of an indirect function has only the address of its resolver, which may have lost its name. */
+  private nameOfStub({ start, relocation }: PltEntry): string | undefined {
+    if (!relocation) return undefined;
+    const resolver = relocation.isIndirect ? this.elf.offsetOf(relocation.address) : undefined;
+    const indirect = resolver === undefined ? undefined : this.symbols.bestAt(resolver, (it) => it.isIndirect);
+    const target = indirect?.rawName ?? relocation.symbol?.name;
+    return `${target ? this.show(target) : `offset_0x${start.toString(16)}`}@plt`;
   }
 }
 

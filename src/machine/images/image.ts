@@ -38,7 +38,7 @@ export interface Image {
   readonly binary?: Binary;
   /** Fills `into` as far as the file goes, and returns the count: 0 where there is no code. */
   read(into: Uint8Array, offset: number): number;
-  /** The symbol to print: the one that perf prints if it prints any, even `_init` for a PLT entry. */
+  /** The symbol to print: the one that perf prints if it prints any, but `name@plt` for every PLT entry. */
   symbolAt(offset: number): ImageSymbol | undefined;
   /** Offsets around one for which `symbolAt` gives the same, where that is easily told. */
   sameSymbolAround?(offset: number): OffsetRange | undefined;

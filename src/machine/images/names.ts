@@ -1,5 +1,6 @@
-import type { SymbolTable, TableSymbol } from "../symbols/symbol-table.js";
-import { emptyImage, type Image, type ImageFunction, type ImageSymbol } from "./image.js";
+import type { SymbolTable } from "../symbols/symbol-table.js";
+import { emptyImage, type Image, type ImageSymbol } from "./image.js";
+import { namedFunction } from "./named-function.js";
 
 /** The half of an image that names code, for code whose bytes and names come from different files. */
 export type Names = Pick<Image, "symbolAt" | "functionAt" | "symbolsNamed">;
@@ -47,17 +48,4 @@ export function imageOf(foundAt: string | undefined, names: Names | undefined, r
   const { symbolAt, functionAt, symbolsNamed } = names ?? EMPTY;
   const { problem, landingPadOf } = EMPTY;
   return { problem, foundAt, read, symbolAt, functionAt, landingPadOf, symbolsNamed };
-}
-
-const THUNK =
-  /^(__x86_indirect_\w*thunk|__x86_return_|__llvm_(retpoline|external_retpoline|lvi_thunk)_|(srso|srso_alias|retbleed|zen|its|call_depth)_return_thunk$|srso_(alias_)?safe_ret$)/;
-const COLD_SUFFIX = /\.cold(\.\d+)?$/;
-
-/** What a symbol's name tells about its code. */
-export function namedFunction(symbol: TableSymbol, table: SymbolTable): ImageFunction {
-  const { start, end, rawName } = symbol;
-  const isPart = COLD_SUFFIX.test(rawName);
-  const parent = isPart ? table.resolve(rawName.replace(COLD_SUFFIX, ""), symbol) : symbol;
-  const name = parent?.name ?? symbol.name.replace(COLD_SUFFIX, "");
-  return { start, end, entry: parent?.start ?? start, name, role: THUNK.test(rawName) ? "thunk" : "plain", isPart };
 }

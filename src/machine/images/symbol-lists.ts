@@ -3,6 +3,7 @@ import { decompress } from "../../base/compression/decompress.js";
 import { unlessDamaged } from "../../base/errors.js";
 import { ElfFile, SectionType } from "../elf/elf-file.js";
 import { readSymbols } from "../elf/elf-symbols.js";
+import { readGoFunctions } from "../elf/go-functions.js";
 import type { SymbolRows } from "../symbols/symbol-rows.js";
 import type { Binary } from "./binary.js";
 
@@ -18,7 +19,9 @@ export function readSymbolLists(binary: Binary): SymbolRows[] {
     });
   const full = binary.fileThat((it) => it.sectionOfType(SectionType.Symbols) !== undefined);
   if (full) return listsOf(full.elf, SectionType.Symbols, SectionType.DynamicSymbols);
-  return [...listsOf(unpackEmbedded(elf), SectionType.Symbols), ...listsOf(elf, SectionType.DynamicSymbols)];
+  const go = readGoFunctions(elf);
+  const embedded = listsOf(unpackEmbedded(elf), SectionType.Symbols);
+  return [...embedded, ...listsOf(elf, SectionType.DynamicSymbols), ...(go ? [go] : [])];
 }
 
 /** `.gnu_debugdata` is a small ELF file, packed with xz, with the symbols that `.dynsym` lacks. */

@@ -1,6 +1,6 @@
 import { ItraceError } from "../../base/errors.js";
 import { textLines } from "../../base/text-lines.js";
-import { Binding, SymbolRows } from "./symbol-rows.js";
+import { Binding, SymbolKind, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 
 /** The symbols of the kernel or of one module. Their positions count from `base`, which keeps them exact. */
@@ -101,7 +101,8 @@ function tableOf(lines: readonly Line[]): KernelSymbols | undefined {
   const rows = new SymbolRows(lines.length, (index) => lines[index].name);
   lines.forEach(({ address, type }, index) => {
     const start = Number(address - base);
-    if (/[twdb]/i.test(type) && start >= 0 && Number.isSafeInteger(start)) rows.add(start, 0, bindingOf(type), index);
+    if (/[twdb]/i.test(type) && start >= 0 && Number.isSafeInteger(start))
+      rows.add(start, 0, bindingOf(type), SymbolKind.Plain, index);
   });
   return { base, table: new SymbolTable([rows]) };
 }

@@ -1,5 +1,5 @@
 import { textLines } from "../../base/text-lines.js";
-import { Binding, SymbolRows } from "./symbol-rows.js";
+import { Binding, SymbolKind, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 
 const LINE = /^\s*(?:0x)?([0-9a-f]+)\s+(?:0x)?([0-9a-f]+)\s+(\S.*)$/is;
@@ -19,6 +19,6 @@ export function parsePerfMap(text: Uint8Array): SymbolTable {
   }
   const symbols = [...byStart];
   const rows = new SymbolRows(symbols.length, (index) => symbols[index][1].name);
-  for (const [start, { size }] of symbols) rows.add(start, size, Binding.Global, rows.count);
+  for (const [start, { size }] of symbols) rows.add(start, size, Binding.Global, SymbolKind.Plain, rows.count);
   return new SymbolTable([rows]);
 }

@@ -1,7 +1,8 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
+import { isOcamlMarker } from "./markers.js";
 import { rankingOf } from "./ranking.js";
-import { Binding, type SymbolRows } from "./symbol-rows.js";
+import { Binding, SymbolKind, type SymbolRows } from "./symbol-rows.js";
 
 export interface TableSymbol {
   /** The name as it is shown. */
@@ -12,6 +13,7 @@ export interface TableSymbol {
   readonly rawName: string;
   /** False where `end` is a guess: the start of the next symbol. */
   readonly isSized: boolean;
+  readonly isIndirect: boolean;
   /** Its number, counted through all lists of the table. */
   readonly row: number;
 }
@@ -73,6 +75,28 @@ export class SymbolTable {
   sameAround(position: number): SymbolRange {
     if (!(position >= this.latest.from && position < this.latest.to)) this.latest = this.findRange(position);
     return this.latest;
+  }
+
+  /** Every symbol that starts at a position. */
+  aliasesAt(start: number): TableSymbol[] {
+    return Array.from(this.order.subarray(this.rankAfter(start - 1), this.rankAfter(start)), (row) =>
+      this.symbolOf(row),
+    );
+  }
+
+  /** The best name among the symbols that start at a position and pass a test. */
+  bestAt(start: number, accepts: (symbol: TableSymbol) => boolean): TableSymbol | undefined {
+    const rank = this.bestRank(this.rankAfter(start - 1), this.rankAfter(start), (row) => accepts(this.symbolOf(row)));
+    return rank < 0 ? undefined : this.symbolOf(this.order[rank]);
+  }
+
+  indirectFunctions(): TableSymbol[] {
+    const found: TableSymbol[] = [];
+    this.lists.forEach(({ kinds, count }, list) => {
+      for (let at = kinds.indexOf(SymbolKind.Indirect); at >= 0; at = kinds.indexOf(SymbolKind.Indirect, at + 1))
+        found.push(this.symbolOf(this.listEnds[list] - count + at));
+    });
+    return found;
   }
 
   /** The symbols with this name, raw or as shown, aliases included; one for each start. */
@@ -145,11 +169,18 @@ export class SymbolTable {
   }
 
   private choose(firstRank: number, endRank: number): TableSymbol {
-    let best = firstRank;
-    for (let rank = firstRank + 1; rank < endRank; rank++) if (this.outranks(rank, best)) best = rank;
-    const symbol = this.symbolOf(this.order[best]);
+    const best = this.bestRank(firstRank, endRank, (row) => !isOcamlMarker(this.rawNameOf(row)));
+    const symbol = this.symbolOf(this.order[Math.max(best, firstRank)]);
     this.chosen.set(symbol.start, symbol);
     return symbol;
+  }
+
+  /** -1 if no row passes the test. */
+  private bestRank(firstRank: number, endRank: number, accepts: (row: number) => boolean): number {
+    let best = -1;
+    for (let rank = firstRank; rank < endRank; rank++)
+      if (accepts(this.order[rank]) && (best < 0 || this.outranks(rank, best))) best = rank;
+    return best;
   }
 
   private symbolOf(row: number): TableSymbol {
@@ -157,7 +188,9 @@ export class SymbolTable {
     const isSized = this.sizes[row] > 0;
     const rawName = this.rawNameOf(row);
     const end = isSized ? start + this.sizes[row] : this.guessEnd(start);
-    return { name: this.show(rawName), start, end, rawName, isSized, row };
+    const { list, index } = this.locate(row);
+    const isIndirect = list.kinds[index] === SymbolKind.Indirect;
+    return { name: this.show(rawName), start, end, rawName, isSized, isIndirect, row };
   }
 
   private guessEnd(start: number): number {

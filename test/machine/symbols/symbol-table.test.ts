@@ -2,12 +2,13 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { rankingOf } from "../../../src/machine/symbols/ranking.js";
 import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
-import { Binding, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
+import { Binding, SymbolKind, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
 function tableOf(...symbols) {
   const rows = new SymbolRows(symbols.length, (index) => symbols[index][0]);
-  for (const [, start, size, binding = Binding.Global] of symbols) rows.add(start, size, binding, rows.count);
+  for (const [, start, size, binding = Binding.Global] of symbols)
+    rows.add(start, size, binding, SymbolKind.Plain, rows.count);
   return new SymbolTable([rows]);
 }
 

@@ -22,8 +22,12 @@ const CAST_LITERAL = /\((unsigned int|(?:unsigned )?long(?: long)?)\)(-?\d+)/g;
 /** A constructor or destructor bears the name of the template that the abbreviation of its class stands for. */
 const ABBREVIATED_STRUCTOR = /std::(string|istream|ostream|iostream)::(~?)\1\b/g;
 
-/** A C++ or Rust name as perf prints it: without parameters, clone suffix or hash. Other names stay as they are. */
+/** `caml`, and then the name of a module. */
+const OCAML = /^caml[A-Z]/;
+
+/** A C++, Rust or OCaml name as perf prints it: without parameters, clone suffix or hash. Others stay as they are. */
 export function demangle(name: string): string {
+  if (OCAML.test(name)) return ocamlName(name);
   if (!(name.startsWith("_Z") || name.startsWith("_R")) || name.length > MAX_MANGLED_LENGTH) return name;
   const end = name.includes("@") ? name.indexOf("@") : name.length;
   const mangled = name.slice(0, end);
@@ -40,6 +44,15 @@ export function commonCppName(mangled: string): string | undefined {
     if (error !== UNCOMMON) throw error;
     return undefined;
   }
+}
+
+/** `camlList__$40_12` is `List.@_12`. */
+function ocamlName(mangled: string): string {
+  return mangled
+    .slice("caml".length)
+    .replace(/__|\$([0-9a-f]{2})/gi, (_, code?: string) =>
+      code ? String.fromCharCode(Number.parseInt(code, 16)) : ".",
+    );
 }
 
 function anyCppName(mangled: string): string | undefined {
