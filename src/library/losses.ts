@@ -27,14 +27,14 @@ export function lossesOf({ records, samples, partialTraces, truncatedTraces }: L
       kind: "partial-trace",
       count: partialTraces,
       message:
-        `${counted(partialTraces, "piece")} of trace ${partialTraces === 1 ? "is" : "are"} partial, with gaps that no ` +
-        "packet marks; on some processors the kernel stops tracing while KVM is in use",
+        `${counted(partialTraces, "piece")} of trace ${partialTraces === 1 ? "is" : "are"} partial, with gaps inside; ` +
+        "on processors that cannot trace beside KVM, the kernel pauses the trace while a virtual machine runs",
     },
     {
       kind: "truncated-trace",
       count: truncatedTraces,
       message:
-        `trace was lost ${counted(truncatedTraces, "time")} when its buffer ran full; ` +
+        `trace was lost ${truncatedTraces === 1 ? "once" : `${truncatedTraces} times`} when its buffer ran full; ` +
         "record with a larger one, as in perf record -m,64M",
     },
   ];

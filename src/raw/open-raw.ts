@@ -16,6 +16,7 @@ import { openSource, type PerfData } from "../perf-data/open.js";
 import { CpuMode, encodeRecord, RecordType } from "../perf-data/record.js";
 import type { RawTraceOptions } from "./options.js";
 import { clockOf, type RawClock } from "./raw-clock.js";
+import { resolveFilters } from "./raw-filter.js";
 import { mappingsOf } from "./raw-images.js";
 
 /** A raw trace says nothing about threads, so all of it belongs to this one. */
@@ -77,23 +78,23 @@ function attrOf({ tscHz, mtcPeriod, nominalRatio }: RawTraceOptions): EventAttr 
 }
 
 function recordsOf(trace: FileSource, clock: RawClock | undefined, options: RawTraceOptions): Uint8Array[] {
-  const { images = [] } = options;
+  const { images = [], addressFilter } = options;
+  const mappings = mappingsOf(images);
+  const filter = addressFilter === undefined ? "" : resolveFilters(addressFilter, mappings);
   const thread = u32s(THREAD, THREAD);
   const sideband = (type: RecordType, body: Uint8Array[], time = 0n): Uint8Array =>
     encodeRecord(type, CpuMode.User, thread, ...body, thread, clock ? u64s(time, EVENT_ID) : u64s(EVENT_ID));
   const name = basename(images[0]?.path ?? trace.name).slice(0, 15);
   return [
-    auxtraceInfo(clock, options),
+    auxtraceInfo(clock, filter, options),
     sideband(RecordType.Comm, [paddedText(name)]),
-    ...mappingsOf(images).map((it) =>
-      sideband(RecordType.Mmap, [u64s(it.address, it.size, it.offset), paddedText(it.path)]),
-    ),
+    ...mappings.map((it) => sideband(RecordType.Mmap, [u64s(it.address, it.size, it.offset), paddedText(it.path)])),
     ...(clock?.span ?? []).map((time) => sideband(RecordType.ItraceStart, [], time)),
     encodeRecord(RecordType.Auxtrace, 0, u64s(trace.size, 0, 0), u32s(0, THREAD, -1, 0)),
   ];
 }
 
-function auxtraceInfo(clock: RawClock | undefined, options: RawTraceOptions): Uint8Array {
+function auxtraceInfo(clock: RawClock | undefined, filter: string, options: RawTraceOptions): Uint8Array {
   const { tscCtcRatio = [0, 0], nominalRatio = 0 } = options;
   return encodeRecord(
     RecordType.AuxtraceInfo,
@@ -103,5 +104,6 @@ function auxtraceInfo(clock: RawClock | undefined, options: RawTraceOptions): Ui
     // No switch records, no snapshots, and no queue for each processor.
     u64s(0, 0, 0),
     u64s(Config.Mtc, 15 << Config.MtcPeriodShift, ...tscCtcRatio, Config.Cyc, nominalRatio),
+    ...(filter ? [u64s(filter.length), paddedText(filter)] : []),
   );
 }

@@ -11,6 +11,8 @@ export interface RawImage {
 export interface RawTraceOptions {
   /** A later one covers an earlier one. */
   readonly images?: readonly RawImage[];
+  /** The address filters that were in force, in the syntax of `perf record --filter`: `"filter 0x401000/0x100"`. */
+  readonly addressFilter?: string;
   /** The frequency of the time stamp counter. Without it the trace is decoded without times. */
   readonly tscHz?: number;
   /** The MTCFreq field of IA32_RTIT_CTL, from 0 to 15. */

@@ -27,6 +27,11 @@ export function addBinaryFlags(command: Command): Command {
     .option("-k, --vmlinux <file>", "the recorded kernel's code and symbols")
     .option("--cpuid <id>", "the processor whose errata apply, such as GenuineIntel,6,94,3, or none")
     .option("--image <file[@address[+offset]]>", "with --raw: code that ran; may be repeated", addImage)
+    .option(
+      "--address-filter <filter>",
+      "with --raw: as perf record --filter, such as 'filter 0x401000/0x100'",
+      addFilter,
+    )
     .option("--tsc-hz <n>", "with --raw: the TSC frequency, which gives the trace times", number)
     .option("--mtc-period <n>", "with --raw: the MTC period, from 0 to 15", number)
     .option("--tsc-ctc-ratio <n/d>", "with --raw: EBX/EAX of CPUID leaf 0x15", ratio)
@@ -39,6 +44,10 @@ function addImage(text: string, earlier: RawImage[] = []): RawImage[] {
   if (/@[\da-fx+]*$/i.test(text))
     throw new InvalidArgumentError("Expected FILE@ADDRESS[+OFFSET], with 0x before hexadecimal numbers.");
   return [...earlier, { path: text }];
+}
+
+function addFilter(text: string, earlier?: string): string {
+  return earlier === undefined ? text : `${earlier},${text}`;
 }
 
 function number(text: string): number {
@@ -102,9 +111,12 @@ export function reportDamage(path: string, damage: Recording["damage"]): void {
   if (damage.length > 0) process.exitCode = ExitStatus.Damaged;
 }
 
-function rawOptionsOf({ raw, image, tscHz, mtcPeriod, tscCtcRatio, nominalRatio }: InputFlags) {
-  const options: RawTraceOptions = { images: image, tscHz, mtcPeriod, tscCtcRatio, nominalRatio };
+function rawOptionsOf({ raw, image, addressFilter, tscHz, mtcPeriod, tscCtcRatio, nominalRatio }: InputFlags) {
+  const options: RawTraceOptions = { images: image, addressFilter, tscHz, mtcPeriod, tscCtcRatio, nominalRatio };
   if (raw !== undefined) return options;
   if (Object.values(options).every((value) => value === undefined)) return undefined;
-  throw new ItraceError("USAGE", "--image and the clock's parameters are for --raw: a perf.data has its own");
+  throw new ItraceError(
+    "USAGE",
+    "--image, --address-filter and the clock's parameters are for --raw: a perf.data has its own",
+  );
 }
