@@ -1,9 +1,12 @@
 /** The non-blank lines of text that a person supplied, whatever its line endings and byte order mark. */
 export function textLines(bytes: Uint8Array): string[] {
-  return new TextDecoder(encodingOf(bytes))
-    .decode(bytes)
+  return decodeText(bytes)
     .split(/\r\n|\r|\n/)
     .filter((line) => line.trim() !== "");
+}
+
+export function decodeText(bytes: Uint8Array): string {
+  return new TextDecoder(encodingOf(bytes)).decode(bytes);
 }
 
 /** Whether the first bytes of a file are those of text: in UTF-16 with its mark, or else without a zero byte. */

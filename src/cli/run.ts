@@ -45,8 +45,6 @@ export async function withRecording(
   }
 }
 
-export function exitOnSignals(): void {}
-
 function report({ errors, missing, losses = [] }: Summary): void {
   const total = errors.reduce((sum, error) => sum + error.count, 0);
   const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);

@@ -86,6 +86,8 @@ export interface AttrFields extends AttrFlags {
   clockid: number;
   auxWatermark: number;
   auxSampleSize: number;
+  /** Bit 0: the trace starts paused. Bits 1 and 2: this event pauses it, or resumes it. */
+  auxAction: number;
 }
 
 /** An event of a recording. It is plain data, so that it can be sent to a worker. */
@@ -121,6 +123,7 @@ const ATTR = struct({
   sampleMaxStack: u16,
   reserved: u16,
   auxSampleSize: u32,
+  auxAction: u32,
 });
 
 export const MIN_ATTR_SIZE = 64;

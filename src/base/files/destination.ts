@@ -5,6 +5,7 @@ import { ItraceError, reasonOf, systemCodeOf } from "../errors.js";
 import { descriptorAt } from "./descriptors.js";
 import { attemptWrite, type Input, refuseInputsAt } from "./inputs.js";
 import { OutputFile } from "./output-file.js";
+import { type SharedFile, sharedFileOf } from "./shared-file.js";
 
 /**
  * Where output goes: the path of a file, which appears only when it is complete; an open file descriptor; or a stream.
@@ -17,6 +18,8 @@ export interface Sink {
   write(bytes: Uint8Array): void | Promise<void>;
   /** Present if what has been written can be overwritten. */
   readonly overwrite: ((bytes: Uint8Array, position: number) => void) | undefined;
+  /** Present if other threads may append to the output too. */
+  readonly file?: SharedFile;
   commit(): void;
   /** It does nothing after `commit`. */
   discard(): void;
@@ -59,12 +62,17 @@ function openSink(destination: Destination, { inputs, mode, signal }: SinkOption
   }
   const file = OutputFile.create(destination, inputs, { mode });
   const pause = pacer(signal);
+  let shared: SharedFile | undefined;
   return {
     write(bytes) {
       file.write(bytes);
       return pause();
     },
     overwrite: file.seekable ? (bytes, position) => file.writeAt(bytes, position) : undefined,
+    get file() {
+      shared ??= file.share();
+      return shared;
+    },
     commit: () => file.commit(),
     discard: () => file.discard(),
   };
@@ -72,7 +80,13 @@ function openSink(destination: Destination, { inputs, mode, signal }: SinkOption
 
 function descriptorSink(fd: number, inputs: readonly Input[], signal: AbortSignal | undefined): Sink {
   refuseInputsAt(fd, inputs);
-  return { write: (bytes) => writeAll(fd, bytes, signal), overwrite: undefined, commit() {}, discard() {} };
+  return {
+    write: (bytes) => writeAll(fd, bytes, signal),
+    overwrite: undefined,
+    file: sharedFileOf(fd),
+    commit() {},
+    discard() {},
+  };
 }
 
 /** Whether the output will be all of a regular file that can be written at any position, as after the shell's `>`. */

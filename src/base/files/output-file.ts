@@ -15,6 +15,7 @@ import { basename, dirname, join } from "node:path";
 import { ItraceError } from "../errors.js";
 import { descriptorAt, followLinks } from "./descriptors.js";
 import { attemptWrite, type Input, refuseInputsAt } from "./inputs.js";
+import { type SharedFile, sharedFileOf } from "./shared-file.js";
 import { addUnfinished, forgetUnfinished } from "./unfinished.js";
 
 export interface OutputFileOptions {
@@ -69,6 +70,10 @@ export class OutputFile {
   /** Overwrites what is already written, and leaves the place where `write` appends as it is. */
   writeAt(bytes: Uint8Array, position: number): void {
     this.put(bytes, position);
+  }
+
+  share(): SharedFile | undefined {
+    return attemptWrite(this.path, () => sharedFileOf(this.descriptor()));
   }
 
   commit(): void {

@@ -1,4 +1,4 @@
-import { closeSync, fstatSync, openSync, read, readSync, type Stats, statSync } from "node:fs";
+import { closeSync, fstatSync, openSync, read, type Stats, statSync } from "node:fs";
 import { promisify } from "node:util";
 import { changeFailure, ItraceError, readFailure, reading } from "../../base/errors.js";
 import { looksLikeText } from "../../base/text-lines.js";
@@ -52,21 +52,6 @@ export class TextFile implements AsyncIterable<Uint8Array> {
   private wasOverwritten(): boolean {
     const { size, mtimeMs } = fstatSync(this.fd);
     return mtimeMs !== this.opened.mtimeMs && size <= this.opened.size;
-  }
-}
-
-/** A perf.data has a zero byte in its first 16, and a compressed one is not text either. */
-export function isTextFile(path: string): boolean {
-  const head = Buffer.alloc(64);
-  try {
-    if (!statSync(path).isFile()) return false;
-    const fd = openSync(path, "r");
-    const text = head.toString("latin1", 0, readSync(fd, head));
-    closeSync(fd);
-    return /^(?:\xff\xfe|\xfe\xff|(?!PERFILE|2ELIFREP)(?:\xef\xbb\xbf)?[\t\n\r -~]{16})/.test(text);
-  } catch {
-    // Opening it as a recording says what is wrong.
-    return false;
   }
 }
 

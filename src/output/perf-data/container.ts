@@ -19,6 +19,7 @@ export async function writeContainer<T>(
     return sink.write(bytes);
   });
   if (sink.overwrite) {
+    dataSize += sink.file?.appendedBytes ?? 0;
     // A data size of 0 is the mark of a recorder that was killed.
     if (dataSize === 0) await sink.write(FINISHED_ROUND);
     const { trailer, header } = fileEpilogue(attrs, features, dataSize || FINISHED_ROUND.length);
