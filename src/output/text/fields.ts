@@ -43,6 +43,9 @@ export interface TextOptions {
   readonly shown?: readonly ShownRecords[];
   /** Gives file names a fixed width. */
   readonly alignsFiles?: boolean;
+  readonly showsInlined?: boolean;
+  /** Names a source file by its whole path. */
+  readonly showsSourcePaths?: boolean;
   /** The formats of the recording's tracepoints. */
   readonly tracingData?: Uint8Array;
 }
