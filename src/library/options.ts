@@ -91,6 +91,10 @@ export interface PrintOptions extends SampleOptions {
   readonly show?: readonly ("mmap" | "task" | "switch")[];
   /** Pads or cuts file names to one width, as `perf script --call-trace` does. */
   readonly alignFiles?: boolean;
+  /** Shows inlined functions as frames of call chains and, in JSON, of every sample. */
+  readonly inline?: boolean;
+  /** Prints the whole path of a source file, not just its name. */
+  readonly fullSourcePath?: boolean;
   /** Prints JSON Lines. */
   readonly json?: boolean;
 }
