@@ -11,6 +11,12 @@ export class WindowState {
     return this.saved.get(key);
   }
 
+  /** Those of all entries of the `StateSlot` with this name. */
+  keysOf(name: string): number[] {
+    const keys = [...this.saved.keys()].filter((key) => key.startsWith(name));
+    return keys.map((key) => Number(key.slice(name.length)));
+  }
+
   apply(changes: Changes): void {
     for (const [key, value] of changes) {
       if (value === undefined) this.saved.delete(key);

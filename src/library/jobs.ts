@@ -19,6 +19,7 @@ import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges
 import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
 import { traceContentsOf, withSynthesizedEvents } from "../session/synthesized-attrs.js";
+import { workersThatFit } from "../session/workers/address-space.js";
 import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
 
 const DEFAULT_ITRACE = "cre";
@@ -112,7 +113,8 @@ export function workerCountOf(
   if (job.output.format === "text" && dependsOnEarlierLines(job.output.text)) return 0;
   const substantial = windows.filter((window) => window.bytes >= 16 * 1024).length;
   const worthwhile = windowBytes === undefined ? Math.floor(substantial / WINDOWS_PER_WORKER) : windows.length;
-  const count = Math.min(jobs, worthwhile, MAX_JOBS);
+  const wanted = Math.min(jobs, worthwhile, MAX_JOBS);
+  const count = wanted > 1 ? Math.min(wanted, workersThatFit()) : 0;
   return count > 1 ? count : 0;
 }
 

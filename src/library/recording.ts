@@ -8,10 +8,9 @@ import type { Machine } from "../machine/machine.js";
 import { type OpenMachine, openMachine } from "../machine/open-machine.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
-import type { Reducer } from "../output/reducer.js";
-import { CallEventReader } from "../output/transfer/call-event-reader.js";
+import { type Reducer, specOf } from "../output/reducer.js";
+import { withKernelCopy } from "../perf-data/kernel-copy.js";
 import type { PerfData } from "../perf-data/open.js";
-import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Scan } from "../scan/scan.js";
 import type { TracepointEmitter } from "../session/call-tracepoints/emitter.js";
 import { withEvents } from "../session/call-tracepoints/with-events.js";
@@ -30,6 +29,7 @@ import type {
   SubscribeOptions,
   Subscriber,
 } from "./options.js";
+import { RecordedCalls } from "./recorded-calls.js";
 import { type SummarizedCalls, type Summary, summarize } from "./summary.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
@@ -59,6 +59,8 @@ export interface Recording {
   ): AsyncGenerator<Reduced<Part>, Summary>;
   /** @internal The traced machine, for look-ups in the calling thread. */
   machine(): Machine;
+  /** @internal Writes a file that may replace none of the run's inputs. */
+  writeTo<T>(destination: Destination, options: RunOptions, produce: (sink: Sink) => Promise<T>): Promise<T>;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
   /** Writes a perf.data with samples in place of the trace: a file for a path, else perf's pipe format. */
@@ -97,7 +99,7 @@ export class OpenRecording implements Recording {
   constructor(data: OpenData, scan: Scan, images: ImageStoreOptions, signal: AbortSignal | undefined) {
     this.hasTrace = scan.trace !== undefined;
     this.damage = scan.damage;
-    this.notices = noticesOf(scan);
+    this.notices = noticesOf(scan, images);
     this.#data = data;
     this.#scan = scan;
     this.#images = images;
@@ -125,7 +127,7 @@ export class OpenRecording implements Recording {
     const reader = this.#readerOf(task);
     const diagnostics = noDiagnostics();
     for await (const chunk of this.#run(task, options, diagnostics)) yield* reader.batchesOf(chunk);
-    return summarize(diagnostics);
+    return summarize(diagnostics, this.#scan);
   }
 
   async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
@@ -146,7 +148,7 @@ export class OpenRecording implements Recording {
         }
       }
     }
-    return summarize(diagnostics);
+    return summarize(diagnostics, this.#scan);
   }
 
   async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
@@ -160,44 +162,23 @@ export class OpenRecording implements Recording {
   }
 
   callSource(options: RunOptions = {}): SummarizedCalls {
-    const { hasTrace } = this;
-    const { job } = this.#taskOf({ ...options, itrace: "e", events: undefined }, { format: "call-events" });
-    const reader = new CallEventReader();
-    const diagnostics = noDiagnostics();
-    const chunks = this.#run({ job }, options, diagnostics);
-    const hasTime = job.decoding !== "timeless";
-    let summary: Summary | undefined;
-    return {
-      hasTime,
-      hasInstructions: true,
-      origin: hasTime ? new TimeOrigin(job.scan.originSeconds).nanoseconds : 0n,
-      functions: reader.functions,
-      threads: reader.threads,
-      inputs: this.#inputs,
-      get summary() {
-        return summary;
-      },
-      async *[Symbol.asyncIterator]() {
-        if (!hasTrace)
-          throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
-        for await (const chunk of chunks) yield* reader.callEventsOf(chunk);
-        summary = summarize(diagnostics);
-      },
-    };
+    const taskFor = (output: OutputSpec): Task => this.#taskOf({ ...options, itrace: "e", events: undefined }, output);
+    const { job } = taskFor({ format: "call-events" });
+    return new RecordedCalls(job, this.#inputs, (output) => this.#summarizedRun(taskFor(output), options));
   }
 
   /** @internal */
   async *reduce<Settings, Part>(
-    { name, readsCallEvents = false }: Reducer<Settings, Part>,
+    reducer: Reducer<Settings, Part>,
     settings: Settings,
     options: SampleOptions = {},
   ): AsyncGenerator<Reduced<Part>, Summary> {
-    const task = this.#taskOf(options, { format: "reduced", name, settings, readsCallEvents });
+    const task = this.#taskOf(options, specOf(reducer, settings));
     const diagnostics = noDiagnostics();
     for await (const { window, bytes, notes } of this.#run(task, options, diagnostics)) {
       yield { window, bytes, parts: notes as readonly Part[] };
     }
-    return summarize(diagnostics);
+    return summarize(diagnostics, this.#scan);
   }
 
   /** @internal */
@@ -207,16 +188,22 @@ export class OpenRecording implements Recording {
     return this.#lookups.machine;
   }
 
+  /** @internal */
+  writeTo<T>(destination: Destination, options: RunOptions, produce: (sink: Sink) => Promise<T>): Promise<T> {
+    return this.#withSink(destination, options, undefined, produce);
+  }
+
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
     const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
-    return this.#withSink(destination, options, undefined, (sink) => this.#pump(task, options, sink.write));
+    return this.writeTo(destination, options, (sink) => this.#pump(task, options, sink.write));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
     const task = this.#taskOf(options, { format: "perf-data" });
+    const features = withKernelCopy(task.job.scan.features, this.#images.directory);
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>
-      writeContainer(sink, task.job.events, task.job.scan.features, (write) => this.#pump(task, options, write)),
+      writeContainer(sink, task.job.events, features, (write) => this.#pump(task, options, write)),
     );
   }
 
@@ -251,10 +238,16 @@ export class OpenRecording implements Recording {
     });
   }
 
+  async *#summarizedRun(task: Task, options: RunOptions): AsyncGenerator<WindowChunk, Summary> {
+    const diagnostics = noDiagnostics();
+    yield* this.#run(task, options, diagnostics);
+    return summarize(diagnostics, this.#scan);
+  }
+
   async #pump(task: Task, options: RunOptions, write: Sink["write"]): Promise<Summary> {
     const diagnostics = noDiagnostics();
     for await (const chunk of this.#run(task, options, diagnostics)) await write(chunk.bytes);
-    return summarize(diagnostics);
+    return summarize(diagnostics, this.#scan);
   }
 
   #withSink<T>(

@@ -46,9 +46,13 @@ export interface ReducerSpec {
   readonly readsCallEvents: boolean;
 }
 
+export function specOf<Settings>(reducer: Reducer<Settings, unknown>, settings: Settings): ReducerSpec {
+  return { format: "reduced", name: reducer.name, settings, readsCallEvents: reducer.readsCallEvents ?? false };
+}
+
 /** Attaches a part to the output. It takes up a chunk, so a worker can be only so many parts ahead of the reader. */
 export function sendPart(out: ChunkWriter, part: unknown): void {
-  out.reserve(1);
+  if (out.limit === 0) out.reserve(1);
   out.note(part);
   out.flush();
 }

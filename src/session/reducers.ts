@@ -1,9 +1,18 @@
 import type { Reducer } from "../output/reducer.js";
+import type { CallReducer } from "../views/call-reducer.js";
 
 export type AnyReducer = Reducer<unknown, unknown>;
 
 /** By their names. Only a job that needs one loads its code. */
-const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {};
+const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
+  profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
+  latency: ofCalls(async () => (await import("../views/latency.js")).latencyReducer),
+  "stack-weights": ofCalls(async () => (await import("../views/export/stack-weights.js")).stackWeightsReducer),
+};
+
+function ofCalls(load: () => Promise<CallReducer<unknown, unknown>>): () => Promise<AnyReducer> {
+  return async () => (await import("../views/window-reducer.js")).overWindows(await load());
+}
 
 export function loadReducer(name: string): Promise<AnyReducer> {
   return REDUCERS[name]();

@@ -1,7 +1,7 @@
-import { Arena } from "../../decoder/memory/arena.js";
 import { abortError, throwIfAborted } from "../base/abort.js";
 import type { ImageProblem } from "../machine/images/image.js";
-import { CHUNK_BYTES, type Chunk, type ChunkSupply, ChunkWriter } from "../output/chunk-writer.js";
+import { type Chunk, ChunkWriter } from "../output/chunk-writer.js";
+import { LocalChunks } from "../output/local-chunks.js";
 import type { TracepointEmitter } from "./call-tracepoints/emitter.js";
 import type { Job, Window, WindowReport } from "./job.js";
 import { FINE } from "./window/context.js";
@@ -86,12 +86,10 @@ function addReport({ errorCounts, problems }: Diagnostics, report: WindowReport)
   for (const problem of report.problems) problems.set(`${problem.path}:${problem.buildId}`, problem);
 }
 
-class OwnThread implements WindowSource, ChunkSupply {
-  readonly arena = new Arena();
-  private readonly out = new ChunkWriter(this);
+class OwnThread implements WindowSource {
+  private readonly chunks = new LocalChunks();
+  private readonly out = new ChunkWriter(this.chunks);
   private runner: WindowRunner | undefined;
-  private readonly ready: Chunk[] = [];
-  private readonly spare: Uint8Array[] = [];
   private failure: unknown;
   private yieldAt = process.uptime() + MAX_BUSY_SECONDS;
 
@@ -108,10 +106,7 @@ class OwnThread implements WindowSource, ChunkSupply {
     for (;;) {
       const step = steps.next();
       if (this.out.at >= ENOUGH_BYTES) this.out.flush();
-      for (const chunk of this.ready.splice(0)) {
-        yield chunk;
-        this.spare.push(new Uint8Array(chunk.bytes.buffer, chunk.bytes.byteOffset, CHUNK_BYTES));
-      }
+      yield* this.chunks.drain();
       if (process.uptime() > this.yieldAt) {
         await new Promise(setImmediate);
         this.yieldAt = process.uptime() + MAX_BUSY_SECONDS;
@@ -119,14 +114,6 @@ class OwnThread implements WindowSource, ChunkSupply {
       if (this.failure) throw this.failure;
       if (step.done) return step.value;
     }
-  }
-
-  take(): Uint8Array {
-    return this.spare.pop() ?? this.arena.allocateLasting(CHUNK_BYTES);
-  }
-
-  send(bytes: Uint8Array, notes: unknown[]): void {
-    this.ready.push({ bytes, notes });
   }
 
   fail(error: unknown): void {

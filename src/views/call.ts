@@ -53,8 +53,8 @@ export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: 
   return {
     thread: threads[call.stack.thread],
     cpu: call.cpu,
-    function: functions[call.functionId],
-    caller: call.callerId === NO_FUNCTION ? undefined : functions[call.callerId],
+    function: publicFunction(functions[call.functionId]),
+    caller: call.callerId === NO_FUNCTION ? undefined : publicFunction(functions[call.callerId]),
     depth: call.depth,
     start: base + BigInt(call.start),
     end: base + BigInt(call.end),
@@ -64,6 +64,11 @@ export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: 
     instructions: call.instructions,
     ...fateOf(call),
   };
+}
+
+/** Without its aliases, which are for matching. */
+export function publicFunction(called: CalledFunction): CalledFunction {
+  return called.aliases ? { name: called.name, file: called.file } : called;
 }
 
 /** How a call differs from one that was seen to start and to return. */

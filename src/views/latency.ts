@@ -1,12 +1,14 @@
 import { countUpTo } from "../../decoder/memory/columns.js";
+import { startsMeasuredCall } from "../../synth/calls/assembler.js";
+import { CallFlag } from "../../synth/calls/call-event-kinds.js";
 import type { CalledFunction } from "../../synth/calls/call-events.js";
-import type { OpenCall } from "../../synth/calls/open-call.js";
-import type { StackId, StackTree } from "../../synth/calls/stack-tree.js";
+import { type StackId, WindowStacks } from "../../synth/calls/stack-tree.js";
 import { ItraceError } from "../base/errors.js";
 import { escapeText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
 import { amountText, secondsText, symbolOf, type Unit } from "./amounts.js";
-import { type Call, callOf, remarksOn } from "./call.js";
+import { type Call, callOf, publicFunction, remarksOn } from "./call.js";
+import type { CallReducer } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
 
 export interface LatencySettings {
@@ -56,27 +58,27 @@ export async function measureLatency(
   { functions, slowest: wanted = 5 }: LatencySettings,
 ): Promise<Latencies> {
   if (functions.length === 0) throw new ItraceError("USAGE", "latency needs a function to measure");
-  const isMeasured = pass.matcherOf(functions);
-  const counts = BOUNDS.map(() => 0);
-  const slowest = new Slowest(wanted);
-  let partial = 0;
-  await pass.run({
-    close(openCall: OpenCall): void {
-      if (!isMeasured(openCall.functionId)) return;
-      if (openCall.isWhole) counts[countUpTo(BOUNDS, openCall.total) - 1]++;
-      else partial++;
-      if (openCall.total > slowest.bar)
-        slowest.add({
-          call: callOf(openCall, pass.source),
-          tree: openCall.stack.tree,
-          stack: openCall.stack.idOf(openCall),
-        });
-    },
-  });
   const { source, unit } = pass;
-  const calls = slowest.trim().map(({ call, tree, stack }) => ({
+  const counts = BOUNDS.map(() => 0);
+  const slowest = new Slowest<SlowStack>(wanted);
+  let partial = 0;
+  for await (const { parts, functionIds } of pass.reduce(latencyReducer, wanted, { measured: functions })) {
+    const functionOf = (functionId: number): CalledFunction =>
+      publicFunction(source.functions[functionIds[functionId]]);
+    for (const part of parts) {
+      for (const [at, count] of part.counts.entries()) counts[at] += count;
+      partial += part.partial;
+      for (const { stackId, stack } of slowest.trim()) {
+        for (const caller of part.inferred.get(stackId) ?? []) stack.push(functionOf(caller));
+      }
+      for (const { call, stackId, thread, stack } of part.slowest) {
+        slowest.add({ call: { ...call, thread: source.threads[thread] }, stackId, stack: stack.map(functionOf) });
+      }
+    }
+  }
+  const calls = slowest.trim().map(({ call, stack }) => ({
     ...call,
-    stack: tree.functionsOf(stack).map((functionId) => source.functions[functionId]),
+    stack,
     time: source.hasTime ? `${secondsText(call.start)},${secondsText(call.end)}` : undefined,
   }));
   const buckets = counts
@@ -85,15 +87,50 @@ export async function measureLatency(
   return { unit, buckets, partial, slowest: calls };
 }
 
-/** Its stack is read last, when all its callers are known. */
-interface Candidate {
+/** A slow call. Its stack, innermost first, still grows by the callers that later windows infer on that `CallStack`. */
+interface SlowStack<Frame = CalledFunction> {
   readonly call: Call;
-  readonly tree: StackTree;
-  readonly stack: StackId;
+  readonly stackId: number;
+  readonly stack: Frame[];
 }
 
-/** Keeps up to twice as many calls as are wanted, so that it seldom has to sort. */
-class Slowest {
+interface WindowLatencies {
+  /** By `BOUNDS`. */
+  readonly counts: readonly number[];
+  readonly partial: number;
+  readonly slowest: readonly (SlowStack<number> & { readonly thread: number })[];
+  readonly inferred: WindowStacks["inferred"];
+}
+
+/** Its setting is how many of the slowest calls are wanted. */
+export const latencyReducer: CallReducer<number, WindowLatencies> = {
+  name: "latency",
+  create(wanted, window) {
+    const { isMeasured = () => true } = window.scope;
+    const counts = BOUNDS.map(() => 0);
+    const stacks = new WindowStacks(0);
+    const slowest = new Slowest<{ call: Call; stackId: number; thread: number; node: StackId }>(wanted);
+    let partial = 0;
+    return {
+      close(openCall) {
+        if (!startsMeasuredCall(openCall, isMeasured) || openCall.callFlags & CallFlag.Continued) return;
+        if (openCall.isWhole) counts[countUpTo(BOUNDS, openCall.total) - 1]++;
+        else partial++;
+        if (openCall.total <= slowest.bar) return;
+        const { id: stackId, thread } = openCall.stack;
+        slowest.add({ call: callOf(openCall, window), stackId, thread, node: stacks.idOf(openCall) });
+      },
+      infer: (call) => stacks.infer(call),
+      endWindow() {
+        const calls = slowest.trim().map(({ node, ...slow }) => ({ ...slow, stack: stacks.tree.functionsOf(node) }));
+        window.send({ counts, partial, slowest: calls, inferred: stacks.inferred });
+      },
+    };
+  },
+};
+
+/** Keeps up to twice as many calls as are wanted, so that it seldom has to sort. Of equals, the first come first. */
+class Slowest<Candidate extends { readonly call: Call }> {
   /** A call has to take longer than this to be among them. */
   bar = -1;
   private readonly calls: Candidate[] = [];
@@ -146,7 +183,7 @@ function stackLines(stack: readonly CalledFunction[]): string[] {
   for (let at = 0; at < stack.length; ) {
     if (lines.length === MAX_FRAMES_SHOWN) return [...lines, `... and ${stack.length - at} more`];
     const first = at;
-    while (stack[at] === stack[first]) at++;
+    while (stack[at]?.name === stack[first].name && stack[at].file === stack[first].file) at++;
     lines.push(escapeText(stack[first].name) + (at - first > 1 ? ` (${at - first} times)` : ""));
   }
   return lines;

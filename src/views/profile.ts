@@ -1,9 +1,15 @@
 import type { CalledFunction } from "../../synth/calls/call-events.js";
-import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
+import {
+  type FunctionTotal,
+  FunctionTotals,
+  WindowTotaller,
+  type WindowTotals,
+} from "../../synth/calls/function-totals.js";
 import { ItraceError } from "../base/errors.js";
 import { escapeJson, escapeText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
+import type { CallReducer } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
 
 export const PROFILE_ORDERS = ["total", "self", "untraced", "calls", "mean", "p50", "p99", "max", "name"] as const;
@@ -23,6 +29,11 @@ export interface ProfileTable {
 
 const AMOUNTS = ["total", "self", "untraced", "mean", "p50", "p99", "max"] as const;
 
+export const profileReducer: CallReducer<undefined, WindowTotals> = {
+  name: "profile",
+  create: (_, { functions, send }) => new WindowTotaller(functions, send),
+};
+
 export async function writeProfile(
   pass: CallPass,
   sink: Sink,
@@ -38,7 +49,9 @@ export async function measureProfile(pass: CallPass, { sort = "total" }: Profile
     throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
   }
   const totals = new FunctionTotals();
-  await pass.run(totals);
+  for await (const { parts, functionIds } of pass.reduce(profileReducer, undefined)) {
+    for (const part of parts) totals.add(part, functionIds);
+  }
   const functions = Array.from(totals.results(), ([functionId, total]): FunctionProfile => {
     const { name, file } = pass.source.functions[functionId];
     return { name, file, ...total };

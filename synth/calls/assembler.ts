@@ -1,67 +1,84 @@
+import { WindowState } from "../window-state.js";
 import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
 import type { CallEvents, CallSource } from "./call-events.js";
-import { CallStack, NO_FUNCTION, OpenCall, OUT_OF_SCOPE } from "./open-call.js";
-import { NO_STACK } from "./stack-tree.js";
+import { CarriedCalls } from "./carried-calls.js";
+import {
+  type CallStack,
+  CallThread,
+  NO_FUNCTION,
+  NO_NOTE,
+  type OpenCall,
+  OUT_OF_SCOPE,
+  type ThreadPosition,
+} from "./open-call.js";
 
-/** Where a thread is, as of its latest call event. */
-export interface ThreadPosition {
-  readonly stack: CallStack;
-  readonly time: number;
-  readonly cpu: number;
-}
+export type { ThreadPosition };
 
 /** Hears of calls in nested order on each stack. What it is handed is valid only during the call. */
 export interface CallListener {
   /** Comes at once for every `CallEvent.Enter`, whatever the scope, with the index of the call event. */
   enter?(call: OpenCall, row: number): void;
+  /** Comes at once for a caller that is inferred beneath all that its stack has seen. */
+  infer?(call: OpenCall): void;
   /** Comes before anything inside the call is reported, and not at all for a call with nothing inside. */
   open?(call: OpenCall): void;
   close(call: OpenCall): void;
   gap?(position: ThreadPosition, code: number): void;
   /** The thread was not traced from `since` until now. */
-  resume?(position: ThreadPosition, since: number): void;
+  resume?(thread: Readonly<CallThread>, since: number): void;
   /** Nothing more happens on this stack, so what is kept for it can go. */
   retire?(stack: CallStack): void;
 }
 
-/** Which calls are reported. The time of the others stays with their callers. */
+/**
+ * Which calls are reported. The time of the others stays with their callers.
+ *
+ * A call ends at its tail call, and the function that it jumps to takes its place. A call that *spans* its tail call
+ * stays open instead, with that function inside it, until control returns to its caller.
+ */
 export interface Scope {
-  /** Only calls of these functions, and the calls inside them. */
+  /** Only calls of these functions, the calls inside them, and their tail calls. */
   readonly isRoot?: (functionId: number) => boolean;
+  readonly rootsSpanTails?: boolean;
+  /** Calls of these functions span their tail calls, unless they are themselves the tail call of one of them. */
+  readonly isMeasured?: (functionId: number) => boolean;
   /** How many levels. */
   readonly depth?: number;
   readonly minTotal?: number;
 }
 
-class Thread implements ThreadPosition {
-  // As parameter properties these would start out undefined, and every later store would then allocate.
-  time = 0;
-  instructions = 0;
-  cpu = -1;
-  gaps = 0;
-  isPaused = false;
-  pausedAt = 0;
-  stackNumber = 0;
-  readonly suspended = new Map<number, CallStack>();
+/** The columns of call events, but for whose they are. */
+export type CallEventRows = Omit<CallEvents, "length" | "thread" | "cpu">;
 
-  constructor(public stack: CallStack) {}
+/** Where the operands of call events are not yet the function ids that the listener knows. */
+export interface OperandIds {
+  idOfOperand(operand: number): number;
 }
+
+/** Flags that hold for a call from its entry on, whatever its exit says. */
+const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued;
 
 /**
  * Turns call events into calls. Times stay in fields: a double that is passed to a function may have to be allocated.
  */
 export class CallAssembler {
-  private readonly threads: (Thread | undefined)[] = [];
   private reportedDuration = Number.NaN;
   private reportedCaller = NO_FUNCTION;
   private isReported = false;
-  private readonly isRoot: ((functionId: number) => boolean) | undefined;
+  /** Set between the tail call of a root and the entry that follows it. */
+  private followsRoot = false;
+  private readonly isRoot: Scope["isRoot"];
   private readonly maxDepth: number;
   private readonly minTotal: number;
 
+  /** The defaults serve a whole stream of call events, which is never saved. */
   constructor(
     private readonly listener: CallListener,
-    scope: Scope = {},
+    private readonly scope: Scope = {},
+    private readonly carried = new CarriedCalls(new WindowState(), { functions: [], idOf: () => NO_FUNCTION }),
+    private readonly ids: OperandIds = { idOfOperand: (operand) => operand },
+    /** Gives a call that has just been entered its addresses. */
+    private readonly locate?: (call: OpenCall, row: number) => void,
   ) {
     this.isRoot = scope.isRoot;
     this.maxDepth = Math.min(scope.depth ?? 2 ** 30, 2 ** 30);
@@ -74,26 +91,38 @@ export class CallAssembler {
       this.add(callEvents);
       yield;
     }
-    this.forgetReport();
-    for (const thread of this.threads) if (thread) this.endThread(thread);
+    this.endAll(source.threads.keys());
     yield;
   }
 
   /** For call events that are pushed rather than read from a source. */
   add(callEvents: CallEvents): void {
-    const { length, kind, operand, detail, cpu, time, instructions, reported } = callEvents;
-    for (let row = 0; row < length; row++) {
-      const thread = this.threads[callEvents.thread[row]] ?? this.startThread(callEvents, row);
+    const { length, thread, cpu } = callEvents;
+    for (let row = 0, end = 0; row < length; row = this.addRun(thread[row], cpu[row], callEvents, row, end)) {
+      while (end < length && thread[end] === thread[row] && cpu[end] === cpu[row]) end++;
+    }
+  }
+
+  /** Takes the rows of one thread on one processor. Returns `end`, or the row after an `End`. */
+  addRun(index: number, cpu: number, rows: CallEventRows, first: number, end: number): number {
+    const { kind, operand, detail, time, instructions, reported } = rows;
+    const thread = this.carried.threads.get(index) ?? this.startThread(index, rows, first);
+    thread.cpu = cpu;
+    for (let row = first; row < end; row++) {
       const { stack } = thread;
-      if (!thread.isPaused) stack.traced += time[row] - thread.time;
+      // Where a thread has taken over a stack, its clock may at first be behind that of the thread that left it.
+      if (time[row] > thread.time) {
+        if (!thread.isPaused) stack.traced += time[row] - thread.time;
+        thread.time = time[row];
+      }
       stack.instructions += instructions[row] - thread.instructions;
-      thread.time = time[row];
       thread.instructions = instructions[row];
-      thread.cpu = cpu[row];
       if (kind[row] === CallEvent.Enter) {
+        const functionId = this.ids.idOfOperand(operand[row]);
         if (detail[row] & CallFlag.Inferred && stack.top === stack.bottom)
-          this.inferCaller(thread, operand[row], detail[row]);
-        else this.enter(thread, operand[row], detail[row]);
+          this.inferCaller(thread, functionId, detail[row]);
+        else this.enter(thread, functionId, detail[row]);
+        this.locate?.(stack.top, row);
         this.listener.enter?.(stack.top, row);
       } else if (kind[row] === CallEvent.Exit) {
         if (reported) {
@@ -101,41 +130,58 @@ export class CallAssembler {
           this.reportedDuration = reported.duration[row];
           this.reportedCaller = reported.caller[row];
         }
-        if (stack.top === stack.bottom) this.inferCaller(thread, operand[row], CallFlag.Inferred);
+        if (stack.top === stack.bottom) this.inferCaller(thread, this.ids.idOfOperand(operand[row]), CallFlag.Inferred);
         this.exit(thread, stack, detail[row]);
-      } else {
-        this.takeRareEvent(thread, kind[row], operand[row]);
-      }
+      } else if (kind[row] === CallEvent.End) {
+        this.endThread(thread);
+        return row + 1;
+      } else this.takeRareEvent(thread, kind[row], operand[row], detail[row]);
+    }
+    return end;
+  }
+
+  /** Ends the calls that are still open at the end of a run: those of these threads, and of all suspended stacks. */
+  endAll(threads: Iterable<number>): void {
+    const lastSeen = new Map<number, { time: number; cpu: number }>();
+    for (const index of threads) {
+      const thread = this.carried.threads.get(index);
+      if (!thread) continue;
+      lastSeen.set(index, { time: thread.time, cpu: thread.cpu });
+      this.endThread(thread);
+    }
+    for (const stack of this.carried.resumeAll()) {
+      const { time = stack.leftAt, cpu = -1 } = lastSeen.get(stack.thread) ?? {};
+      this.endStack(Object.assign(new CallThread(stack.thread, stack), { time, cpu }), stack);
     }
   }
 
-  private takeRareEvent(thread: Thread, kind: CallEvent, operand: number): void {
+  private takeRareEvent(thread: CallThread, kind: CallEvent, operand: number, detail: number): void {
     switch (kind) {
       case CallEvent.Switch:
         return this.switchStack(thread, operand);
       case CallEvent.Pause:
-        if (!thread.isPaused) thread.pausedAt = thread.time;
+        if (thread.isPaused) return;
         thread.isPaused = true;
+        thread.pausedAt = thread.time;
+        thread.pausedOn = thread.cpu;
+        thread.pauseDetail = detail;
         return;
       case CallEvent.Resume:
         if (thread.isPaused) this.listener.resume?.(thread, thread.pausedAt);
         thread.isPaused = false;
         return;
       case CallEvent.Gap:
-        thread.gaps++;
+        thread.stack.gaps++;
         if (this.minTotal === 0) this.open(thread.stack.top);
         return this.listener.gap?.(thread, operand);
       case CallEvent.Restart:
         this.listener.retire?.(thread.stack);
-        thread.stack = new CallStack(thread.stack.thread, thread.time);
-        return;
-      default:
-        this.forgetReport();
-        this.endThread(thread);
+        thread.stack = this.carried.newStack(thread.index, thread.time);
+        if (thread.stackNumber === 0) thread.ownStack = thread.stack;
     }
   }
 
-  private enter(thread: Thread, functionId: number, callFlags: number): void {
+  private enter(thread: CallThread, functionId: number, callFlags: number): void {
     const { stack } = thread;
     const call = this.push(thread, functionId, callFlags);
     call.start = thread.time;
@@ -146,7 +192,7 @@ export class CallAssembler {
   }
 
   /** Makes a call out of all that the stack has seen. */
-  private inferCaller(thread: Thread, functionId: number, callFlags: number): void {
+  private inferCaller(thread: CallThread, functionId: number, callFlags: number): void {
     const { bottom } = thread.stack;
     const call = this.push(thread, functionId, callFlags);
     call.isLate = thread.stack.hasEndedCall;
@@ -156,29 +202,46 @@ export class CallAssembler {
     call.calleesTotal = bottom.calleesTotal;
     call.calleesTraced = bottom.calleesTraced;
     call.calleesInstructions = bottom.calleesInstructions;
+    call.entryLow = call.entryHigh = call.returnLow = call.returnHigh = 0;
     if (!this.isInScope(call)) return;
     bottom.calleesTotal = bottom.calleesTraced = bottom.calleesInstructions = 0;
-    if (bottom.node === NO_STACK) return;
-    call.node = bottom.node;
-    bottom.node = thread.stack.tree.inferCaller(bottom.node, functionId);
+    this.listener.infer?.(call);
   }
 
-  private push({ stack, cpu, gaps }: Thread, functionId: number, callFlags: number): OpenCall {
-    const caller = stack.top;
-    caller.above ??= new OpenCall(stack, caller);
-    const call = caller.above;
-    stack.top = call;
+  private push({ stack, cpu }: CallThread, functionId: number, callFlags: number): OpenCall {
+    const { depth } = stack.top;
+    const call = stack.push();
     call.functionId = functionId;
-    call.depth = caller.depth >= 0 || !this.isRoot || this.isRoot(functionId) ? caller.depth + 1 : OUT_OF_SCOPE;
+    call.depth = depth >= 0 || !this.isRoot || this.followsRoot || this.isRoot(functionId) ? depth + 1 : OUT_OF_SCOPE;
     call.cpu = cpu;
     call.callFlags = callFlags;
-    call.gapsAtStart = gaps;
-    call.node = NO_STACK;
-    call.isOpened = call.isLate = false;
+    call.gapsAtStart = stack.gaps;
+    call.note = NO_NOTE;
+    call.isOpened = call.isLate = call.awaitsTail = this.followsRoot = false;
     return call;
   }
 
-  private exit(thread: Thread, stack: CallStack, detail: number): void {
+  private exit(thread: CallThread, stack: CallStack, detail: number): void {
+    const ending = detail & Ending.Mask;
+    if (ending === Ending.TailCall) return this.exitByTailCall(thread, stack, detail);
+    this.close(thread, stack, detail);
+    while (stack.top.awaitsTail)
+      this.close(thread, stack, ending === Ending.Returned ? detail | Ending.TailCall : detail);
+  }
+
+  private exitByTailCall(thread: CallThread, stack: CallStack, detail: number): void {
+    const call = stack.top;
+    const isRoot = call.depth === 0 && this.isRoot !== undefined;
+    const { rootsSpanTails = false, isMeasured } = this.scope;
+    if ((isRoot && rootsSpanTails) || (isMeasured && this.isInScope(call) && startsMeasuredCall(call, isMeasured))) {
+      call.awaitsTail = true;
+    } else {
+      this.close(thread, stack, detail);
+      this.followsRoot = isRoot;
+    }
+  }
+
+  private close(thread: CallThread, stack: CallStack, detail: number): void {
     const call = stack.top;
     const caller = call.below;
     stack.top = caller;
@@ -188,7 +251,7 @@ export class CallAssembler {
     if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return;
     const traced = isMeasured ? total : stack.traced - call.tracedAtStart;
     call.ending = detail & Ending.Mask;
-    call.callFlags = (call.callFlags & CallFlag.Inferred) | (detail & ~Ending.Mask);
+    call.callFlags = (call.callFlags & LASTING_FLAGS) | (detail & ~Ending.Mask);
     call.isWhole = this.isReported ? isMeasured : call.ending < Ending.Gap && !(call.callFlags & CallFlag.Inferred);
     call.callerId = caller === stack.bottom ? this.reportedCaller : caller.functionId;
     call.end = thread.time;
@@ -223,40 +286,47 @@ export class CallAssembler {
     return depth >= 0 && depth < this.maxDepth;
   }
 
-  private switchStack(thread: Thread, number: number): void {
+  private switchStack(thread: CallThread, number: number): void {
     if (number === thread.stackNumber) return;
-    const { stack, suspended, stackNumber } = thread;
-    if (this.minTotal === 0) this.open(stack.top);
+    const { stack: left, stackNumber } = thread;
+    if (this.minTotal === 0) this.open(left.top);
+    left.leftAt = thread.time;
     // A fiber that has finished leaves nothing behind.
-    if (stackNumber === 0 || stack.top !== stack.bottom) suspended.set(stackNumber, stack);
-    else this.listener.retire?.(stack);
-    thread.stack = suspended.get(number) ?? new CallStack(stack.thread, thread.time);
+    if (stackNumber !== 0 && left.top === left.bottom) this.listener.retire?.(left);
+    else if (stackNumber !== 0) this.carried.suspend(stackNumber, left);
+    const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
+    thread.stack = waiting ?? this.carried.newStack(thread.index, thread.time);
+    thread.stack.thread = thread.index;
     thread.stackNumber = number;
-    suspended.delete(number);
+    thread.time = Math.max(thread.time, thread.stack.leftAt);
   }
 
-  private startThread({ thread, time, instructions }: CallEvents, row: number): Thread {
-    const started = new Thread(new CallStack(thread[row], time[row]));
+  private startThread(index: number, { time, instructions }: CallEventRows, row: number): CallThread {
+    const started = new CallThread(index, this.carried.newStack(index, time[row]));
     started.time = time[row];
     started.instructions = instructions[row];
-    while (this.threads.length < thread[row]) this.threads.push(undefined);
-    this.threads[thread[row]] = started;
+    this.carried.threads.set(index, started);
     return started;
   }
 
-  private endThread(thread: Thread): void {
-    for (const stack of [thread.stack, ...thread.suspended.values()]) {
-      while (stack.top !== stack.bottom) {
-        const { callFlags, gapsAtStart } = stack.top;
-        this.exit(thread, stack, Ending.Open | callFlags | (gapsAtStart < thread.gaps ? CallFlag.Unconfirmed : 0));
-      }
-      this.listener.retire?.(stack);
-    }
-    this.threads[thread.stack.thread] = undefined;
+  private endThread(thread: CallThread): void {
+    for (const stack of new Set([thread.stack, thread.ownStack])) this.endStack(thread, stack);
+    this.carried.threads.set(thread.index, undefined);
   }
 
-  private forgetReport(): void {
+  private endStack(thread: CallThread, stack: CallStack): void {
     this.reportedDuration = Number.NaN;
     this.reportedCaller = NO_FUNCTION;
+    while (stack.top !== stack.bottom) {
+      const { callFlags, gapsAtStart } = stack.top;
+      this.close(thread, stack, Ending.Open | callFlags | (gapsAtStart < stack.gaps ? CallFlag.Unconfirmed : 0));
+    }
+    this.listener.retire?.(stack);
   }
+}
+
+/** Whether it is a call of a measured function, and not just the rest of one that made a tail call. */
+export function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: number) => boolean): boolean {
+  if (!isMeasured(call.functionId)) return false;
+  return !(call.below.awaitsTail && isMeasured(call.below.functionId));
 }

@@ -1,8 +1,10 @@
+// Sums calls by function, in memory that does not grow with the number of calls: each window on its own, and then all.
+
 import { grown } from "../../decoder/memory/columns.js";
 import type { CallListener } from "./assembler.js";
-import type { CallStack, OpenCall } from "./open-call.js";
-import { PairIndex } from "./pair-index.js";
-import { PerStack } from "./per-stack.js";
+import { CallFlag } from "./call-event-kinds.js";
+import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
+import { PairTable, type SavedPairs } from "./pair-index.js";
 
 export interface FunctionTotal {
   readonly calls: number;
@@ -24,129 +26,190 @@ export interface FunctionTotal {
   readonly max: number | null;
 }
 
+/** What one window adds, by its own function ids. */
+export interface WindowTotals {
+  /** A row of `Sum`s for each function. */
+  readonly sums: Float64Array;
+  /** A row of `Bucket`s for a function and a bucket of durations. */
+  readonly buckets: SavedPairs;
+  /** A row of `Cover`s for the id of a stack and a function. */
+  readonly covers: SavedPairs;
+  /** The ids of the stacks that are over. */
+  readonly retired: readonly number[];
+}
+
 const enum Sum {
+  /** With those that go on a call that was counted before. */
+  Ends,
   Calls,
   WholeCalls,
   WholeTotal,
-  Total,
   Self,
   Untraced,
   Instructions,
-  Size = 8,
+  Total,
+  Size,
+}
+
+const enum Bucket {
+  Count,
+  Longest,
+  Size,
+}
+
+/**
+ * A function's total is the time that its calls cover, on each stack. A caller that is inferred late encloses calls that
+ * earlier windows have counted, so a window can only say how that time grows: by `Added`, and to no less than `AtLeast`.
+ */
+const enum Cover {
+  Added,
+  AtLeast,
+  /** How many of the calls that are open now have been counted here. */
+  Open,
+  Size,
 }
 
 /** Each doubling of a duration is cut into 2 ** this many buckets. */
 const PRECISION_BITS = 7;
 
-/** For one stack: how much time the calls of each function have covered so far. */
-class Coverage {
-  covered = new Float64Array(8);
-  private readonly places = new PairIndex();
-
-  placeOf(functionId: number): number {
-    const place = this.places.numberOf(functionId, 0);
-    if (place === this.covered.length) this.covered = grown(this.covered, 2 * place);
-    return place;
-  }
-}
-
-/** Sums calls by function, in memory that does not grow with the number of calls. */
-export class FunctionTotals implements CallListener {
+export class WindowTotaller implements CallListener {
   private sums = new Float64Array(256 * Sum.Size);
-  private readonly coverages = new PerStack(() => new Coverage());
-  /** For a function and a bucket of durations: the count and the longest. */
-  private readonly buckets = new PairIndex();
-  private bucketValues = new Float64Array(512);
+  private readonly buckets = new PairTable(Bucket.Size);
+  private readonly covers = new PairTable(Cover.Size);
+  private readonly retired: number[] = [];
 
-  open(call: OpenCall): void {
-    const coverage = this.coverages.of(call.stack);
-    const place = coverage.placeOf(call.functionId);
-    call.note = coverage.covered[place];
-  }
+  /** `functions` are the window's. */
+  constructor(
+    private readonly functions: ArrayLike<unknown>,
+    private readonly send: (totals: WindowTotals) => void,
+  ) {}
 
   close(call: OpenCall): void {
     const at = call.functionId * Sum.Size;
     if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
     const { sums } = this;
-    sums[at + Sum.Calls]++;
+    const isNew = (call.callFlags & CallFlag.Continued) === 0;
+    sums[at + Sum.Ends]++;
     sums[at + Sum.Instructions] += call.selfInstructions;
-    if (call.isWhole) sums[at + Sum.WholeCalls]++;
+    if (isNew) sums[at + Sum.Calls]++;
+    if (isNew && call.isWhole) sums[at + Sum.WholeCalls]++;
     // Most calls fall between two ticks of a coarse clock. They need no look-up.
-    if (call.total === 0) return;
+    if (call.total === 0 && call.note === NO_NOTE) return;
     sums[at + Sum.Self] += call.self;
     sums[at + Sum.Untraced] += call.untraced;
-    this.addTotal(call, at);
-    if (!call.isWhole) return;
+    this.cover(call);
+    if (!isNew || !call.isWhole) return;
     sums[at + Sum.WholeTotal] += call.total;
-    this.addDuration(call);
+    addToBucket(this.buckets, call.functionId, bucketOf(call.total), 1, call.total);
   }
 
   retire(stack: CallStack): void {
-    this.coverages.take(stack);
+    this.retired.push(stack.id);
   }
 
-  /** By the index of each function that was called. */
-  results(): Map<number, FunctionTotal> {
-    const histograms = this.histograms();
-    const results = new Map<number, FunctionTotal>();
-    for (let functionId = 0; functionId * Sum.Size < this.sums.length; functionId++) {
-      const sums = this.sums.subarray(functionId * Sum.Size);
-      if (sums[Sum.Calls] === 0) continue;
-      const whole = sums[Sum.WholeCalls];
-      const longer = histograms.get(functionId) ?? [];
-      const zero = { count: longer.reduce((rest, { count }) => rest - count, whole), longest: 0 };
-      const percentile = (percent: number) =>
-        whole === 0 ? null : valueAtRank([zero, ...longer], (whole * percent) / 100);
-      results.set(functionId, {
-        calls: sums[Sum.Calls],
-        partial: sums[Sum.Calls] - whole,
-        total: sums[Sum.Total],
-        self: sums[Sum.Self],
-        untraced: sums[Sum.Untraced],
-        instructions: sums[Sum.Instructions],
-        mean: whole === 0 ? null : sums[Sum.WholeTotal] / whole,
-        p50: percentile(50),
-        p99: percentile(99),
-        max: percentile(100),
-      });
+  endWindow(): void {
+    const { buckets, covers, retired } = this;
+    const sums = this.sums.slice(0, this.functions.length * Sum.Size);
+    this.send({ sums, buckets: buckets.save(), covers: covers.save(), retired });
+  }
+
+  /** A call inside another of the same function covers nothing new. */
+  private cover(call: OpenCall): void {
+    const { covers } = this;
+    for (let open = call; open.depth >= 0 && open.note === NO_NOTE; open = open.below) {
+      open.note = covers.rowOf(call.stack.id, open.functionId);
+      covers.amounts[open.note + Cover.Open]++;
     }
-    return results;
-  }
-
-  /** What was covered while the call was open is recursion. */
-  private addTotal(call: OpenCall, at: number): void {
-    const coverage = this.coverages.of(call.stack);
-    const place = coverage.placeOf(call.functionId);
-    const { covered } = coverage;
-    const nested = call.isLate ? covered[place] : call.isOpened ? covered[place] - call.note : 0;
-    const added = Math.max(0, call.total - nested);
-    covered[place] += added;
-    this.sums[at + Sum.Total] += added;
-  }
-
-  private addDuration({ functionId, total }: OpenCall): void {
-    const at = 2 * this.buckets.numberOf(functionId, bucketOf(total));
-    if (at === this.bucketValues.length) this.bucketValues = grown(this.bucketValues, 2 * at);
-    const { bucketValues } = this;
-    bucketValues[at]++;
-    if (total > bucketValues[at + 1]) bucketValues[at + 1] = total;
-  }
-
-  private histograms(): Map<number, Bucket[]> {
-    const histograms = new Map<number, Bucket[]>();
-    this.buckets.forEach((functionId, _, number) => {
-      const histogram = histograms.get(functionId) ?? [];
-      histogram.push({ count: this.bucketValues[2 * number], longest: this.bucketValues[2 * number + 1] });
-      histograms.set(functionId, histogram);
-    });
-    for (const histogram of histograms.values()) histogram.sort((a, b) => a.longest - b.longest);
-    return histograms;
+    const { amounts } = covers;
+    const { note: at, total } = call;
+    if (--amounts[at + Cover.Open] > 0) return;
+    if (call.isLate) amounts[at + Cover.AtLeast] = Math.max(amounts[at + Cover.AtLeast], total);
+    else {
+      amounts[at + Cover.Added] += total;
+      amounts[at + Cover.AtLeast] += total;
+    }
   }
 }
 
-interface Bucket {
-  readonly count: number;
-  readonly longest: number;
+/** The windows so far, which must come in order. */
+export class FunctionTotals {
+  private sums = new Float64Array(0);
+  private readonly buckets = new PairTable(Bucket.Size);
+  /** For each stack that is not over, the time that each function has covered. */
+  private readonly covered = new Map<number, PairTable>();
+
+  /** `functionIds` translates the window's. */
+  add({ sums, buckets, covers, retired }: WindowTotals, functionIds: ArrayLike<number>): void {
+    for (let from = 0; from < sums.length; from += Sum.Size) {
+      const to = functionIds[from / Sum.Size] * Sum.Size;
+      if (to >= this.sums.length) this.sums = grown(this.sums, 2 * to + Sum.Size);
+      for (let column = 0; column < Sum.Size; column++) this.sums[to + column] += sums[from + column];
+    }
+    for (let row = 0, at = 0; row < buckets.first.length; row++, at += Bucket.Size) {
+      const [count, longest] = [buckets.amounts[at + Bucket.Count], buckets.amounts[at + Bucket.Longest]];
+      addToBucket(this.buckets, functionIds[buckets.first[row]], buckets.second[row], count, longest);
+    }
+    this.addCovers(covers, functionIds);
+    for (const stack of retired) this.covered.delete(stack);
+  }
+
+  /** With the id of each function that was called. */
+  *results(): Generator<[number, FunctionTotal]> {
+    const { first, second, amounts, count } = this.buckets;
+    const order = new Int32Array(count)
+      .map((_, row) => row)
+      .sort((a, b) => first[a] - first[b] || second[a] - second[b]);
+    for (let functionId = 0, end = 0; functionId * Sum.Size < this.sums.length; functionId++) {
+      const at = functionId * Sum.Size;
+      const { sums } = this;
+      if (sums[at + Sum.Ends] === 0) continue;
+      const start = end;
+      while (end < count && first[order[end]] === functionId) end++;
+      const whole = sums[at + Sum.WholeCalls];
+      // The calls that took no time are in no bucket, so ranks are counted from the longest call.
+      const percentile = (percent: number): number | null => {
+        let longer = whole - Math.ceil((whole * percent) / 100);
+        for (let next = end - 1; next >= start; next--) {
+          longer -= amounts[order[next] * Bucket.Size + Bucket.Count];
+          if (longer < 0) return amounts[order[next] * Bucket.Size + Bucket.Longest];
+        }
+        return whole === 0 ? null : 0;
+      };
+      const total: FunctionTotal = {
+        calls: sums[at + Sum.Calls],
+        partial: sums[at + Sum.Calls] - whole,
+        total: sums[at + Sum.Total],
+        self: sums[at + Sum.Self],
+        untraced: sums[at + Sum.Untraced],
+        instructions: sums[at + Sum.Instructions],
+        mean: whole === 0 ? null : sums[at + Sum.WholeTotal] / whole,
+        p50: percentile(50),
+        p99: percentile(99),
+        max: percentile(100),
+      };
+      yield [functionId, total];
+    }
+  }
+
+  private addCovers({ first: stacks, second: functions, amounts }: SavedPairs, functionIds: ArrayLike<number>): void {
+    for (let row = 0, at = 0; row < stacks.length; row++, at += Cover.Size) {
+      if (amounts[at + Cover.Added] === 0 && amounts[at + Cover.AtLeast] === 0) continue;
+      const covered = this.covered.get(stacks[row]) ?? new PairTable(1);
+      if (covered.count === 0) this.covered.set(stacks[row], covered);
+      const functionId = functionIds[functions[row]];
+      const place = covered.rowOf(functionId, 0);
+      const before = covered.amounts[place];
+      covered.amounts[place] = Math.max(before + amounts[at + Cover.Added], amounts[at + Cover.AtLeast]);
+      this.sums[functionId * Sum.Size + Sum.Total] += covered.amounts[place] - before;
+    }
+  }
+}
+
+function addToBucket(buckets: PairTable, functionId: number, bucket: number, count: number, longest: number): void {
+  const at = buckets.rowOf(functionId, bucket);
+  const { amounts } = buckets;
+  amounts[at + Bucket.Count] += count;
+  if (longest > amounts[at + Bucket.Longest]) amounts[at + Bucket.Longest] = longest;
 }
 
 const float = new Float32Array(1);
@@ -156,13 +219,4 @@ const floatBits = new Int32Array(float.buffer);
 function bucketOf(duration: number): number {
   float[0] = duration;
   return floatBits[0] >> (23 - PRECISION_BITS);
-}
-
-function valueAtRank(histogram: readonly Bucket[], rank: number): number | null {
-  let seen = 0;
-  for (const { count, longest } of histogram) {
-    seen += count;
-    if (seen >= rank) return longest;
-  }
-  return null;
 }

@@ -1,8 +1,8 @@
 import { Ending } from "./call-event-kinds.js";
-import { NO_STACK, type StackId, StackTree } from "./stack-tree.js";
 
 export const NO_FUNCTION = -1;
 export const OUT_OF_SCOPE = -1;
+export const NO_NOTE = -1;
 
 /**
  * One call, for as long as it is open and while its end is reported. Each depth of a stack has one object, which every
@@ -18,10 +18,17 @@ export class OpenCall {
   /** Whether it is an inferred caller of calls that have been reported already: all those of its stack. */
   isLate = false;
   inferredAt = 0;
-  /** Whether the listener has heard `open` for it. */
+  /** Whether a listener has heard `open` for it, in this window or an earlier one. */
   isOpened = false;
-  /** For the listener's own use. */
-  note = 0;
+  /** It has made its tail call, and stays open until that returns: see `Scope`. */
+  awaitsTail = false;
+  /** The halves of the address at which it was entered, and of the one that it returns to. 0 unless they are kept. */
+  entryLow = 0;
+  entryHigh = 0;
+  returnLow = 0;
+  returnHigh = 0;
+  /** An integer for the listener's own use. It is `NO_NOTE` when the call starts, and again in each new window. */
+  note = NO_NOTE;
 
   // Known when it ends:
   ending = Ending.Open;
@@ -40,7 +47,6 @@ export class OpenCall {
   isWhole = false;
 
   // The assembler's own:
-  node: StackId = NO_STACK;
   tracedAtStart = 0;
   instructionsAtStart = 0;
   gapsAtStart = 0;
@@ -59,38 +65,63 @@ export class OpenCall {
   }
 }
 
-/** One of a thread's stacks. Its clocks run only while the thread is on it and traced. */
+/** A stack of open calls. Its clocks run only while a thread is on it and traced. */
 export class CallStack {
   traced = 0;
   instructions = 0;
+  gaps = 0;
   hasEndedCall = false;
+  /** When a thread last left it. */
+  leftAt = Number.NEGATIVE_INFINITY;
   /** Stands for the callers that are not known. */
   readonly bottom: OpenCall = new OpenCall(this, undefined);
   top: OpenCall = this.bottom;
-  private ownTree: StackTree | undefined;
 
   constructor(
-    readonly thread: number,
+    /** Stacks are numbered from 0 as they first appear, throughout a run. */
+    readonly id: number,
+    /** The thread that is on it, or was last. */
+    public thread: number,
     start: number,
   ) {
     this.bottom.start = start;
   }
 
-  /** Holds only the stacks that `idOf` was asked for. */
-  get tree(): StackTree {
-    this.ownTree ??= new StackTree();
-    return this.ownTree;
+  /** The new call still has the values of the last one at its depth. */
+  push(): OpenCall {
+    const caller = this.top;
+    caller.above ??= new OpenCall(this, caller);
+    this.top = caller.above;
+    return caller.above;
   }
+}
 
-  /** The stack of a call that is being reported. Its callers that are inferred later become part of it. */
-  idOf(call: OpenCall): StackId {
-    const { tree, bottom } = this;
-    if (bottom.node === NO_STACK) bottom.node = tree.addRoot(this.thread);
-    let next = call;
-    while (next.depth > 0 && next.below.node === NO_STACK) next = next.below;
-    for (; call.node === NO_STACK; next = next.above ?? call) {
-      next.node = tree.child(next.depth === 0 ? bottom.node : next.below.node, next.functionId);
-    }
-    return call.node;
+/** Where a thread is, as of its latest call event. */
+export interface ThreadPosition {
+  readonly stack: CallStack;
+  readonly time: number;
+  readonly cpu: number;
+}
+
+/** A thread, with all that its next call event needs. */
+export class CallThread implements ThreadPosition {
+  // As parameter properties these would start out undefined, and every later store would then allocate.
+  time = 0;
+  instructions = 0;
+  cpu = -1;
+  isPaused = false;
+  /** Of its latest pause: when, on which processor, and the `detail` of the call event. */
+  pausedAt = 0;
+  pausedOn = -1;
+  pauseDetail = 0;
+  /** As `CallEvent.Switch` names the stack that it is on. */
+  stackNumber = 0;
+  stack: CallStack;
+
+  constructor(
+    readonly index: number,
+    public ownStack: CallStack,
+  ) {
+    this.stack = ownStack;
   }
 }

@@ -1,56 +1,95 @@
-const enum Slot {
-  First,
-  Second,
-  /** One more than the pair's number, so that 0 is an empty slot. */
-  Number,
-  Size = 4,
-}
+import { grown } from "../../decoder/memory/columns.js";
 
 /** Numbers pairs of 32-bit integers from 0, in the order in which they are first seen. */
 export class PairIndex {
   count = 0;
-  private slots = new Int32Array(4 * Slot.Size);
+  /** By the pair's number. */
+  first = new Int32Array(4);
+  second = new Int32Array(4);
+  /** One more than a pair's number, so that 0 is an empty slot. */
+  private slots = new Int32Array(8);
+  private usedSlots = 0;
 
   numberOf(first: number, second: number): number {
-    const { slots } = this;
-    const at = find(slots, first, second);
-    if (slots[at + Slot.Number] !== 0) return slots[at + Slot.Number] - 1;
-    fill(slots, at, first, second, ++this.count);
-    if (this.count * 2 * Slot.Size > slots.length) this.grow();
+    const found = this.slots[this.find(first, second)];
+    if (found !== 0) return found - 1;
+    if (this.count === this.first.length) {
+      this.first = grown(this.first, roomFor(this.count));
+      this.second = grown(this.second, roomFor(this.count));
+    }
+    this.replace(this.count++, first, second);
     return this.count - 1;
   }
 
-  /** In no particular order. */
-  forEach(visit: (first: number, second: number, number: number) => void): void {
-    const { slots } = this;
-    for (let at = 0; at < slots.length; at += Slot.Size) {
-      if (slots[at + Slot.Number] !== 0)
-        visit(slots[at + Slot.First], slots[at + Slot.Second], slots[at + Slot.Number] - 1);
-    }
+  /** Gives a number to another pair, which must be new. */
+  replace(number: number, first: number, second: number): void {
+    const slot = this.find(first, second);
+    this.first[number] = first;
+    this.second[number] = second;
+    this.slots[slot] = number + 1;
+    if (++this.usedSlots * 3 > this.slots.length * 2) this.grow();
   }
 
   private grow(): void {
-    const larger = new Int32Array(2 * this.slots.length);
-    this.forEach((first, second, number) => {
-      fill(larger, find(larger, first, second), first, second, number + 1);
-    });
-    this.slots = larger;
+    this.slots = new Int32Array(2 * this.slots.length);
+    this.usedSlots = this.count;
+    for (let number = 0; number < this.count; number++) {
+      this.slots[this.find(this.first[number], this.second[number])] = number + 1;
+    }
+  }
+
+  /** The slot that holds the pair, or the empty one where it belongs. */
+  private find(first: number, second: number): number {
+    const { slots } = this;
+    const mask = slots.length - 1;
+    const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
+    let at = (mixed ^ (mixed >>> 15)) & mask;
+    while (slots[at] !== 0 && (this.first[slots[at] - 1] !== first || this.second[slots[at] - 1] !== second)) {
+      at = (at + 1) & mask;
+    }
+    return at;
   }
 }
 
-/** The slot that holds the pair, or the empty one where it belongs. */
-function find(slots: Int32Array, first: number, second: number): number {
-  const mask = slots.length - Slot.Size;
-  const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
-  let at = (mixed ^ (mixed >>> 15)) & mask;
-  while (slots[at + Slot.Number] !== 0 && (slots[at + Slot.First] !== first || slots[at + Slot.Second] !== second)) {
-    at = (at + Slot.Size) & mask;
+/** Pairs, each with a row of amounts that start at 0. */
+export class PairTable extends PairIndex {
+  /** The rows, one after another. */
+  amounts = new Float64Array(0);
+
+  constructor(readonly width: number) {
+    super();
   }
-  return at;
+
+  /** Where in `amounts` the row of a pair with this number starts. It may replace `amounts`. */
+  rowAt(number: number): number {
+    const at = number * this.width;
+    if (at >= this.amounts.length) this.amounts = grown(this.amounts, this.first.length * this.width);
+    return at;
+  }
+
+  rowOf(first: number, second: number): number {
+    return this.rowAt(this.numberOf(first, second));
+  }
+
+  /** As plain data. */
+  save(): SavedPairs {
+    const { count, width } = this;
+    if (count > 0) this.rowAt(count - 1);
+    return {
+      first: this.first.slice(0, count),
+      second: this.second.slice(0, count),
+      amounts: this.amounts.slice(0, count * width),
+    };
+  }
 }
 
-function fill(slots: Int32Array, at: number, first: number, second: number, number: number): void {
-  slots[at + Slot.First] = first;
-  slots[at + Slot.Second] = second;
-  slots[at + Slot.Number] = number;
+export interface SavedPairs {
+  readonly first: Int32Array;
+  readonly second: Int32Array;
+  readonly amounts: Float64Array;
+}
+
+/** There may be a table for each of many threads, so none takes much more room than it needs. */
+function roomFor(count: number): number {
+  return count + (count >> 1);
 }

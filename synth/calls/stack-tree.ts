@@ -1,55 +1,68 @@
-import { grown } from "../../decoder/memory/columns.js";
-import { PairIndex } from "./pair-index.js";
+import { NO_NOTE, type OpenCall } from "./open-call.js";
+import { PairTable } from "./pair-index.js";
 
 /** A whole stack: a node of a `StackTree`. */
 export type StackId = number;
 
 export const NO_STACK: StackId = -1;
 
-/** A prefix tree of stacks. A root stands for a thread, or for the callers that are not known. */
-export class StackTree {
-  /** `NO_STACK` for a root. A parent that was inferred has a greater id than its child. */
-  parent = new Int32Array(8);
-  /** The innermost function; for a root, the thread. */
-  functionId = new Int32Array(8);
-  private readonly index = new PairIndex();
-  private rootCount = 0;
-
-  get size(): number {
-    return this.index.count;
-  }
-
-  addRoot(thread: number): StackId {
-    return this.put(this.index.numberOf(NO_STACK, this.rootCount++), NO_STACK, thread);
-  }
-
-  child(parent: StackId, functionId: number): StackId {
-    const known = this.index.count;
-    const id = this.index.numberOf(parent, functionId);
-    return id < known ? id : this.put(id, parent, functionId);
+/**
+ * A prefix tree of stacks, with amounts for each. A node is the pair of its parent and its innermost function. A root
+ * stands for the callers that are not known, and is the pair of `NO_STACK` and a key that tells it from other roots.
+ * Only a parent that was inferred has a greater id than its child.
+ */
+export class StackTree extends PairTable {
+  root(key: number): StackId {
+    return this.numberOf(NO_STACK, key);
   }
 
   /** Turns a root into a call of `functionId`, which so becomes part of every stack above it. Gives the new root. */
   inferCaller(root: StackId, functionId: number): StackId {
-    const newRoot = this.addRoot(this.functionId[root]);
-    this.put(root, newRoot, functionId);
-    return newRoot;
+    const key = this.second[root];
+    // The key is free for the new root only once the old one has another pair.
+    this.replace(root, this.count, functionId);
+    return this.root(key);
   }
 
   /** Innermost first. */
   functionsOf(stack: StackId): number[] {
     const functions: number[] = [];
-    for (let id = stack; this.parent[id] !== NO_STACK; id = this.parent[id]) functions.push(this.functionId[id]);
+    for (let id = stack; this.first[id] !== NO_STACK; id = this.first[id]) functions.push(this.second[id]);
     return functions;
   }
+}
 
-  private put(id: StackId, parent: StackId, functionId: number): StackId {
-    if (id === this.parent.length) {
-      this.parent = grown(this.parent, 2 * id);
-      this.functionId = grown(this.functionId, 2 * id);
+/** For a listener: the stacks of one window's calls. The key of a root is the id of its `CallStack`. */
+export class WindowStacks {
+  readonly tree: StackTree;
+  /** By the id of a `CallStack`: the functions that were inferred beneath it in this window, innermost first. */
+  readonly inferred = new Map<number, number[]>();
+
+  constructor(width: number) {
+    this.tree = new StackTree(width);
+  }
+
+  /** The stack of a call that is being reported. Its callers that are inferred later become part of it. */
+  idOf(call: OpenCall): StackId {
+    const { tree } = this;
+    const { bottom, id } = call.stack;
+    if (bottom.note === NO_NOTE) bottom.note = tree.root(id);
+    let next = call;
+    while (next.depth > 0 && next.below.note === NO_NOTE) next = next.below;
+    for (; call.note === NO_NOTE; next = next.above ?? call) {
+      next.note = tree.numberOf(next.depth === 0 ? bottom.note : next.below.note, next.functionId);
     }
-    this.parent[id] = parent;
-    this.functionId[id] = functionId;
-    return id;
+    return call.note;
+  }
+
+  /** As `CallListener.infer`. */
+  infer(call: OpenCall): void {
+    const { bottom, id } = call.stack;
+    const callers = this.inferred.get(id) ?? [];
+    this.inferred.set(id, callers);
+    callers.push(call.functionId);
+    if (bottom.note === NO_NOTE) return;
+    call.note = bottom.note;
+    bottom.note = this.tree.inferCaller(bottom.note, call.functionId);
   }
 }

@@ -79,7 +79,9 @@ const scripts = fc
     { maxLength: 60, size: "max" },
   )
   .map((moves) => {
-    const threads = [0, 1].map(() => ({ time: 0, current: 0, stacks: [[], [], []] }));
+    // Each thread has its own stack 0, and takes the others when they are free.
+    const shared = [[], []];
+    const threads = [0, 1].map(() => ({ time: 0, current: 0, stacks: [[], ...shared] }));
     let callCount = 0;
     const steps = moves.map(([index, delay, what, number]) => {
       const thread = threads[index];
@@ -89,8 +91,9 @@ const scripts = fc
       if (what === "+" || (what === "-" && stack.length === 0)) callCount++;
       if (what === "+") return [...head, `+${stack[stack.push(`f${number}`) - 1]}`, delay === 0 ? "inferred" : ""];
       if (what === "-") return [...head, `-${stack.pop() ?? `f${number}`}`];
-      if (what === "switch") thread.current = number;
-      return [...head, what, String(number)];
+      if (what !== "switch") return [...head, what, String(number)];
+      if (number === 0 || threads[1 - index].current !== number) thread.current = number;
+      return [...head, what, String(thread.current)];
     });
     return { steps, callCount };
   });

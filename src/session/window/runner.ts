@@ -2,14 +2,13 @@ import { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { countsInstructions } from "../../../synth/synthesizer.js";
 import type { Changes } from "../../../synth/window-state.js";
 import type { ChunkWriter } from "../../output/chunk-writer.js";
-import type { EncoderSpec } from "../../output/formats.js";
 import type { WindowReducer } from "../../output/reducer.js";
 import type { TracepointEmitter } from "../call-tracepoints/emitter.js";
 import type { Job, Window, WindowReport } from "../job.js";
 import type { CodeCache, PassMemory } from "./code-cache.js";
 import { type BatchSizes, WorkerContext } from "./context.js";
 import { Pass } from "./pass.js";
-import { encoderMaker, loadOutput, type OutputMaker } from "./window-output.js";
+import { loadOutput, type OutputMaker } from "./window-output.js";
 
 /** How workers hand the window state on from window to window. */
 export interface StateHandoff {
@@ -46,12 +45,12 @@ export class WindowRunner {
     return new WindowRunner(job, out, sizes, emitter, await loadOutput(job));
   }
 
-  constructor(
+  private constructor(
     job: Job,
     private readonly out: ChunkWriter,
     sizes: BatchSizes,
-    emitter?: TracepointEmitter,
-    private readonly makeOutput: OutputMaker = encoderMaker(job.output as EncoderSpec),
+    emitter: TracepointEmitter | undefined,
+    private readonly makeOutput: OutputMaker,
   ) {
     this.worker = new WorkerContext(job, out, sizes, emitter);
   }

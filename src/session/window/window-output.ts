@@ -20,7 +20,7 @@ export async function loadOutput({ output }: Job): Promise<OutputMaker> {
 }
 
 /** An encoder runs as a reducer that only writes. */
-export function encoderMaker(spec: EncoderSpec): OutputMaker {
+function encoderMaker(spec: EncoderSpec): OutputMaker {
   // It outlasts the encoder, which is replaced with the code cache.
   const earlierLines = new EarlierLines();
   return (worker, out) => {

@@ -1,19 +1,24 @@
 import type { Sink } from "../../../base/files/destination.js";
 import type { CallPass } from "../../view.js";
+import { Pieces } from "../pieces.js";
+import { StackBytes } from "../stack-walk.js";
 import type { Weight } from "../stack-weights.js";
-import { type Flames, flamesOf, writeTexts } from "./frames.js";
+import { flamesOf } from "./frames.js";
 
 /** One line for each stack: `thread;outer;inner weight`. */
 export async function writeFolded(pass: CallPass, weight: Weight, sink: Sink): Promise<void> {
-  await writeTexts(sink, linesOf(await flamesOf(pass, weight)));
-}
-
-function* linesOf(flames: Flames): Generator<string> {
-  const stacks: string[] = [];
-  for (const { name, depth, self } of flames.frames()) {
-    // The format has no quoting, so a semicolon is written as control characters are.
-    const frame = name.replaceAll(";", "\\x3b");
-    stacks[depth] = depth === 0 ? frame : `${stacks[depth - 1]};${frame}`;
-    if (self > 0) yield `${stacks[depth]} ${self}\n`;
+  const { walk, self, names, nameOf } = await flamesOf(pass, weight);
+  // The format has no quoting, so a semicolon is written as control characters are.
+  const frames = names.map((name) => Buffer.from(`;${name.replaceAll(";", "\\x3b")}`));
+  const stack = new StackBytes("outermost first");
+  const pieces = new Pieces();
+  while (walk.next()) {
+    const frame = frames[nameOf(walk.id)];
+    stack.put(walk.depth, walk.depth === 0 ? frame.subarray(1) : frame);
+    if (!(self[walk.id] > 0)) continue;
+    pieces.add(stack.bytes);
+    pieces.addText(` ${self[walk.id]}\n`);
+    if (pieces.isFull) await sink.write(pieces.take());
   }
+  await sink.write(pieces.take());
 }

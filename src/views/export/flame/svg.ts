@@ -1,8 +1,17 @@
 import type { Sink } from "../../../base/files/destination.js";
 import type { CallPass } from "../../view.js";
+import { Pieces } from "../pieces.js";
 import type { Weight } from "../stack-weights.js";
-import { type FlameFrame, type Flames, flamesOf, writeTexts } from "./frames.js";
+import { type Flames, flamesOf } from "./frames.js";
 import { FOOTER, HEADER, MIN_SHARE, ROW, SCRIPT, STYLE } from "./svg-page.js";
+
+interface FlameFrame {
+  readonly name: string;
+  readonly depth: number;
+  /** The weight of all that is to its left. */
+  readonly offset: number;
+  readonly total: number;
+}
 
 /** Browsers slow down beyond this. The narrowest frames are left out, and stay part of their callers. */
 const MAX_FRAMES = 100_000;
@@ -12,16 +21,28 @@ const ENTITIES: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "
 
 /** A flame graph that needs no other file. It is a plain picture where scripts do not run. */
 export async function writeFlameGraph(pass: CallPass, weight: Weight, sink: Sink): Promise<void> {
-  await writeTexts(sink, partsOf(widestFramesOf(await flamesOf(pass, weight)), weight));
+  const pieces = new Pieces();
+  for (const text of partsOf(widestFramesOf(await flamesOf(pass, weight)), weight)) {
+    pieces.addText(text);
+    if (pieces.isFull) await sink.write(pieces.take());
+  }
+  await sink.write(pieces.take());
 }
 
 /** With one frame for everything beneath them. */
-function widestFramesOf(flames: Flames): FlameFrame[] {
-  const bar = flames.totals.toSorted().at(-MAX_FRAMES) ?? 0;
-  let roomAtBar = MAX_FRAMES - flames.totals.filter((total) => total > bar).length;
-  const kept = [{ name: "all", depth: 0, offset: 0, total: flames.total, self: 0 }];
-  for (const frame of flames.frames()) {
-    if (frame.total > bar || (frame.total === bar && roomAtBar-- > 0)) kept.push({ ...frame, depth: frame.depth + 1 });
+function widestFramesOf({ total: whole, totals, names, nameOf, walk }: Flames): FlameFrame[] {
+  const bar = totals.toSorted().at(-MAX_FRAMES) ?? 0;
+  let roomAtBar = MAX_FRAMES - totals.filter((total) => total > bar).length;
+  const kept = [{ name: "all", depth: 0, offset: 0, total: whole }];
+  // By depth, where the next frame starts.
+  const offsets = [0];
+  while (walk.next()) {
+    const { id, depth } = walk;
+    const [offset, total] = [offsets[depth], totals[id]];
+    offsets[depth] += total;
+    offsets[depth + 1] = offset;
+    if (total > bar || (total === bar && roomAtBar-- > 0))
+      kept.push({ name: names[nameOf(id)], depth: depth + 1, offset, total });
   }
   return kept;
 }

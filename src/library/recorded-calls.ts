@@ -1,0 +1,62 @@
+import type { CallEvents, CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
+import { ItraceError } from "../base/errors.js";
+import type { Input } from "../base/files/inputs.js";
+import type { Chunk } from "../output/chunk-writer.js";
+import type { OutputSpec } from "../output/formats.js";
+import { specOf } from "../output/reducer.js";
+import { CallEventReader } from "../output/transfer/call-event-reader.js";
+import { TimeOrigin } from "../perf-data/time-origin.js";
+import type { Job } from "../session/job.js";
+import type { CallReducer, CallRequest, ReducedCalls, ViewSource } from "../views/call-reducer.js";
+import { type CallParts, CallPartsReader, overWindows } from "../views/window-reducer.js";
+import type { SummarizedCalls, Summary } from "./summary.js";
+
+/** The calls of a recording, to be read once: as call events, or by a reducer. */
+export class RecordedCalls implements SummarizedCalls, ViewSource {
+  readonly hasTime: boolean;
+  readonly hasInstructions = true;
+  readonly origin: bigint;
+  summary: Summary | undefined;
+  private readonly events = new CallEventReader();
+  private tables: CallEventReader | CallPartsReader = this.events;
+
+  /** `run` runs the job with another output. */
+  constructor(
+    private readonly job: Job,
+    readonly inputs: readonly Input[],
+    private readonly run: (output: OutputSpec) => AsyncGenerator<Chunk, Summary>,
+  ) {
+    this.hasTime = job.decoding !== "timeless";
+    this.origin = this.hasTime ? new TimeOrigin(job.scan.originSeconds).nanoseconds : 0n;
+  }
+
+  get functions(): readonly CalledFunction[] {
+    return this.tables.functions;
+  }
+
+  get threads(): readonly CallingThread[] {
+    return this.tables.threads;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<CallEvents> {
+    for await (const chunk of this.chunksOf({ format: "call-events" })) yield* this.events.callEventsOf(chunk);
+  }
+
+  async *reduce<Settings, Part>(
+    reducer: CallReducer<Settings, Part>,
+    request: CallRequest<Settings>,
+  ): AsyncGenerator<ReducedCalls<Part>> {
+    const reader = new CallPartsReader();
+    this.tables = reader;
+    const output = specOf(overWindows(reducer), { ...request, hasTime: this.hasTime });
+    for await (const { bytes, notes } of this.chunksOf(output)) {
+      yield reader.read(bytes, notes as readonly CallParts<Part>[]);
+    }
+  }
+
+  private async *chunksOf(output: OutputSpec): AsyncGenerator<Chunk> {
+    if (!this.job.scan.trace)
+      throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
+    this.summary = yield* this.run(output);
+  }
+}

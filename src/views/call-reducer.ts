@@ -1,0 +1,85 @@
+// How a view reads calls: window by window in the workers, or the text of a kernel tracer as one window.
+
+import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
+import type { CallSource } from "../../synth/calls/call-events.js";
+import { ChunkWriter } from "../output/chunk-writer.js";
+import { LocalChunks } from "../output/local-chunks.js";
+import { sendPart } from "../output/reducer.js";
+import { type ScopeSpec, Scopes } from "./scope.js";
+
+/** The half of a view that hears of calls. `Settings` and `Part` are plain data. */
+export interface CallReducer<Settings, Part> {
+  /** By which a worker finds it: see session/reducers.ts. */
+  readonly name: string;
+  /** Comes anew for each window. A call is closed in the window in which it ends, whole, wherever it began. */
+  create(settings: Settings, window: CallWindow<Part>): WindowListener;
+}
+
+export interface WindowListener extends CallListener {
+  endWindow?(): void;
+}
+
+/** The tables grow as the calls come. Function ids hold for this window alone, and threads' for the whole run. */
+export interface CallWindow<Part>
+  extends Pick<CallSource, "functions" | "threads" | "origin" | "hasTime" | "hasInstructions"> {
+  readonly scope: Scope;
+  readonly out: ChunkWriter;
+  /** The part arrives with the bytes that were written just before it. It must not change any more. */
+  send(part: Part): void;
+}
+
+/** A reducer's run over calls, as plain data. */
+export interface CallRequest<Settings> {
+  readonly settings: Settings;
+  readonly scope: ScopeSpec;
+}
+
+/** Some of what a window gave, valid until more is asked for. */
+export interface ReducedCalls<Part> {
+  readonly bytes: Uint8Array;
+  readonly parts: readonly Part[];
+  /** For each function id in the parts, the index into the source's `functions`. */
+  readonly functionIds: ArrayLike<number>;
+}
+
+export interface ViewSource extends CallSource {
+  /** For a source that can run a reducer where its call events are made. It fills the tables as reading would. */
+  reduce?<Settings, Part>(
+    reducer: CallReducer<Settings, Part>,
+    request: CallRequest<Settings>,
+  ): AsyncIterable<ReducedCalls<Part>>;
+}
+
+/** Runs a reducer in this thread, with all of a source as one window. */
+export async function* reduceStream<Settings, Part>(
+  source: CallSource,
+  reducer: CallReducer<Settings, Part>,
+  request: CallRequest<Settings>,
+): AsyncGenerator<ReducedCalls<Part>> {
+  const { functions, threads, hasTime, hasInstructions } = source;
+  const chunks = new LocalChunks();
+  const out = new ChunkWriter(chunks);
+  const scope = new Scopes(request.scope).over(functions);
+  const listener = reducer.create(request.settings, {
+    functions,
+    threads,
+    hasTime,
+    hasInstructions,
+    // Text tells it with its first line.
+    get origin() {
+      return source.origin;
+    },
+    scope,
+    out,
+    send: (part) => sendPart(out, part),
+  });
+  const functionIds: number[] = [];
+  function* output(): Generator<ReducedCalls<Part>> {
+    out.flush();
+    while (functionIds.length < functions.length) functionIds.push(functionIds.length);
+    for (const { bytes, notes } of chunks.drain()) yield { bytes, parts: notes as readonly Part[], functionIds };
+  }
+  for await (const _ of new CallAssembler(listener, scope).read(source)) yield* output();
+  listener.endWindow?.();
+  yield* output();
+}

@@ -1,0 +1,156 @@
+// Runs a reducer of calls over the windows of a recording, and reads what it sends.
+
+import type { CallListener } from "../../synth/calls/assembler.js";
+import type { CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
+import { FunctionCatalog, IdCache } from "../../synth/calls/function-catalog.js";
+import { Outliner } from "../../synth/calls/outline.js";
+import { WindowCalls, WindowTables, WorkerFunctions } from "../../synth/calls/window-calls.js";
+import type { SampleBatch } from "../../synth/samples/sample-batch.js";
+import type { Changes } from "../../synth/window-state.js";
+import type { Reducer, ReducerContext, WindowReducer } from "../output/reducer.js";
+import type { CallReducer, CallRequest, ReducedCalls, WindowListener } from "./call-reducer.js";
+import { Scopes } from "./scope.js";
+
+export interface WindowRequest<Settings> extends CallRequest<Settings> {
+  readonly hasTime: boolean;
+}
+
+/** A reducer's parts, with what their numbers stand for. */
+export interface CallParts<Part> {
+  readonly parts: readonly Part[];
+  /** Names a worker's catalog of functions. */
+  readonly catalog: string;
+  /** Those that follow the ones that were sent from that catalog before. */
+  readonly functions: readonly CalledFunction[];
+  /** For each function of the window, its id in that catalog. */
+  readonly catalogIds: Int32Array;
+  /** By their index. */
+  readonly threads: readonly [number, CallingThread][];
+}
+
+export function overWindows<Settings, Part>(
+  reducer: CallReducer<Settings, Part>,
+): Reducer<WindowRequest<Settings>, CallParts<Part>> {
+  return {
+    name: reducer.name,
+    readsCallEvents: true,
+    create: (request, context) => new CallWindowReducer(reducer, request, context),
+  };
+}
+
+interface OpenWindow {
+  readonly tables: WindowTables;
+  readonly calls: WindowCalls;
+  readonly listener: WindowListener;
+}
+
+const DEAF: CallListener = { close() {} };
+
+class CallWindowReducer<Settings, Part> implements WindowReducer {
+  private readonly catalogName = crypto.randomUUID();
+  private readonly functions: WorkerFunctions;
+  private readonly scopes: Scopes;
+  private readonly outliner: Outliner;
+  private sentFunctions = 0;
+  private sendCount = 0;
+  /** Assembles the outline of the window, to tell the next window early which calls are open. */
+  private previewed: WindowCalls | undefined;
+  private current: OpenWindow | undefined;
+
+  constructor(
+    private readonly reducer: CallReducer<Settings, Part>,
+    private readonly request: WindowRequest<Settings>,
+    private readonly context: ReducerContext<CallParts<Part>>,
+  ) {
+    this.functions = new WorkerFunctions(context.functionTable);
+    this.scopes = new Scopes(request.scope);
+    this.outliner = new Outliner(this.scopes.over(context.functionTable.functions).isRoot);
+  }
+
+  preview({ callEvents }: SampleBatch): void {
+    if (!this.previewed) {
+      const tables = new WindowTables(this.functions);
+      this.previewed = new WindowCalls(this.context.windowState, tables, DEAF, this.scopes.over(tables.functions));
+    }
+    this.previewed.add(this.outliner.of(callEvents));
+  }
+
+  reduce({ callEvents }: SampleBatch): void {
+    this.window.calls.add(callEvents);
+  }
+
+  saveTo(changes: Changes): void {
+    (this.previewed ?? this.window.calls).saveTo(changes);
+    this.previewed = undefined;
+  }
+
+  endWindow(isLast: boolean): void {
+    const { tables, calls, listener } = this.window;
+    if (isLast) calls.endAll();
+    const { sendCount } = this;
+    listener.endWindow?.();
+    // The main thread hears of every function and thread, also from a reducer that only writes.
+    if (this.sendCount === sendCount) this.send(tables, []);
+    this.current = undefined;
+  }
+
+  private get window(): OpenWindow {
+    if (this.current) return this.current;
+    const { windowState, out, origin } = this.context;
+    const { settings, hasTime } = this.request;
+    const tables = new WindowTables(this.functions);
+    const scope = this.scopes.over(tables.functions);
+    const listener = this.reducer.create(settings, {
+      functions: tables.functions,
+      threads: tables.threads,
+      origin: hasTime ? origin.nanoseconds : 0n,
+      hasTime,
+      hasInstructions: true,
+      scope,
+      out,
+      send: (part) => this.send(tables, [part]),
+    });
+    this.current = { tables, listener, calls: new WindowCalls(windowState, tables, listener, scope) };
+    return this.current;
+  }
+
+  private send(tables: WindowTables, parts: Part[]): void {
+    const functions = this.functions.catalog.functions.slice(this.sentFunctions);
+    this.sentFunctions += functions.length;
+    this.sendCount++;
+    this.context.send({
+      parts,
+      catalog: this.catalogName,
+      functions,
+      catalogIds: Int32Array.from(tables.catalogIds),
+      threads: Object.entries(tables.threads).map(([index, thread]) => [Number(index), { ...thread }]),
+    });
+  }
+}
+
+/** On the main thread. Functions are numbered as they first appear, whichever worker sent them. */
+export class CallPartsReader {
+  private readonly all = new FunctionCatalog();
+  readonly functions: readonly CalledFunction[] = this.all.functions;
+  readonly threads: CallingThread[] = [];
+  private readonly catalogs = new Map<string, { functions: CalledFunction[]; ids: IdCache }>();
+
+  /** The parts of a chunk are of one window. */
+  read<Part>(bytes: Uint8Array, sent: readonly CallParts<Part>[]): ReducedCalls<Part> {
+    let functionIds: ArrayLike<number> = [];
+    for (const { catalog, functions, catalogIds, threads } of sent) {
+      const known = this.catalogNamed(catalog);
+      for (const called of functions) known.functions.push(called);
+      functionIds = catalogIds.map((id) => known.ids.of(id));
+      for (const [index, thread] of threads) this.threads[index] = Object.assign(this.threads[index] ?? {}, thread);
+    }
+    return { bytes, parts: sent.flatMap(({ parts }) => parts), functionIds };
+  }
+
+  private catalogNamed(name: string): { functions: CalledFunction[]; ids: IdCache } {
+    const functions: CalledFunction[] = [];
+    const known = this.catalogs.get(name) ?? { functions, ids: new IdCache((id) => this.all.idOf(functions[id])) };
+    this.catalogs.set(name, known);
+    return known;
+  }
+}
