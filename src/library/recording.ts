@@ -2,6 +2,7 @@ import { throwIfAborted } from "../base/abort.js";
 import { ItraceError } from "../base/errors.js";
 import { type Destination, type Sink, withSink } from "../base/files/destination.js";
 import type { Input } from "../base/files/inputs.js";
+import type { SharedFile } from "../base/files/shared-file.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { binaryPathsOf } from "../machine/inputs.js";
 import type { Machine } from "../machine/machine.js";
@@ -195,7 +196,7 @@ export class OpenRecording implements Recording {
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
     const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
-    return this.writeTo(destination, options, (sink) => this.#pump(task, options, sink.write));
+    return this.writeTo(destination, options, (sink) => this.#pump(task, options, sink.write, sink.file));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
@@ -203,7 +204,7 @@ export class OpenRecording implements Recording {
     const features = withKernelCopy(task.job.scan.features, this.#images.directory);
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
     return this.#withSink(destination, options, 0o600, (sink) =>
-      writeContainer(sink, task.job.events, features, (write) => this.#pump(task, options, write)),
+      writeContainer(sink, task.job.events, features, (write) => this.#pump(task, options, write, sink.file)),
     );
   }
 
@@ -224,7 +225,12 @@ export class OpenRecording implements Recording {
     return new BatchReader(job.events, () => this.machine(), job.scan.features);
   }
 
-  #run({ job, emitter }: Task, options: RunOptions, diagnostics: Diagnostics): AsyncGenerator<WindowChunk> {
+  #run(
+    { job, emitter }: Task,
+    options: RunOptions,
+    diagnostics: Diagnostics,
+    file?: SharedFile,
+  ): AsyncGenerator<WindowChunk> {
     const windows = windowsOf(job, options);
     const workerCount = workerCountOf(job, windows, options);
     return execute({
@@ -232,6 +238,7 @@ export class OpenRecording implements Recording {
       windows,
       emitter,
       workerCount: emitter ? 0 : workerCount,
+      file,
       diagnostics,
       signal: this.#signalFor(options),
       onProgress: options.onProgress,
@@ -244,9 +251,9 @@ export class OpenRecording implements Recording {
     return summarize(diagnostics, this.#scan);
   }
 
-  async #pump(task: Task, options: RunOptions, write: Sink["write"]): Promise<Summary> {
+  async #pump(task: Task, options: RunOptions, write: Sink["write"], file: SharedFile | undefined): Promise<Summary> {
     const diagnostics = noDiagnostics();
-    for await (const chunk of this.#run(task, options, diagnostics)) await write(chunk.bytes);
+    for await (const chunk of this.#run(task, options, diagnostics, file)) await write(chunk.bytes);
     return summarize(diagnostics, this.#scan);
   }
 

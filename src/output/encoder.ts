@@ -22,5 +22,10 @@ export interface EncoderContext {
 /** Turns batches into bytes. What it writes for a window must not depend on the windows that it has seen before. */
 export interface Encoder {
   encode(batch: SampleBatch, out: ChunkWriter): void;
+  /**
+   * For an encoder whose output is large: works out what is new in a batch that it will get later. Returns whether
+   * encoding that will then be little more than copying.
+   */
+  prepare?(batch: SampleBatch): boolean;
   endWindow(out: ChunkWriter): void;
 }

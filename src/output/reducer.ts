@@ -34,6 +34,8 @@ export interface WindowReducer {
    * reduces any, and the next window waits for that. So it should do no more than `saveTo` needs.
    */
   preview?(batch: SampleBatch): void;
+  /** As that of an `Encoder`. */
+  prepare?(batch: SampleBatch): boolean;
   /** Comes once for each window: after it has been previewed, or else after it has been reduced. */
   saveTo?(changes: Changes): void;
 }

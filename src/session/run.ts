@@ -1,4 +1,5 @@
 import { abortError, throwIfAborted } from "../base/abort.js";
+import type { SharedFile } from "../base/files/shared-file.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { type Chunk, ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
@@ -21,6 +22,8 @@ export interface Execution {
   readonly emitter: TracepointEmitter | undefined;
   /** 0 runs the job in this thread. */
   readonly workerCount: number;
+  /** Where the chunks go, if workers may append them there themselves. Those are not yielded. */
+  readonly file: SharedFile | undefined;
   /** Filled in as the windows are done. */
   readonly diagnostics: Diagnostics;
   readonly signal: AbortSignal;
@@ -50,13 +53,14 @@ export async function* execute({
   windows,
   emitter,
   workerCount,
+  file,
   diagnostics,
   signal,
   onProgress,
 }: Execution): AsyncGenerator<WindowChunk> {
   throwIfAborted(signal);
   const source: WindowSource =
-    workerCount > 0 ? new WorkerPool(job, windows, workerCount) : new OwnThread(job, windows, emitter);
+    workerCount > 0 ? new WorkerPool(job, windows, workerCount, file) : new OwnThread(job, windows, emitter);
   // Closing here too stops the workers of an iterator that nobody will resume.
   const abort = (): void => {
     source.fail(abortError(signal));

@@ -21,6 +21,13 @@ export interface StateHandoff {
   publish(changes: Changes): void;
 }
 
+/** The time at which the output of all earlier windows is written. */
+export interface Turn {
+  readonly hasCome: boolean;
+  /** Blocks until then. */
+  wait(): void;
+}
+
 /** A window that is decoded, and waits for the state of those before it. */
 interface Decoded {
   readonly pass: Pass;
@@ -57,7 +64,26 @@ export class WindowRunner {
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
   *run(window: Window): Generator<void, WindowReport> {
-    const pass = yield* this.stream(window, this.worker.code.memories[0]);
+    const pass = yield* this.stream(this.passOver(window, this.worker.code.memories[0]));
+    return this.finish(window, pass, this.changesOf(pass));
+  }
+
+  /**
+   * For a window that needs no state, while other workers have those before it. Samples take a seventh of the memory of
+   * their text, so it holds them until its turn, unless they take long to encode.
+   */
+  runInTurn(window: Window, turn: Turn): WindowReport {
+    const { output } = this;
+    const pass = this.passOver(window, this.worker.code.memories[0]);
+    const held: SampleBatch[] = [];
+    let hasMore = true;
+    while (output.prepare && hasMore && !turn.hasCome && held.length < MAX_HELD_BATCHES) {
+      held.push(this.batch(held.length));
+      hasMore = pass.fill(held[held.length - 1]);
+    }
+    if (!hasMore && held.every((batch) => !turn.hasCome && output.prepare?.(batch))) turn.wait();
+    for (const batch of held) output.reduce(batch);
+    if (hasMore) runToEnd(this.stream(pass));
     return this.finish(window, pass, this.changesOf(pass));
   }
 
@@ -80,7 +106,7 @@ export class WindowRunner {
     const changes = this.changesOf(pass);
     handoff.publish(changes);
     if (held) for (const batch of held) this.output.reduce(batch);
-    else pass = runToEnd(this.stream(window, decoded.memory));
+    else pass = runToEnd(this.stream(this.passOver(window, decoded.memory)));
     return this.finish(window, pass, changes);
   }
 
@@ -98,9 +124,18 @@ export class WindowRunner {
     return { pass: new Pass(this.worker, window, options), memory };
   }
 
-  private *stream(window: Window, memory: PassMemory): Generator<void, Pass> {
-    const pass = new Pass(this.worker, window, { rowsAhead: 0, samplesInstructions: true, memory });
-    const [batch] = this.worker.code.batches;
+  private passOver(window: Window, memory: PassMemory): Pass {
+    return new Pass(this.worker, window, { rowsAhead: 0, samplesInstructions: true, memory });
+  }
+
+  private batch(index: number): SampleBatch {
+    const { code, sizes } = this.worker;
+    code.batches[index] ??= new SampleBatch(code.blocks.arena, sizes.samples);
+    return code.batches[index];
+  }
+
+  private *stream(pass: Pass): Generator<void, Pass> {
+    const batch = this.batch(0);
     for (let hasMore = true; hasMore; ) {
       hasMore = pass.fill(batch);
       this.output.reduce(batch);
@@ -111,13 +146,12 @@ export class WindowRunner {
 
   /** Runs the pass to its end. Returns its batches, unless there are more than `limit`. */
   private hold(pass: Pass, limit: number): SampleBatch[] | undefined {
-    const { batches, blocks } = this.worker.code;
+    const { batches } = this.worker.code;
     for (let count = 0; count < limit; count++) {
-      batches[count] ??= new SampleBatch(blocks.arena);
-      if (!this.preview(pass, batches[count])) return batches.slice(0, count + 1);
+      if (!this.preview(pass, this.batch(count))) return batches.slice(0, count + 1);
     }
     pass.synthesizer.mute();
-    while (this.preview(pass, batches[0]));
+    while (this.preview(pass, this.batch(0)));
     return undefined;
   }
 

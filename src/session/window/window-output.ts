@@ -25,7 +25,11 @@ function encoderMaker(spec: EncoderSpec): OutputMaker {
   const earlierLines = new EarlierLines();
   return (worker, out) => {
     const encoder = createEncoder(spec, { ...tablesOf(worker), earlierLines });
-    return { reduce: (batch) => encoder.encode(batch, out), endWindow: () => encoder.endWindow(out) };
+    return {
+      reduce: (batch) => encoder.encode(batch, out),
+      prepare: encoder.prepare?.bind(encoder),
+      endWindow: () => encoder.endWindow(out),
+    };
   };
 }
 
