@@ -10,7 +10,7 @@ import type { OutputSpec } from "../output/formats.js";
 import { withAddedStacks } from "../output/perf-data/added-stacks.js";
 import { withIdentifier } from "../output/perf-data/identifiers.js";
 import { dependsOnEarlierLines } from "../output/text/earlier-lines.js";
-import { asksFor, type Field, parseFieldChoice, type ShownRecords, type TextOptions } from "../output/text/fields.js";
+import { asksFor, type Field, type ShownRecords } from "../output/text/fields.js";
 import { Feature, sampleTimesOf } from "../perf-data/features.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { RecordClass } from "../scan/record-index.js";
@@ -20,7 +20,7 @@ import type { Job, Selection, Window } from "../session/job.js";
 import { planWindows, windowsOfShard, withStateWindows } from "../session/plan.js";
 import { traceContentsOf, withSynthesizedEvents } from "../session/synthesized-attrs.js";
 import { workersThatFit } from "../session/workers/address-space.js";
-import type { InjectOptions, PrintOptions, RunOptions, SampleOptions } from "./options.js";
+import type { InjectOptions, RunOptions, SampleOptions } from "./options.js";
 
 const DEFAULT_ITRACE = "cre";
 const MAX_JOBS = 256;
@@ -148,18 +148,4 @@ function setOf<T>(name: string, list: readonly T[] | undefined, type: "number" |
 
 function isCount(value: number): boolean {
   return Number.isInteger(value) && value >= 1;
-}
-
-export function textOptionsOf(options: PrintOptions): TextOptions {
-  const { fields = [], nanoseconds = false, hideCallchains = false, json, timeSince, maxStack } = options;
-  return {
-    fields: [fields].flat().map(parseFieldChoice),
-    nanoseconds,
-    hidesCallchains: hideCallchains,
-    json,
-    timeSince,
-    maxStack,
-    shown: options.show,
-    alignsFiles: options.alignFiles,
-  };
 }

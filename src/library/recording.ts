@@ -20,7 +20,7 @@ import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
 import { type Call, callsOf } from "../views/call.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import { jobOf, textOptionsOf, windowsOf, workerCountOf } from "./jobs.js";
+import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
 import type {
   InjectOptions,
@@ -32,6 +32,7 @@ import type {
 } from "./options.js";
 import { RecordedCalls } from "./recorded-calls.js";
 import { type SummarizedCalls, type Summary, summarize } from "./summary.js";
+import { textOptionsOf } from "./text-options.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
 export interface Recording {
