@@ -1,0 +1,64 @@
+import { escapeJson, escapeText } from "../../base/escape.js";
+import type { AnnotatedFunction, AnnotatedInstruction, AnnotatedLine } from "./annotation.js";
+
+const MAX_TARGETS = 3;
+const SHARE_WIDTH = "100.0%".length;
+
+export function* annotationJsonOf(functions: Iterable<AnnotatedFunction>): Generator<string> {
+  const hexOf = (_: string, value: unknown): unknown => (typeof value === "bigint" ? `0x${value.toString(16)}` : value);
+  let separator = "";
+  yield '{"functions":[';
+  for (const annotated of functions) {
+    yield separator + escapeJson(JSON.stringify(annotated, hexOf));
+    separator = ",";
+  }
+  yield "]}\n";
+}
+
+/** The instructions in the order of their addresses. A source line stands above each stretch of its code. */
+export function* annotationTextOf(functions: Iterable<AnnotatedFunction>): Generator<string> {
+  let separator = "";
+  for (const annotated of functions) {
+    yield `${separator}${rowsOf(annotated).map(escapeText).join("\n")}\n`;
+    separator = "\n";
+  }
+}
+
+function rowsOf({ name, file, inlinedIn = [], calls, lines, instructions }: AnnotatedFunction): string[] {
+  const total = instructions.reduce((sum, { count }) => sum + count, 0);
+  const width = [...lines, ...instructions].reduce((most, { count }) => Math.max(most, `${count}`.length), 5);
+  const columnsOf = (count: number | string, share = ""): string =>
+    `${String(count).padStart(width)}  ${share.padStart(SHARE_WIDTH)}`;
+  const rows = [
+    `# ${name} in ${file}: ${calls} ${calls === 1 ? "call" : "calls"}, ${total} instructions`,
+    ...inlinedIn.map(({ sym, srcline }) => `# inlined in ${sym} at ${srcline}`),
+    `# ${columnsOf("count", "taken")}`,
+  ];
+  let shown: number | undefined;
+  for (const instruction of instructions) {
+    const { count, taken, address, text, line = shown } = instruction;
+    if (line !== undefined && line !== shown)
+      rows.push(`  ${columnsOf(lines[line].count)}  ${lineTextOf(lines[line], name)}`);
+    shown = line;
+    const share = taken === undefined || count === 0 ? "" : shareOf(taken, count);
+    rows.push(`  ${columnsOf(count, share)}      ${address.toString(16)}:  ${text}${targetsTextOf(instruction)}`);
+  }
+  return rows;
+}
+
+function lineTextOf({ srcline, sym, source }: AnnotatedLine, host: string): string {
+  const place = sym === host ? srcline : `${srcline} (${sym})`;
+  return source === undefined ? place : `${place}  ${source.trim().replaceAll("\t", " ")}`;
+}
+
+function targetsTextOf({ count: total, targets = [] }: AnnotatedInstruction): string {
+  if (targets.length < 2) return targets.map(({ sym }) => ` <${sym}>`).join("");
+  const first = targets.slice(0, MAX_TARGETS).map(({ sym, count }) => `${shareOf(count, total)} <${sym}>`);
+  return `  ${first.join(", ")}${targets.length > MAX_TARGETS ? ` and ${targets.length - MAX_TARGETS} more` : ""}`;
+}
+
+/** Only "never" is 0%, and only "always" is 100%. */
+function shareOf(part: number, whole: number): string {
+  const percent = (100 * part) / whole;
+  return `${(part > 0 && part < whole ? Math.min(Math.max(percent, 0.1), 99.9) : percent).toFixed(1)}%`;
+}

@@ -1,0 +1,109 @@
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import { InstructionKind } from "../../../decoder/code/x86/instruction-kind.js";
+import { countUpTo } from "../../../decoder/memory/columns.js";
+import type { CodeReader } from "./code-reader.js";
+
+/** Straight code in one binary, and the branch that ended it. */
+export interface Run {
+  /** The same as `from` if only the branch is known to have run. */
+  readonly start: number;
+  readonly from: number;
+  readonly flags: number;
+  readonly count: number;
+  readonly time: number;
+}
+
+/** How often each instruction of a binary ran. It lists only those that did. */
+export class InstructionCounts {
+  /** Ascending. */
+  readonly offsets: Uint32Array;
+  readonly counts: Float64Array;
+  /** Nanoseconds. The time of a run is shared evenly among its instructions. */
+  readonly times: Float64Array;
+
+  constructor(runs: readonly Run[], code: CodeReader) {
+    const sums = new Sums();
+    for (const [start, group] of groupsByStart(runs)) addGroup(sums, start, group, code);
+    this.offsets = Uint32Array.from(sums.rows.keys()).sort();
+    this.counts = new Float64Array(this.offsets.length);
+    this.times = new Float64Array(this.offsets.length);
+    for (const [index, offset] of this.offsets.entries()) {
+      const row = sums.rows.get(offset) ?? 0;
+      this.counts[index] = sums.counts[row];
+      this.times[index] = sums.times[row];
+    }
+  }
+
+  at(offset: number): number {
+    const index = this.indexFrom(offset);
+    return this.offsets[index] === offset ? this.counts[index] : 0;
+  }
+
+  /** The index of the first instruction at or after an offset. */
+  indexFrom(offset: number): number {
+    return countUpTo(this.offsets, offset - 1);
+  }
+}
+
+class Sums {
+  readonly rows = new Map<number, number>();
+  readonly counts: number[] = [];
+  readonly times: number[] = [];
+
+  add(offset: number, count: number, time: number): void {
+    const row = this.rows.get(offset);
+    if (row === undefined) {
+      this.rows.set(offset, this.counts.push(count) - 1);
+      this.times.push(time);
+    } else {
+      this.counts[row] += count;
+      this.times[row] += time;
+    }
+  }
+}
+
+/** Ascending by start, and each group by its ends. */
+function* groupsByStart(runs: readonly Run[]): Generator<[start: number, group: Run[]]> {
+  const sorted = runs.toSorted((a, b) => a.start - b.start || a.from - b.from);
+  for (let first = 0, end = 0; first < sorted.length; first = end) {
+    const { start } = sorted[first];
+    while (end < sorted.length && sorted[end].start === start) end++;
+    yield [start, sorted.slice(first, end)];
+  }
+}
+
+/** Walks the code from `start` once, for all the runs that begin there. */
+function addGroup(sums: Sums, start: number, group: readonly Run[], code: CodeReader): void {
+  const path = straightCode(start, group[group.length - 1].from, code);
+  const counts: number[] = new Array(path.length + 1).fill(0);
+  const times: number[] = new Array(path.length + 1).fill(0);
+  for (const { from, flags, count, time } of group) {
+    // An interrupt comes before the instruction at its source.
+    const ranBranch = (flags & BranchFlag.Async) === 0;
+    const last = countUpTo(path, from) - 1;
+    if (path[last] !== from) {
+      // The code does not lead from the start to the branch, so they had a gap between them.
+      if (ranBranch) sums.add(from, count, 0);
+      continue;
+    }
+    const length = ranBranch ? last + 1 : last;
+    counts[length] += count;
+    times[length] += time / Math.max(length, 1);
+  }
+  for (let length = path.length, count = 0, time = 0; length > 0; length--) {
+    count += counts[length];
+    time += times[length];
+    if (count > 0) sums.add(path[length - 1], count, time);
+  }
+}
+
+/** The offsets of the instructions from `start`, up to `last` or the first that does not fall through. */
+function straightCode(start: number, last: number, code: CodeReader): number[] {
+  const path = [start];
+  for (let offset = start; offset < last; path.push(offset)) {
+    const instruction = code.at(offset);
+    if (!instruction || instruction.kind > InstructionKind.Conditional) break;
+    offset += instruction.length;
+  }
+  return path;
+}

@@ -1,0 +1,97 @@
+import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import type { FunctionCopy, SourceFrame } from "../../machine/dwarf/debug-info.js";
+import { debugInfoOf } from "../../machine/dwarf/open.js";
+import { type CountedBinary, totalOf } from "./counted-binary.js";
+
+/** What ran of one source line. */
+export interface LineCount {
+  /** The line, in the function that it was written in. */
+  readonly frame: SourceFrame;
+  /** One of its instructions. */
+  readonly offset: number;
+  /** How often the line ran: in each copy of its function, the greatest count of its instructions. */
+  count: number;
+  instructions: number;
+  /** Nanoseconds. */
+  time: number;
+}
+
+/** Sums the instructions of one binary by their source lines. */
+export class LineCounts {
+  private readonly files = new Map<string, Map<number, LineCount>>();
+  /** For each line, its count in each copy of its function. */
+  private readonly copies = new Map<LineCount, Map<string, number>>();
+
+  /** Takes the instructions in some ranges. `onUnknown` hears of those without a line, by their index. */
+  add(binary: CountedBinary, ranges: readonly OffsetRange[], onUnknown?: (index: number) => void): void {
+    for (const range of ranges) this.addRange(binary, range, onUnknown);
+  }
+
+  private addRange(binary: CountedBinary, { from, to }: OffsetRange, onUnknown?: (index: number) => void): void {
+    const { instructions, image } = binary;
+    const { offsets, counts, times } = instructions;
+    const debugInfo = debugInfoOf(image);
+    for (let index = instructions.indexFrom(from), end = instructions.indexFrom(to); index < end; ) {
+      const place = debugInfo?.placeAt(offsets[index]);
+      if (!place?.frames[0]?.line) {
+        onUnknown?.(index);
+        index++;
+        continue;
+      }
+      const line = this.lineOf(place.frames[0], offsets[index]);
+      const copies = this.copies.get(line) ?? new Map<string, number>();
+      const copy = copyKeyOf(place.frames, image.functionAt(offsets[index])?.entry);
+      const before = copies.get(copy) ?? 0;
+      let most = before;
+      do {
+        most = Math.max(most, counts[index]);
+        line.instructions += counts[index];
+        line.time += times[index];
+      } while (++index < end && offsets[index] < place.to);
+      line.count += most - before;
+      this.copies.set(line, copies.set(copy, most));
+    }
+  }
+
+  at(file: string, line: number): LineCount | undefined {
+    return this.files.get(file)?.get(line);
+  }
+
+  *[Symbol.iterator](): Generator<LineCount> {
+    for (const lines of this.files.values()) yield* lines.values();
+  }
+
+  private lineOf(frame: SourceFrame, offset: number): LineCount {
+    const lines = this.files.get(frame.file) ?? new Map<number, LineCount>();
+    const line = lines.get(frame.line) ?? { frame, offset, count: 0, instructions: 0, time: 0 };
+    this.files.set(frame.file, lines.set(frame.line, line));
+    return line;
+  }
+}
+
+export const WHOLE_IMAGE: OffsetRange = { from: 0, to: Number.POSITIVE_INFINITY };
+
+/** A copy of a function is known by the real function that holds it, and the inlined calls that lead to it. */
+function copyKeyOf(frames: readonly SourceFrame[], entry: number | undefined): string {
+  let key = String(entry);
+  for (let level = 1; level < frames.length; level++) key += `,${frames[level].line}:${frames[level].column}`;
+  return key;
+}
+
+/** How often a copy of a function was entered. */
+export function entriesOf(binary: CountedBinary, { entry, ranges }: Pick<FunctionCopy, "entry" | "ranges">): number {
+  const { instructions } = binary;
+  const count = instructions.at(entry);
+  if (count > 0) {
+    const isInside = (offset: number): boolean => ranges.some(({ from, to }) => offset >= from && offset < to);
+    const laps = binary.edgesTo(entry).filter(({ from, flags }) => !(flags & BranchFlag.Call) && isInside(from));
+    return Math.max(count - totalOf(laps), 1);
+  }
+  // The trace began inside it, or the optimizer gave an inlined copy another way in.
+  for (const { from, to } of ranges) {
+    const index = instructions.indexFrom(from);
+    if (instructions.offsets[index] < to) return 1;
+  }
+  return 0;
+}
