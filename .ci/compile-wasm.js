@@ -8,6 +8,7 @@ const MODULES = [
   "synth/merge/wasm/branches",
   "synth/stacks/wasm/plain-branches",
   "src/output/text/wasm/lines",
+  "src/output/text/wasm/moves",
   "src/output/perf-data/wasm/branch-records",
 ];
 

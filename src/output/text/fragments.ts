@@ -2,6 +2,7 @@ import type { Site } from "../../../decoder/code/sites.js";
 import type { Arena } from "../../../decoder/memory/arena.js";
 import { grown } from "../../../decoder/memory/columns.js";
 import type { ChunkWriter } from "../chunk-writer.js";
+import { bytes as moves } from "./wasm/moves.wasm.js";
 
 /** Text that is encoded once and copied many times: its offset in a `FragmentPool`. It is never 0. */
 export type Fragment = number;
@@ -19,12 +20,14 @@ export class FragmentPool {
   /** The address of `bytes` in the arena. */
   base = 0;
   /** That of moves.as.ts, where there is WebAssembly. */
-  copy: ((fragment: number, to: number) => number) | undefined;
+  readonly copy: ((fragment: number, to: number) => number) | undefined;
   private view = new DataView(this.bytes.buffer);
   private size = 0;
   private readonly shared = new Map<string, Fragment>();
 
-  constructor(private readonly arena: Arena) {}
+  constructor(private readonly arena: Arena) {
+    this.copy = arena.instantiate<Pick<FragmentPool, "copy">>(moves)?.copy;
+  }
 
   add(whole: string): Fragment {
     const text = whole.length > MAX_TEXT_LENGTH ? `${whole.slice(0, MAX_TEXT_LENGTH - 4)}...${whole.slice(-1)}` : whole;

@@ -39,7 +39,6 @@ export class LineEncoder implements Encoder, AddressSource {
     const { arena } = encoding.blocks;
     this.pool = new FragmentPool(arena);
     this.plain = new PlainLines(arena, this.pool, this, encoding.events.length, options.nanoseconds ? 1 : 1000);
-    this.pool.copy = this.plain.wasm?.copy;
     this.lines = encoding.events.map(() => undefined);
     this.times = new TimeText(this.pool, encoding.origin.seconds, options.nanoseconds);
     this.others = new OtherLines(options, encoding);

@@ -27,7 +27,6 @@ interface LineHost {
 
 /** The exports of lines.as.ts. */
 export interface LineExports {
-  copy(fragment: number, to: number): number;
   prepareLines(block: number, first: number, end: number): number;
   writeLines(block: number, first: number, end: number): number;
 }
@@ -153,7 +152,7 @@ export class PlainLines {
     const { doubles, words } = this;
     const secondStart = Math.floor(time / SECOND) * SECOND;
     this.stamp[0] = this.pool.lengthOf(fragment);
-    this.wasm?.copy(this.pool.base + fragment, words[LineI32.Stamp]);
+    this.pool.copy?.(this.pool.base + fragment, words[LineI32.Stamp]);
     doubles[LineF64.FirstTime] = time;
     doubles[LineF64.LastTime] = time;
     // A time that damage has made too large to be exact gets no digits changed in place.

@@ -91,6 +91,7 @@ export class Pass {
         functionTable: code.functionTable,
         plainBranches: code.plainBranches,
         emitsCallEvents: job.emitsCallEvents,
+        isPausable: job.scan.attrs.some((attr) => attr.auxAction !== 0),
         keeps: code.keeps,
         merger: code.merger,
         packetSamples: packetSamplesFor(job, windowState),

@@ -2,13 +2,14 @@ import { writeSync } from "node:fs";
 import { Arena } from "../../../decoder/memory/arena.js";
 import { CHUNK_BYTES, type ChunkSupply } from "../../output/chunk-writer.js";
 import type { WindowReport } from "../job.js";
+import type { Turn } from "../window/runner.js";
 import { type Assignment, passTurn, Shared, Slots, type WorkerMessage, waitFor } from "./protocol.js";
 
 /**
  * Takes a worker's output away, window by window. Chunks go to the main thread, unless the worker can append them to the
  * output file itself: that spares two threads a sleep for each chunk, and the same memory serves again at once.
  */
-export class WindowDelivery implements ChunkSupply {
+export class WindowDelivery implements ChunkSupply, Turn {
   readonly arena = new Arena();
   private readonly memory = this.arena.allocateLasting(Slots.Count * CHUNK_BYTES);
   private window = 0;

@@ -6,7 +6,7 @@ import { ItraceError } from "../../base/errors.js";
 import { ChunkWriter } from "../../output/chunk-writer.js";
 import type { Window } from "../job.js";
 import { COARSE, FINE } from "../window/context.js";
-import { runToEnd, type StateHandoff, WindowRunner } from "../window/runner.js";
+import { type StateHandoff, WindowRunner } from "../window/runner.js";
 import { type Assignment, Shared, type WorkerMessage, waitFor } from "./protocol.js";
 import { WindowDelivery } from "./window-delivery.js";
 
@@ -24,7 +24,7 @@ class WindowWorker implements StateHandoff {
     for (this.window = this.advance(); this.window < windows.length; this.window = this.advance()) {
       const window = windows[this.window];
       delivery.begin(this.window);
-      delivery.end(peers.length > 0 ? runner.runWithHandoff(window, this) : runToEnd(runner.run(window)));
+      delivery.end(peers.length > 0 ? runner.runWithHandoff(window, this) : runner.runInTurn(window, delivery));
     }
     runner.close();
   }

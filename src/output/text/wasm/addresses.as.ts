@@ -3,8 +3,9 @@
 
 import { addressOf, offsetOf, regionOf } from "../../../../decoder/wasm/sites.as";
 import { describe, leadOf, makeRoom } from "./host.as";
-import { copy, setWord, word } from "./moves.as";
+import { copy } from "./moves.as";
 import { Index, LineI32, RangeRecord, Room, Style } from "./registers";
+import { setWord, word } from "./state.as";
 
 const ADDRESS_WIDTH = 16;
 /** How many lines of code on each side of an address are given its range. */

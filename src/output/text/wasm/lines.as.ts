@@ -2,10 +2,9 @@
 
 import { Column } from "../../../../synth/samples/batch-layout";
 import { addressFragment } from "./addresses.as";
-import { copy, move64, setWord, word } from "./moves.as";
+import { copy, move64 } from "./moves.as";
 import { LineF64, LineI32, Style } from "./registers";
-
-export { copy };
+import { setWord, word } from "./state.as";
 
 const SECOND: f64 = 1e9;
 /** From the end of the stamp: it ends in a colon and a space. */

@@ -1,14 +1,4 @@
-// AssemblyScript. The registers of lines.as.ts, and the vector moves that JavaScript lacks.
-
-import { LineF64 } from "./registers";
-
-export function word(block: usize, index: i32): i32 {
-  return load<i32>(block + 8 * LineF64.Count + 4 * index);
-}
-
-export function setWord(block: usize, index: i32, value: i32): void {
-  store<i32>(block + 8 * LineF64.Count + 4 * index, value);
-}
+// AssemblyScript. Copies fragments with the vector moves that JavaScript lacks.
 
 export function move64(to: i32, from: i32): void {
   v128.store(to, v128.load(from));
