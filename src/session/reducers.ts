@@ -5,6 +5,7 @@ export type AnyReducer = Reducer<unknown, unknown>;
 
 /** By their names. Only a job that needs one loads its code. */
 const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
+  edges: async () => (await import("../views/counts/edge-reducer.js")).edgeReducer,
   profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
   latency: ofCalls(async () => (await import("../views/latency.js")).latencyReducer),
   "stack-weights": ofCalls(async () => (await import("../views/export/stack-weights.js")).stackWeightsReducer),
