@@ -1,5 +1,6 @@
 import { type AddressSpace, EMPTY_SPACE } from "../code/address-space.js";
 import { NO_SITE, type Site } from "../code/sites.js";
+import type { Clock } from "../packets/clock.js";
 import type { InstructionCounter } from "./instruction-counter.js";
 import { RowKind } from "./row-layout.js";
 import type { PacketEvent, RowBatch } from "./rows.js";
@@ -11,11 +12,16 @@ export interface Context {
   readonly space: AddressSpace;
   /** The first tick at which it no longer holds. */
   readonly until: number;
-  /**
-   * In a trace of the kernel: `next()` takes over right after a branch to this address, or at `until` at the latest.
-   */
-  readonly switchAddress?: bigint;
-  next?(): Context;
+  /** In a trace of the kernel: how the next thread takes over, if that is seen before `until`. */
+  readonly handover?: Handover;
+}
+
+export interface Handover {
+  /** The branch to this address is the old thread's last. */
+  readonly address: bigint;
+  /** The tick at which the old thread began to leave. */
+  readonly earliest: number;
+  next(): Context;
 }
 
 /**
@@ -23,7 +29,9 @@ export interface Context {
  * exactly once: both decide by the time that the packets since the same PSB give.
  */
 export interface DecodeRange {
-  /** Rows before this tick are dropped. Minus infinity keeps all. */
+  /** The range starts at the first time of at least `startTime` after this PSB. Decoding may start sooner. */
+  readonly startPosition: number;
+  /** Minus infinity starts the range right at the PSB. */
   readonly startTime: number;
   /** The range ends at the first time of at least `endTime` after this PSB. */
   readonly endPosition: number;
@@ -53,10 +61,11 @@ export class RowWriter {
   /** Like `time`, but knowing nothing from before the last PSB. */
   private localTime = Number.NEGATIVE_INFINITY;
   private phase = Phase.Before;
+  private mayStart = false;
   private mayEnd = false;
   private context: Context | undefined;
-  /** Whether the context began at a branch, and so before the time that the records give it. */
-  private isEarly = false;
+  /** Set if the context began by a handover, and so before the time that the records give it. */
+  private earlyBy: Handover | undefined;
   private token = -1;
   private finalLength = 0;
 
@@ -96,20 +105,28 @@ export class RowWriter {
   }
 
   get switchAddress(): bigint | undefined {
-    return this.context?.switchAddress;
+    return this.context?.handover?.address;
   }
 
-  /** Call right after a branch to `switchAddress`. */
-  handOver(): void {
-    const next = this.phase === Phase.After ? undefined : this.context?.next?.();
-    if (!next) return;
-    this.isEarly = true;
-    this.enter(next, this.localTime);
+  /** Call right after a branch to `switchAddress`. A switch that comes too soon for the records is none of theirs. */
+  passSwitch(clock: Clock): void {
+    this.handOverBy(this.localTime + clock.greatestLagAt(this.localTime));
+  }
+
+  /**
+   * Call where tracing starts. The trace of chosen threads stops after one has begun to leave, and starts again before
+   * the next has its record.
+   */
+  passStart(now: number): void {
+    if (!this.context?.handover) return;
+    this.advance(now);
+    this.handOverBy(now);
   }
 
   /** Call at a PSB, once all that came before it is reported. */
   reachPsb(position: number): void {
     if (this.phase === Phase.After) return;
+    this.mayStart = position >= this.range.startPosition;
     this.mayEnd = position >= this.range.endPosition;
     this.localTime = Number.NEGATIVE_INFINITY;
     this.horizon = Number.NEGATIVE_INFINITY;
@@ -128,20 +145,35 @@ export class RowWriter {
     else if (this.phase === Phase.After) this.rows.length = this.finalLength;
   }
 
+  private handOverBy(time: number): void {
+    const handover = this.context?.handover;
+    if (!handover || this.phase === Phase.After || time < handover.earliest) return;
+    this.earlyBy = handover;
+    this.enter(handover.next(), this.localTime);
+  }
+
   private cross(now: number): void {
     const { range } = this;
     if (this.mayEnd && now >= range.endTime) {
       this.end();
       return;
     }
-    if (this.phase === Phase.Before && now >= range.startTime) {
+    if (this.phase === Phase.Before && this.mayStart && now >= range.startTime) {
       this.phase = Phase.Inside;
       this.rows.clear();
       this.counter.restart(range.instructionsBefore());
       this.token = -1;
     }
-    this.isEarly &&= now < (this.context?.until ?? now);
-    this.enter(this.isEarly && this.context ? this.context : range.contextAt(now), now);
+    this.enter(this.earlyContextAt(now) ?? range.contextAt(now), now);
+  }
+
+  /** A PSB's time is exact. If it is before the switch that seemed to be made, that was one whose records are lost. */
+  private earlyContextAt(now: number): Context | undefined {
+    const { context, earlyBy } = this;
+    const isAtPsb = this.localTime === Number.NEGATIVE_INFINITY;
+    if (context && earlyBy && now < context.until && !(isAtPsb && now < earlyBy.earliest)) return context;
+    this.earlyBy = undefined;
+    return undefined;
   }
 
   private enter(context: Context, now: number): void {
@@ -153,9 +185,8 @@ export class RowWriter {
       this.time = Math.max(this.time, now);
       this.add(RowKind.Context, 0, NO_SITE, context.token);
     }
-    const rangeChange =
-      this.phase === Phase.Before ? range.startTime : this.mayEnd ? range.endTime : Number.POSITIVE_INFINITY;
-    this.horizon = Math.min(context.until, rangeChange);
+    const start = this.phase === Phase.Before && this.mayStart ? range.startTime : Number.POSITIVE_INFINITY;
+    this.horizon = Math.min(context.until, start, this.mayEnd ? range.endTime : Number.POSITIVE_INFINITY);
   }
 
   private end(): void {

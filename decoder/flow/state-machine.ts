@@ -109,6 +109,7 @@ export class FlowStateMachine {
         return this.onTip(this.readIp());
       case PacketType.TipEnable:
         this.cycles?.restart();
+        this.writer.passStart(this.clock.now);
         return this.onEnable(this.readIp());
       case PacketType.TipDisable:
         return this.onDisable(this.readIp());

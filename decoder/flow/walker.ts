@@ -198,7 +198,7 @@ export class Walker {
   /** Call after any branch that an instruction took. */
   checkSwitch(): void {
     this.watchSwitch();
-    if (this.site === this.switchSite) this.writer.handOver();
+    if (this.site === this.switchSite) this.writer.passSwitch(this.clock);
   }
 
   private watchSwitch(): void {

@@ -126,6 +126,12 @@ export class Clock {
     if (measured > 0 && isPlausible) this.ticksPerCycle = measured;
   }
 
+  /** How far the true time may be past a `time` that this clock gave: unknown, unless MTC packets keep it going. */
+  greatestLagAt(time: number): number {
+    if (Number.isNaN(this.mtcOrigin) || time <= this.tsc + MAX_TSC_SLIP) return Number.POSITIVE_INFINITY;
+    return (2 * this.periodNumerator) / this.denominator + MAX_TSC_SLIP;
+  }
+
   /** The ticks that `instructions` are taken to need where no packet tells: two cycles each, as in perf. */
   estimate(instructions: number): number {
     const { nominalRatio } = this.settings;

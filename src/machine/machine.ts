@@ -7,7 +7,7 @@ import { isKernelMmap } from "./kernel/recorded-kernel.js";
 import { holdsCode, type MappedFiles } from "./mapped-files.js";
 import type { Mapping } from "./mapping.js";
 import { afterExec, MemoryEditor, NO_MEMORY, type ProcessMemory } from "./process-memory.js";
-import { type ScheduleSlice, sliceAt } from "./schedule.js";
+import { type ConfirmedSlice, confirmedSliceAt, type ScheduleSlice, sliceAt } from "./schedule.js";
 import type { Sideband } from "./sideband.js";
 
 /** A thread as it was at some moment. */
@@ -57,9 +57,9 @@ export class Machine {
     return [...this.threads.keys()];
   }
 
-  /** Where the kernel changes threads, if the recording has what it takes to follow that. */
+  /** Where the kernel changes threads, if that is in the trace and its symbols are at hand. */
   get switchAddress(): bigint | undefined {
-    if (this.sideband.arrivals.size === 0) return undefined;
+    if (!this.sideband.tracesKernel) return undefined;
     this.switchFunction ??= { address: this.files.kernel.addressOf("__switch_to") };
     return this.switchFunction.address;
   }
@@ -70,8 +70,8 @@ export class Machine {
   }
 
   /** Here a stay starts with the thread's own first record, which comes after the kernel has switched to it. */
-  confirmedSliceAt(cpu: number, moment: Moment): ScheduleSlice {
-    return sliceAt(this.sideband.arrivals.get(cpu), moment);
+  confirmedSliceAt(cpu: number, moment: Moment): ConfirmedSlice {
+    return confirmedSliceAt(this.sideband.schedules.get(cpu), moment);
   }
 
   /** `statedPid` is -1 if only the thread is known. */

@@ -1,60 +1,21 @@
-import { countUpTo, filled, grown } from "../../decoder/memory/columns.js";
+import { countUpTo, filled } from "../../decoder/memory/columns.js";
 import type { Moment } from "./history.js";
 
-/** Which thread ran on one processor from each moment on. There can be millions of switches, hence the columns. */
+/**
+ * Which thread ran on one processor, stay after stay. There can be millions of switches, hence the columns.
+ *
+ * A switch takes time. The kernel writes the old thread's switch-out record, changes threads in `__switch_to`, and then
+ * writes the new thread's switch-in record.
+ */
 export interface Schedule {
-  readonly moments: Float64Array;
+  /** The first record that names the stay's thread. For a trace of user code, the stay starts here. */
+  readonly announced: Float64Array;
+  /** The switch to the thread came no sooner than this... */
+  readonly earliest: Float64Array;
+  /** ...and no later than this. */
+  readonly latest: Float64Array;
   readonly pids: Int32Array;
   readonly tids: Int32Array;
-}
-
-export class ScheduleBuilder {
-  private moments = new Float64Array(64);
-  private pids = new Int32Array(64);
-  private tids = new Int32Array(64);
-  private length = 0;
-  private isSorted = true;
-
-  /** `pid` is -1 if the record does not give it. */
-  add(moment: Moment, pid: number, tid: number): void {
-    const index = this.length++;
-    if (index === this.moments.length) {
-      this.moments = grown(this.moments, 2 * index);
-      this.pids = grown(this.pids, 2 * index);
-      this.tids = grown(this.tids, 2 * index);
-    }
-    if (index > 0 && moment < this.moments[index - 1]) this.isSorted = false;
-    this.moments[index] = moment;
-    this.pids[index] = pid;
-    this.tids[index] = tid;
-  }
-
-  /** The columns are in shared memory, so that workers need no copies. Nothing may be added afterwards. */
-  build(): Schedule {
-    if (!this.isSorted) this.sort();
-    const { moments, pids, tids, length } = this;
-    let count = 0;
-    for (let index = 0; index < length; index++) {
-      if (count > 0 && tids[index] === tids[count - 1]) continue;
-      moments[count] = moments[index];
-      pids[count] = pids[index];
-      tids[count++] = tids[index];
-    }
-    const memory = new SharedArrayBuffer(16 * count);
-    return {
-      moments: filled(new Float64Array(memory, 0, count), moments.subarray(0, count)),
-      pids: filled(new Int32Array(memory, 8 * count, count), pids.subarray(0, count)),
-      tids: filled(new Int32Array(memory, 12 * count, count), tids.subarray(0, count)),
-    };
-  }
-
-  private sort(): void {
-    const { moments, pids, tids } = this;
-    const order = new Int32Array(this.length).map((_, index) => index).sort((a, b) => moments[a] - moments[b] || a - b);
-    this.moments = Float64Array.from(order, (index) => moments[index]);
-    this.pids = order.map((index) => pids[index]);
-    this.tids = order.map((index) => tids[index]);
-  }
 }
 
 /** A thread's time on a processor. Before the first record the ids are -1. */
@@ -64,11 +25,43 @@ export interface ScheduleSlice {
   readonly until: Moment;
 }
 
+/** The time in which the thread is sure to have arrived, and the next is not. */
+export interface ConfirmedSlice extends ScheduleSlice {
+  /** From here on the next thread may have taken over. */
+  readonly switchBegins: Moment;
+}
+
 export function sliceAt(schedule: Schedule | undefined, moment: Moment): ScheduleSlice {
-  const count = schedule ? countUpTo(schedule.moments, moment) : 0;
+  const count = schedule ? countUpTo(schedule.announced, moment) : 0;
   return {
     pid: schedule?.pids[count - 1] ?? -1,
     tid: schedule?.tids[count - 1] ?? -1,
-    until: schedule?.moments[count] ?? Number.POSITIVE_INFINITY,
+    until: schedule?.announced[count] ?? Number.POSITIVE_INFINITY,
+  };
+}
+
+export function confirmedSliceAt(schedule: Schedule | undefined, moment: Moment): ConfirmedSlice {
+  const count = schedule ? countUpTo(schedule.latest, moment) : 0;
+  return {
+    pid: schedule?.pids[count - 1] ?? -1,
+    tid: schedule?.tids[count - 1] ?? -1,
+    switchBegins: schedule?.earliest[count] ?? Number.POSITIVE_INFINITY,
+    until: schedule?.latest[count] ?? Number.POSITIVE_INFINITY,
+  };
+}
+
+/** The first `count` stays, in shared memory, so that workers need no copies. */
+export function sharedSchedule(stays: Schedule, count: number): Schedule {
+  const memory = new SharedArrayBuffer(32 * count);
+  const moments = (at: number, column: Float64Array): Float64Array =>
+    filled(new Float64Array(memory, at * count, count), column.subarray(0, count));
+  const ids = (at: number, column: Int32Array): Int32Array =>
+    filled(new Int32Array(memory, at * count, count), column.subarray(0, count));
+  return {
+    announced: moments(0, stays.announced),
+    earliest: moments(8, stays.earliest),
+    latest: moments(16, stays.latest),
+    pids: ids(24, stays.pids),
+    tids: ids(28, stays.tids),
   };
 }

@@ -15,14 +15,17 @@ import {
   type TextPoke,
 } from "../perf-data/sideband.js";
 import { byMoment, type Moment } from "./history.js";
-import { type Schedule, ScheduleBuilder } from "./schedule.js";
+import { nameReapedTasks } from "./reaped-tasks.js";
+import type { Schedule } from "./schedule.js";
+import { Sighting, SwitchLog } from "./switch-log.js";
 
 export type SidebandChange = { readonly moment: Moment } & (
   | { readonly kind: "mmap"; readonly mmap: Mmap }
   | { readonly kind: "ksymbol"; readonly ksymbol: Ksymbol }
   | { readonly kind: "poke"; readonly poke: TextPoke }
   | { readonly kind: "comm"; readonly comm: Comm }
-  | { readonly kind: "fork" | "exit"; readonly task: Task }
+  | { readonly kind: "fork"; readonly task: Task }
+  | { readonly kind: "exit"; readonly task: Task }
 );
 
 /** All that a recording says about threads and mappings, as plain data from which each worker builds its `Machine`. */
@@ -30,8 +33,8 @@ export interface Sideband {
   /** In order. */
   readonly changes: readonly SidebandChange[];
   readonly schedules: ReadonlyMap<number, Schedule>;
-  /** The same by switch-in records alone. It is empty unless the kernel's own switching may be in the trace. */
-  readonly arrivals: ReadonlyMap<number, Schedule>;
+  /** Whether the trace covers the kernel, and so its switching of threads. */
+  readonly tracesKernel: boolean;
   /** Whether some records are about a virtual machine. They are left out. */
   readonly hasGuests: boolean;
 }
@@ -41,11 +44,8 @@ const MAX_CPUS = 65536;
 
 export class SidebandCollector {
   private readonly changes: SidebandChange[] = [];
-  private readonly schedules = new Schedules();
-  private readonly arrivals = new Schedules();
+  private readonly switches = new Map<number, SwitchLog>();
   private hasGuests = false;
-  /** Set for a trace of the kernel on whole processors. */
-  keepsArrivals = false;
 
   get count(): number {
     return this.changes.length;
@@ -66,7 +66,7 @@ export class SidebandCollector {
       if (task) this.changes.push({ moment, kind: type === RecordType.Fork ? "fork" : "exit", task });
     } else if (type === RecordType.ItraceStart) {
       const thread = parseItraceStart(record);
-      if (thread) this.arrive(identity.cpu, moment, thread.pid, thread.tid);
+      if (thread) this.note(identity.cpu, moment, Sighting.Runs, thread.pid, thread.tid);
     } else if (type === RecordType.Ksymbol) {
       const ksymbol = parseKsymbol(record);
       if (ksymbol) this.changes.push({ moment, kind: "ksymbol", ksymbol });
@@ -76,50 +76,39 @@ export class SidebandCollector {
     }
   }
 
-  /** A thread runs on a processor from this moment on, if not from earlier. */
-  arrive(cpu: number, moment: Moment, pid: number, tid: number): void {
-    this.schedules.add(cpu, moment, pid, tid);
-    if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
+  /** For a sample of the tracepoint `sched_switch`, which the old thread writes. */
+  announce(cpu: number, moment: Moment, nextTid: number): void {
+    this.note(cpu, moment, Sighting.IsNext, -1, nextTid);
   }
 
-  private leave(cpu: number, moment: Moment, pid: number, tid: number, nextPid: number, nextTid: number): void {
-    this.schedules.add(cpu, moment, nextPid, nextTid);
-    // A thread that leaves was there, even if no record says since when.
-    if (this.keepsArrivals) this.arrivals.add(cpu, moment, pid, tid);
-  }
-
-  finish(): Sideband {
-    return {
-      changes: this.changes.sort(byMoment),
-      schedules: this.schedules.build(),
-      arrivals: this.arrivals.build(),
-      hasGuests: this.hasGuests,
-    };
+  finish(tracesKernel = false): Sideband {
+    const changes = this.changes.sort(byMoment);
+    const logs = [...this.switches.values()];
+    for (const log of logs) log.sort();
+    nameReapedTasks(
+      logs,
+      changes.filter((change) => change.kind === "exit"),
+    );
+    const schedules = new Map([...this.switches].map(([cpu, log]) => [cpu, log.schedule()]));
+    return { changes, schedules, tracesKernel, hasGuests: this.hasGuests };
   }
 
   private addSwitch(record: RecordView, { cpu, pid, tid }: Identity, moment: Moment): void {
     const change = parseSwitch(record);
     if (!change) return;
-    if (!change.out) this.arrive(cpu, moment, pid, tid);
-    else if (record.type === RecordType.SwitchCpuWide)
-      this.leave(cpu, moment, pid, tid, change.otherPid, change.otherTid);
-  }
-}
-
-class Schedules {
-  private readonly builders = new Map<number, ScheduleBuilder>();
-
-  build(): Map<number, Schedule> {
-    return new Map([...this.builders].map(([cpu, builder]) => [cpu, builder.build()]));
+    const leaving = change.preempted ? Sighting.IsPreempted : Sighting.Leaves;
+    this.note(cpu, moment, change.out ? leaving : Sighting.Runs, pid, tid);
+    if (change.out && record.type === RecordType.SwitchCpuWide)
+      this.note(cpu, moment, Sighting.IsNext, change.otherPid, change.otherTid);
   }
 
-  add(cpu: number, moment: Moment, pid: number, tid: number): void {
+  private note(cpu: number, moment: Moment, sighting: Sighting, pid: number, tid: number): void {
     if (cpu < 0 || cpu >= MAX_CPUS) return;
-    let builder = this.builders.get(cpu);
-    if (!builder) {
-      builder = new ScheduleBuilder();
-      this.builders.set(cpu, builder);
+    let log = this.switches.get(cpu);
+    if (!log) {
+      log = new SwitchLog();
+      this.switches.set(cpu, log);
     }
-    builder.add(moment, pid, tid);
+    log.add(moment, sighting, pid, tid);
   }
 }

@@ -38,11 +38,8 @@ export interface Scan extends MachineInputs {
   readonly damage: readonly Damage[];
 }
 
-/** Values of `haveSchedSwitch`. */
-const enum SwitchSource {
-  Tracepoint = 1,
-  CpuWide = 3,
-}
+/** The value of `haveSchedSwitch` that says that a tracepoint tells of switches. */
+const BY_TRACEPOINT = 1;
 
 /** How many records are read between two chances for the event loop to run. */
 const RECORDS_PER_PAUSE = 1 << 20;
@@ -124,7 +121,7 @@ class Scanner {
       tscClock,
       span: recordRanges.span,
       recordRanges: recordRanges.recordRanges,
-      sideband: this.sideband.finish(),
+      sideband: this.sideband.finish(trace?.attr.excludeKernel === false),
       auxtraceType: this.auxtraceType,
       trace,
       queues: trace ? this.queuesOf(trace) : [],
@@ -145,9 +142,9 @@ class Scanner {
   private readSample(moment: Moment): void {
     const { cursor, schedSwitch } = this;
     const { attr, cpu } = this.order.identity;
-    if (attr === schedSwitch?.attr && this.info?.haveSchedSwitch === SwitchSource.Tracepoint) {
+    if (attr === schedSwitch?.attr && this.info?.haveSchedSwitch === BY_TRACEPOINT) {
       const tid = schedSwitch.nextTid(cursor);
-      if (tid !== undefined) this.sideband.arrive(cpu, moment, -1, tid);
+      if (tid !== undefined) this.sideband.announce(cpu, moment, tid);
     } else this.auxSamples?.addSample(cursor, moment);
   }
 
@@ -158,11 +155,8 @@ class Scanner {
     else if (cursor.type === RecordType.AuxtraceInfo && this.auxtraceType === undefined) {
       const auxtrace = parseAuxtraceInfo(cursor);
       const info = auxtrace && parseIntelPtInfo(auxtrace);
-      const tracesKernel = this.data.attrs.some((attr) => attr.type === info?.pmuType && !attr.excludeKernel);
       this.auxtraceType = auxtrace?.type;
       this.info = info;
-      // AUX buffers inside samples leave out most switches.
-      this.sideband.keepsArrivals = tracesKernel && info?.haveSchedSwitch === SwitchSource.CpuWide && !this.auxSamples;
     }
   }
 }

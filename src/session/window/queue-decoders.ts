@@ -25,10 +25,13 @@ export interface PassSettings {
   instructionsBefore(queue: number): number;
 }
 
-type Bounds = Omit<DecodeRange, "instructionsBefore"> & { readonly startPosition: number };
+type Bounds = Omit<DecodeRange, "instructionsBefore">;
 
 /** Decoders beyond these get smaller buffers, since a per-thread recording can have thousands at once. */
 const ROOMY_QUEUES = 16;
+
+/** Where nearly all of a trace is switches, one PSB after another may be in the midst of one. */
+const MAX_STEPS_BACK = 16;
 
 /** The term `cyc_thresh` of the trace's config. */
 const CYC_THRESHOLD = 15n << 19n;
@@ -111,12 +114,26 @@ export class QueueDecoders {
     memories[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_QUEUES ? 64 * 1024 : 6 * 1024);
     const memory = memories[rank];
     const range = { ...bounds, instructionsBefore: () => settings.instructionsBefore(queue) };
-    memory.trace.seek(bounds.startPosition, source);
+    memory.trace.seek(this.firstPsbFor(this.indexes[queue], bounds.startPosition, settings.contexts), source);
     return new QueueDecoder(
       queue,
       memory.rows,
       new FlowDecoder(memory, settings.blocks, this.decoderSettings(queue, settings), range),
     );
+  }
+
+  /** Decoding cannot start in the midst of a switch, since it would not know whether the thread has changed yet. */
+  private firstPsbFor(index: PsbIndex, startPosition: number, contexts: ThreadContexts): number {
+    const { timebase } = this;
+    if (!timebase || this.setup.attr.excludeKernel) return startPosition;
+    let position = startPosition;
+    for (let tries = 0; tries < MAX_STEPS_BACK && position > 0; tries++) {
+      const psb = index.nextTimedPsb(position, position + 1);
+      const begun = psb && contexts.switchBegunBy(index.queue, psb.ticks, timebase);
+      if (begun === undefined) break;
+      position = Math.min(position, index.positionFor(begun));
+    }
+    return position;
   }
 
   private decoderSettings(queue: number, { blocks, period, contexts }: PassSettings): DecoderSettings {

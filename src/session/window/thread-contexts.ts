@@ -44,8 +44,10 @@ export class ThreadContexts {
     return { token, space: space.timeless(), until: NEVER };
   }
 
-  /** Whether a selected thread runs in a queue at some moment of `[start, end)`. */
+  /** Whether a selected thread may run in a queue at some moment of `[start, end)`. */
   selectsAny(queue: Queue, start: Moment, end: Moment): boolean {
+    // The trace can show a switch long before its time says so, if it has few timing packets.
+    if (this.switchAddressIn(queue) !== undefined) return true;
     for (let moment = start; moment < end; ) {
       const { pid, tid, until } = this.sliceOf(queue, moment);
       const thread = this.machine.threadAt(pid, tid, moment);
@@ -55,24 +57,39 @@ export class ThreadContexts {
     return false;
   }
 
+  /** If only the trace can tell who ran at a tick, because a switch was under way: the tick at which that began. */
+  switchBegunBy(queue: Queue, ticks: number, timebase: Timebase): number | undefined {
+    if (this.switchAddressIn(queue) === undefined) return undefined;
+    const { switchBegins } = this.machine.confirmedSliceAt(queue.cpu, timebase.nanoseconds(ticks));
+    const begins = timebase.firstTickAt(switchBegins);
+    return begins <= ticks ? begins : undefined;
+  }
+
   private timedContext(queue: Queue, moment: Moment, timebase: Timebase): Context {
-    const slice = this.sliceOf(queue, moment);
+    const address = this.switchAddressIn(queue);
+    if (address === undefined) return this.contextOf(queue, this.sliceOf(queue, moment), moment, timebase);
+    return this.switchingContext(queue, address, moment, timebase);
+  }
+
+  private switchingContext(queue: Queue, address: bigint, moment: Moment, timebase: Timebase): Context {
+    const slice = this.machine.confirmedSliceAt(queue.cpu, moment);
+    const context = this.contextOf(queue, slice, moment, timebase);
+    if (slice.until === NEVER) return context;
+    const next = (): Context => this.switchingContext(queue, address, slice.until, timebase);
+    return { ...context, handover: { address, earliest: timebase.firstTickAt(slice.switchBegins), next } };
+  }
+
+  private contextOf(queue: Queue, slice: ScheduleSlice, moment: Moment, timebase: Timebase): Context {
     const { token, space, until } = this.entryOf(slice.pid, slice.tid, queue.cpu, moment);
-    const context = { token, space, until: timebase.firstTickAt(Math.min(until, slice.until)) };
-    const switchAddress = slice.until === NEVER ? undefined : this.switchAddressIn(queue);
-    if (switchAddress === undefined) return context;
-    const handover = { switchAddress, next: () => this.timedContext(queue, slice.until, timebase) };
-    return { ...context, ...handover };
+    return { token, space, until: timebase.firstTickAt(Math.min(until, slice.until)) };
   }
 
-  /** The trace of chosen threads stops before the kernel switches and starts after, so there the records suffice. */
-  private switchAddressIn({ cpu, tid }: Queue): bigint | undefined {
-    return cpu >= 0 && tid === -1 ? this.machine.switchAddress : undefined;
+  /** Undefined unless the queue's trace shows where the kernel changes threads. */
+  private switchAddressIn({ cpu }: Queue): bigint | undefined {
+    return cpu >= 0 && this.hasSwitches ? this.machine.switchAddress : undefined;
   }
 
-  private sliceOf(queue: Queue, moment: Moment): ScheduleSlice {
-    const { cpu, tid } = queue;
-    if (this.switchAddressIn(queue) !== undefined) return this.machine.confirmedSliceAt(cpu, moment);
+  private sliceOf({ cpu, tid }: Queue, moment: Moment): ScheduleSlice {
     const followsThread = cpu < 0 || (tid !== -1 && !this.hasSwitches);
     return followsThread ? { pid: -1, tid, until: NEVER } : this.machine.sliceAt(cpu, moment);
   }
