@@ -236,7 +236,7 @@ export class Synthesizer {
     const { rows } = span;
     const row = span.at++;
     span.context = rows.to[row];
-    if (!this.settings.emitsCallEvents) return;
+    if (!keepsStacks(this.settings.options)) return;
     const next = this.contexts[span.context];
     const counts = this.queues.get(span.queue);
     const { owner, credited } = counts;

@@ -1,4 +1,5 @@
 import { joinAddress } from "../../decoder/code/address-space.js";
+import type { OpenFile } from "../base/byte-source.js";
 import { ItraceError } from "../base/errors.js";
 import type { Moment } from "../machine/history.js";
 import type { MachineInputs } from "../machine/inputs.js";
@@ -7,6 +8,7 @@ import { SampleType } from "../perf-data/attr.js";
 import { type IntelPtInfo, parseAuxtraceInfo, parseIntelPtInfo } from "../perf-data/auxtrace.js";
 import { createIdentity, EventTable } from "../perf-data/event-table.js";
 import { buildIdsOf, cpuidOf } from "../perf-data/features.js";
+import { countLosses, type LossCounts, noLosses } from "../perf-data/losses.js";
 import type { PerfData } from "../perf-data/open.js";
 import { CpuMode, type Damage, RecordType } from "../perf-data/record.js";
 import { RecordCursor } from "../perf-data/record-cursor.js";
@@ -26,7 +28,7 @@ import { firstUsableClock, type TraceSetup, traceSetupOf } from "./trace-setup.j
  * What one pass over a recording's records finds. It is plain data, is never changed, and is all that a worker needs.
  */
 export interface Scan extends MachineInputs {
-  readonly file: { readonly fd: number; readonly size: number; readonly name: string };
+  readonly file: OpenFile;
   /** From the first time of any record to the last. */
   readonly span: MomentRange;
   readonly recordRanges: readonly RecordRange[];
@@ -36,6 +38,7 @@ export interface Scan extends MachineInputs {
   readonly trace: TraceSetup | undefined;
   readonly queues: readonly Queue[];
   readonly damage: readonly Damage[];
+  readonly losses: LossCounts;
 }
 
 /** The value of `haveSchedSwitch` that says that a tracepoint tells of switches. */
@@ -67,6 +70,7 @@ class Scanner {
   private readonly recordRanges = new RecordRangeBuilder();
   private readonly sideband = new SidebandCollector();
   private readonly queues = new QueueCollector();
+  private readonly losses = noLosses();
   private readonly auxSamples: AuxSamples | undefined;
   private auxtraceType: number | undefined;
   private info: IntelPtInfo | undefined;
@@ -97,6 +101,7 @@ class Scanner {
       } else {
         sideband.add(cursor, order.identity, moment);
         queues.add(cursor, order.identity);
+        countLosses(this.losses, cursor);
         if (cursor.type >= RecordType.FirstUser) this.readDescription();
         if (sideband.count > MAX_CHANGES) throw this.tooMany(MAX_CHANGES, "records of threads and mappings");
         if (queues.count > MAX_QUEUES) throw this.tooMany(MAX_QUEUES, "trace buffers");
@@ -112,7 +117,7 @@ class Scanner {
     const trace = info && traceSetupOf({ ...info, ...tscClock }, attrs, origin, cpu);
     const hostIds = buildIdsOf(features).filter(({ cpuMode }) => cpuMode < CpuMode.GuestKernel);
     return {
-      file: { fd: source.fd, size: source.size, name: source.name },
+      file: source.file,
       attrs,
       features,
       buildIds: new Map(hostIds.map(({ path, buildId }) => [path, buildId])),
@@ -126,6 +131,7 @@ class Scanner {
       trace,
       queues: trace ? this.queuesOf(trace) : [],
       damage: [...data.damage, ...this.cursor.damage].sort((a, b) => a.offset - b.offset),
+      losses: this.losses,
     };
   }
 

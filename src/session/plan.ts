@@ -29,7 +29,7 @@ const LINES_PER_WINDOW = 128 * KB;
 /** Cuts a job into windows, by its input and options alone: the output must not depend on the number of workers. */
 export function planWindows(job: Job, ranges: readonly MomentRange[], windowBytes = usualWindowBytes(job)): Window[] {
   const { file, queues, trace, recordRanges } = job.scan;
-  const source = new FileSource(file.fd, file.size, file.name);
+  const source = FileSource.of(file);
   const indexes = trace && job.decoding !== "none" ? PsbIndex.forAll(source, queues, trace.clock.originHigh) : [];
   const finder = new RecordIndex(recordRanges, job.recordClasses);
   const timebase = job.decoding === "timed" && trace?.conversion ? new Timebase(trace.conversion) : undefined;

@@ -5,7 +5,7 @@ const FILTER = /\b(filter|start|stop|tracestop)\s+(\w+)\s*(?:\/\s*(\w+))?\s*(?:@
 
 /**
  * Tells whether a branch to a site turns tracing off, by the filters as the kernel got them: `filter START/SIZE@FILE`,
- * with an offset in the file, or without a file a kernel address. Undefined if there are none.
+ * with an offset in the file, or without a file an address. Undefined if there are none.
  */
 export function untracedSites(filters: string, sites: SiteTable): ((site: Site) => boolean) | undefined {
   const ranges = [...filters.matchAll(FILTER)]
@@ -21,11 +21,12 @@ export function untracedSites(filters: string, sites: SiteTable): ((site: Site) 
   return (site) => {
     const mapping = sites.region(site);
     const inFile = mapping instanceof Mapping && !mapping.file.isKernel;
-    const place = inFile ? BigInt(mapping.imageOffset + sites.offset(site)) : sites.address(site);
-    const file = inFile ? mapping.file.name : undefined;
-    const hits = ranges.filter(
-      (range) => range.file === file && place >= range.start && place < range.start + range.size,
-    );
+    const hits = ranges.filter(({ file, start, size }) => {
+      if (file !== undefined && !(inFile && file === mapping.file.name)) return false;
+      const place =
+        inFile && file !== undefined ? BigInt(mapping.imageOffset + sites.offset(site)) : sites.address(site);
+      return place >= start && place < start + size;
+    });
     return hits.some(({ stops }) => stops) || (limitsTracing && hits.length === 0);
   };
 }
