@@ -12,5 +12,7 @@ export function textOptionsOf(options: PrintOptions): TextOptions {
     maxStack,
     shown: options.show,
     alignsFiles: options.alignFiles,
+    showsInlined: options.inline,
+    showsSourcePaths: options.fullSourcePath,
   };
 }
