@@ -9,7 +9,8 @@ import { type ColumnNote, type Columns, columnsAt } from "../output/transfer/col
 import { type EventAttr, SampleType } from "../perf-data/attr.js";
 import { isSynthesized, packetKindOf, plainNameOf } from "../perf-data/event-kinds.js";
 import { Feature, type Features } from "../perf-data/features.js";
-import type { EventBatch, Location, TraceEvent } from "./events.js";
+import type { EventBatch, LocateOptions, Location, TraceEvent } from "./events.js";
+import { MappedLocation } from "./locate.js";
 
 const NONE: readonly never[] = Object.freeze([]);
 
@@ -107,13 +108,10 @@ class Row implements TraceEvent {
     this.#isTimeless = reader.isTimeless[columns.event[row]] === true;
   }
 
-  locate(address = this.ip): Location | undefined {
+  locate(address = this.ip, options?: LocateOptions): Location | undefined {
     const { space } = this.#machine().threadAt(this.pid, this.tid, this.#moment);
     const mapping = (this.#isTimeless ? space.timeless() : space).regionAt(address);
-    if (!mapping) return undefined;
-    const offset = Number(address - mapping.start);
-    const symbol = mapping.symbolAt(offset);
-    return { file: mapping.file.name, symbol: symbol?.name, offset: symbol?.offset ?? mapping.imageOffset + offset };
+    return mapping && new MappedLocation(mapping, address, options);
   }
 }
 

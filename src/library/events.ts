@@ -1,5 +1,6 @@
 import type { PacketPayload } from "../../synth/samples/packet-payloads.js";
 import type { FieldValue } from "../ftrace/payload.js";
+import type { InlinedFrame } from "../machine/dwarf/srclines.js";
 
 /** Where an address lies. */
 export interface Location {
@@ -8,6 +9,17 @@ export interface Location {
   readonly symbol: string | undefined;
   /** From the start of the symbol or, without one, of the file. */
   readonly offset: number;
+  /** The address within the file, as `nm`, `objdump` and `addr2line` have it. Undefined unless that is an ELF file. */
+  readonly address: bigint | undefined;
+  /** As in `orders.cpp:87`. Debug information is read only when this or `inlined` is. */
+  readonly srcline: string | undefined;
+  /** In inlined code, its frames: innermost first, ending with the real function. */
+  readonly inlined: readonly InlinedFrame[] | undefined;
+}
+
+export interface LocateOptions {
+  /** Names a source file by its whole path. */
+  readonly fullSourcePath?: boolean;
 }
 
 /** A sample, or a trace error. Ids that the recording does not give are -1, and a time that it does not give is 0. */
@@ -39,7 +51,7 @@ export interface TraceEvent {
   /** Present for a tracepoint: its fields by name. Integers of 8 bytes are bigints. */
   readonly fields: Readonly<Record<string, FieldValue>> | undefined;
   /** Looks up an address, by default `ip`, in what this thread had mapped at the time. */
-  locate(address?: bigint): Location | undefined;
+  locate(address?: bigint, options?: LocateOptions): Location | undefined;
 }
 
 /** Events as columns. Their memory is reused: copy what must outlast the request for the next batch. */

@@ -11,8 +11,8 @@ const DEFAULT_LETTERS = "cxwpIe";
 const UNSUPPORTED = [
   "-a, --all-cpus", "-d, --debug-mode", "-g, --gen-script", "-I, --show-info", "-L, --Latency", "-l, --list",
   "-s, --script", "-v, --verbose", "--addr-range", "--addr2line", "--demangle-kernel", "--dlarg", "--dlfilter",
-  "--full-source-path", "--graph-function", "--guest-code", "--guestkallsyms", "--guestmodules", "--guestmount",
-  "--guestvmlinux", "--inline", "--list-dlfilters", "--max-blocks", "--per-event-dump", "--show-bpf-events",
+  "--graph-function", "--guest-code", "--guestkallsyms", "--guestmodules", "--guestmount",
+  "--guestvmlinux", "--list-dlfilters", "--max-blocks", "--per-event-dump", "--show-bpf-events",
   "--show-cgroup-events", "--show-kernel-path", "--show-lost-events", "--show-namespace-events", "--show-on-off-events",
   "--show-round-events", "--show-text-poke-events", "--stitch-lbr", "--stop-bt", "--switch-off", "--switch-on",
 ];
@@ -23,6 +23,7 @@ Examples:
   itrace script --call-ret-trace                        calls and returns, indented
   itrace script --insn-trace=disasm -S main             the instructions that main ran
   itrace script --itrace=i100usg | stackcollapse-perf.pl
+  itrace script --itrace=i10usg -F +srcline --inline    call chains with lines and inlined functions
   itrace script --itrace=w --json                       ptwrite payloads as JSON Lines`;
 
 export function defineScriptCommand(program: Command): void {
@@ -31,9 +32,9 @@ export function defineScriptCommand(program: Command): void {
     .option("--itrace [letters]", `what to synthesize, as in perf (default: ${DEFAULT_LETTERS})`)
     .option("--no-itrace", "leave the trace undecoded")
     .option("--return-event", "make returns samples of the event 'return'", false)
-    .addOption(new Option("--demangle").hideHelp())
-    .addOption(new Option("--no-inline").hideHelp());
+    .addOption(new Option("--demangle").hideHelp());
   addTextFlags(addSampleFlags(command));
+  command.addOption(new Option("--no-inline").hideHelp());
   refuseFlags(command, UNSUPPORTED);
   refuseFlags(command, ["-D, --dump-raw-trace", "--dump-unsorted-raw-trace"], "itrace dump prints the packets");
   refuseFlags(command, ["--header", "--header-only"], "itrace info says what a recording holds");

@@ -28,6 +28,8 @@ export function addTextFlags(command: Command): Option[] {
     new Option("--deltatime", "print times since the previous line"),
     new Option("-G, --hide-call-graph", "print no call chains"),
     new Option("--max-stack <n>", "print at most this many frames of a call chain").argParser(count),
+    new Option("--inline", "show inlined functions in call chains and in JSON"),
+    new Option("--full-source-path", "print the whole path of a source file"),
     new Option("--show-mmap-events", "also print what is mapped"),
     new Option("--show-task-events", "also print forks, names and exits"),
     new Option("--show-switch-events", "also print context switches"),
@@ -75,6 +77,8 @@ export interface TextFlags extends SampleFlags {
   ns?: boolean;
   hideCallGraph?: boolean;
   maxStack?: number;
+  inline?: boolean;
+  fullSourcePath?: boolean;
   reltime?: boolean;
   deltatime?: boolean;
   showMmapEvents?: boolean;
@@ -122,6 +126,8 @@ export function printOptionsOf(flags: TextFlags, defaultLetters?: string): Print
     nanoseconds: flags.ns || shorthands.length > 0,
     hideCallchains: flags.hideCallGraph,
     maxStack: flags.maxStack,
+    inline: flags.inline,
+    fullSourcePath: flags.fullSourcePath,
     timeSince: flags.reltime ? "first" : flags.deltatime ? "previous" : undefined,
     show: (["mmap", "task", "switch"] as const).filter((name) => shown[name]),
     alignFiles: flags.callTrace,

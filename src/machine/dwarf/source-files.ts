@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import { reading, unlessDamaged } from "../../base/errors.js";
 import { requireFile } from "../../base/files/text-file.js";
+import { decodeText } from "../../base/text-lines.js";
 import type { Binary } from "../images/binary.js";
 import type { SourceLine } from "./debug-info.js";
 
@@ -37,8 +38,6 @@ export class SourceFiles {
 function readSource(path: string): string | undefined {
   return unlessDamaged(() => {
     const size = requireFile(path);
-    return size > 0 && size <= MAX_FILE_BYTES
-      ? new TextDecoder().decode(reading(path, () => readFileSync(path)))
-      : undefined;
+    return size > 0 && size <= MAX_FILE_BYTES ? decodeText(reading(path, () => readFileSync(path))) : undefined;
   });
 }

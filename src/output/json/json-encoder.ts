@@ -1,17 +1,20 @@
-import { Item, NO_TIME, type SampleBatch } from "../../../synth/samples/sample-batch.js";
+import { Item, type SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { traceEventTypesOf } from "../../ftrace/recorded-events.js";
 import { RecordType } from "../../perf-data/record.js";
 import { parseComm, parseMmap, parseSwitch, parseTask } from "../../perf-data/sideband.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, EncoderContext } from "../encoder.js";
 import { hexOf } from "../text/address-formatter.js";
-import { fieldsFor, type TextOptions } from "../text/fields.js";
-import { writeText } from "../text/fragments.js";
+import { type Field, fieldsFor, type TextOptions } from "../text/fields.js";
+import { FragmentPool, writeText } from "../text/fragments.js";
+import type { Part } from "../text/parts.js";
+import { type Piece, Pieces } from "../text/pieces.js";
 import { type ShownRecord, ShownRecordReader } from "../text/shown-records.js";
-import { type Members, membersOf, sampleMembers } from "./members.js";
+import { close, membersOf, objectOf } from "./json-text.js";
+import { JsonTime } from "./json-time.js";
+import { headMembers, sampleMembers } from "./members.js";
 
-/** Long names could make one batch more text than a string holds. */
-const ENOUGH_TEXT = 1 << 16;
+const OPENING_BRACE = 0x7b;
 
 const RECORDS = new Map<number, [name: string, parse: (record: ShownRecord["record"]) => object | undefined]>([
   [RecordType.Mmap, ["mmap", parseMmap]],
@@ -23,58 +26,70 @@ const RECORDS = new Map<number, [name: string, parse: (record: ShownRecord["reco
   [RecordType.SwitchCpuWide, ["switch", parseSwitch]],
 ]);
 
+interface EventObjects {
+  readonly fields: ReadonlySet<Field>;
+  readonly parts: readonly Part[];
+  /** The start of the object for each context of the window. */
+  heads: Piece[];
+}
+
 /** Prints JSON Lines: an object for each sample, error and shown record. */
 export class JsonEncoder implements Encoder {
-  /** For each event. */
-  private readonly members: Members[][];
+  private readonly pieces: Pieces;
+  private readonly time: JsonTime;
+  private readonly objects: readonly EventObjects[];
   private readonly records: ShownRecordReader;
 
   constructor(
-    private readonly options: TextOptions,
+    options: TextOptions,
     private readonly encoding: EncoderContext,
   ) {
     const types = traceEventTypesOf(encoding.events, options.tracingData);
-    const time: Members = (batch, sample) => membersOf({ time: this.timeOf(batch.time[sample]) });
-    this.members = encoding.events.map((attr, event) =>
-      sampleMembers({
-        attr,
-        type: types[event],
-        fields: fieldsFor(attr, options, encoding.events),
-        options,
-        encoding,
-        time,
-      }),
-    );
+    const pieces = new Pieces(new FragmentPool(encoding.blocks.arena));
+    const time = new JsonTime(pieces, options, encoding);
+    this.pieces = pieces;
+    this.time = time;
+    this.objects = encoding.events.map((attr, event) => {
+      const fields = fieldsFor(attr, options, encoding.events);
+      const parts = sampleMembers({ attr, type: types[event], fields, options, encoding, pieces, time });
+      return { fields, parts, heads: [] };
+    });
     this.records = new ShownRecordReader(encoding.events);
   }
 
   encode(batch: SampleBatch, out: ChunkWriter): void {
-    let lines = "";
     for (let item = 0; item < batch.length; item++) {
-      const members = this.membersOfItem(batch, item);
-      if (members !== "") lines += `{${members.slice(1)}}\n`;
-      if (lines.length < ENOUGH_TEXT) continue;
-      writeText(lines, out);
-      lines = "";
+      const event = batch.event[item];
+      if (event >= 0) this.writeSample(batch, item, out);
+      else {
+        const members = event === Item.Error ? this.errorMembers(batch, item) : this.recordMembers(batch, item);
+        if (members !== "") writeText(`${objectOf(members)}\n`, out);
+      }
     }
-    writeText(lines, out);
   }
 
-  endWindow(): void {}
+  endWindow(): void {
+    for (const objects of this.objects) objects.heads = [];
+  }
 
-  private membersOfItem(batch: SampleBatch, item: number): string {
-    const event = batch.event[item];
-    if (event === Item.Error) return this.errorMembers(batch, item);
-    if (event === Item.Record) return this.recordMembers(batch, item);
-    let members = "";
-    for (const part of this.members[event]) members += part(batch, item);
-    return members;
+  private writeSample(batch: SampleBatch, sample: number, out: ChunkWriter): void {
+    const event = batch.event[sample];
+    const context = batch.context[sample];
+    const { fields, parts, heads } = this.objects[event];
+    heads[context] ??= this.pieces.share(
+      `{${headMembers(this.encoding.events[event], fields, batch.contexts[context])}`,
+    );
+    this.pieces.write(heads[context], out);
+    for (const part of parts) part(batch, sample, out);
+    // An object without members is left out.
+    if (out.bytes[out.at - 1] === OPENING_BRACE) out.at--;
+    else close("}\n", out);
   }
 
   private errorMembers(batch: SampleBatch, item: number): string {
     const { comm, pid, tid, cpu } = batch.contexts[batch.context[item]];
     const { type, code, message } = batch.details.get(item)?.error ?? {};
-    const time = this.timeOf(batch.time[item]);
+    const time = this.time.textOf(batch.time[item]);
     const ip = `0x${hexOf(this.encoding.sites, batch.ip[item])}`;
     return membersOf({ event: "error", comm, pid, tid, cpu, time, ip, error: { type, code, message } });
   }
@@ -83,15 +98,6 @@ export class JsonEncoder implements Encoder {
     const shown = this.records.read(batch, item);
     const [event, parse] = (shown && RECORDS.get(shown.record.type)) ?? [];
     if (!shown || !parse) return "";
-    return membersOf({ event, ...shown.who, time: this.timeOf(batch.time[item]), record: parse(shown.record) });
-  }
-
-  private timeOf(time: number): string | undefined {
-    if (time === NO_TIME) return undefined;
-    return String(
-      this.options.timeSince
-        ? this.encoding.earlierLines.elapsed(time, this.options)
-        : this.encoding.origin.absolute(time),
-    );
+    return membersOf({ event, ...shown.who, time: this.time.textOf(batch.time[item]), record: parse(shown.record) });
   }
 }

@@ -3,8 +3,7 @@
 import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
 import { readIpc } from "../../../synth/samples/cycle-count.js";
 import { readPayload } from "../../../synth/samples/packet-payloads.js";
-import type { Lists, SampleBatch, ThreadContext } from "../../../synth/samples/sample-batch.js";
-import { escapeJson } from "../../base/escape.js";
+import type { SampleBatch, ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EventAttr } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf, plainNameOf } from "../../perf-data/event-kinds.js";
@@ -12,10 +11,14 @@ import type { EncoderContext } from "../encoder.js";
 import { hexOf } from "../text/address-formatter.js";
 import { type Field, showsCallchain, type TextOptions } from "../text/fields.js";
 import { compactFlagsText } from "../text/flag-names.js";
+import { writeText } from "../text/fragments.js";
 import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
-
-/** Gives some members, each after a comma. */
-export type Members = (batch: SampleBatch, sample: number) => string;
+import { type Part, writeAscii } from "../text/parts.js";
+import { NumberedPieces, type Pieces } from "../text/pieces.js";
+import { SiteLines } from "../text/site-lines.js";
+import { chainPart } from "../text/source-parts.js";
+import { close, membersOf, objectOf, simpleMembersOf } from "./json-text.js";
+import type { JsonTime } from "./json-time.js";
 
 interface Shape {
   readonly attr: EventAttr;
@@ -23,39 +26,44 @@ interface Shape {
   readonly fields: ReadonlySet<Field>;
   readonly options: TextOptions;
   readonly encoding: EncoderContext;
-  readonly time: Members;
+  readonly pieces: Pieces;
+  readonly time: JsonTime;
 }
 
-/** Undefined values are left out. A 64-bit integer does not fit a JSON reader's numbers, so it becomes a string. */
-export function membersOf(values: object): string {
-  const text = JSON.stringify(values, (_, value) => (typeof value === "bigint" ? String(value) : value));
-  const safe = escapeJson(text);
-  return safe === "{}" ? "" : `,${safe.slice(1, -1)}`;
+/** The members that come first: the event, and the thread. */
+export function headMembers(attr: EventAttr, fields: ReadonlySet<Field>, context: ThreadContext): string {
+  return chosen(fields, { event: plainNameOf(attr) }) + chosen(fields, context);
 }
 
-export function sampleMembers(shape: Shape): Members[] {
-  const { attr, fields, options, encoding } = shape;
-  const event = membersOf({ event: plainNameOf(attr) });
-  const who = remembered(new WeakMap<ThreadContext, string>(), (context) => chosen(fields, context));
-  const flags = remembered(new Map<number, string>(), (bits) => flagMembers(bits));
-  const source = bySite((site) => placeMembers(shape, "ip", site));
-  const target = bySite((site) => (site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site)));
-  const code = bySite((site) => instructionMembers(fields, encoding, site));
-  const hasBranchStack = fields.has("brstack") || fields.has("brstacksym") || fields.has("brstackoff");
-  const parts: [boolean, Members][] = [
-    [fields.has("event"), () => event],
-    [true, (batch, sample) => who(batch.contexts[batch.context[sample]])],
-    [fields.has("time"), shape.time],
-    [fields.has("period"), (batch, sample) => `,"period":${batch.period[sample]}`],
-    [fields.has("flags"), (batch, sample) => flags(batch.flags[sample])],
-    [fields.has("callindent") && isBranchEvent(attr), (batch, sample) => `,"depth":${batch.depth[sample]}`],
-    [fields.has("ip"), (batch, sample) => source(batch.ip[sample])],
-    [fields.has("addr"), (batch, sample) => target(batch.addr[sample])],
-    [fields.has("synth") || fields.has("trace"), (batch, sample) => payloadMembers(shape, batch, sample)],
-    [fields.has("ip") && showsCallchain(attr, options), callchainMembers(source, options)],
-    [fields.has("ipc"), (batch, sample) => membersOf({ ipc: readIpc(batch.details.get(sample)?.raw) })],
-    [hasBranchStack, branchStackMembers(source)],
-    [true, (batch, sample) => code(batch.ip[sample])],
+/** The members that follow those of `headMembers`. */
+export function sampleMembers(shape: Shape): Part[] {
+  const { attr, fields, options, encoding, pieces, time } = shape;
+  const lines = new SiteLines(encoding.sites, fields, options);
+  const by = (column: "ip" | "addr" | "flags", textOf: (value: number) => string): Part => {
+    const texts = new NumberedPieces(pieces, textOf);
+    return (batch, sample, out) => texts.write(batch[column][sample], out);
+  };
+  const source = (site: Site): string =>
+    (fields.has("ip") ? placeMembers(shape, "ip", site) : "") +
+    lineMembers(lines, site, false, lines.srccode(site)?.text);
+  const target = (site: Site): string =>
+    site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site);
+  const hasAny = (...names: Field[]): boolean => names.some((name) => fields.has(name));
+  const parts: [boolean, Part][] = [
+    [fields.has("time"), (batch, sample, out) => time.write(batch.time[sample], out)],
+    [fields.has("period"), periodMember(pieces)],
+    [fields.has("flags"), by("flags", (flags) => (flags === 0 ? "" : membersOf({ flags: compactFlagsText(flags) })))],
+    [
+      fields.has("callindent") && isBranchEvent(attr),
+      (batch, sample, out) => writeAscii(`"depth":${batch.depth[sample]},`, out),
+    ],
+    [hasAny("ip", "srcline", "srccode"), by("ip", source)],
+    [fields.has("addr"), by("addr", target)],
+    [hasAny("synth", "trace"), rawPart((raw) => payloadMembers(shape, raw))],
+    [fields.has("ip") && showsCallchain(attr, options), callchainMember(shape, lines)],
+    [fields.has("ipc"), rawPart((raw) => membersOf({ ipc: readIpc(raw) }))],
+    [hasAny("brstack", "brstacksym", "brstackoff"), branchStackMember(shape)],
+    [hasAny("insnlen", "insn", "disasm"), by("ip", (site) => instructionMembers(fields, encoding, site))],
   ];
   return parts.filter(([isWanted]) => isWanted).map(([, part]) => part);
 }
@@ -65,76 +73,73 @@ function chosen(fields: ReadonlySet<Field>, values: Partial<Record<Field, unknow
   return membersOf(Object.fromEntries(Object.entries(values).filter(([name]) => names.has(name))));
 }
 
-function flagMembers(flags: number): string {
-  return flags === 0 ? "" : membersOf({ flags: compactFlagsText(flags) });
+function periodMember(pieces: Pieces): Part {
+  const one = pieces.share('"period":1,');
+  return ({ period }, sample, out) =>
+    period[sample] === 1 ? pieces.write(one, out) : writeAscii(`"period":${period[sample]},`, out);
 }
 
 function placeMembers({ fields, encoding: { sites } }: Shape, name: "ip" | "addr", site: Site): string {
   const mapping = sites.region(site);
   const symbol = fields.has("sym") ? mapping?.symbolAt(sites.offset(site)) : undefined;
-  const prefix = name === "ip" ? "" : "addr_";
-  return membersOf({
-    [name]: `0x${hexOf(sites, site)}`,
-    [`${prefix}sym`]: symbol?.name,
-    [`${prefix}symoff`]: fields.has("symoff") ? symbol?.offset : undefined,
-    [`${prefix}dso`]: fields.has("dso") ? mapping?.file.name : undefined,
-  });
+  const address = `0x${hexOf(sites, site)}`;
+  const sym = symbol?.name;
+  const symoff = fields.has("symoff") ? symbol?.offset : undefined;
+  const dso = fields.has("dso") ? mapping?.file.name : undefined;
+  if (name === "ip") return simpleMembersOf({ ip: address, sym, symoff, dso });
+  return simpleMembersOf({ addr: address, addr_sym: sym, addr_symoff: symoff, addr_dso: dso });
+}
+
+function lineMembers(lines: SiteLines, site: Site, isReturnAddress: boolean, srccode?: string): string {
+  const srcline = lines.srcline(site, isReturnAddress);
+  return simpleMembersOf({ srcline, srccode, inlined: lines.inlined(site, isReturnAddress) });
 }
 
 function instructionMembers(fields: ReadonlySet<Field>, encoding: EncoderContext, site: Site): string {
-  if (!fields.has("insnlen") && !fields.has("insn") && !fields.has("disasm")) return "";
   const bytes = instructionAt(encoding, site);
   if (bytes.length === 0) return "";
   const disasm = fields.has("disasm") ? disassemble(encoding, site, bytes) : undefined;
   return chosen(fields, { insnlen: bytes.length, insn: bytesText(bytes), disasm });
 }
 
-function payloadMembers({ attr, type }: Shape, batch: SampleBatch, sample: number): string {
-  const raw = batch.details.get(sample)?.raw;
+/** Members that only samples with a raw payload have. */
+function rawPart(textOf: (raw: Uint8Array) => string): Part {
+  return (batch, sample, out) => {
+    const raw = rawOf(batch, sample);
+    if (raw) writeText(textOf(raw), out);
+  };
+}
+
+function rawOf({ details }: SampleBatch, sample: number): Uint8Array | undefined {
+  return details.size > 0 ? details.get(sample)?.raw : undefined;
+}
+
+function payloadMembers({ attr, type }: Shape, raw: Uint8Array): string {
   const kind = packetKindOf(attr);
-  return raw ? membersOf({ synth: kind && readPayload(kind, raw), trace: type?.decode(raw) }) : "";
+  return membersOf({ synth: kind && readPayload(kind, raw), trace: type?.decode(raw) });
 }
 
-function callchainMembers(place: (site: Site) => string, { maxStack }: TextOptions): Members {
-  return ({ callchains }, sample) => {
-    const frames = Array.from(wordsOf(callchains, sample).subarray(0, maxStack), (site) => objectOf(place(site)));
-    return `,"callchain":[${frames}]`;
+function callchainMember(shape: Shape, lines: SiteLines): Part {
+  const writeFrames = chainPart(shape.pieces, lines, shape.options.maxStack, (site, isReturnAddress) => {
+    return `${objectOf(placeMembers(shape, "ip", site) + lineMembers(lines, site, isReturnAddress))},`;
+  });
+  return (batch, sample, out) => {
+    writeAscii('"callchain":[', out);
+    writeFrames(batch, sample, out);
+    close("],", out);
   };
 }
 
-function branchStackMembers(place: (site: Site) => string): Members {
-  return ({ lastBranches }, sample) => {
-    const words = wordsOf(lastBranches, sample);
-    const entries = Array.from(
-      { length: words.length / 3 },
-      (_, at) => `{"from":${objectOf(place(words[3 * at]))},"to":${objectOf(place(words[3 * at + 1]))}}`,
-    );
-    return `,"brstack":[${entries}]`;
-  };
-}
-
-function wordsOf({ words, start, end }: Lists, sample: number): Int32Array {
-  return words.subarray(start[sample], end[sample]);
-}
-
-function objectOf(members: string): string {
-  return `{${members.slice(1)}}`;
-}
-
-function bySite(textOf: (site: Site) => string): (site: Site) => string {
-  return remembered(new Map<Site, string>(), textOf);
-}
-
-function remembered<Key>(
-  known: { get(key: Key): string | undefined; set(key: Key, text: string): void },
-  textOf: (key: Key) => string,
-): (key: Key) => string {
-  return (key) => {
-    let text = known.get(key);
-    if (text === undefined) {
-      text = textOf(key);
-      known.set(key, text);
+function branchStackMember(shape: Shape): Part {
+  const placeOf = (site: Site): string => objectOf(placeMembers(shape, "ip", site));
+  const sources = new NumberedPieces(shape.pieces, (site) => `{"from":${placeOf(site)},`);
+  const targets = new NumberedPieces(shape.pieces, (site) => `"to":${placeOf(site)}},`);
+  return ({ lastBranches: { words, start, end } }, sample, out) => {
+    writeAscii('"brstack":[', out);
+    for (let at = start[sample]; at < end[sample]; at += 3) {
+      sources.write(words[at], out);
+      targets.write(words[at + 1], out);
     }
-    return text;
+    close("],", out);
   };
 }

@@ -5,7 +5,7 @@ import { carriesIpc, isBranchEvent, isSynthesized, PACKET_EVENT_TYPE } from "../
 // biome-ignore format: a table
 const FIELDS = [
   "comm", "pid", "tid", "cpu", "time", "period", "event", "flags", "trace", "synth", "callindent", "ip", "addr", "sym",
-  "symoff", "dso", "brstack", "brstacksym", "brstackoff", "insnlen", "insn", "disasm", "ipc",
+  "symoff", "dso", "brstack", "brstacksym", "brstackoff", "insnlen", "insn", "disasm", "ipc", "srcline", "srccode",
 ] as const;
 export type Field = (typeof FIELDS)[number];
 
@@ -13,8 +13,7 @@ export type Field = (typeof FIELDS)[number];
 // biome-ignore format: a table
 const UNSUPPORTED = [
   "bpf-output", "brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "cgroup", "code_page_size", "data_page_size",
-  "data_src", "ins_lat", "iregs", "machine_pid", "metric", "misc", "phys_addr", "retire_lat", "srccode", "srcline",
-  "tod", "uregs", "vcpu", "weight",
+  "data_src", "ins_lat", "iregs", "machine_pid", "metric", "misc", "phys_addr", "retire_lat", "tod", "uregs", "vcpu", "weight",
 ];
 
 /** The kinds of event that `-F KIND:...` can name. */

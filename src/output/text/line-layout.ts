@@ -15,6 +15,8 @@ import { bytesText, disassemble, instructionAt } from "./instructions.js";
 import { whenText, whoText } from "./line-start.js";
 import { type Part, remembering, sitePart, writeAscii } from "./parts.js";
 import { ipcPart, packetPart, traceEventPart } from "./payload-parts.js";
+import { SiteLines } from "./site-lines.js";
+import { detailedCallchainPart, srccodePart, srclineText } from "./source-parts.js";
 import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js";
 
 const PERIOD_WIDTH = 10;
@@ -44,6 +46,9 @@ export class LineLayout {
   private readonly fields: ReadonlySet<Field>;
   private readonly hasCallchain: boolean;
   private readonly label: string;
+  private readonly lines: SiteLines;
+  /** The source line follows the source address, unless a branch's target or its IPC comes between. */
+  private readonly hasSrclineLast: boolean;
   /** For each site, the flags that its latest source fragment was made for, and that fragment. */
   private latestSources = new Int32Array(2048);
   private readonly sources = new Map<number, Fragment>();
@@ -62,13 +67,19 @@ export class LineLayout {
     this.isHidden = fields.size === 0;
     this.showsTime = fields.has("time") && !options.timeSince;
     this.hasCallchain = fields.has("ip") && showsCallchain(attr, options);
+    this.lines = new SiteLines(encoding.sites, fields, options);
+    this.hasSrclineLast = fields.has("srcline") && isBranch && (fields.has("addr") || fields.has("ipc"));
     this.label = fields.has("event") ? `${escapeText(attr.name).padStart(nameWidth)}: ` : "";
     this.targets = new SiteFragments(pool, (site) => `${isBranch ? this.targetText(site) : ""}\n`);
     const first = fields.has("time") && options.timeSince ? [this.elapsedTimePart()] : [];
     const beforeSource = isBranch ? this.indentParts() : this.payloadParts();
     const [ipc, code] = [fields.has("ipc") ? [ipcPart] : [], this.instructionParts()];
-    const last = isBranch ? [...ipc, ...code] : [...this.branchStackParts(), ...code, ...ipc];
-    this.isPlain = !this.isHidden && !this.hasCallchain && first.length + beforeSource.length + last.length === 0;
+    const srcline =
+      this.hasSrclineLast && !this.hasCallchain ? [sitePart(pool, "ip", (site) => this.srclineText(site))] : [];
+    const srccode = fields.has("srccode") ? [srccodePart(pool, this.lines, encoding.earlierLines)] : [];
+    const last = isBranch ? [...ipc, ...srcline, ...code] : [...this.branchStackParts(), ...code, ...ipc];
+    this.isPlain =
+      !this.isHidden && !this.hasCallchain && [...first, ...beforeSource, ...last, ...srccode].length === 0;
     this.showsBothEnds = this.isPlain && isBranch && fields.has("ip") && fields.has("addr");
     this.sourceLead = remembering(pool, (flags) => `${this.leadText(flags)} `);
     this.targetLead = pool.share(ARROW);
@@ -82,6 +93,7 @@ export class LineLayout {
       ...(isBranch ? [sitePart(pool, "addr", (site) => this.targetText(site))] : []),
       ...last,
       (_batch, _sample, out) => pool.write(newline, out),
+      ...srccode,
     ];
   }
 
@@ -139,8 +151,10 @@ export class LineLayout {
   }
 
   private sourcePart(): Part {
-    if (this.hasCallchain) return callchainPart(this.pool, this.formatter, this.options.maxStack);
-    return sitePart(this.pool, "ip", (site) => this.sourceText(site));
+    const { pool, formatter, options } = this;
+    if (!this.hasCallchain) return sitePart(pool, "ip", (site) => this.sourceText(site));
+    if (this.fields.has("srcline") || options.showsInlined) return detailedCallchainPart(pool, formatter, this.lines);
+    return callchainPart(pool, formatter, options.maxStack);
   }
 
   private branchStackParts(): Part[] {
@@ -176,7 +190,12 @@ export class LineLayout {
   }
 
   private sourceText(site: Site): string {
-    return this.fields.has("ip") ? ` ${this.formatter.described(site)}` : "";
+    const address = this.fields.has("ip") ? ` ${this.formatter.described(site)}` : "";
+    return this.hasSrclineLast ? address : address + this.srclineText(site);
+  }
+
+  private srclineText(site: Site): string {
+    return srclineText(this.lines.srcline(site));
   }
 
   private targetText(site: Site): string {
