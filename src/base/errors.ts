@@ -39,6 +39,10 @@ export function reasonOf(error: unknown): string {
 }
 
 export function readFailure(name: string, cause: unknown): ItraceError {
+  if (lacksDescriptors(cause)) {
+    const advice = "raise the limit with ulimit -n, or use fewer --jobs";
+    return new ItraceError("LIMIT", `cannot read ${name}: too many open files; ${advice}`, { cause });
+  }
   return new ItraceError("READ_FAILED", `cannot read ${name}: ${reasonOf(cause)}`, { cause });
 }
 
@@ -61,12 +65,18 @@ export function systemCodeOf(error: unknown): string | undefined {
   return error instanceof Error && "code" in error && typeof error.code === "string" ? error.code : undefined;
 }
 
+/** Whether the process or the system has as many files open as it may. That says nothing about the file. */
+export function lacksDescriptors(error: unknown): boolean {
+  const code = systemCodeOf(error);
+  return code === "EMFILE" || code === "ENFILE";
+}
+
 /** For what a run can do without, such as debug information: a bad piece costs some names, and not the run. */
 export function unlessDamaged<T>(read: () => T | undefined): T | undefined {
   try {
     return read();
   } catch (error) {
-    if (error instanceof ItraceError && DAMAGE_CODES.includes(error.code)) return undefined;
+    if (error instanceof ItraceError && DAMAGE_CODES.includes(error.code) && !lacksDescriptors(error)) return undefined;
     throw error;
   }
 }

@@ -6,6 +6,7 @@ import { cmdlineOf, cpuidOf, hostnameOf, osReleaseOf } from "../perf-data/featur
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Scan } from "../scan/scan.js";
 import type { TraceSetup } from "../scan/trace-setup.js";
+import { type Loss, lossesOf } from "./losses.js";
 import { noticesOf } from "./notices.js";
 import { scanInput } from "./open.js";
 import type { OpenOptions, RecordingInput } from "./options.js";
@@ -27,6 +28,7 @@ export interface RecordingInfo {
   readonly threads: readonly { readonly pid: number; readonly tid: number; readonly name: string }[];
   readonly binaries: readonly BinaryInfo[];
   readonly notices: readonly string[];
+  readonly losses: readonly Loss[];
   readonly damage: readonly { readonly offset: number; readonly message: string }[];
 }
 
@@ -88,6 +90,7 @@ export async function describeRecording(input: RecordingInput, options: OpenOpti
       threads: threadsOf(scan, machine),
       binaries: binariesOf(machine),
       notices: noticesOf(scan, images),
+      losses: lossesOf(scan.losses),
       damage: scan.damage,
     };
   } finally {

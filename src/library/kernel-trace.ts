@@ -1,5 +1,6 @@
 // The kernel's function tracers as an input for the views: saved text, or a live trace.
 
+import { functionTestOf } from "../../synth/filter/function-names.js";
 import { throwIfAborted } from "../base/abort.js";
 import { ItraceError } from "../base/errors.js";
 import type { CommandExit } from "../ftrace/live/command.js";
@@ -11,7 +12,6 @@ import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
 import { type Call, callsOf } from "../views/call.js";
-import { nameTestOf } from "../views/view.js";
 import type { RunOptions } from "./options.js";
 import type { SummarizedCalls } from "./summary.js";
 
@@ -85,7 +85,7 @@ async function* untilAborted(chunks: AsyncIterable<Uint8Array>, signal?: AbortSi
 function selectionOf(filters: FunctionFilters, { time, cpus, pids, tids, shard }: RunOptions): KernelSelection {
   if (shard) throw new ItraceError("USAGE", "--shard is for recordings, not for the text of a kernel tracer");
   const [wanted, unwanted] = [filters.functions, filters.excludedFunctions].map((patterns = []) =>
-    patterns.map((pattern) => nameTestOf(withoutModule(pattern))),
+    patterns.map((pattern) => functionTestOf([withoutModule(pattern)])),
   );
   const threads = pids && tids ? tids.filter((tid) => pids.includes(tid)) : (pids ?? tids);
   return {

@@ -3,7 +3,7 @@ import { faultOf } from "../../synth/samples/trace-errors.js";
 import { describeProblem } from "../machine/images/image.js";
 import type { Scan } from "../scan/scan.js";
 import type { Diagnostics } from "../session/run.js";
-import type { Loss } from "./losses.js";
+import { type Loss, lossesOf } from "./losses.js";
 
 /** What a finished run could not decode. */
 export interface Summary {
@@ -26,15 +26,17 @@ export interface SummarizedCalls extends CallSource {
   readonly notices?: readonly string[];
 }
 
-export function summarize({ errorCounts, problems }: Diagnostics, _scan?: Scan): Summary {
+export function summarize({ errorCounts, problems }: Diagnostics, scan?: Scan): Summary {
   const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
   const missing = [...problems.values()].map((problem) => ({
     path: problem.path,
     buildId: problem.buildId,
     message: describeProblem(problem),
   }));
+  const losses = scan ? lossesOf(scan.losses) : [];
   return {
     errors: errors.sort((a, b) => a.code - b.code),
     missing: missing.sort((a, b) => (a.path < b.path ? -1 : 1)),
+    ...(losses.length > 0 && { losses }),
   };
 }

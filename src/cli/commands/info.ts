@@ -49,6 +49,7 @@ export function infoText(info: RecordingInfo): string {
     ["events", info.events.join(", ")],
     ["time", time ? `${time.start} to ${time.end}` : "not recorded"],
     ...(trace ? traceRows(trace) : []),
+    ...info.losses.map(({ message }): Row => ["lost", message]),
     ...info.notices.map((notice): Row => ["note", notice]),
   ];
   const lines = [
