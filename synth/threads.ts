@@ -1,29 +1,23 @@
-import type { BlockCache } from "../decoder/code/block-cache.js";
 import type { Site } from "../decoder/code/sites.js";
+import { Ending } from "./calls/call-event-kinds.js";
 import type { ItraceOptions } from "./itrace-options.js";
 import { LastBranches } from "./samples/last-branches.js";
 import type { SampleBatch, ThreadContext } from "./samples/sample-batch.js";
 import { type ThreadOnCpu, threadKey } from "./stacks/call-event-log.js";
 import { CallEventWriter, type SavedWriter } from "./stacks/call-event-writer.js";
-import type { FunctionTable } from "./stacks/function-table.js";
-import type { PlainBranches } from "./stacks/plain-branches.js";
-import { type SavedEngine, StackEngine } from "./stacks/stack-engine.js";
-import { inheritedStacks } from "./stacks/thread-stacks.js";
-import { inheritedTraps } from "./stacks/traps.js";
+import { inheritedEngine, inheritedProcess } from "./stacks/forking.js";
+import { ProcessStacks, type SavedProcess } from "./stacks/process-stacks.js";
+import { type EngineSettings, type SavedEngine, StackEngine } from "./stacks/stack-engine.js";
+import type { Surroundings } from "./stacks/thread-stacks.js";
 import type { Timebase } from "./timebase.js";
 import { type Changes, StateSlot, type WindowState } from "./window-state.js";
 
-export interface ThreadSettings {
+export interface ThreadSettings extends EngineSettings {
   readonly options: ItraceOptions;
   /** Undefined for a timeless trace. */
   readonly timebase: Timebase | undefined;
-  readonly blocks: BlockCache;
-  readonly functionTable: FunctionTable;
-  readonly plainBranches: PlainBranches | undefined;
   /** Whether batches get call events. This needs `options.depths`. */
   readonly emitsCallEvents: boolean;
-  /** Whether events pause and resume the trace, so that it stops and starts wherever they do. */
-  readonly isPausable?: boolean;
 }
 
 /** What is remembered of a thread's history, as far as the options need it. */
@@ -41,8 +35,15 @@ interface SavedHistory {
   readonly owner?: ThreadOnCpu;
 }
 
+/** A thread, as a record names it. */
+export interface Task {
+  readonly pid: number;
+  readonly tid: number;
+}
+
 /** The branches that a traced kernel may take between a sample's interrupt and the time that it gives the sample. */
 const SAMPLING_BRANCHES = 1024;
+const NOBODY: ThreadOnCpu = { pid: -1, tid: -1, cpu: -1, comm: "" };
 
 export function keepsStacks(options: ItraceOptions): boolean {
   return options.callchainDepth > 0 || options.addedCallchainDepth > 0 || options.depths;
@@ -58,7 +59,10 @@ export function ownerOf({ pid, tid, cpu, comm }: ThreadOnCpu): ThreadOnCpu {
 
 /** The history of every thread, which follows it from processor to processor and from window to window. */
 export class Threads {
-  private readonly histories: StateSlot<ThreadHistory, SavedHistory>;
+  private readonly histories: StateSlot<ThreadHistory, SavedHistory | undefined>;
+  private readonly processes: StateSlot<ProcessStacks, SavedProcess | undefined>;
+  /** One entry: the last number that a stack has been given. */
+  private readonly stackCounts: StateSlot<{ last: number }, number>;
 
   constructor(
     windowState: WindowState,
@@ -66,12 +70,15 @@ export class Threads {
   ) {
     this.histories = new StateSlot(windowState, "thread", {
       restore: (saved) => this.restore(saved ?? {}),
-      save: ({ engine, branches, owner }) => ({
-        engine: engine?.save(),
-        writer: engine?.writer?.save(),
-        branches: branches?.save(),
-        owner: owner && ownerOf(owner),
-      }),
+      save: saveHistory,
+    });
+    this.processes = new StateSlot(windowState, "process", {
+      restore: (saved) => new ProcessStacks(settings.functionTable, saved),
+      save: (process) => process.save(),
+    });
+    this.stackCounts = new StateSlot(windowState, "stacks", {
+      restore: (last = 0) => ({ last }),
+      save: ({ last }) => last,
     });
   }
 
@@ -87,29 +94,35 @@ export class Threads {
   }
 
   /** A new process starts with a copy of its parent's stacks. A new thread starts with none. */
-  fork(parentTid: number, tid: number, isProcess: boolean): void {
-    const parent = isProcess ? this.histories.get(parentTid).engine?.save() : undefined;
-    const engine = parent && {
-      stacks: inheritedStacks(parent.stacks),
-      traps: inheritedTraps(parent.traps),
-    };
-    this.histories.set(tid, this.restore({ engine }));
+  fork(parent: Task, child: Task, batch: SampleBatch): void {
+    // The id is free again, though the last switch of the task that had it may not have been seen.
+    if (this.histories.get(child.tid).engine?.traps.outlivesExit) this.tell(child, batch, ({ traps }) => traps.end());
+    const engine = child.pid === parent.pid ? undefined : this.histories.get(parent.tid).engine?.save();
+    this.histories.set(child.tid, this.restore({ engine: engine && inheritedEngine(engine) }));
+    if (!engine) return;
+    const process = this.processes.get(this.processKey(parent)).save();
+    const inherited = process && new ProcessStacks(this.settings.functionTable, inheritedProcess(engine, process));
+    this.processes.set(this.processKey(child), inherited);
   }
 
-  exec(tid: number): void {
-    const { engine, branches } = this.histories.get(tid);
+  exec(task: Task, batch: SampleBatch): void {
+    const { engine, branches } = this.histories.get(task.tid);
+    this.tell(task, batch, ({ stacks }) => stacks.discardShared(Ending.Unwound));
+    if (engine) this.processes.set(this.processKey(task), undefined);
     engine?.traps.exec();
     branches?.clear();
   }
 
-  exit(tid: number, batch: SampleBatch): void {
-    const { engine, owner } = this.histories.get(tid);
-    if (engine?.writer && owner) {
-      engine.writer.beginSpan(batch.callEvents, owner, 0);
-      engine.traps.end();
-      engine.writer.endSpan(0);
+  exit(task: Task, batch: SampleBatch): void {
+    const { engine } = this.histories.get(task.tid);
+    const key = this.processKey(task);
+    if (engine && this.processes.get(key).outlive(task.tid, key === task.tid)) {
+      this.tell(task, batch, ({ stacks }) => stacks.discardShared(Ending.Open));
+      this.processes.set(key, undefined);
     }
-    this.histories.set(tid, undefined);
+    if (engine?.traps.outlivesExit) return;
+    this.tell(task, batch, ({ traps }) => traps.end());
+    this.histories.set(task.tid, undefined);
   }
 
   /** For g and l. */
@@ -156,19 +169,51 @@ export class Threads {
 
   saveTo(changes: Changes): void {
     this.histories.saveTo(changes);
+    this.processes.saveTo(changes);
+    this.stackCounts.saveTo(changes);
+  }
+
+  /** Acts on a thread that has run, between its rows. Its call events get the time of its last. */
+  private tell({ tid }: Task, batch: SampleBatch, act: (engine: StackEngine) => void): void {
+    const { engine, owner } = this.histories.get(tid);
+    if (!engine || !owner) return;
+    engine.writer?.beginSpan(batch.callEvents, owner, 0);
+    act(engine);
+    engine.writer?.endSpan(0);
+  }
+
+  /** Without time stamps nothing orders the threads of a process, so each keeps its stacks to itself. */
+  private processKey(thread: Task & { readonly cpu?: number }): number {
+    return this.settings.timebase && thread.pid > 0
+      ? thread.pid
+      : threadKey({ tid: thread.tid, cpu: thread.cpu ?? -1 });
   }
 
   private restore(saved: SavedHistory): ThreadHistory {
-    const { options, blocks, functionTable, plainBranches, timebase, emitsCallEvents } = this.settings;
+    const { options, blocks, timebase, emitsCallEvents } = this.settings;
     const writer = emitsCallEvents ? new CallEventWriter(timebase, saved.writer) : undefined;
     const added = options.addedLastBranchDepth > 0 ? options.addedLastBranchDepth + SAMPLING_BRANCHES : 0;
     const branchCount = Math.max(options.lastBranchDepth, added);
-    return {
-      engine: keepsStacks(options)
-        ? new StackEngine(functionTable, blocks, writer, saved.engine, plainBranches)
-        : undefined,
+    const surroundings: Surroundings = {
+      thread: () => threadKey(history.owner ?? NOBODY),
+      process: () => this.processes.get(this.processKey(history.owner ?? NOBODY)),
+      newNumber: () => ++this.stackCounts.get(0).last,
+    };
+    const history: ThreadHistory = {
+      engine: keepsStacks(options) ? new StackEngine(this.settings, surroundings, writer, saved.engine) : undefined,
       branches: branchCount > 0 ? new LastBranches(blocks.sites, branchCount, saved.branches) : undefined,
       owner: saved.owner,
     };
+    return history;
   }
+}
+
+function saveHistory({ engine, branches, owner }: ThreadHistory): SavedHistory | undefined {
+  if (engine?.traps.isOver) return undefined;
+  return {
+    engine: engine?.save(),
+    writer: engine?.writer?.save(),
+    branches: branches?.save(),
+    owner: owner && ownerOf(owner),
+  };
 }

@@ -1,8 +1,10 @@
 import type { CodeRegion, OffsetRange } from "../../decoder/code/address-space.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/code/sites.js";
 import type { CalledFunction } from "../calls/call-events.js";
-import { MAX_ROUTINE_BYTES, TARGET_BYTES, traitsOfRoutine, traitsOfTarget, upToFirstExit } from "./idioms.js";
 import { Fact, Place, Trait } from "./layout.js";
+import { plainName, type Recognizer, type Routine } from "./routine.js";
+import { traitsOfThunk } from "./thunks.js";
+import { endsInCall, MAX_CALL_SIZE, upToFirstExit } from "./x86.js";
 
 /** A function as plain data, which means the same in every worker. */
 export interface PortableFunction extends CalledFunction {
@@ -26,6 +28,8 @@ export interface FunctionRange {
 
 /** What the binaries say about the code at a site. */
 export interface FunctionSource {
+  /** The runtimes that they may hold. The last must own all code. */
+  readonly runtimes: readonly Recognizer[];
   rangeAt(site: Site): FunctionRange | undefined;
   /** Names code that no known function holds. */
   functionStartingAt(site: Site): PortableFunction;
@@ -47,10 +51,14 @@ interface KnownRange extends OffsetRange {
   readonly range: FunctionRange;
   readonly start: number;
   readonly id: FunctionId;
+  readonly runtime: Recognizer;
 }
 
 /** Known ranges are listed under each page of this size in which they were asked for. */
 const PAGE_SIZE = 1024;
+/** Larger functions are not written by hand, and are not searched. */
+const MAX_ROUTINE_BYTES = 1024;
+const NO_BYTES = new Uint8Array(0);
 
 /** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
 export class FunctionTable {
@@ -59,6 +67,8 @@ export class FunctionTable {
   private readonly ranges = new Map<CodeRegion | undefined, Map<number, KnownRange[]>>();
   private words: Int32Array = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
+  private readonly measures = new Map<Site, number>();
+  private readonly plainNames = new Map<FunctionId, string>();
   private readonly bytes = new Uint8Array(MAX_ROUTINE_BYTES);
 
   constructor(
@@ -104,6 +114,40 @@ export class FunctionTable {
     return this.placeOf(site) >> Place.Bits;
   }
 
+  /** The function's name as runtimes know it. */
+  nameOf(id: FunctionId): string {
+    let name = this.plainNames.get(id);
+    if (name === undefined) {
+      name = plainName(this.functions[id].name);
+      this.plainNames.set(id, name);
+    }
+    return name;
+  }
+
+  nameAt(site: Site): string {
+    return this.nameOf(this.functionAt(site));
+  }
+
+  runtimeAt(site: Site): Recognizer {
+    return this.rangeAt(site)?.runtime ?? this.runtimeOf("", site);
+  }
+
+  /** Whether the jump at a site is one that its runtime must see, wherever it goes. */
+  isLeap(site: Site): boolean {
+    return (this.placeOf(site) & Place.Plain) === 0;
+  }
+
+  /** What `measure` makes of a function's code as far as `site`. The answer is kept, so a site must have only one. */
+  measure(site: Site, measure: (code: Uint8Array) => number): number {
+    let answer = this.measures.get(site);
+    if (answer === undefined) {
+      const size = this.sites.offset(site) - (this.rangeAt(site)?.start ?? this.sites.offset(site));
+      answer = measure(this.read(site, -size, size, new Uint8Array(size)));
+      this.measures.set(site, answer);
+    }
+    return answer;
+  }
+
   isEntry(site: Site): boolean {
     return (this.placeOf(site) & Place.Entry) !== 0;
   }
@@ -114,12 +158,20 @@ export class FunctionTable {
 
   /** Whether a jump can matter to the stack. `to` is `NO_SITE` if it is not known. */
   leavesFunction(from: Site, to: Site): boolean {
-    return to === NO_SITE || this.functionAt(from) !== this.functionAt(to);
+    return to === NO_SITE || this.functionAt(from) !== this.functionAt(to) || this.isLeap(from);
   }
 
   /** Offsets in the region of `site` between which no direct jump matters to the stack. */
   sameFunctionAround(site: Site): OffsetRange | undefined {
     return this.rangeAt(site);
+  }
+
+  /**
+   * The site by which to name a caller in a chain. A call that never returns may end its function, so that its return
+   * address is outside. An interrupted address follows no call, and names itself.
+   */
+  namingSiteOf(site: Site): Site {
+    return endsInCall(this.read(site, -MAX_CALL_SIZE, MAX_CALL_SIZE)) ? this.sites.near(site, -1) : site;
   }
 
   /** The function that runs once control has come to `site`. */
@@ -168,6 +220,7 @@ export class FunctionTable {
       range,
       start: offset + range.start,
       id: this.idOf(range.owner),
+      runtime: this.runtimeOf(range.isNamed ? range.owner.name : "", site),
       from: offset + from,
       to: offset + to,
     };
@@ -175,11 +228,18 @@ export class FunctionTable {
     return known;
   }
 
+  private runtimeOf(name: string, site: Site): Recognizer {
+    const { runtimes } = this.source;
+    const isKernel = this.sites.isKernel(site);
+    return runtimes.find((runtime) => runtime.owns(name, isKernel)) ?? runtimes[runtimes.length - 1];
+  }
+
   private learnPlace(site: Site): number {
     const known = this.rangeAt(site);
     const kind = known?.range.isPart ? Place.Part : known?.start === this.sites.offset(site) ? Place.Entry : 0;
+    const isLeap = known?.runtime.isLeap?.(this.routineAt(site, known));
     const at = site * Fact.Count + Fact.Place;
-    this.words[at] |= ((known?.id ?? UNBOUNDED) << Place.Bits) | kind | Place.Known;
+    this.words[at] |= ((known?.id ?? UNBOUNDED) << Place.Bits) | kind | Place.Known | (isLeap ? 0 : Place.Plain);
     return this.words[at];
   }
 
@@ -187,26 +247,38 @@ export class FunctionTable {
     this.noteAddress(site);
     const known = this.rangeAt(site);
     const id = known?.id ?? this.idOf(this.source.functionStartingAt(site));
-    const start = known ? known.start - this.sites.offset(site) : 0;
-    const callee = (id << Trait.Bits) | this.traitsAt(site, known?.range, start);
+    const callee = (id << Trait.Bits) | this.traitsAt(site, known);
     this.words[site * Fact.Count + Fact.Callee] = callee;
     return callee;
   }
 
-  /** `start` is that of the range, counted from this site. */
-  private traitsAt(site: Site, range: FunctionRange | undefined, start: number): number {
-    const startsNamedFunction = range?.isNamed && start === 0;
-    const traits = traitsOfTarget(this.read(site, 0, TARGET_BYTES), !startsNamedFunction);
-    if (range?.isStub) return traits | Trait.Stub;
-    if (traits !== 0) return traits;
-    if (!range) return traitsOfRoutine(upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES)), undefined);
-    if (range.isPart || range.end - range.start > MAX_ROUTINE_BYTES) return 0;
-    return traitsOfRoutine(this.read(site, start, range.end - range.start), range.owner.name);
+  private traitsAt(site: Site, known: KnownRange | undefined): number {
+    const routine = this.routineAt(site, known);
+    const runtime = known?.runtime ?? this.runtimeOf("", site);
+    const traits = traitsOfThunk(routine) || (runtime.traitsOf?.(routine) ?? 0);
+    if (known?.range.isStub) return (traits & (Trait.Retpoline | Trait.DropsReturn)) | Trait.Stub;
+    return known && runtime.rules?.has(this.nameOf(known.id)) ? traits | Trait.Ruled : traits;
   }
 
-  private read(site: Site, distance: number, length: number): Uint8Array {
+  private routineAt(site: Site, known: KnownRange | undefined): Routine {
+    return {
+      name: known?.range.isNamed ? known.range.owner.name : "",
+      isEntry: known?.start === this.sites.offset(site),
+      read: (distance, length) => this.read(site, distance, length),
+      body: () => this.bodyAround(site, known),
+    };
+  }
+
+  private bodyAround(site: Site, known: KnownRange | undefined): Uint8Array {
+    if (!known) return upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES));
+    const { start, end, isPart, isStub } = known.range;
+    if (isPart || isStub || end - start > MAX_ROUTINE_BYTES) return NO_BYTES;
+    return this.read(site, known.start - this.sites.offset(site), end - start);
+  }
+
+  private read(site: Site, distance: number, length: number, into = this.bytes): Uint8Array {
     const offset = this.sites.offset(site) + distance;
-    const count = offset < 0 ? 0 : this.sites.region(site)?.read(this.bytes.subarray(0, length), offset);
-    return this.bytes.subarray(0, count ?? 0);
+    const count = offset < 0 ? 0 : this.sites.region(site)?.read(into.subarray(0, length), offset);
+    return into.subarray(0, count ?? 0);
   }
 }

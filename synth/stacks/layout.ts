@@ -8,21 +8,23 @@ export const enum Trait {
   Switches = 1 << 1,
   /** It overwrites its return address, so its `ret` is a jump: the inside of a retpoline. */
   Retpoline = 1 << 2,
-  /** It drops its return address, so its `ret` is that of its caller: the inside of a return thunk. */
+  /** Its return address is dropped, so a call of it makes no frame: the inside of a return thunk. */
   DropsReturn = 1 << 3,
   /** It notes where it returns to, for a later jump there, like setjmp. */
   Checkpoints = 1 << 4,
   /** It loads the stack pointer, like longjmp. */
   LoadsStack = 1 << 5,
   Execs = 1 << 6,
-  Bits = 7,
+  /** Its runtime has a `Rule` for it. */
+  Ruled = 1 << 7,
+  Bits = 8,
   Mask = (1 << Bits) - 1,
 }
 
-/** A frame's flags hold these above the seven `Trait` bits of its function. */
+/** A frame's flags hold these above the eight `Trait` bits of its function. */
 export const enum FrameFlag {
   /** Entered from untraced code, while the frame below was stopped: a signal handler. */
-  Signal = 1 << 7,
+  Signal = 1 << 8,
   Interrupt = Signal << 1,
   SystemCall = Signal << 2,
   /** The frame through which the kernel was entered. */
@@ -38,8 +40,10 @@ export const enum FrameFlag {
   AcrossGap = Signal << 7,
   /** The handler or the fiber has returned, to the code that ends it. */
   Finished = Signal << 8,
+  /** The call has been entered before, on another stack or in the parent process. */
+  Continued = Signal << 9,
   /** From here up, one bit for each hash of the addresses at which the frame has called setjmp. */
-  FirstCheckpoint = Signal << 9,
+  FirstCheckpoint = Signal << 10,
 }
 
 export const enum FrameWord {
@@ -66,12 +70,14 @@ export const enum Place {
   Part = 1 << 2,
   /** The site is a jump whose target is in the code. 0 may be "not yet known". */
   DirectJump = 1 << 3,
+  /** It is known, and no jump whose runtime must see it. */
+  Plain = 1 << 4,
   /**
    * The size of the call at the site, unless its return address has another high half. It may be there without `Known`.
    */
-  CallSizeShift = 4,
+  CallSizeShift = 5,
   CallSizeMask = 0xf,
-  Bits = 8,
+  Bits = 9,
 }
 
 /** How far each column lies from the address of a call event log, in bytes for each call event that it has room for. */

@@ -6,19 +6,30 @@ import { NO_SITE, type Site } from "../../decoder/code/sites.js";
 import { RowKind } from "../../decoder/flow/row-layout.js";
 import type { RowBatch } from "../../decoder/flow/rows.js";
 import { PacketType } from "../../decoder/packets/packet-type.js";
-import { Ending } from "../calls/call-event-kinds.js";
+import { Ending, Untraced } from "../calls/call-event-kinds.js";
 import type { Lists } from "../samples/sample-batch.js";
 import type { CallEventWriter } from "./call-event-writer.js";
-import type { FunctionTable } from "./function-table.js";
+import type { Callee, FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
 import type { PlainBranches } from "./plain-branches.js";
-import { type SavedStacks, ThreadStacks } from "./thread-stacks.js";
+import { RULES, RUNTIMES } from "./runtimes/index.js";
+import type { Rule, Runtime, Thread } from "./runtimes/runtime.js";
+import { Switching } from "./switching.js";
+import { type SavedStacks, type Surroundings, ThreadStacks } from "./thread-stacks.js";
 import { type SavedTraps, Traps } from "./traps.js";
 import { Unwinding } from "./unwinding.js";
 
 export interface SavedEngine {
   readonly stacks: SavedStacks;
   readonly traps: SavedTraps;
+}
+
+export interface EngineSettings {
+  readonly functionTable: FunctionTable;
+  readonly blocks: BlockCache;
+  readonly plainBranches?: PlainBranches;
+  /** Whether events pause and resume the trace, so that it stops and starts wherever they do. */
+  readonly isPausable?: boolean;
 }
 
 /** What a branch's flags say once the processor's state and the difference between kinds of jump are left out. */
@@ -31,6 +42,8 @@ const SHAPE = ~(
 const JUMP = BranchFlag.Branch;
 const CALL = BranchFlag.Branch | BranchFlag.Call;
 const RETURN = BranchFlag.Branch | BranchFlag.Return;
+/** A branch out of a frame with one of these may go to another stack. */
+const MAY_SWITCH = Trait.Ruled | Trait.Switches | Trait.LoadsStack | Trait.Retpoline;
 
 /** Whether the engine needs a row for a branch. It ignores the rows of all others. */
 export function movesStack(code: FunctionTable, flags: number, from: Site, to: Site): boolean {
@@ -38,21 +51,29 @@ export function movesStack(code: FunctionTable, flags: number, from: Site, to: S
 }
 
 /** Keeps the call stacks of one thread, from its branches. */
-export class StackEngine {
+export class StackEngine implements Thread {
+  readonly code: FunctionTable;
+  readonly stacks: ThreadStacks;
+  readonly switching: Switching;
+  readonly unwinding: Unwinding;
   readonly traps: Traps;
-  private readonly stacks: ThreadStacks;
-  private readonly unwinding: Unwinding;
+  private readonly blocks: BlockCache;
+  private readonly fastPath: PlainBranches | undefined;
 
   constructor(
-    private readonly code: FunctionTable,
-    private readonly blocks: BlockCache,
+    { functionTable: code, blocks, plainBranches, isPausable = false }: EngineSettings,
+    surroundings: Surroundings,
     readonly writer: CallEventWriter | undefined,
     saved: SavedEngine | undefined,
-    private readonly fastPath?: PlainBranches,
   ) {
-    this.stacks = new ThreadStacks(code, writer, saved?.stacks);
-    this.unwinding = new Unwinding(code, this.stacks);
-    this.traps = new Traps(code, this.stacks, this.unwinding, writer, saved?.traps);
+    this.code = code;
+    this.blocks = blocks;
+    this.fastPath = plainBranches;
+    this.stacks = new ThreadStacks(code, writer, surroundings, saved?.stacks);
+    this.switching = new Switching(code, this.stacks);
+    this.unwinding = new Unwinding(code, this.stacks, this.switching);
+    const explainsResumption = (site: Site): boolean => this.runtimeAt(site)?.onResume?.(this, site) ?? false;
+    this.traps = new Traps(code, this.stacks, this.unwinding, writer, { isPausable, explainsResumption }, saved?.traps);
   }
 
   /** For the branch just followed: the open calls, with the one that it makes or returns from. */
@@ -66,14 +87,21 @@ export class StackEngine {
     this.unwinding.space = space;
   }
 
-  /** Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. */
-  follow(rows: RowBatch, first: number, end: number, stopsAtPause = false): number {
+  /**
+   * Follows rows up to `end`, or to the first that is no branch, and returns where it stopped. Ahead of the other
+   * threads it also stops at a pause, and before a branch that may concern the stacks that it shares with them.
+   */
+  follow(rows: RowBatch, first: number, end: number, isAhead = false): number {
     const { fastPath } = this;
     for (let row = first; ; row++) {
-      if (stopsAtPause && !this.traps.isRunning) return row;
+      if (isAhead && !this.traps.isRunning) return row;
       if (fastPath && this.traps.isRunning && row < end)
         row = fastPath.follow(rows, row, end, this.code.address, this.stacks.current, this.writer?.log);
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
+      if (this.maySwitch(rows.flags[row] & SHAPE, rows.from[row], rows.to[row])) {
+        if (isAhead) return row;
+        this.traps.wakings++;
+      }
       this.writer?.stamp(rows.time[row], rows.instructions[row]);
       this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);
     }
@@ -144,6 +172,29 @@ export class StackEngine {
     return { stacks: this.stacks.save(), traps: this.traps.save() };
   }
 
+  readonly isIndirect = (branch: Site): boolean => {
+    if (branch === NO_SITE) return true;
+    const exit = exitOf(this.blocks.head(this.blocks.cover(branch)));
+    return exit === Exit.Indirect || exit === Exit.IndirectCall;
+  };
+
+  /** It is false of all that the fast path follows, so the answer does not depend on what a worker has learnt. */
+  private maySwitch(shape: number, from: Site, to: Site): boolean {
+    const { code } = this;
+    const stack = this.stacks.current;
+    const { top } = stack;
+    if (to === NO_SITE || code.sites.isKernel(to) || !movesStack(code, shape, from, to)) return false;
+    if (shape === CALL) return stack.has(top, Trait.Ruled);
+    if (shape === RETURN)
+      return stack.has(top, MAY_SWITCH) || !stack.returnsTo(top, code.sites.low[to], code.sites.high[to]);
+    if (shape !== JUMP || code.isLeap(from)) return true;
+    const callee = code.calleeAt(to);
+    if (callee & Trait.Stub) return false;
+    if (stack.has(top, MAY_SWITCH)) return true;
+    const isOrdinary = stack.has(top, Trait.Stub) || code.isEntry(to) || callee >> Trait.Bits === stack.functionOf(top);
+    return !isOrdinary && this.isIndirect(from);
+  }
+
   private call(from: Site, to: Site): void {
     const { low, high } = this.code.sites;
     const size = this.blocks.sizeAt(from);
@@ -153,7 +204,9 @@ export class StackEngine {
     if ((returnLow === low[to] && !this.code.isEntry(to)) || callee & Trait.DropsReturn) return;
     const returnHigh = returnHighOf(low[from], high[from], returnLow);
     if (returnHigh === high[from]) this.code.noteCall(from, size);
+    this.ruleOfTop()?.onCall?.(this, from, to);
     this.stacks.enter(returnLow, returnHigh, callee, 0);
+    if (callee & Trait.Ruled) this.ruleOfTop()?.onEnter?.(this, to);
   }
 
   private return(to: Site): void {
@@ -161,6 +214,7 @@ export class StackEngine {
     const stack = this.stacks.current;
     const { top } = stack;
     this.code.noteAddress(to);
+    if (this.ruleOfTop()?.onReturn?.(this, to)) return;
     const isPlain = top > 0 && !stack.has(top, Trait.Switches | Trait.Retpoline) && !this.interruptedTrampoline();
     if (isPlain && stack.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();
     else this.returnElsewhere(to);
@@ -182,25 +236,31 @@ export class StackEngine {
     } else if (flags & FrameFlag.Signal && (flags & (Trait.Switches | FrameFlag.Finished)) === 0) {
       // The kernel has a handler return to a trampoline, which calls sigreturn.
       stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
-    } else this.unwinding.afterReturn(to);
+    } else if (!this.ruleOf(this.code.calleeAt(to))?.onLanding?.(this, to)) this.unwinding.afterReturn(to);
   }
 
-  /** For a jump to another function. `from` is `NO_SITE` for a retpoline. */
+  /** For a jump to another function, or a leap. `from` is `NO_SITE` for a retpoline. */
   private jump(from: Site, to: Site): void {
     const { code, stacks } = this;
+    if (from !== NO_SITE && code.isLeap(from)) return this.runtimeAt(from)?.onLeap?.(this, from, to);
     const callee = code.calleeAt(to);
-    if (callee & Trait.Stub) return;
+    if (callee & Trait.Stub || this.ruleOfTop()?.onJump?.(this, from, to)) return;
     const stack = stacks.current;
     const flags = stack.flagsOf(stack.top);
-    if (flags & Trait.Stub) stacks.replace(Ending.TailCall, callee, 0);
+    if (flags & Trait.Stub) this.tailCall(callee, to);
     else if (code.isEntry(to)) {
-      if (flags & Trait.Switches && this.isIndirect(from)) stacks.startStack(callee, 0);
-      else stacks.replace(Ending.TailCall, callee, 0);
+      if (flags & Trait.LoadsStack && this.isIndirect(from)) this.unwinding.afterJumpToEntry(to);
+      else this.tailCall(callee, to);
     } else if (callee >> Trait.Bits !== stack.functionOf(stack.top)) {
       if (this.isIndirect(from)) return this.unwinding.afterJump(to);
       code.noteDirectJump(from);
-      if (!code.isPart(to)) stacks.replace(Ending.TailCall, callee, 0);
+      if (!code.isPart(to)) this.tailCall(callee, to);
     }
+  }
+
+  private tailCall(callee: Callee, to: Site): void {
+    this.stacks.replace(Ending.TailCall, callee, 0);
+    this.ruleOf(callee)?.onEnter?.(this, to);
   }
 
   private followRare(shape: number, from: Site, to: Site): void {
@@ -213,24 +273,33 @@ export class StackEngine {
     const endsTrace = (shape & BranchFlag.TraceEnd) !== 0;
     if (shape & BranchFlag.Abort) traps.abortTransaction(endsTrace ? NO_SITE : to);
     else if (shape & (BranchFlag.Call | BranchFlag.Async)) {
-      if (endsTrace) traps.stopBefore(nextLow, nextHigh, !isAsync);
-      else
-        this.stacks.enter(
-          nextLow,
-          nextHigh,
-          this.code.calleeAt(to),
-          isAsync ? FrameFlag.Interrupt : FrameFlag.SystemCall,
-        );
+      if (endsTrace) traps.stopBefore(nextLow, nextHigh, reasonForLeaving(shape));
+      else traps.enterKernel(to, nextLow, nextHigh, isAsync ? FrameFlag.Interrupt : FrameFlag.SystemCall);
     } else if (shape & (BranchFlag.System | BranchFlag.Interrupt)) {
       // An iret to the next instruction only serializes the processor.
       if (low[to] !== nextLow) traps.returnFromTrap(to, endsTrace);
     } else if (shape & BranchFlag.Return && to !== NO_SITE) this.return(to);
-    if (endsTrace) traps.stop();
+    if (endsTrace) traps.stop(shape & BranchFlag.Abort ? Untraced.Interrupt : Untraced.Filtered);
   }
 
-  private isIndirect(jump: Site): boolean {
-    return jump === NO_SITE || exitOf(this.blocks.head(this.blocks.cover(jump))) === Exit.Indirect;
+  private ruleOf(callee: Callee): Rule | undefined {
+    return callee & Trait.Ruled ? RULES.get(this.code.nameOf(callee >> Trait.Bits)) : undefined;
   }
+
+  private ruleOfTop(): Rule | undefined {
+    const { current } = this.stacks;
+    return current.has(current.top, Trait.Ruled) ? RULES.get(this.stacks.nameOf(current.top)) : undefined;
+  }
+
+  private runtimeAt(site: Site): Runtime | undefined {
+    const recognizer = this.code.runtimeAt(site);
+    return RUNTIMES.find((runtime) => runtime === recognizer);
+  }
+}
+
+function reasonForLeaving(shape: number): Untraced {
+  if (shape & BranchFlag.Async) return Untraced.Interrupt;
+  return shape & (BranchFlag.System | BranchFlag.Interrupt) ? Untraced.SystemCall : Untraced.Filtered;
 }
 
 function returnHighOf(low: number, high: number, returnLow: number): number {

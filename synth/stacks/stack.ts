@@ -3,14 +3,22 @@ import type { FunctionId, FunctionTable, PortableFunction } from "./function-tab
 import { FrameFlag, FrameWord } from "./layout.js";
 
 /** A deeper stack goes on in a new one, and is suspended until that returns. */
-export const MAX_DEPTH = 1 << 16;
+export const MAX_DEPTH = 1 << 20;
+/** The number of the stack on which a thread starts. Every other number is that of one stack in the whole run. */
+export const OWN_STACK = 0;
+/** A stack has no number until it first runs. */
+export const NO_STACK = -1;
+/** As a stack's home: it is as likely to go on on one thread as on another. No `threadKey` is 0. */
+export const ANY_THREAD = 0;
+const HOMELESS = -1;
 
 const CHECKPOINT_BITS = 13;
+const SPARE_FRAMES = 4;
 
 export interface SavedStack {
   readonly number: number;
   readonly starter: number;
-  readonly misses: number;
+  readonly home: number;
   readonly isEmitted: boolean;
   readonly words: Int32Array;
   readonly functions: readonly PortableFunction[];
@@ -23,20 +31,20 @@ export function checkpointFlag(low: number): number {
 /** One stack, outermost frame first. A return address of 0 is unknown, as that of the first frame always is. */
 export class Stack {
   depth = 0;
-  /** The number of the stack that first switched to this one. */
-  starter = -1;
-  /** How often in a row a switch was wrongly thought to go to it. */
-  misses = 0;
+  /** The number of the stack that it goes back to when it yields. */
+  starter = NO_STACK;
+  /** The thread that suspended it last. */
+  home = HOMELESS;
   /** False until call events have been emitted for its frames. */
   isEmitted = true;
   words = new Int32Array(4 * FrameWord.Count);
 
-  constructor(readonly number: number) {}
+  constructor(public number: number) {}
 
   static restore(saved: SavedStack, code: FunctionTable): Stack {
     const stack = new Stack(saved.number);
     stack.starter = saved.starter;
-    stack.misses = saved.misses;
+    stack.home = saved.home;
     stack.isEmitted = saved.isEmitted;
     stack.depth = saved.functions.length;
     if (stack.depth > 0) stack.words = saved.words.slice();
@@ -115,9 +123,34 @@ export class Stack {
     return stack;
   }
 
+  clone(): Stack {
+    const stack = new Stack(this.number);
+    stack.depth = this.depth;
+    stack.starter = this.starter;
+    stack.home = this.home;
+    stack.isEmitted = this.isEmitted;
+    stack.words = this.words.slice(0, (this.depth + SPARE_FRAMES) * FrameWord.Count);
+    return stack;
+  }
+
+  /** Whether only their numbers differ. */
+  isLike(other: Stack): boolean {
+    const { depth, starter, home, isEmitted, words } = this;
+    if (depth !== other.depth || starter !== other.starter || home !== other.home) return false;
+    for (let at = 0; at < depth * FrameWord.Count; at++) if (words[at] !== other.words[at]) return false;
+    return isEmitted === other.isEmitted;
+  }
+
+  /** Whether so many of their innermost frames return to the same addresses. */
+  endsLike(other: Stack, count: number): boolean {
+    for (let down = 0; down < count; down++)
+      if (this.returnLow(this.top - down) !== other.returnLow(other.top - down)) return false;
+    return true;
+  }
+
   save(code: FunctionTable): SavedStack {
-    const { number, starter, misses, isEmitted, depth } = this;
+    const { number, starter, home, isEmitted, depth } = this;
     const functions = Array.from({ length: depth }, (_, frame) => code.functions[this.functionOf(frame)]);
-    return { number, starter, misses, isEmitted, words: this.words.slice(0, depth * FrameWord.Count), functions };
+    return { number, starter, home, isEmitted, words: this.words.slice(0, depth * FrameWord.Count), functions };
   }
 }

@@ -1,6 +1,6 @@
 import type { AddressSpace } from "../../decoder/code/address-space.js";
 import { NO_SITE, type Site } from "../../decoder/code/sites.js";
-import { CallEvent, Ending } from "../calls/call-event-kinds.js";
+import { CallEvent, Ending, Untraced } from "../calls/call-event-kinds.js";
 import type { CallEventWriter } from "./call-event-writer.js";
 import { type FunctionTable, UNBOUNDED } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
@@ -28,7 +28,15 @@ export interface SavedTraps {
   readonly high: number;
   readonly hasExeced: boolean;
   readonly isKnown: boolean;
+  readonly tracesKernel: boolean;
   readonly transaction: SavedStack | undefined;
+}
+
+export interface TrapSettings {
+  /** Whether events pause and resume the trace, wherever the thread is. */
+  readonly isPausable: boolean;
+  /** Lets a runtime deal with trace that starts again elsewhere than it stopped, and says whether it has. */
+  explainsResumption(site: Site): boolean;
 }
 
 /** A system call that is restarted runs its instruction again. */
@@ -36,8 +44,10 @@ const SYSCALL_SIZE = 2;
 
 /** What takes a thread away from its code and brings it back: the kernel, signals, aborts, and gaps in the trace. */
 export class Traps {
-  /** How often it has started to run. */
+  /** How often it has started to run, or gone on after a branch that had to wait for the other threads. */
   wakings = 0;
+  /** The thread has ended, and has not been seen since. */
+  isOver = false;
   private state = State.New;
   /** Where the thread was last known to be, while it does not run. 0 if that is unknown. */
   private low = 0;
@@ -45,6 +55,8 @@ export class Traps {
   private hasExeced = false;
   /** Whether the thread has had a call event. */
   private isKnown = false;
+  /** Whether it has been seen to run in the kernel. */
+  private tracesKernel = false;
   /** The stack as it was when the current transaction began. */
   private transaction: Stack | undefined;
 
@@ -53,15 +65,22 @@ export class Traps {
     private readonly stacks: ThreadStacks,
     private readonly unwinding: Unwinding,
     private readonly writer: CallEventWriter | undefined,
+    private readonly settings: TrapSettings,
     saved: SavedTraps | undefined,
   ) {
     if (!saved) return;
     ({ state: this.state, low: this.low, high: this.high, hasExeced: this.hasExeced, isKnown: this.isKnown } = saved);
+    this.tracesKernel = saved.tracesKernel;
     this.transaction = saved.transaction && Stack.restore(saved.transaction, code);
   }
 
   get isRunning(): boolean {
     return this.state === State.Running;
+  }
+
+  /** Whether the trace goes on after the thread's EXIT record, which the kernel writes well before its last switch. */
+  get outlivesExit(): boolean {
+    return this.tracesKernel && (this.state === State.Running || this.state === State.Preempted);
   }
 
   stoppedAt(space: AddressSpace): Site {
@@ -74,8 +93,10 @@ export class Traps {
     const { state } = this;
     if (this.writer) this.writer.site = site;
     this.wake();
+    this.tracesKernel ||= this.code.sites.isKernel(site);
     if (this.hasExeced && !this.code.sites.isKernel(site)) this.startProgram(site);
     else if (this.stacks.current.depth === 0) this.startAt(site);
+    else if (state === State.Interrupted && this.wasPaused(site)) this.startAfresh(site);
     else if (state === State.Interrupted || state === State.Calling) this.resume(site, state === State.Calling);
     else if (state !== State.Running || !this.isInTop(site)) this.unwinding.afterGap(site, this.low, this.high);
     this.low = this.high = 0;
@@ -88,19 +109,19 @@ export class Traps {
   }
 
   /** Tracing stops, and the thread should go on at this address. */
-  stopBefore(low: number, high: number, isCall: boolean): void {
-    this.pause(isCall ? State.Calling : State.Interrupted);
+  stopBefore(low: number, high: number, reason: Untraced): void {
+    this.pause(reason === Untraced.Interrupt ? State.Interrupted : State.Calling, reason);
     this.low = low;
     this.high = high;
   }
 
   /** Tracing stops, if it has not yet, with no telling where it starts again. */
-  stop(): void {
-    if (this.isRunning) this.pause(State.Lost);
+  stop(reason: Untraced): void {
+    if (this.isRunning) this.pause(State.Lost, reason);
   }
 
   preempt(): void {
-    this.pause(State.Preempted);
+    this.pause(State.Preempted, Untraced.SwitchedOut);
   }
 
   /** Trace is missing from `site` on, which may be `NO_SITE`. `code` is a `TraceErrorCode`, or 0. */
@@ -111,7 +132,7 @@ export class Traps {
       this.high = this.code.sites.high[site];
     }
     if (this.isKnown) this.writer?.emit(CallEvent.Gap, 0, code);
-    this.pause(State.Lost);
+    this.pause(State.Lost, Untraced.Gap);
     this.stacks.current.markAll(FrameFlag.AcrossGap);
     this.transaction = undefined;
   }
@@ -122,7 +143,18 @@ export class Traps {
   }
 
   end(): void {
+    this.stacks.forget();
     if (this.isKnown) this.writer?.emit(CallEvent.End, 0, 0);
+    this.state = State.New;
+    this.isKnown = this.hasExeced = this.tracesKernel = false;
+    this.transaction = undefined;
+    this.isOver = true;
+  }
+
+  /** For a system call or an interrupt whose target is traced. The halves are where the thread should go on. */
+  enterKernel(to: Site, low: number, high: number, flags: number): void {
+    this.tracesKernel ||= this.code.sites.isKernel(to);
+    this.stacks.enter(low, high, this.code.calleeAt(to), flags);
   }
 
   /** For a sysret or an iret, which leaves every frame since the trap, whether or not it has returned. */
@@ -141,6 +173,7 @@ export class Traps {
     this.low = stack.returnLow(trap);
     this.high = stack.returnHigh(trap);
     if (this.hasExeced && !staysInKernel) this.startProgram(to);
+    else if (staysInKernel) this.resumeInKernel(to);
     else this.resume(to, stack.has(trap, FrameFlag.SystemCall));
     this.low = this.high = 0;
   }
@@ -173,8 +206,8 @@ export class Traps {
   }
 
   save(): SavedTraps {
-    const { state, low, high, hasExeced, isKnown } = this;
-    return { state, low, high, hasExeced, isKnown, transaction: this.transaction?.save(this.code) };
+    const { state, low, high, hasExeced, isKnown, tracesKernel } = this;
+    return { state, low, high, hasExeced, isKnown, tracesKernel, transaction: this.transaction?.save(this.code) };
   }
 
   /** The thread comes back from the kernel to `site`. */
@@ -185,6 +218,10 @@ export class Traps {
       isAfterCall && stack.has(stack.top, FrameFlag.Finished) && stack.has(stack.top, FrameFlag.Signal);
     if (isSigreturn && code.sites.low[site] !== low) return this.returnFromSignal(site);
     if (this.continues(site, low, high, isAfterCall)) return;
+    // A forked child is first seen in the kernel, on its way back from its parent's system call.
+    if (code.sites.isKernel(site) && high >= 0)
+      return this.enterKernel(site, low, high, FrameFlag.SystemCall | FrameFlag.Inferred);
+    if (this.settings.explainsResumption(site)) return;
     if (isAfterCall && stack.has(stack.top, Trait.Execs)) return this.startProgram(site);
     if (this.mayBeHandler(site)) return stacks.enter(low, high, code.calleeAt(site), FrameFlag.Signal);
     // The kernel moves a thread within a function to mend a fault, or to restart a sequence.
@@ -192,6 +229,27 @@ export class Traps {
     this.writer?.emit(CallEvent.Gap, 0, 0);
     stack.markAll(FrameFlag.AcrossGap);
     this.unwinding.afterGap(site, low, high);
+  }
+
+  /** A fault's handler may send the kernel on to a fixup, which stands in for the code that faulted. */
+  private resumeInKernel(site: Site): void {
+    const { code, stacks } = this;
+    if (stacks.current.depth === 0) this.startAt(site);
+    else if (!this.continues(site, this.low, this.high, false) && !this.isInTop(site) && !code.isPart(site))
+      stacks.replace(Ending.TailCall, code.calleeAt(site), 0);
+  }
+
+  /** A pause looks like an interrupt, and the resumption like a signal. In a recording that has both, pauses are likelier. */
+  private wasPaused(site: Site): boolean {
+    return this.settings.isPausable && !this.continues(site, this.low, this.high, false);
+  }
+
+  /** Any amount of code has run unseen, so none of the frames is known to be left. */
+  private startAfresh(site: Site): void {
+    this.stacks.current.markAll(FrameFlag.AcrossGap);
+    this.stacks.unwindTo(0);
+    this.writer?.emit(CallEvent.Restart, 0, 0);
+    this.startAt(site);
   }
 
   private returnFromSignal(site: Site): void {
@@ -235,17 +293,19 @@ export class Traps {
     this.state = State.Running;
     this.wakings++;
     this.isKnown = true;
+    this.isOver = false;
     this.stacks.emitOpenFrames();
   }
 
-  private pause(state: State): void {
-    if (this.isRunning) this.writer?.emit(CallEvent.Pause, 0, 0);
+  private pause(state: State, reason: Untraced): void {
+    if (this.isRunning) this.writer?.emit(CallEvent.Pause, reason, 0);
     this.state = state;
   }
 }
 
-/** A forked process goes on where its parent stands, which is in the kernel if that is traced. */
-export function inheritedTraps(parent: SavedTraps): SavedTraps {
-  const state = parent.state === State.Running ? State.Preempted : parent.state;
-  return { ...parent, state, isKnown: false, transaction: undefined };
+/** A forked process goes on where its parent will. With a traced kernel, that is known only from the parent's trap. */
+export function inheritedTraps(parent: SavedTraps, afterTrap: { low: number; high: number } | undefined): SavedTraps {
+  const child = { ...parent, isKnown: false, transaction: undefined };
+  if (parent.tracesKernel) return { ...child, ...afterTrap, state: afterTrap ? State.Calling : State.New };
+  return { ...child, state: parent.state === State.Running ? State.Preempted : parent.state };
 }

@@ -4,12 +4,11 @@ import { Ending } from "../calls/call-event-kinds.js";
 import type { FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
 import { checkpointFlag, type Stack } from "./stack.js";
+import type { Switching } from "./switching.js";
 import type { ThreadStacks } from "./thread-stacks.js";
 
 /** More gaps than this, with no frame confirmed between them, do not deepen the stack. */
 const MAX_BRIDGES = 4;
-/** A stack that was wrongly guessed this often in a row has probably been abandoned. */
-const MAX_MISSES = 2;
 const GUESS = FrameFlag.Inferred | FrameFlag.Guessed;
 
 /** Finds the frame in which a thread goes on, when it comes to an address by other means than a call or its return. */
@@ -23,6 +22,7 @@ export class Unwinding {
   constructor(
     private readonly code: FunctionTable,
     private readonly stacks: ThreadStacks,
+    private readonly switching: Switching,
   ) {}
 
   /** For a `ret` that the innermost frame does not explain, or that ends a switch. */
@@ -40,9 +40,34 @@ export class Unwinding {
   /** For an indirect jump into the middle of another function. */
   afterJump(to: Site): void {
     this.aimAt(to);
+    this.leaveScheduler();
     if (this.topHas(Trait.Switches) && this.resumeWaiting()) return;
     if (this.leapToFrame() || this.returnFromTop() || this.returnFromBelow(false) || this.reachCaller(false)) return;
-    this.guessAfterJump();
+    if (!this.reachSuspendedFrame() && !this.catchOnSuspended()) this.guessAfterJump();
+  }
+
+  /** For an indirect jump to the start of a function, by a routine that loads the stack pointer. */
+  afterJumpToEntry(to: Site): void {
+    if (!this.topHas(Trait.Switches) && this.catchException(to)) return;
+    this.aimAt(to);
+    this.leaveScheduler();
+    this.stacks.startStack(this.code.calleeAt(to), 0);
+  }
+
+  /** The unwinder stops at the innermost call that has this landing pad, also in a recursion. */
+  catchException(pad: Site): boolean {
+    this.aimAt(pad);
+    const catcher = this.catcherIn(this.stacks.current);
+    if (catcher >= 0) this.stacks.unwindTo(catcher + 1);
+    return catcher >= 0;
+  }
+
+  /** For a branch that is known to land in a frame of the current stack. That may be from before the trace began. */
+  toFunction(to: Site): void {
+    this.aimAt(to);
+    const target = this.likeliestRunning(this.stacks.current.top);
+    this.stacks.unwindTo(target + 1);
+    if (target < 0) this.stacks.enter(0, 0, this.code.calleeAt(to), GUESS);
   }
 
   /** For trace that starts again at `to`. The halves are those of the last known address, or 0. */
@@ -68,7 +93,11 @@ export class Unwinding {
   }
 
   private leapToFrame(): boolean {
-    return this.catchException() || this.reachCheckpoint() || this.resumeWaiting() || this.reachSuspendedCheckpoint();
+    if (this.catchException(this.site) || this.reachCheckpoint() || this.resumeWaiting()) return true;
+    // Coroutines are also built from setjmp and longjmp.
+    return (
+      this.topHas(Trait.LoadsStack) && this.switching.unwindSuspended((stack) => this.checkpointIn(stack, stack.top))
+    );
   }
 
   private returnFromTop(): boolean {
@@ -78,17 +107,34 @@ export class Unwinding {
     return true;
   }
 
-  /** The unwinder stops at the innermost call that has this landing pad, also in a recursion. */
-  private catchException(): boolean {
-    const { code, stacks } = this;
-    const stack = stacks.current;
+  private catcherIn(stack: Stack): number {
+    const { code } = this;
     const left = stack.findLast((frame) => {
       const site = code.sites.find(this.space, stack.returnLow(frame), stack.returnHigh(frame));
       const pad = code.landingPadOf(site, stack.has(frame, FrameFlag.Signal));
       return pad !== NO_SITE && code.sites.low[pad] === this.low;
     });
-    if (left > 0) stacks.unwindTo(left);
-    return left > 0;
+    return Math.max(left - 1, -1);
+  }
+
+  /** What seemed a new fiber was a function that ran on top of a suspended one, to throw there. */
+  private catchOnSuspended(): boolean {
+    const { stacks, switching } = this;
+    const catcherIn = (stack: Stack): number => this.catcherIn(stack);
+    return switching.isOnNewStack && switching.unwindSuspended(catcherIn, () => stacks.unwindTo(0));
+  }
+
+  /**
+   * Green threads are parked by one routine, which calls a scheduler, and resumed by another, which only loads a stack
+   * pointer. The parked stack waits in the first.
+   */
+  private leaveScheduler(): void {
+    if (!this.topHas(Trait.LoadsStack)) return;
+    const stack = this.stacks.current;
+    const parking = stack.findLast((frame) => stack.has(frame, Trait.Switches));
+    if (parking < 0 || parking === stack.top) return;
+    if (this.code.isEntry(this.site) || this.isReturnOf(stack, parking) || this.switching.isWaitedAt(this.site))
+      this.stacks.unwindTo(parking + 1);
   }
 
   /** A longjmp goes to a frame that has called setjmp from there. */
@@ -104,15 +150,16 @@ export class Unwinding {
     return true;
   }
 
-  /** Coroutines are also built from setjmp and longjmp. */
-  private reachSuspendedCheckpoint(): boolean {
-    const { stacks } = this;
+  /** A jump that loads the stack pointer can go to any frame of any stack, as `__builtin_longjmp` does. */
+  private reachSuspendedFrame(): boolean {
+    const { switching } = this;
     if (!this.topHas(Trait.LoadsStack)) return false;
-    const [other, rival] = [...stacks.suspended.all()].filter((stack) => this.checkpointIn(stack, stack.top) >= 0);
-    if (!other) return false;
-    stacks.switchTo(other, rival !== undefined);
-    stacks.unwindTo(this.checkpointIn(other, other.top) + 1);
-    return true;
+    const id = this.code.functionAt(this.site);
+    return (
+      switching.unwindSuspended((stack) => stack.findLast((frame) => this.isReturnOf(stack, frame)) - 1) ||
+      (!this.topHas(Trait.Switches) &&
+        switching.unwindSuspended((stack) => stack.findLast((frame) => stack.functionOf(frame) === id)))
+    );
   }
 
   private checkpointIn(stack: Stack, from: number): number {
@@ -121,44 +168,18 @@ export class Unwinding {
     return stack.findLast((frame) => stack.has(frame, flag) && stack.functionOf(frame) === id, from);
   }
 
-  /** Of several stacks that wait here, a coroutine yields to its starter, and peers take turns. */
   private resumeWaiting(): boolean {
-    const { stacks } = this;
-    const { current, suspended } = stacks;
-    const waiting = suspended.waitingAt(this.low);
-    const starter = this.isReturnOf(current, current.top) ? undefined : suspended.numbered(current.starter);
-    const target = starter && waiting.has(starter) ? starter : longestWaiting(waiting);
-    if (!target || !this.isReturnOf(target, target.top)) return false;
-    if (current.depth === 1) stacks.leave(Ending.Returned);
-    stacks.switchTo(target, waiting.size > 1);
-    stacks.confirmReturn();
-    return true;
+    const { stacks, switching, site } = this;
+    // A stack that is left from its only frame is over.
+    if (stacks.current.depth === 1 && switching.isWaitedAt(site)) stacks.leave(Ending.Returned);
+    return switching.resumeAt(site);
   }
 
-  /**
-   * A return shows that the last switch went to another stack than was thought. That one had the same innermost
-   * frames, which have returned on the wrong stack and are given back to it.
-   */
   private correctSwitch(): boolean {
-    const { stacks } = this;
-    const { current } = stacks;
-    if (this.high < 0 || this.topHas(FrameFlag.AcrossGap)) return false;
-    const id = current.functionOf(current.top);
-    for (const other of stacks.suspended.all()) {
-      const returning = other.findLast((frame) => this.isReturnOf(other, frame) && other.functionOf(frame) === id);
-      if (returning < 0) continue;
-      const { misses } = current;
-      stacks.reenter(other, returning + 1);
-      stacks.switchTo(other, false);
-      stacks.suspended.putFirst(current);
-      current.misses = misses + 1;
-      other.misses = 0;
-      other.markAll(FrameFlag.Guessed);
-      while (other.top > returning) stacks.leave(Ending.Returned);
-      stacks.confirmReturn();
-      return true;
-    }
-    return false;
+    const isOutermost = this.stacks.current.depth === 1;
+    if (this.high < 0 || this.topHas(FrameFlag.AcrossGap) || (isOutermost && !this.topHas(FrameFlag.Guessed)))
+      return false;
+    return this.switching.correct(this.site);
   }
 
   /** The frames that are passed over were abandoned, or are those of a fiber that was started by a call or a jump. */
@@ -173,16 +194,22 @@ export class Unwinding {
     return true;
   }
 
-  /** With nothing but the function to go by, its innermost frame is the likeliest. */
   private reachCaller(isReturn: boolean): boolean {
     const { stacks } = this;
     const stack = stacks.current;
-    const target = this.innermostRunning(stack.top - 1);
+    const target = this.likeliestRunning(stack.top - 1);
     if (target < 0) return false;
-    if (this.innermostRunning(target - 1) >= 0) stack.mark(target, FrameFlag.Guessed);
+    if (this.topHas(Trait.LoadsStack) && target + 1 < stack.top) stacks.keepAside(target + 1);
     if (isReturn) stacks.leave(Ending.Returned);
     stacks.unwindTo(target + 1);
     return true;
+  }
+
+  /** With nothing but the function to go by, its innermost frame is the likeliest. It is marked if there are others. */
+  private likeliestRunning(from: number): number {
+    const target = this.innermostRunning(from);
+    if (target >= 0 && this.innermostRunning(target - 1) >= 0) this.stacks.current.mark(target, FrameFlag.Guessed);
+    return target;
   }
 
   private guessAfterReturn(): void {
@@ -201,7 +228,9 @@ export class Unwinding {
   private guessAfterJump(): void {
     const { code, stacks, site } = this;
     const callee = code.calleeAt(site);
-    if (!this.topHas(Trait.LoadsStack)) {
+    // musl's siglongjmp lands in sigsetjmp, which restores the signal mask and then returns to the checkpoint.
+    if (callee & Trait.Checkpoints) stacks.replace(Ending.TailCall, callee & ~Trait.Checkpoints, Trait.LoadsStack);
+    else if (!this.topHas(Trait.LoadsStack)) {
       if (!code.isPart(site)) stacks.replace(Ending.TailCall, callee, 0);
     } else if (this.topHas(Trait.Switches) || !stacks.current.has(0, FrameFlag.Inferred)) {
       stacks.startStack(callee, FrameFlag.Inferred);
@@ -226,9 +255,4 @@ export class Unwinding {
     const stack = this.stacks.current;
     return stack.has(stack.top, flags);
   }
-}
-
-function longestWaiting(waiting: ReadonlySet<Stack>): Stack | undefined {
-  for (const stack of waiting) if (stack.misses < MAX_MISSES) return stack;
-  return waiting.values().next().value;
 }

@@ -1,9 +1,12 @@
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import type { FunctionRange, FunctionSource, PortableFunction } from "../../../synth/stacks/function-table.js";
+import { RUNTIMES } from "../../../synth/stacks/runtimes/index.js";
 import type { Mapping } from "../../machine/mapping.js";
 
 /** Answers the stack engine's questions from the images. */
 export class ImageFunctions implements FunctionSource {
+  readonly runtimes = RUNTIMES;
+
   constructor(private readonly sites: SiteTable<Mapping>) {}
 
   rangeAt(site: Site): FunctionRange | undefined {

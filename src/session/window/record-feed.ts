@@ -142,10 +142,10 @@ export function noteLifeEvent(record: WindowRecords, threads: Threads, job: Job,
   if (record.type === RecordType.Comm) {
     const comm = parseComm(record);
     // A timeless trace is decoded after all its thread's records, so an exec has no place in it.
-    if (comm?.exec && job.decoding === "timed") threads.exec(comm.tid);
+    if (comm?.exec && job.decoding === "timed") threads.exec(comm, batch);
   } else if (record.type === RecordType.Fork || record.type === RecordType.Exit) {
     const task = parseTask(record);
-    if (task && record.type === RecordType.Exit) threads.exit(task.tid, batch);
-    else if (task) threads.fork(task.parentTid, task.tid, task.pid !== task.parentPid);
+    if (task && record.type === RecordType.Exit) threads.exit(task, batch);
+    else if (task) threads.fork({ pid: task.parentPid, tid: task.parentTid }, task, batch);
   }
 }

@@ -75,6 +75,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
       if (callee & (Trait.Mask & ~Trait.Stub)) break;
       if (<i32>returnAddress === load<i32>(target, 4 * Fact.Low)) break;
       if (top >= last) break;
+      if (load<i32>(top, 4 * FrameWord.Flags) & Trait.Ruled) break;
       top += FRAME_BYTES;
       store<i64>(top, returnAddress, 4 * FrameWord.ReturnLow);
       store<i32>(top, callee >> Trait.Bits, 4 * FrameWord.Function);
@@ -84,7 +85,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
     }
     const place = load<i32>(target, 4 * Fact.Place);
     if ((flags | BranchFlag.Conditional) !== JUMP) break;
-    if ((origin & place & Place.Known) === 0) break;
+    if ((origin & place & Place.Plain) === 0) break;
     if (origin >> Place.Bits === place >> Place.Bits) continue;
     if (callee & Trait.Stub) continue;
     const leftFlags = load<i32>(top, 4 * FrameWord.Flags);

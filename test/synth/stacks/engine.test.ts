@@ -5,9 +5,12 @@ import { expect, test } from "vitest";
 import { BlockCache } from "../../../decoder/code/block-cache.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { SiteTable } from "../../../decoder/code/sites.js";
+import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
 import { Lists } from "../../../synth/samples/sample-batch.js";
 import { CallEventWriter } from "../../../synth/stacks/call-event-writer.js";
 import { FunctionTable } from "../../../synth/stacks/function-table.js";
+import { ProcessStacks } from "../../../synth/stacks/process-stacks.js";
+import { RUNTIMES } from "../../../synth/stacks/runtimes/index.js";
 import { MAX_DEPTH } from "../../../synth/stacks/stack.js";
 import { StackEngine } from "../../../synth/stacks/stack-engine.js";
 import { assemble } from "../../support/assembler.js";
@@ -38,6 +41,7 @@ function engineFor(source: string, pads = {}) {
   const space = { id: 2, regionAt: (address) => (address >= code.base && address < code.end ? region : undefined) };
   const sites = new SiteTable();
   const functionTable = new FunctionTable(sites, {
+    runtimes: RUNTIMES,
     rangeAt(site) {
       const { name, address, size } = code.functions.findLast((it) => it.address <= sites.address(site));
       const start = Number(address - sites.address(site));
@@ -52,13 +56,16 @@ function engineFor(source: string, pads = {}) {
   });
   const writer = new CallEventWriter(undefined, undefined);
   const blocks = new BlockCache(sites, { returnCompression: true, rows: { flags: BranchFlag.Branch } });
-  const engine = new StackEngine(functionTable, blocks, writer, undefined);
+  const process = new ProcessStacks(functionTable);
+  let stackCount = 0;
+  const surroundings = { thread: () => 1, process: () => process, newNumber: () => ++stackCount };
+  const engine = new StackEngine({ functionTable, blocks }, surroundings, writer, undefined);
   engine.runIn(space);
   return {
-    follow(branches: string) {
+    follow(branches: string, times = 1) {
       for (const [kind, ...places] of branches.split(", ").map((branch) => branch.split(/[ →]/))) {
         const [from, to] = places.map((place) => sites.findAddress(space, code.address(place)));
-        engine.followBranch(BranchFlag.Branch | FLAGS[kind], from, to);
+        for (let left = times; left > 0; left--) engine.followBranch(BranchFlag.Branch | FLAGS[kind], from, to);
       }
     },
     depth: () => engine.save().stacks.current.functions.length,
@@ -67,6 +74,9 @@ function engineFor(source: string, pads = {}) {
       engine.addCallers(list, space, 16);
       return [...list.words.subarray(0, list.size)].map((site) => code.name(sites.address(site))).join(" ");
     },
+    switches: () => [
+      ...writer.log.operand.subarray(0, writer.log.length).filter((_, at) => writer.log.kind[at] === CallEvent.Switch),
+    ],
     callEvents() {
       const { length, kind, detail, operand } = writer.log;
       const eventAt = (_, i) => ({
@@ -122,13 +132,11 @@ test("cleanups run one frame after another, also when the pad follows the call t
 
 test("a recursion beyond the deepest stack goes on in another, and comes back", () => {
   const engine = engineFor("main: call f; hlt   f: call f; ret");
-  const times = (branch: string) =>
-    Array(MAX_DEPTH + 5)
-      .fill(branch)
-      .join(", ");
-  engine.follow(`call main→f, ${times("call f→f")}, ${times("return f+5→f+5")}`);
+  engine.follow("call main→f");
+  engine.follow("call f→f", MAX_DEPTH + 5);
+  engine.follow("return f+5→f+5", MAX_DEPTH + 5);
   expect(engine.callers()).toBe("main+5");
-  expect(engine.callEvents().match(/#\d+/g)).toEqual(["#1", "#0"]);
+  expect(engine.switches()).toEqual([1, 0]);
 });
 
 test("branches in any order leave stacks that nest", () => {

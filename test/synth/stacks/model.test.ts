@@ -51,10 +51,7 @@ test("also with gaps, calls nest and end once, time never falls, and self times 
     const calls = await using(recording, (opened) => all(opened.calls({ jobs: 1 })));
     expect(calls.length).toBe(told.filter(({ kind }) => kind === CallEvent.Enter).length);
     expect(calls.filter(({ duration, self, untraced }) => !(duration >= 0 && self >= 0 && untraced >= 0))).toEqual([]);
-    for (const { tid } of recording.threads) {
-      const own = calls.filter(({ thread }) => thread.tid === tid);
-      expect(own.reduce((sum, { self }) => sum + self, 0)).toBe(replay(told.filter((step) => step.tid === tid)));
-    }
+    expect(calls.reduce((sum, { self }) => sum + self, 0)).toBe(replay(told));
   });
   await fc.assert(property, { numRuns });
 });
@@ -76,19 +73,25 @@ test("workers give the same call events as the calling thread", async () => {
   }
 });
 
-/** Checks that a thread's call events nest and are in order. Returns the time for which it was traced. */
-function replay(steps) {
-  const stacks = new Map([[0, []]]);
-  let [current, isPaused, traced] = [0, false, 0];
-  for (const [index, { kind, name, operand, time, instructions }] of steps.entries()) {
-    const previous = steps[Math.max(index - 1, 0)];
-    expect(time >= previous.time && instructions >= previous.instructions).toBe(true);
-    if (!isPaused) traced += time - previous.time;
-    if (kind === CallEvent.Enter) stacks.get(current).push(name);
-    else if (kind === CallEvent.Exit) expect(stacks.get(current).pop()).toBe(name);
-    else if (kind === CallEvent.Switch) current = operand;
-    else if (kind === CallEvent.Pause || kind === CallEvent.Resume) isPaused = kind === CallEvent.Pause;
-    if (!stacks.has(current)) stacks.set(current, []);
+/** Checks that call events nest on each stack, and that each thread's are in order. Returns the time that was traced. */
+function replay(callEvents) {
+  const stacks = new Map();
+  const threads = new Map();
+  let traced = 0;
+  for (const event of callEvents) {
+    const { kind, name, operand, time, instructions, tid } = event;
+    const thread = threads.get(tid) ?? { stack: `own ${tid}`, isPaused: false, previous: event };
+    expect(time >= thread.previous.time && instructions >= thread.previous.instructions).toBe(true);
+    if (!thread.isPaused) traced += time - thread.previous.time;
+    if (kind === CallEvent.Enter) stacks.set(thread.stack, [...(stacks.get(thread.stack) ?? []), name]);
+    else if (kind === CallEvent.Exit) expect(stacks.get(thread.stack).pop()).toBe(name);
+    else if (kind === CallEvent.Pause || kind === CallEvent.Resume) thread.isPaused = kind === CallEvent.Pause;
+    else if (kind === CallEvent.Switch) {
+      const stack = operand === 0 ? `own ${tid}` : operand;
+      expect([...threads.values()].filter((other) => other !== thread && other.stack === stack)).toEqual([]);
+      thread.stack = stack;
+    }
+    threads.set(tid, { ...thread, previous: event });
   }
   return traced;
 }

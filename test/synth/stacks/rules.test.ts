@@ -161,13 +161,12 @@ describe("switched stacks", () => {
   });
 
   test("fibers that never finish are given up, oldest first", async () => {
-    const program = `main: nop 1 start=fiber; call swap; jnz main times=4199; syscall exit
-                     fiber: nop 1 yield=; call swap; hlt   swap: ${SWITCH}; ret swap=`;
+    const fibers = Array.from({ length: 4100 }, (_, index) => `fiber${index}`);
+    const program = `main: ${fibers.map((name) => `nop 1 start=${name}; call swap;`).join(" ")} syscall exit
+                     ${fibers.map((name) => `${name}: nop 1 yield=; call swap; hlt`).join(" ")}
+                     swap: ${SWITCH}; ret swap=`;
     const steps = await callEventsOf(recordScenario({ processes: [{ program, threads: [{ limit: 60_000 }] }] }));
-    const words = spell(steps).split(" ");
-    expect(words.filter((word) => word === "fiber(").length).toBe(4200);
-    expect(new Set(words.filter((word) => word.startsWith("#"))).size).toBeLessThanOrEqual(4098);
-    expect(words.slice(words.indexOf("open)") - 1).slice(0, 3)).toEqual(["#1", "open)", "open)"]);
+    expect(spell(steps)).toContain("fiber4096( swap( #0 #1 open) open) #0 ) swap( #4098 fiber4097(");
   });
 });
 
