@@ -39,6 +39,11 @@ export interface ItraceOptions {
   timeless: boolean;
   /** No letter sets this: it keeps stacks for the depth of each branch sample. */
   depths: boolean;
+  /**
+   * No letter sets this. A trace can start at a PSB and end at a gap without a branch, so counting needs branch samples
+   * there too: an interrupt that goes nowhere at each PSB, and an end of the trace at each gap.
+   */
+  marksBounds: boolean;
   /** Whether cycles are counted, and samples get their IPC. `y` and `A` set it, and so does the field `ipc`. */
   ipc: boolean;
 }
@@ -184,6 +189,7 @@ function noOptions(): ItraceOptions {
     approximateIpc: false,
     timeless: false,
     depths: false,
+    marksBounds: false,
     ipc: false,
   };
 }

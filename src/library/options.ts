@@ -53,6 +53,8 @@ export interface SampleOptions extends RunOptions {
    * False leaves the trace alone.
    */
   readonly itrace?: string | false;
+  /** @internal See `ItraceOptions.marksBounds`. */
+  readonly marksBounds?: boolean;
   /** Trace events to make from the calls. Each gets an id of its own, and they rise in this order. */
   readonly events?: readonly EventRequest[];
   /** Whether returns are samples of their own event, `return`. By default they are if `itrace` has `r`. */
