@@ -4,7 +4,7 @@ import type { ItraceOptions } from "./itrace-options.js";
 import { LastBranches } from "./samples/last-branches.js";
 import type { SampleBatch, ThreadContext } from "./samples/sample-batch.js";
 import { type ThreadOnCpu, threadKey } from "./stacks/call-event-log.js";
-import { CallEventWriter, type SavedWriter } from "./stacks/call-event-writer.js";
+import { CallEventWriter, type EndOfStay, type SavedWriter } from "./stacks/call-event-writer.js";
 import { inheritedEngine, inheritedProcess } from "./stacks/forking.js";
 import { ProcessStacks, type SavedProcess } from "./stacks/process-stacks.js";
 import { type EngineSettings, type SavedEngine, StackEngine } from "./stacks/stack-engine.js";
@@ -18,6 +18,7 @@ export interface ThreadSettings extends EngineSettings {
   readonly timebase: Timebase | undefined;
   /** Whether batches get call events. This needs `options.depths`. */
   readonly emitsCallEvents: boolean;
+  readonly endOfStay?: EndOfStay;
 }
 
 /** What is remembered of a thread's history, as far as the options need it. */
@@ -191,7 +192,7 @@ export class Threads {
 
   private restore(saved: SavedHistory): ThreadHistory {
     const { options, blocks, timebase, emitsCallEvents } = this.settings;
-    const writer = emitsCallEvents ? new CallEventWriter(timebase, saved.writer) : undefined;
+    const writer = emitsCallEvents ? new CallEventWriter(timebase, saved.writer, this.settings.endOfStay) : undefined;
     const added = options.addedLastBranchDepth > 0 ? options.addedLastBranchDepth + SAMPLING_BRANCHES : 0;
     const branchCount = Math.max(options.lastBranchDepth, added);
     const surroundings: Surroundings = {

@@ -28,6 +28,8 @@ export const enum CallEvent {
   End,
   /** The current stack, which is empty, starts afresh: a caller that is inferred later encloses nothing before this. */
   Restart,
+  /** A PTWRITE, whose payload stands where an `Enter` has its return address. */
+  Write,
 }
 
 export const enum Ending {

@@ -1,5 +1,5 @@
 import { NO_SITE, type Site } from "../../decoder/code/sites.js";
-import { CallEvent } from "../calls/call-event-kinds.js";
+import { CallEvent, Untraced } from "../calls/call-event-kinds.js";
 import type { Timebase } from "../timebase.js";
 import { CallEventLog, type ThreadOnCpu } from "./call-event-log.js";
 
@@ -9,9 +9,15 @@ export interface SavedWriter {
   readonly instructions: number;
   /** All that the thread has run. */
   readonly total: number;
+  /** While it is paused: the tick at which it is switched out, unless it resumes before. */
+  readonly switchesOutAt: number;
 }
 
+/** When the thread that has a processor at some time loses it. Both are in nanoseconds. */
+export type EndOfStay = (cpu: number, time: number) => number;
+
 const EARLIEST = Number.NEGATIVE_INFINITY;
+const NEVER = Number.POSITIVE_INFINITY;
 
 /**
  * Writes the call events of one thread, for one span of rows at a time. They are first logged with their row's raw
@@ -33,8 +39,9 @@ export class CallEventWriter {
   constructor(
     private readonly timebase: Timebase | undefined,
     saved: SavedWriter | undefined,
+    private readonly endOfStay?: EndOfStay,
   ) {
-    this.state = { time: EARLIEST, instructions: 0, total: 0, ...saved };
+    this.state = { time: EARLIEST, instructions: 0, total: 0, switchesOutAt: NEVER, ...saved };
   }
 
   /** The thread runs on in a queue that has counted so many instructions. */
@@ -59,6 +66,27 @@ export class CallEventWriter {
   emitEntry(callFlags: number, operand: number, returnLow: number, returnHigh: number): void {
     this.emit(CallEvent.Enter, callFlags, operand);
     this.log.locate(this.site, returnLow, returnHigh);
+  }
+
+  emitWrite(payload: bigint): void {
+    this.emit(CallEvent.Write, 0, 0);
+    this.log.locate(this.site, Number(BigInt.asIntN(32, payload)), Number(BigInt.asIntN(32, payload >> 32n)));
+  }
+
+  emitPause(reason: Untraced): void {
+    const { timebase, endOfStay, ticks } = this;
+    this.emit(CallEvent.Pause, reason, 0);
+    const cpu = this.log.owners[this.owner]?.cpu ?? -1;
+    const isInKernel = reason === Untraced.SystemCall || reason === Untraced.Interrupt;
+    const maySwitch = isInKernel && timebase && endOfStay && cpu >= 0 && ticks > EARLIEST;
+    this.state.switchesOutAt = maySwitch ? timebase.firstTickAt(endOfStay(cpu, timebase.nanoseconds(ticks))) : NEVER;
+  }
+
+  /** A thread is switched out while it is in the untraced kernel, and no row tells of that. */
+  emitResume(): void {
+    const { switchesOutAt } = this.state;
+    if (switchesOutAt <= this.ticks) this.log.add(CallEvent.Pause, Untraced.SwitchedOut, 0, switchesOutAt, EARLIEST);
+    this.emit(CallEvent.Resume, 0, 0);
   }
 
   endSpan(queueInstructions: number): void {

@@ -126,6 +126,7 @@ export class StackEngine implements Thread {
     const site = rows.from[row];
     const isLoss = kind === RowKind.Error || kind === RowKind.Gap;
     const event = kind === RowKind.Event ? rows.events[rows.to[row]] : undefined;
+    if (event?.type === PacketType.Ptwrite) return this.followWrite(rows, row, event.payload);
     const findsThread = event?.type === PacketType.Psb && event.isExact && !traps.isRunning;
     if (!isLoss && !findsThread && kind !== RowKind.Transaction) return;
     this.writer?.stamp(rows.time[row], rows.instructions[row]);
@@ -193,6 +194,12 @@ export class StackEngine implements Thread {
     if (stack.has(top, MAY_SWITCH)) return true;
     const isOrdinary = stack.has(top, Trait.Stub) || code.isEntry(to) || callee >> Trait.Bits === stack.functionOf(top);
     return !isOrdinary && this.isIndirect(from);
+  }
+
+  private followWrite(rows: RowBatch, row: number, payload: bigint): void {
+    if (!this.traps.isRunning) return;
+    this.writer?.stamp(rows.time[row], rows.instructions[row]);
+    this.writer?.emitWrite(payload);
   }
 
   private call(from: Site, to: Site): void {

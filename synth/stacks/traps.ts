@@ -289,7 +289,7 @@ export class Traps {
   }
 
   private wake(): void {
-    if (this.isKnown && !this.isRunning) this.writer?.emit(CallEvent.Resume, 0, 0);
+    if (this.isKnown && !this.isRunning) this.writer?.emitResume();
     this.state = State.Running;
     this.wakings++;
     this.isKnown = true;
@@ -298,7 +298,7 @@ export class Traps {
   }
 
   private pause(state: State, reason: Untraced): void {
-    if (this.isRunning) this.writer?.emit(CallEvent.Pause, reason, 0);
+    if (this.isRunning) this.writer?.emitPause(reason);
     this.state = state;
   }
 }
