@@ -26,6 +26,9 @@ export function hexOf({ low, high }: SiteTable, site: Site): string {
 
 /** Formats an address with as much of its symbol and file as the fields ask for. */
 export class AddressFormatter {
+  /** What `rangeAt` has given as the file of each mapping. */
+  private readonly files = new Map<Mapping | undefined, string>();
+
   constructor(
     private readonly sites: SiteTable<Mapping>,
     private readonly fields: ReadonlySet<Field>,
@@ -45,7 +48,8 @@ export class AddressFormatter {
     const { fields, sites } = this;
     const offset = sites.offset(site);
     const mapping = sites.region(site);
-    const file = fields.has("dso") ? ` ${this.file(site)}` : "";
+    const file = this.files.get(mapping) ?? (fields.has("dso") ? ` ${this.file(site)}` : "");
+    this.files.set(mapping, file);
     if (!fields.has("sym"))
       return { from: 0, to: mapping?.size ?? UNMAPPED.to, name: "", symbolStart: undefined, file };
     const symbol = mapping?.symbolAt(offset);
@@ -55,9 +59,9 @@ export class AddressFormatter {
     return { from, to, name, symbolStart, file };
   }
 
-  /** In a call chain, perf shows a user address as an offset in its file. */
-  frame(site: Site): string {
-    return this.hexInFile(site).padStart(16) + this.names(site);
+  /** In a call chain, perf shows a user address as an offset in its file. `namedBy` is in the same mapping. */
+  frame(site: Site, namedBy = site): string {
+    return this.hexInFile(site).padStart(16) + this.names(site, namedBy);
   }
 
   /** One end of an entry of a branch stack. */
@@ -94,15 +98,17 @@ export class AddressFormatter {
     return (mapping.imageOffset + this.sites.offset(site)).toString(16);
   }
 
-  private names(site: Site): string {
+  private names(site: Site, namedBy = site): string {
     const { fields } = this;
-    const symbol = fields.has("sym") ? ` ${this.symbol(site, fields.has("symoff"))}` : "";
+    const symbol = fields.has("sym") ? ` ${this.symbol(site, fields.has("symoff"), namedBy)}` : "";
     return symbol + (fields.has("dso") ? ` ${this.file(site)}` : "");
   }
 
-  private symbol(site: Site, showsOffset: boolean): string {
-    const symbol = this.sites.region(site)?.symbolAt(this.sites.offset(site));
+  private symbol(site: Site, showsOffset: boolean, namedBy = site): string {
+    const { sites } = this;
+    const symbol = sites.region(site)?.symbolAt(sites.offset(namedBy));
     if (!symbol) return UNKNOWN;
-    return escapeText(symbol.name) + (showsOffset ? `+0x${symbol.offset.toString(16)}` : "");
+    const offset = symbol.offset + sites.offset(site) - sites.offset(namedBy);
+    return escapeText(symbol.name) + (showsOffset ? `+0x${offset.toString(16)}` : "");
   }
 }

@@ -92,6 +92,7 @@ export class Pass {
         plainBranches: code.plainBranches,
         emitsCallEvents: job.emitsCallEvents,
         isPausable: job.scan.attrs.some((attr) => attr.auxAction !== 0),
+        endOfStay: (cpu: number, time: number) => this.worker.machine.sliceAt(cpu, time).until,
         keeps: code.keeps,
         merger: code.merger,
         packetSamples: packetSamplesFor(job, windowState),
