@@ -1,6 +1,8 @@
 import { type DecoderInstance, instantiateDecoder } from "../wasm/instance.js";
 import { DecoderI32, Table } from "../wasm/registers.js";
+import type { OffsetRange } from "./address-space.js";
 import { Page } from "./block-layout.js";
+import { RangeRecords } from "./range-records.js";
 import type { Site, SiteTable } from "./sites.js";
 import { PRIMARY, PRIMARY_64, SECONDARY, VECTOR_MAPS } from "./x86/opcode-maps.js";
 
@@ -10,18 +12,21 @@ export interface RowRule {
   readonly flags: number;
   /** `to` is `NO_SITE` unless the branch is direct and stays in its region. It must add no site. */
   readonly also?: (flags: number, from: Site, to: Site) => boolean;
+  /** Offsets in a site's region, such that `also` is false for every direct jump that has both ends among them. */
+  readonly quietAround?: (site: Site) => OffsetRange | undefined;
 }
 
 /** Builds ordinary blocks in WebAssembly, and keeps the pages of code that this reads. */
 export class BlockBuilder {
   private readonly pages: Int32Array;
   private readonly code: Uint8Array;
+  private readonly quietRanges: RangeRecords | undefined;
 
   private constructor(
     readonly instance: DecoderInstance,
     private readonly sites: SiteTable,
     heads: readonly number[],
-    rows: RowRule,
+    private readonly rows: RowRule,
   ) {
     const { registers } = sites;
     this.pages = registers.grown(new Int32Array(0), Page.Slots * Page.Words, DecoderI32.PagesAddress);
@@ -31,13 +36,15 @@ export class BlockBuilder {
       tables.set(map, index * map.length);
     tables.set(heads, Table.Heads);
     registers.words[DecoderI32.ReportedFlags] = rows.flags;
-    registers.words[DecoderI32.AsksAboutRows] = rows.also ? 1 : 0;
+    this.quietRanges = rows.also && new RangeRecords(registers.arena);
+    registers.words[DecoderI32.QuietRangesAddress] = this.quietRanges?.address ?? 0;
   }
 
   /** `heads` has the flags and the exit of a block for each `InstructionKind`. Undefined without WebAssembly. */
   static create(sites: SiteTable, heads: readonly number[], rows: RowRule): BlockBuilder | undefined {
     const instance = instantiateDecoder(sites.registers, {
       loadPage: (slot, region, page) => builder?.loadPage(slot, region, page),
+      quietAround: (site, range) => builder?.quietAround(site, range) ?? false,
       reports: rows.also ?? (() => false),
     });
     const builder: BlockBuilder | undefined = instance && new BlockBuilder(instance, sites, heads, rows);
@@ -52,6 +59,12 @@ export class BlockBuilder {
   /** The size of the instruction at a site, or 0 if there is something unusual about it. */
   sizeAt(site: Site): number {
     return this.instance.exports.sizeAt(site);
+  }
+
+  private quietAround(site: Site, record: number): boolean {
+    const range = this.rows.quietAround?.(site);
+    if (range) this.quietRanges?.setBounds(record, range);
+    return range !== undefined;
   }
 
   private loadPage(slot: number, region: number, page: number): void {

@@ -16,6 +16,8 @@ export interface BlockSettings {
 /** What a jump skips to announce an emulated PTWRITE, as the manual page perf-intel-pt defines it. */
 const PTWRITE_MARK = "\x0f\x0bperf,ptwrite  ";
 
+const SITES_PER_STEP = 16384;
+
 const JUMP = BranchFlag.Branch;
 const CALL = BranchFlag.Branch | BranchFlag.Call;
 const RETURN = BranchFlag.Branch | BranchFlag.Return;
@@ -68,6 +70,8 @@ export class BlockCache {
   words: Int32Array = new Int32Array(0);
   /** The size of the instruction at a site, or 0 until it is decoded. */
   private sizes: Uint8Array = new Uint8Array(0);
+  /** How many sites have a head. The rest of the table is left untouched, and so takes no memory. */
+  private covered = 0;
   private successors = new Int32Array(0);
   private readonly watched = new Map<Site, number>();
   private readonly emulations = new Set<Site>();
@@ -89,7 +93,7 @@ export class BlockCache {
 
   /** Makes room for a site that someone else has added to the site table. */
   cover(site: Site): Site {
-    if (site >= this.sizes.length) this.grow();
+    if (site >= this.covered) this.grow(site);
     return site;
   }
 
@@ -225,14 +229,17 @@ export class BlockCache {
     return mode === CodeMode.Bits64 ? 64 : mode === CodeMode.Bits32 ? 32 : 16;
   }
 
-  private grow(): void {
-    const covered = this.sizes.length;
+  private grow(site: Site): void {
     const capacity = this.sites.low.length;
     const { registers } = this.sites;
-    registers.words[DecoderI32.SiteCapacity] = capacity;
-    this.sizes = registers.grown(this.sizes, capacity, DecoderI32.SizesAddress);
-    this.successors = grown(this.successors, capacity);
-    this.words = registers.grown(this.words, capacity * Block.Words, DecoderI32.BlocksAddress);
-    this.words.fill(Head.Unbuilt, covered * Block.Words);
+    if (capacity > this.sizes.length) {
+      this.sizes = registers.grown(this.sizes, capacity, DecoderI32.SizesAddress);
+      this.successors = grown(this.successors, capacity);
+      this.words = registers.grown(this.words, capacity * Block.Words, DecoderI32.BlocksAddress);
+    }
+    const covered = Math.min(site + SITES_PER_STEP, capacity);
+    this.words.fill(Head.Unbuilt, this.covered * Block.Words, covered * Block.Words);
+    this.covered = covered;
+    registers.words[DecoderI32.SiteCapacity] = covered;
   }
 }

@@ -2,8 +2,9 @@
 // when JavaScript is still interpreted, while this runs at nearly full speed from the start.
 
 import { Block, Exit, Head, Page, Region, Shape } from "../code/block-layout";
-import { loadPage, reports } from "./host.as";
+import { loadPage, quietAround, reports } from "./host.as";
 import { Measure, measure } from "./lengths.as";
+import { holds, keepRange, knownRange, spareRange } from "./ranges.as";
 import { DecoderI32, Table } from "./registers";
 import { blockAt, near, offsetOf, regionOf, regionWord } from "./sites.as";
 import { word } from "./state.as";
@@ -24,12 +25,24 @@ function codeAt(region: i32, offset: i32): i32 {
   return word(DecoderI32.CodeAddress) + Page.Bytes * slot + within;
 }
 
+/** Whether a direct jump is known to need no row. */
+function isQuiet(from: i32, to: i32): bool {
+  const cache = word(DecoderI32.QuietRangesAddress);
+  let range = knownRange(cache, from);
+  if (range === 0) {
+    range = spareRange(cache);
+    if (!quietAround(from, range)) return false;
+    keepRange(cache, from, range);
+  }
+  return holds(range, to);
+}
+
 function isReported(head: i32, last: i32, taken: i32): bool {
   const flags = (head >> Head.FlagsShift) & Head.FlagsMask;
-  return (
-    (flags & word(DecoderI32.ReportedFlags)) !== 0 ||
-    (word(DecoderI32.AsksAboutRows) !== 0 && reports(flags, last, taken))
-  );
+  if (flags & word(DecoderI32.ReportedFlags)) return true;
+  if (word(DecoderI32.QuietRangesAddress) === 0) return false;
+  const isDirectJump = (head & Head.ExitMask) <= Exit.Conditional;
+  return !(isDirectJump && isQuiet(last, taken)) && reports(flags, last, taken);
 }
 
 /** Whether the block that a direct branch leads to is there, or can be built, and leads into no circle. */

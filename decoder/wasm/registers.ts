@@ -24,7 +24,8 @@ export const enum DecoderI32 {
   CodeAddress,
   TablesAddress,
   ReportedFlags,
-  AsksAboutRows,
+  /** A `RangeCache` of code in which jumps need no rows, or 0 if the flags alone say which branches do. */
+  QuietRangesAddress,
   /** For one call. */
   ReturnsAddress,
   KindsAddress,

@@ -54,13 +54,11 @@ export class LineEncoder implements Encoder, AddressSource {
 
   prepare(batch: SampleBatch): boolean {
     let slowLines = 0;
-    this.plain.load(batch, this.encoding.sites.count);
+    this.plain.load(batch, this.encoding.sites);
     for (let item = 0; item < batch.length; ) {
-      if (this.plain.wasm && this.plainLinesOf(batch, item)) item = this.plain.prepare(item, batch.length);
-      else {
-        item++;
-        slowLines++;
-      }
+      const lines = this.plain.wasm && this.plainLinesOf(batch, item);
+      if (!lines) slowLines++;
+      item = lines ? this.preparePlainLines(lines, batch, item) : item + 1;
     }
     return slowLines <= FEW_LINES;
   }
@@ -92,13 +90,24 @@ export class LineEncoder implements Encoder, AddressSource {
     const { plain } = this;
     const { layout } = lines;
     const stamp = layout.showsTime ? this.times.of(batch.time[first]) : undefined;
-    plain.load(batch, this.encoding.sites.count);
+    plain.load(batch, this.encoding.sites);
     plain.learnStart(batch, first, this.headOf(lines, batch, first), stamp);
     const stop = plain.write(first, batch.length, out);
     if (stop > first) return stop;
-    const source = layout.source(batch.ip[first], batch.flags[first]);
-    plain.learnAddresses(batch, first, source, layout.targets.of(batch.addr[first]));
+    this.learnAddresses(lines, batch, first);
     return plain.write(first, batch.length, out);
+  }
+
+  /** As `writePlainLines`, for their fragments alone. */
+  private preparePlainLines(lines: EventLines, batch: SampleBatch, first: number): number {
+    const stop = this.plain.prepare(first, batch.length);
+    if (stop === first) this.learnAddresses(lines, batch, first);
+    return Math.max(stop, first + 1);
+  }
+
+  private learnAddresses({ layout }: EventLines, batch: SampleBatch, sample: number): void {
+    const source = layout.source(batch.ip[sample], batch.flags[sample]);
+    this.plain.learnAddresses(batch, sample, source, layout.targets.of(batch.addr[sample]));
   }
 
   private writeItem(batch: SampleBatch, item: number, out: ChunkWriter): void {

@@ -1,4 +1,6 @@
-import type { Site } from "../../../decoder/code/sites.js";
+import { Range } from "../../../decoder/code/range-layout.js";
+import { RangeRecords } from "../../../decoder/code/range-records.js";
+import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import type { Arena } from "../../../decoder/memory/arena.js";
 import { RegisterFile } from "../../../decoder/memory/register-file.js";
 import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
@@ -6,7 +8,7 @@ import type { ChunkWriter } from "../chunk-writer.js";
 import type { NamedRange } from "./address-formatter.js";
 import { type Fragment, type FragmentPool, LONGEST_FRAGMENT } from "./fragments.js";
 import { bytes } from "./wasm/lines.wasm.js";
-import { Index, LineF64, LineI32, RangeRecord, Room, Style } from "./wasm/registers.js";
+import { Leads, LineF64, LineI32, Naming, Room, Style } from "./wasm/registers.js";
 
 /** What lets WebAssembly format addresses by itself. */
 export interface AddressSource {
@@ -19,7 +21,7 @@ export interface AddressSource {
 interface LineHost {
   /** As that of `AddressSource`, with an address for a fragment and 0 for none. */
   leadOf(event: number, flags: number): number;
-  /** Fills in the record of a `RangeRecord`, all but its region. */
+  /** Fills in the bounds of a `Range` and its `Naming`. */
   describe(site: Site, range: number): boolean;
   /** Points `LineI32.Free` to new memory. */
   makeRoom(): void;
@@ -49,8 +51,7 @@ export class PlainLines {
   private heads: Int32Array = new Int32Array(0);
   private sources: Int32Array = new Int32Array(0);
   private targets: Int32Array = new Int32Array(0);
-  /** All the arena, as far as it had grown when the latest room was made. */
-  private memory: DataView | undefined;
+  private readonly ranges: RangeRecords;
 
   constructor(
     private readonly arena: Arena,
@@ -69,21 +70,24 @@ export class PlainLines {
     ({ doubles: this.doubles, words: this.words } = this.registers);
     this.stamp = arena.allocate<Uint8Array>(Uint8Array, 2 * STAMP_BYTES);
     this.words[LineI32.Stamp] = this.stamp.byteOffset + STAMP_START;
-    this.words[LineI32.Index] = arena.allocate<Int32Array>(Int32Array, Index.Entries).byteOffset;
+    this.ranges = new RangeRecords(arena);
+    this.words[LineI32.Ranges] = this.ranges.address;
+    this.registers.grown(new Int32Array(0), 2 << Leads.IndexBits, LineI32.Leads);
     this.styles = this.registers.grown(new Int32Array(0), eventCount, LineI32.Styles);
     this.doubles.set([Number.NaN, Number.NaN, Number.NaN, nanosecondsPerDigit]);
   }
 
-  load(batch: SampleBatch, siteCount: number): void {
+  load(batch: SampleBatch, sites: SiteTable): void {
     this.words[LineI32.Batch] = batch.address;
     if (2 * batch.contexts.length > this.heads.length)
       this.heads = this.registers.grown(this.heads, 4 * batch.contexts.length, LineI32.Heads);
-    if (2 * siteCount <= this.sources.length) return;
-    this.sources = this.registers.grown(this.sources, 4 * siteCount, LineI32.Sources);
-    this.targets = this.registers.grown(this.targets, 4 * siteCount, LineI32.Targets);
+    const length = 2 * sites.low.length;
+    if (length <= this.sources.length) return;
+    this.sources = this.registers.grown(this.sources, length, LineI32.Sources);
+    this.targets = this.registers.grown(this.targets, length, LineI32.Targets);
   }
 
-  /** Makes fragments for the lines from `first` on, and returns the index of the first that is not known to be plain. */
+  /** Makes fragments for the lines from `first` on, and returns the index of the first for which it cannot. */
   prepare(first: number, end: number): number {
     return this.wasm?.prepareLines(this.registers.address, first, end) ?? end;
   }
@@ -124,16 +128,15 @@ export class PlainLines {
   }
 
   private describe(site: Site, record: number): boolean {
-    const { memory, pool } = this;
+    const { ranges, pool } = this;
     const range = this.formatter.rangeAt(site);
-    if (!range || !memory) return false;
-    const name = this.addressOfPart(pool.share(range.name));
+    if (!range) return false;
+    const name = this.addressOfPart(pool.add(range.name));
     const file = this.addressOfPart(pool.share(range.file));
-    memory.setFloat64(record + RangeRecord.From, range.from, true);
-    memory.setFloat64(record + RangeRecord.To, range.to, true);
-    memory.setFloat64(record + RangeRecord.SymbolStart, range.symbolStart ?? Number.NaN, true);
-    memory.setInt32(record + RangeRecord.Name, name, true);
-    memory.setInt32(record + RangeRecord.File, file, true);
+    ranges.setBounds(record, range);
+    ranges.view.setFloat64(record + Range.Answer + Naming.SymbolStart, range.symbolStart ?? Number.NaN, true);
+    ranges.view.setInt32(record + Range.Answer + Naming.Name, name, true);
+    ranges.view.setInt32(record + Range.Answer + Naming.File, file, true);
     return name !== 0 && file !== 0;
   }
 
@@ -142,8 +145,7 @@ export class PlainLines {
   }
 
   private makeRoom(): void {
-    const { buffer, byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, ROOM_BYTES);
-    this.memory = new DataView(buffer);
+    const { byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, ROOM_BYTES);
     this.words[LineI32.Free] = byteOffset;
     this.words[LineI32.FreeEnd] = byteOffset + ROOM_BYTES;
   }

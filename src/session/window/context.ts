@@ -26,7 +26,7 @@ export interface BatchSizes {
 /** Touches little memory, which is what counts in a short run, or where whole windows are held anyway. */
 export const FINE: BatchSizes = { rows: 8192, samples: Capacity.UsualSamples };
 /** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
-export const COARSE: BatchSizes = { rows: 1 << 15, samples: Capacity.Samples };
+export const COARSE: BatchSizes = { rows: 1 << 14, samples: Capacity.Samples };
 
 const MAX_SITES = 500_000;
 

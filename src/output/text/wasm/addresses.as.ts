@@ -1,41 +1,35 @@
-// AssemblyScript. Formats an address as `AddressFormatter.described` does. JavaScript is asked once for each function,
-// and not for each address, since most addresses are met while it is still interpreted.
+// AssemblyScript. Formats an address as `AddressFormatter.described` does.
 
-import { addressOf, offsetOf, regionOf } from "../../../../decoder/wasm/sites.as";
+import { Range } from "../../../../decoder/code/range-layout";
+import { keepRange, knownRange, spareRange } from "../../../../decoder/wasm/ranges.as";
+import { addressOf, offsetOf } from "../../../../decoder/wasm/sites.as";
 import { describe, leadOf, makeRoom } from "./host.as";
 import { copy } from "./moves.as";
-import { Index, LineI32, RangeRecord, Room, Style } from "./registers";
+import { Leads, LineI32, Naming, Room, Style } from "./registers";
 import { setWord, word } from "./state.as";
 
 const ADDRESS_WIDTH = 16;
-/** How many lines of code on each side of an address are given its range. */
-const LINES_AROUND = 32;
-
-function entryOf(block: usize, region: i32, line: i64): i32 {
-  return word(block, LineI32.Index) + 4 * ((<i32>line + region * Index.RegionStride) & (Index.Entries - 1));
-}
-
-function lineOf(offset: f64): i64 {
-  return <i64>offset >> Index.LineShift;
-}
 
 /** Returns 0 if JavaScript must format the site. */
 function rangeOf(block: usize, site: i32): i32 {
-  const region = regionOf(site);
-  const offset = offsetOf(site);
-  const line = lineOf(offset);
-  const known = load<i32>(entryOf(block, region, line));
-  const isOfRegion = known !== 0 && load<i32>(known, RangeRecord.Region) === region;
-  if (isOfRegion && offset >= load<f64>(known, RangeRecord.From) && offset < load<f64>(known, RangeRecord.To))
-    return known;
-  const range = (word(block, LineI32.Free) + 7) & ~7;
+  const cache = word(block, LineI32.Ranges);
+  const known = knownRange(cache, site);
+  if (known !== 0) return known;
+  const range = spareRange(cache);
   if (!describe(site, range)) return 0;
-  setWord(block, LineI32.Free, range + RangeRecord.Bytes);
-  store<i32>(range, region, RangeRecord.Region);
-  const first = max(lineOf(load<f64>(range, RangeRecord.From)), line - LINES_AROUND);
-  const last = min(lineOf(load<f64>(range, RangeRecord.To) - 1), line + LINES_AROUND);
-  for (let next = first; next <= last; next++) store<i32>(entryOf(block, region, next), range);
+  keepRange(cache, site, range);
   return range;
+}
+
+/** As `leadOf`, without a call of JavaScript for each address. */
+function knownLead(block: usize, event: i32, flags: i32): i32 {
+  const key = ((event + 1) << Style.EventShift) ^ flags;
+  const entry = word(block, LineI32.Leads) + 8 * ((key * Leads.Multiplier) >>> (32 - Leads.IndexBits));
+  if (load<i32>(entry) !== key || load<i32>(entry, 4) === 0) {
+    store<i32>(entry, key);
+    store<i32>(entry, leadOf(event, flags), 4);
+  }
+  return load<i32>(entry, 4);
 }
 
 function hexWidth(value: u64): i32 {
@@ -55,7 +49,7 @@ function writeHex(value: u64, end: i32): void {
 
 /** Makes the fragment for a source with these flags, or for a target. Returns 0 if JavaScript must. */
 export function addressFragment(block: usize, event: i32, flags: i32, site: i32): i32 {
-  const lead = leadOf(event, flags);
+  const lead = knownLead(block, event, flags);
   if (lead === 0) return 0;
   if (word(block, LineI32.Free) + Room.Fragment > word(block, LineI32.FreeEnd)) makeRoom();
   const range = rangeOf(block, site);
@@ -65,13 +59,13 @@ export function addressFragment(block: usize, event: i32, flags: i32, site: i32)
   v128.store(at, i8x16.splat(0x20));
   at += ADDRESS_WIDTH;
   writeHex(<u64>addressOf(site), at);
-  at = copy(load<i32>(range, RangeRecord.Name), at);
-  const offset = offsetOf(site) - load<f64>(range, RangeRecord.SymbolStart);
+  at = copy(load<i32>(range, Range.Answer + Naming.Name), at);
+  const offset = offsetOf(site) - load<f64>(range, Range.Answer + Naming.SymbolStart);
   if (offset >= 0) {
     at += hexWidth(<u64>offset);
     writeHex(<u64>offset, at);
   }
-  at = copy(load<i32>(range, RangeRecord.File), at);
+  at = copy(load<i32>(range, Range.Answer + Naming.File), at);
   if (flags === Style.Target) store<u8>(at++, 0x0a);
   store<i32>(fragment - 4, at - fragment);
   setWord(block, LineI32.Free, at);

@@ -123,15 +123,15 @@ function makeFragments(block: usize, sample: i32, style: i32): bool {
   );
 }
 
-/** Makes the fragments that the lines lack, as far as it can. Returns the index of the first that is not plain. */
+/** Makes the fragments that the lines lack, as far as it can. Returns the index of the first that is not plain, or whose addresses JavaScript must format. */
 export function prepareLines(block: usize, first: i32, end: i32): i32 {
   for (let sample = first; sample < end; sample++) {
     const words = word(block, LineI32.Batch) + 4 * sample;
     const style = inline.always(styleOf(block, sample));
     if (style === 0) return sample;
-    const source = load<i32>(word(block, LineI32.Sources) + 8 * load<i32>(words, Column.Source));
-    const target = load<i32>(word(block, LineI32.Targets) + 8 * load<i32>(words, Column.Target));
-    if (source === 0 || target === 0) while (makeFragments(block, sample, style));
+    const source = word(block, LineI32.Sources) + 8 * load<i32>(words, Column.Source);
+    const target = word(block, LineI32.Targets) + 8 * load<i32>(words, Column.Target);
+    while (load<i32>(source) === 0 || load<i32>(target) === 0) if (!makeFragments(block, sample, style)) return sample;
   }
   return end;
 }

@@ -29,9 +29,10 @@ export const enum LineI32 {
   /** Where the next line goes, and the last place where one may start. */
   To,
   Limit,
-  /** See `Index`. */
-  Index,
-  /** Room for new fragments and ranges. */
+  /** A `RangeCache`. */
+  Ranges,
+  Leads,
+  /** Room for new fragments. */
   Free,
   FreeEnd,
   Count,
@@ -46,24 +47,19 @@ export const enum Style {
   Target = -1,
 }
 
-/** The byte offsets in the record of a range of a region in which all addresses have the same symbol. */
-export const enum RangeRecord {
-  /** Doubles: its bounds, and where the symbol starts, or NaN if no offset is shown. */
-  From = 0,
-  To = 8,
-  SymbolStart = 16,
-  /** Words: the number of the region, and the fragments that come before and after the offset. */
-  Region = 24,
-  Name = 28,
-  File = 32,
-  Bytes = 40,
+/** The byte offsets in the answer for a `Range` in which all addresses have the same symbol. */
+export const enum Naming {
+  /** A double: where the symbol starts, or NaN if no offset is shown. */
+  SymbolStart = 0,
+  /** The fragments that come before and after the offset. */
+  Name = 8,
+  File = 12,
 }
 
-/** A cache of the range that was last seen in each line of code. */
-export const enum Index {
-  LineShift = 6,
-  Entries = 16384,
-  RegionStride = 4999,
+/** The cache of leads is a table of a key and a fragment, too. */
+export const enum Leads {
+  IndexBits = 6,
+  Multiplier = 0x61c88647,
 }
 
 export const enum Room {
