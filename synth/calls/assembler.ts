@@ -111,7 +111,7 @@ export class CallAssembler {
     for (let row = first; row < end; row++) {
       const { stack } = thread;
       // Where a thread has taken over a stack, its clock may at first be behind that of the thread that left it.
-      if (time[row] > thread.time) {
+      if (time[row] >= thread.time) {
         if (!thread.isPaused) stack.traced += time[row] - thread.time;
         thread.time = time[row];
       }
@@ -257,8 +257,8 @@ export class CallAssembler {
     call.end = thread.time;
     call.endCpu = thread.cpu;
     call.total = total;
-    call.self = Math.max(0, traced - call.calleesTraced);
-    call.untraced = Math.max(0, total - call.calleesTotal - call.self);
+    call.self = atLeastZero(traced - call.calleesTraced);
+    call.untraced = atLeastZero(total - call.calleesTotal - call.self);
     call.instructions = stack.instructions - call.instructionsAtStart;
     call.selfInstructions = call.instructions - call.calleesInstructions;
     const encloser = call.depth === 0 ? stack.bottom : caller;
@@ -329,4 +329,9 @@ export class CallAssembler {
 export function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: number) => boolean): boolean {
   if (!isMeasured(call.functionId)) return false;
   return !(call.below.awaitsTail && isMeasured(call.below.functionId));
+}
+
+/** `Math.max` tests for equal values too, a branch that the processor cannot predict here. */
+function atLeastZero(amount: number): number {
+  return amount < 0 ? 0 : amount;
 }
