@@ -23,8 +23,13 @@ export class IdCache {
   constructor(private readonly learn: (id: number) => number) {}
 
   of(id: number): number {
+    const { known } = this;
+    return id < known.length && known[id] !== 0 ? known[id] - 1 : this.add(id);
+  }
+
+  private add(id: number): number {
     if (id >= this.known.length) this.known = grown(this.known, 2 * id);
-    if (this.known[id] === 0) this.known[id] = this.learn(id) + 1;
+    this.known[id] = this.learn(id) + 1;
     return this.known[id] - 1;
   }
 }

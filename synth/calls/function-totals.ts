@@ -76,6 +76,8 @@ export class WindowTotaller implements CallListener {
   private sums = new Float64Array(256 * Sum.Size);
   private readonly buckets = new PairTable(Bucket.Size);
   private readonly covers = new PairTable(Cover.Size);
+  /** For each function, one more than the id of the stack that it was last on, and their row of `covers`. */
+  private lastCovers = new Int32Array(512);
   private readonly retired: number[] = [];
 
   /** `functions` are the window's. */
@@ -117,7 +119,7 @@ export class WindowTotaller implements CallListener {
   private cover(call: OpenCall): void {
     const { covers } = this;
     for (let open = call; open.depth >= 0 && open.note === NO_NOTE; open = open.below) {
-      open.note = covers.rowOf(call.stack.id, open.functionId);
+      open.note = this.coverRowOf(open);
       covers.amounts[open.note + Cover.Open]++;
     }
     const { amounts } = covers;
@@ -128,6 +130,17 @@ export class WindowTotaller implements CallListener {
       amounts[at + Cover.Added] += total;
       amounts[at + Cover.AtLeast] += total;
     }
+  }
+
+  private coverRowOf({ stack, functionId }: OpenCall): number {
+    const at = 2 * functionId;
+    if (at >= this.lastCovers.length) this.lastCovers = grown(this.lastCovers, 2 * at);
+    const { lastCovers } = this;
+    if (lastCovers[at] !== stack.id + 1) {
+      lastCovers[at] = stack.id + 1;
+      lastCovers[at + 1] = this.covers.rowOf(stack.id, functionId);
+    }
+    return lastCovers[at + 1];
   }
 }
 

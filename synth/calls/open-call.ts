@@ -4,6 +4,9 @@ export const NO_FUNCTION = -1;
 export const OUT_OF_SCOPE = -1;
 export const NO_NOTE = -1;
 
+/** Equal to 0, but no integer to V8, which would throw away all compiled code once such a field got a large value. */
+const ZERO = -0;
+
 /**
  * One call, for as long as it is open and while its end is reported. Each depth of a stack has one object, which every
  * call at that depth reuses, so nothing is allocated for a call. Times are those of `CallEvents`.
@@ -14,10 +17,10 @@ export class OpenCall {
   depth = OUT_OF_SCOPE;
   cpu = -1;
   callFlags = 0;
-  start = 0;
+  start = ZERO;
   /** Whether it is an inferred caller of calls that have been reported already: all those of its stack. */
   isLate = false;
-  inferredAt = 0;
+  inferredAt = ZERO;
   /** Whether a listener has heard `open` for it, in this window or an earlier one. */
   isOpened = false;
   /** It has made its tail call, and stays open until that returns: see `Scope`. */
@@ -32,27 +35,27 @@ export class OpenCall {
 
   // Known when it ends:
   ending = Ending.Open;
-  end = 0;
+  end = ZERO;
   endCpu = -1;
   /** From start to end, or as a tracer measured it. */
-  total = 0;
+  total = ZERO;
   /** The traced time outside its callees. */
-  self = 0;
+  self = ZERO;
   /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
-  untraced = 0;
-  instructions = 0;
-  selfInstructions = 0;
+  untraced = ZERO;
+  instructions = ZERO;
+  selfInstructions = ZERO;
   callerId = NO_FUNCTION;
   /** False if `total` covers only the part of the call that was seen. */
   isWhole = false;
 
   // The assembler's own:
-  tracedAtStart = 0;
-  instructionsAtStart = 0;
+  tracedAtStart = ZERO;
+  instructionsAtStart = ZERO;
   gapsAtStart = 0;
-  calleesTotal = 0;
-  calleesTraced = 0;
-  calleesInstructions = 0;
+  calleesTotal = ZERO;
+  calleesTraced = ZERO;
+  calleesInstructions = ZERO;
   above: OpenCall | undefined = undefined;
   /** The bottom of a stack has itself beneath it. */
   readonly below: OpenCall;
@@ -67,8 +70,8 @@ export class OpenCall {
 
 /** A stack of open calls. Its clocks run only while a thread is on it and traced. */
 export class CallStack {
-  traced = 0;
-  instructions = 0;
+  traced = ZERO;
+  instructions = ZERO;
   gaps = 0;
   hasEndedCall = false;
   /** When a thread last left it. */
@@ -106,12 +109,12 @@ export interface ThreadPosition {
 /** A thread, with all that its next call event needs. */
 export class CallThread implements ThreadPosition {
   // As parameter properties these would start out undefined, and every later store would then allocate.
-  time = 0;
-  instructions = 0;
+  time = ZERO;
+  instructions = ZERO;
   cpu = -1;
   isPaused = false;
   /** Of its latest pause: when, on which processor, and the `detail` of the call event. */
-  pausedAt = 0;
+  pausedAt = ZERO;
   pausedOn = -1;
   pauseDetail = 0;
   /** As `CallEvent.Switch` names the stack that it is on. */
