@@ -49,6 +49,7 @@ export function jobOf(scan: Scan, images: ImageStoreOptions, given: InjectOption
   const emitsCallEvents =
     makesEvents || output.format === "call-events" || (output.format === "reduced" && output.readsCallEvents);
   options.depths ||= emitsCallEvents || prints("callindent");
+  options.marksBounds = given.marksBounds === true;
   options.ipc ||= prints("ipc");
   const trace = given.itrace === false ? undefined : scan.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
@@ -89,13 +90,16 @@ function withTracingData(output: OutputSpec, { features }: Scan): OutputSpec {
   return { ...output, text: { ...output.text, tracingData: features.get(Feature.TracingData) } };
 }
 
-export function windowsOf(job: Job, { time, shard, windowBytes }: RunOptions): Window[] {
+/** Picks some of the planned windows, and keeps their order. */
+export type WindowChoice = (windows: readonly Window[]) => readonly Window[];
+
+export function windowsOf(job: Job, { time, shard, windowBytes }: RunOptions, choose?: WindowChoice): Window[] {
   if (shard && !(isCount(shard.index) && isCount(shard.count) && shard.index <= shard.count)) {
     throw new ItraceError("USAGE", `bad shard ${shard.index}/${shard.count}: expected K/N, with K from 1 to N`);
   }
   const all = planWindows(job, time === undefined ? [ALL_TIME] : rangesOf(job, time), windowBytes);
   const own = shard ? windowsOfShard(all, shard) : all;
-  const windows = job.output.format === "perf-data" ? withStateWindows(own) : own;
+  const windows = job.output.format === "perf-data" ? withStateWindows(own) : (choose?.(own) ?? own);
   return windows.map((window, index) => ({ ...window, isLast: index === windows.length - 1 }));
 }
 

@@ -20,7 +20,7 @@ import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
 import { type Call, callsOf } from "../views/call.js";
 import { BatchReader } from "./batch-reader.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import { jobOf, windowsOf, workerCountOf } from "./jobs.js";
+import { jobOf, type WindowChoice, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
 import type {
   InjectOptions,
@@ -58,7 +58,10 @@ export interface Recording {
     reducer: Reducer<Settings, Part>,
     settings: Settings,
     options?: SampleOptions,
+    choose?: WindowChoice,
   ): AsyncGenerator<Reduced<Part>, Summary>;
+  /** @internal */
+  readonly scan: Scan;
   /** @internal The traced machine, for look-ups in the calling thread. */
   machine(): Machine;
   /** @internal Writes a file that may replace none of the run's inputs. */
@@ -83,6 +86,7 @@ export interface Reduced<Part> {
 interface Task {
   readonly job: Job;
   readonly emitter?: TracepointEmitter;
+  readonly choose?: WindowChoice;
 }
 
 type OpenData = Pick<PerfData, "inputFd" | "close">;
@@ -174,13 +178,19 @@ export class OpenRecording implements Recording {
     reducer: Reducer<Settings, Part>,
     settings: Settings,
     options: SampleOptions = {},
+    choose?: WindowChoice,
   ): AsyncGenerator<Reduced<Part>, Summary> {
-    const task = this.#taskOf(options, specOf(reducer, settings));
+    const task = { ...this.#taskOf(options, specOf(reducer, settings)), choose };
     const diagnostics = noDiagnostics();
     for await (const { window, bytes, notes } of this.#run(task, options, diagnostics)) {
       yield { window, bytes, parts: notes as readonly Part[] };
     }
     return summarize(diagnostics, this.#scan);
+  }
+
+  /** @internal */
+  get scan(): Scan {
+    return this.#scan;
   }
 
   /** @internal */
@@ -227,12 +237,12 @@ export class OpenRecording implements Recording {
   }
 
   #run(
-    { job, emitter }: Task,
+    { job, emitter, choose }: Task,
     options: RunOptions,
     diagnostics: Diagnostics,
     file?: SharedFile,
   ): AsyncGenerator<WindowChunk> {
-    const windows = windowsOf(job, options);
+    const windows = windowsOf(job, options, choose);
     const workerCount = workerCountOf(job, windows, options);
     return execute({
       job,

@@ -6,6 +6,7 @@ import { type StackId, WindowStacks } from "../../synth/calls/stack-tree.js";
 import { ItraceError } from "../base/errors.js";
 import { escapeText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
+import { shortName } from "../base/short-name.js";
 import { amountText, secondsText, symbolOf, type Unit } from "./amounts.js";
 import { type Call, callOf, publicFunction, remarksOn } from "./call.js";
 import type { CallReducer } from "./call-reducer.js";
@@ -184,7 +185,7 @@ function stackLines(stack: readonly CalledFunction[]): string[] {
     if (lines.length === MAX_FRAMES_SHOWN) return [...lines, `... and ${stack.length - at} more`];
     const first = at;
     while (stack[at]?.name === stack[first].name && stack[at].file === stack[first].file) at++;
-    lines.push(escapeText(stack[first].name) + (at - first > 1 ? ` (${at - first} times)` : ""));
+    lines.push(escapeText(shortName(stack[first].name)) + (at - first > 1 ? ` (${at - first} times)` : ""));
   }
   return lines;
 }

@@ -8,11 +8,23 @@ import {
 import { ItraceError } from "../base/errors.js";
 import { escapeJson, escapeText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
+import { shortName } from "../base/short-name.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import type { CallReducer } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
 
-export const PROFILE_ORDERS = ["total", "self", "untraced", "calls", "mean", "p50", "p99", "max", "name"] as const;
+export const PROFILE_ORDERS = [
+  "total",
+  "self",
+  "untraced",
+  "calls",
+  "mean",
+  "p50",
+  "p99",
+  "max",
+  "instructions",
+  "name",
+] as const;
 export type ProfileOrder = (typeof PROFILE_ORDERS)[number];
 
 export interface ProfileSettings {
@@ -40,7 +52,9 @@ export async function writeProfile(
   settings: ProfileSettings & { json?: boolean },
 ): Promise<void> {
   const { unit, functions } = await measureProfile(pass, settings);
-  const text = settings.json ? `${escapeJson(JSON.stringify({ unit, functions }))}\n` : tableOf(functions, unit);
+  const text = settings.json
+    ? `${escapeJson(JSON.stringify({ unit, functions }))}\n`
+    : tableOf(functions, unit, pass.source.hasInstructions);
   await sink.write(Buffer.from(text));
 }
 
@@ -65,19 +79,39 @@ function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-function tableOf(functions: readonly FunctionProfile[], unit: Unit): string {
-  const heads = ["calls", ...AMOUNTS.map((column) => `${column}(${symbolOf(unit)})`)];
+function tableOf(functions: readonly FunctionProfile[], unit: Unit, hasInstructions: boolean): string {
+  const heads = [
+    "calls",
+    ...AMOUNTS.map((column) => `${column}(${symbolOf(unit)})`),
+    ...(hasInstructions ? ["instructions"] : []),
+  ];
   const rows = functions.map((row) => [
     String(row.calls),
     ...AMOUNTS.map((column) => (row[column] === null ? "-" : amountText(row[column], unit))),
+    ...(hasInstructions ? [String(row.instructions)] : []),
   ]);
   const widths = heads.map((head, at) => rows.reduce((width, row) => Math.max(width, row[at].length), head.length));
   const aligned = (cells: string[]): string => cells.map((cell, at) => cell.padStart(widths[at])).join("  ");
-  const uses = new Map<string, number>();
-  for (const { name } of functions) uses.set(name, (uses.get(name) ?? 0) + 1);
-  const lines = functions.map(({ name, file, partial }, at) => {
-    const label = escapeText(uses.get(name) === 1 ? name : `${name} (${file})`);
-    return `  ${aligned(rows[at])}  ${label}${partial > 0 ? `  [${partial} partial]` : ""}\n`;
-  });
+  const labels = labelsOf(functions);
+  const lines = functions.map(
+    ({ partial }, at) =>
+      `  ${aligned(rows[at])}  ${escapeText(labels[at])}${partial > 0 ? `  [${partial} partial]` : ""}\n`,
+  );
   return `# ${aligned(heads)}  function\n${lines.join("")}`;
+}
+
+/** For each function, the shortest of its short name, its whole name and that with its file, that no other has too. */
+function labelsOf(functions: readonly CalledFunction[]): string[] {
+  const shortNames = functions.map(({ name }) => shortName(name));
+  const [shortUses, uses] = [usesOf(shortNames), usesOf(functions.map(({ name }) => name))];
+  return functions.map(({ name, file }, at) => {
+    if (shortUses.get(shortNames[at]) === 1) return shortNames[at];
+    return uses.get(name) === 1 ? name : `${name} (${file})`;
+  });
+}
+
+function usesOf(names: readonly string[]): Map<string, number> {
+  const uses = new Map<string, number>();
+  for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
+  return uses;
 }

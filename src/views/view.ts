@@ -1,7 +1,7 @@
 // What all views share: their options, and one pass over the calls.
 
 import { CallAssembler, type CallListener } from "../../synth/calls/assembler.js";
-import { functionTestOf, patternNotices } from "../../synth/filter/function-names.js";
+import { patternNotices } from "../../synth/filter/function-names.js";
 import { ItraceError } from "../base/errors.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
 import { type CallReducer, type ReducedCalls, reduceStream, type ViewSource } from "./call-reducer.js";
@@ -55,5 +55,3 @@ export class CallPass {
     return patternNotices([...roots, ...measured], this.source.functions);
   }
 }
-
-export const nameTestOf = (pattern: string) => functionTestOf([pattern]);

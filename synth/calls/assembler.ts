@@ -333,5 +333,6 @@ export function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: numb
 
 /** `Math.max` tests for equal values too, a branch that the processor cannot predict here. */
 function atLeastZero(amount: number): number {
-  return amount < 0 ? 0 : amount;
+  if (amount < 0) return 0;
+  return amount;
 }

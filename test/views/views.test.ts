@@ -96,6 +96,7 @@ describe("profile", () => {
       "0.500",
       "20.000",
       "20.000",
+      "41000",
       "lex",
     ]);
     const json = JSON.parse(String(await outputOf(printProfile, inputOf(PROGRAM), { json: true, sort: "name" })));

@@ -48,7 +48,7 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
 
   const locationIds = source.functions.map((_, index) => Uint8Array.from(varint(index + 1)));
   const walk = new StackWalk(
-    tree,
+    tree.first,
     new Int32Array(tree.count).map((_, id) => id),
   );
   const stack = new StackBytes("innermost first");

@@ -1,5 +1,5 @@
 import { grown } from "../../../decoder/memory/columns.js";
-import { NO_STACK, type StackId, type StackTree } from "../../../synth/calls/stack-tree.js";
+import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
 
 /** Goes through the nodes of a tree, each before its children. */
 export class StackWalk {
@@ -10,15 +10,15 @@ export class StackWalk {
   private readonly firstChild: Int32Array;
   private readonly nextSibling: Int32Array;
 
-  /** It takes the nodes in `order`, which has the parent of each, and keeps siblings in that order. */
+  /** `order` has all the nodes, and says which of two siblings comes first. */
   constructor(
-    private readonly tree: StackTree,
+    private readonly parents: ArrayLike<StackId>,
     order: ArrayLike<StackId>,
   ) {
-    this.firstChild = new Int32Array(tree.count + 1).fill(NO_STACK);
-    this.nextSibling = new Int32Array(tree.count);
+    this.firstChild = new Int32Array(order.length + 1).fill(NO_STACK);
+    this.nextSibling = new Int32Array(order.length);
     for (let at = order.length - 1; at >= 0; at--) {
-      const list = tree.first[order[at]] + 1;
+      const list = parents[order[at]] + 1;
       this.nextSibling[order[at]] = this.firstChild[list];
       this.firstChild[list] = order[at];
     }
@@ -30,7 +30,7 @@ export class StackWalk {
     for (this.depth++; next === NO_STACK; this.depth--) {
       if (this.id === NO_STACK) return false;
       next = this.nextSibling[this.id];
-      this.id = this.tree.first[this.id];
+      this.id = this.parents[this.id];
     }
     this.id = next;
     return true;

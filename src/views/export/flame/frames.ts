@@ -1,40 +1,53 @@
-import { NO_STACK, type StackId, type StackTree } from "../../../../synth/calls/stack-tree.js";
+import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
 import { escapeText } from "../../../base/escape.js";
 import type { CallPass } from "../../view.js";
 import { StackWalk } from "../stack-walk.js";
 import { measureStacks, type Weight } from "../stack-weights.js";
 
-/** The boxes of a flame graph, by the ids of their stacks. Those at depth 0 are the names of threads. */
-export interface Flames {
-  readonly total: number;
-  readonly totals: Float64Array;
+/** Stacks with their weights, by their ids. Every parent has a smaller id than its children. */
+export interface WeightedStacks {
+  /** `NO_STACK` for a root. */
+  readonly parents: ArrayLike<StackId>;
+  /** Outside its callees. It has one value for each stack. */
   readonly self: Float64Array;
   readonly names: readonly string[];
   /** An index into `names`. */
   nameOf(id: StackId): number;
-  /** Through the frames that weigh anything, each before its callees, and these by name. */
+}
+
+/** The boxes of a flame graph. */
+export interface Flames extends WeightedStacks {
+  readonly total: number;
+  readonly totals: Float64Array;
+  /** Each frame comes before its callees, and these by name. */
   readonly walk: StackWalk;
 }
 
+/** The roots are the names of threads. */
 export async function flamesOf(pass: CallPass, weight: Weight): Promise<Flames> {
   const { tree, threadNames } = await measureStacks(pass, [weight], ({ name }) => name);
-  const { first: parents, second: keys, amounts: self } = tree;
+  const { first: parents, second: keys } = tree;
   const names = [
     ...threadNames.map((comm) => escapeText(comm) || "[unknown]"),
     ...pass.source.functions.map(({ name }) => escapeText(name)),
   ];
   const nameOf = (id: StackId): number => keys[id] + (parents[id] === NO_STACK ? 0 : threadNames.length);
-  const totals = self.slice(0, tree.count);
+  return layOut({ parents, self: tree.amounts.subarray(0, tree.count), names, nameOf });
+}
+
+export function layOut(stacks: WeightedStacks): Flames {
+  const { parents, self } = stacks;
+  const totals = self.slice();
   let total = 0;
-  for (let id = tree.count - 1; id >= 0; id--) {
+  for (let id = self.length - 1; id >= 0; id--) {
     if (parents[id] === NO_STACK) total += totals[id];
     else totals[parents[id]] += totals[id];
   }
-  return { total, totals, self, names, nameOf, walk: new StackWalk(tree, sortedByName(tree, names, nameOf)) };
+  return { ...stacks, total, totals, walk: new StackWalk(parents, sortedByName(stacks)) };
 }
 
 /** There are far fewer names than nodes, so the names are sorted, and the nodes only counted into their places. */
-function sortedByName({ count }: StackTree, names: readonly string[], nameOf: (id: StackId) => number): Int32Array {
+function sortedByName({ self: { length: count }, names, nameOf }: WeightedStacks): Int32Array {
   const places = new Int32Array(names.length);
   for (let id = 0; id < count; id++) places[nameOf(id)]++;
   let before = 0;

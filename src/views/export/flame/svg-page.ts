@@ -19,7 +19,8 @@ export const SCRIPT = `
 const byId = (id) => document.getElementById(id);
 const frames = Array.from(byId("frames").children, (element) => {
   const [offset, total, depth] = element.dataset.box.split(" ").map(Number);
-  return { element, offset, total, depth, name: element.lastChild.textContent };
+  const title = element.firstChild.textContent;
+  return { element, offset, total, depth, name: title.slice(0, title.lastIndexOf(" (")) };
 });
 const frameOf = new Map(frames.map((frame) => [frame.element, frame]));
 const frameAt = (event) => frameOf.get(event.target.closest("svg"));
