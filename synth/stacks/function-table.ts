@@ -33,6 +33,8 @@ export interface FunctionSource {
   rangeAt(site: Site): FunctionRange | undefined;
   /** Names code that no known function holds. */
   functionStartingAt(site: Site): PortableFunction;
+  /** Whether the site is on the unreadable page where the kernel steps over a uprobe, and catches returns for it. */
+  isProbePage(site: Site): boolean;
   /** How far from `site` an exception lands, if it passes through the instruction that ends `after` bytes past it. */
   distanceToLandingPad(site: Site, after: number): number | undefined;
 }
@@ -146,6 +148,10 @@ export class FunctionTable {
       this.measures.set(site, answer);
     }
     return answer;
+  }
+
+  isProbePage(site: Site): boolean {
+    return this.source.isProbePage(site);
   }
 
   isEntry(site: Site): boolean {

@@ -1,6 +1,6 @@
 import type { FunctionTable } from "./function-table.js";
 import { type SavedStack, Stack } from "./stack.js";
-import { type SavedWaiters, SuspendedStacks } from "./suspended-stacks.js";
+import { type Misses, type SavedWaiters, SuspendedStacks } from "./suspended-stacks.js";
 
 const MAX_STACKS = 1 << 17;
 const MAX_FRAMES = 1 << 20;
@@ -12,7 +12,7 @@ const MAX_DISTINCT_FRAMES = 1 << 18;
 export interface Loan<Frames = Stack> {
   readonly stack: Frames;
   readonly since: number;
-  readonly misses: number;
+  readonly misses: Misses;
   /** Another thread has turned out to run it. */
   isClaimed: boolean;
 }

@@ -76,6 +76,11 @@ export class StackEngine implements Thread {
     this.traps = new Traps(code, this.stacks, this.unwinding, writer, { isPausable, explainsResumption }, saved?.traps);
   }
 
+  /** Counts the rows after which it may run ahead of other threads: those that wake it, and those that had to wait. */
+  get landmarks(): number {
+    return this.traps.wakings;
+  }
+
   /** For the branch just followed: the open calls, with the one that it makes or returns from. */
   depthOfBranch(flags: number): number {
     const leavesTrace = flags & BranchFlag.Call && flags & BranchFlag.TraceEnd;
@@ -243,7 +248,8 @@ export class StackEngine implements Thread {
     } else if (flags & FrameFlag.Signal && (flags & (Trait.Switches | FrameFlag.Finished)) === 0) {
       // The kernel has a handler return to a trampoline, which calls sigreturn.
       stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
-    } else if (!this.ruleOf(this.code.calleeAt(to))?.onLanding?.(this, to)) this.unwinding.afterReturn(to);
+    } else if (this.code.isProbePage(to)) this.traps.returnToProbe();
+    else if (!this.ruleOf(this.code.calleeAt(to))?.onLanding?.(this, to)) this.unwinding.afterReturn(to);
   }
 
   /** For a jump to another function, or a leap. `from` is `NO_SITE` for a retpoline. */
@@ -306,6 +312,7 @@ export class StackEngine implements Thread {
 
 function reasonForLeaving(shape: number): Untraced {
   if (shape & BranchFlag.Async) return Untraced.Interrupt;
+  if (shape & BranchFlag.VmEntry) return Untraced.Unknown;
   return shape & (BranchFlag.System | BranchFlag.Interrupt) ? Untraced.SystemCall : Untraced.Filtered;
 }
 

@@ -13,6 +13,7 @@ export const ANY_THREAD = 0;
 const HOMELESS = -1;
 
 const CHECKPOINT_BITS = 13;
+export const CHECKPOINTS = -FrameFlag.FirstCheckpoint;
 const SPARE_FRAMES = 4;
 
 export interface SavedStack {

@@ -1,11 +1,21 @@
 import type { FunctionTable } from "./function-table.js";
 import { type SavedStack, Stack } from "./stack.js";
 
+/** The wrong guesses that a switch went to some stack. */
+export interface Misses {
+  /** How many in a row. */
+  readonly count: number;
+  /** How many of its innermost frames it took to refute the last. */
+  readonly depth: number;
+}
+
+export const NO_MISSES: Misses = { count: 0, depth: 0 };
+
 export interface SavedWaiters {
   readonly stack: SavedStack;
   readonly numbers: Int32Array;
   readonly times: Float64Array;
-  readonly misses: number;
+  readonly misses: Misses;
 }
 
 /** Copies that were only kept aside are seldom needed, and a loop of longjmps makes any number of them. */
@@ -14,8 +24,7 @@ const NONE: readonly Waiters[] = [];
 
 /** Suspended stacks that differ only in their numbers, longest waiting first. So 100,000 like goroutines cost little. */
 export class Waiters {
-  /** How often in a row a switch was wrongly thought to go to one of them. */
-  misses = 0;
+  misses = NO_MISSES;
   private numbers: number[] = [];
   /** When each was suspended, counted in suspensions. */
   private times: number[] = [];
@@ -111,7 +120,7 @@ export class SuspendedStacks {
   }
 
   /** The stack must not be used afterwards. */
-  add(stack: Stack, time: number, misses: number): void {
+  add(stack: Stack, time: number, misses: Misses): void {
     const alike = this.waitingAt(addressOf(stack)).find((waiters) => waiters.stack.isLike(stack));
     if (alike && !stack.isEmitted && alike.count >= MAX_COPIES) return;
     const waiters = alike ?? this.list(new Waiters(stack));

@@ -4,7 +4,7 @@ import type { FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
 import type { Loan } from "./process-stacks.js";
 import { ANY_THREAD, NO_STACK, Stack } from "./stack.js";
-import type { Waiters } from "./suspended-stacks.js";
+import { type Misses, NO_MISSES, type Waiters } from "./suspended-stacks.js";
 import type { ThreadStacks } from "./thread-stacks.js";
 
 /** A stack that was wrongly guessed this often in a row has probably been abandoned. */
@@ -107,7 +107,7 @@ export class Switching {
     const other = this.standInFor(loan);
     stacks.reenter(rival.stack, 0);
     other.markAll(FrameFlag.Guessed);
-    this.lend(other, rival.since, 0);
+    this.lend(other, rival.since, NO_MISSES);
     while (other.top >= search(rival.stack)) stacks.leave(Ending.Returned);
     return true;
   }
@@ -139,9 +139,10 @@ export class Switching {
       next.starter = current.starter;
       current.starter = loan.stack.starter;
     }
+    const misses = { count: (loan?.misses.count ?? 0) + 1, depth: source.depth - first + 1 };
     if (loan?.isClaimed) while (current.depth > 0) stacks.leave(Ending.Open);
     else stacks.reenter(source, first);
-    stacks.switchTo(next, false, loan?.since ?? 0, (loan?.misses ?? 0) + 1);
+    stacks.switchTo(next, false, loan?.since ?? 0, misses);
   }
 
   private borrow(waiters: Waiters, rank?: number): Stack {
@@ -152,7 +153,7 @@ export class Switching {
     return stack;
   }
 
-  private lend(stack: Stack, since: number, misses: number): void {
+  private lend(stack: Stack, since: number, misses: Misses): void {
     if (stack.depth > MAX_LOAN_DEPTH) this.loans.delete(this.thread);
     else this.loans.set(this.thread, { stack: stack.clone(), since, misses, isClaimed: false });
   }
@@ -178,12 +179,18 @@ export class Switching {
     return candidates.filter(({ stack }) => (switches || stack.isEmitted || this.isNear(stack)) && search(stack) >= 0);
   }
 
-  /** One that was not abandoned, that this thread ran last, and that has waited longest, in this order. */
+  /**
+   * One that this thread ran last, and of those the one that has waited longest. Stacks that seem abandoned are passed
+   * over, but not for one that the same returns would have refuted.
+   */
   private likeliest(candidates: readonly Waiters[]): Waiters {
-    const doubt = ({ misses, stack }: Waiters): number => (misses >= MAX_MISSES ? 2 : 0) + (this.isNear(stack) ? 0 : 1);
-    return candidates.reduce((one, other) =>
-      (doubt(other) - doubt(one) || other.since - one.since) < 0 ? other : one,
-    );
+    const distance = ({ stack }: Waiters): number => (this.isNear(stack) ? 0 : 1);
+    const likelier = (one: Waiters, other: Waiters): Waiters =>
+      (distance(other) - distance(one) || other.since - one.since) < 0 ? other : one;
+    const live = candidates.filter(({ misses }) => misses.count < MAX_MISSES);
+    if (live.length === 0) return candidates.reduce(likelier);
+    const best = live.reduce(likelier);
+    return candidates.filter(({ stack, misses }) => stack.endsLike(best.stack, misses.depth)).reduce(likelier, best);
   }
 
   private isNear({ home }: Stack): boolean {

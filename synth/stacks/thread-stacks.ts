@@ -4,7 +4,7 @@ import type { Callee, FunctionId, FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
 import type { ProcessStacks } from "./process-stacks.js";
 import { ANY_THREAD, checkpointFlag, MAX_DEPTH, NO_STACK, OWN_STACK, type SavedStack, Stack } from "./stack.js";
-import { type SavedWaiters, SuspendedStacks, type Waiters } from "./suspended-stacks.js";
+import { type Misses, NO_MISSES, type SavedWaiters, SuspendedStacks, type Waiters } from "./suspended-stacks.js";
 
 export interface SavedStacks {
   readonly current: SavedStack;
@@ -122,7 +122,7 @@ export class ThreadStacks {
   }
 
   /** `since` and `misses` are for a stack that is put back. */
-  suspend(stack: Stack, since?: number, misses = 0): void {
+  suspend(stack: Stack, since?: number, misses = NO_MISSES): void {
     const process = this.surroundings.process();
     const thread = this.surroundings.thread();
     process.threads.add(thread);
@@ -134,7 +134,7 @@ export class ThreadStacks {
   }
 
   /** Suspends the current stack, unless nothing can come back to it. The target is not among the suspended ones. */
-  switchTo(target: Stack, isGuess: boolean, since?: number, misses?: number): void {
+  switchTo(target: Stack, isGuess: boolean, since?: number, misses?: Misses): void {
     const left = this.current;
     if (left.depth > 0 && left.has(0, FrameFlag.Finished) && !left.has(left.top, Trait.Switches)) this.unwindTo(0);
     if (target.number === NO_STACK) target.number = this.surroundings.newNumber();

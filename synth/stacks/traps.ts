@@ -44,7 +44,7 @@ const SYSCALL_SIZE = 2;
 
 /** What takes a thread away from its code and brings it back: the kernel, signals, aborts, and gaps in the trace. */
 export class Traps {
-  /** How often it has started to run, or gone on after a branch that had to wait for the other threads. */
+  /** How often it has started to run. */
   wakings = 0;
   /** The thread has ended, and has not been seen since. */
   isOver = false;
@@ -98,8 +98,8 @@ export class Traps {
     else if (this.stacks.current.depth === 0) this.startAt(site);
     else if (state === State.Interrupted && this.wasPaused(site)) this.startAfresh(site);
     else if (state === State.Interrupted || state === State.Calling) this.resume(site, state === State.Calling);
-    else if (state !== State.Running || !this.isInTop(site)) this.unwinding.afterGap(site, this.low, this.high);
-    this.low = this.high = 0;
+    else if (!this.goesOn(site, state)) this.unwinding.afterGap(site, this.low, this.high);
+    if (this.isRunning) this.low = this.high = 0;
   }
 
   /** The thread is seen to run at `site`, though nothing said that tracing had started. */
@@ -126,7 +126,7 @@ export class Traps {
 
   /** Trace is missing from `site` on, which may be `NO_SITE`. `code` is a `TraceErrorCode`, or 0. */
   lose(site: Site, code: number): void {
-    if (this.state === State.New) return;
+    if (this.state === State.New || (this.state === State.Interrupted && this.code.isProbePage(site))) return;
     if (this.isRunning && this.code.functionAt(site) !== UNBOUNDED && this.isInTop(site)) {
       this.low = this.code.sites.low[site];
       this.high = this.code.sites.high[site];
@@ -175,7 +175,15 @@ export class Traps {
     if (this.hasExeced && !staysInKernel) this.startProgram(to);
     else if (staysInKernel) this.resumeInKernel(to);
     else this.resume(to, stack.has(trap, FrameFlag.SystemCall));
-    this.low = this.high = 0;
+    if (this.isRunning) this.low = this.high = 0;
+  }
+
+  /** A uretprobe has the innermost call return to the kernel, which then sends the thread on to the true address. */
+  returnToProbe(): void {
+    const stack = this.stacks.current;
+    const [low, high] = [stack.returnLow(stack.top), stack.returnHigh(stack.top)];
+    this.stacks.confirmReturn();
+    this.stopBefore(low, high, Untraced.Interrupt);
   }
 
   beginTransaction(): void {
@@ -210,6 +218,12 @@ export class Traps {
     return { state, low, high, hasExeced, isKnown, tracesKernel, transaction: this.transaction?.save(this.code) };
   }
 
+  /** Whether trace that starts without having been seen to stop needs no search for its frame. */
+  private goesOn(site: Site, state: State): boolean {
+    if (state === State.Running) return this.isInTop(site);
+    return state === State.Preempted && this.settings.explainsResumption(site);
+  }
+
   /** The thread comes back from the kernel to `site`. */
   private resume(site: Site, isAfterCall: boolean): void {
     const { code, stacks, low, high } = this;
@@ -218,6 +232,7 @@ export class Traps {
       isAfterCall && stack.has(stack.top, FrameFlag.Finished) && stack.has(stack.top, FrameFlag.Signal);
     if (isSigreturn && code.sites.low[site] !== low) return this.returnFromSignal(site);
     if (this.continues(site, low, high, isAfterCall)) return;
+    if (code.isProbePage(site)) return this.stopBefore(low, high, Untraced.Interrupt);
     // A forked child is first seen in the kernel, on its way back from its parent's system call.
     if (code.sites.isKernel(site) && high >= 0)
       return this.enterKernel(site, low, high, FrameFlag.SystemCall | FrameFlag.Inferred);

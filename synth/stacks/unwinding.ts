@@ -3,7 +3,7 @@ import { NO_SITE, type Site } from "../../decoder/code/sites.js";
 import { Ending } from "../calls/call-event-kinds.js";
 import type { FunctionTable } from "./function-table.js";
 import { FrameFlag, Trait } from "./layout.js";
-import { checkpointFlag, type Stack } from "./stack.js";
+import { CHECKPOINTS, checkpointFlag, type Stack } from "./stack.js";
 import type { Switching } from "./switching.js";
 import type { ThreadStacks } from "./thread-stacks.js";
 
@@ -143,7 +143,7 @@ export class Unwinding {
     const stack = stacks.current;
     const target = this.checkpointIn(stack, stack.top - 1);
     if (target < 0) return false;
-    const leavesCheckpoints = stack.findLast((frame) => stack.has(frame, -FrameFlag.FirstCheckpoint)) > target;
+    const leavesCheckpoints = stack.findLast((frame) => stack.has(frame, CHECKPOINTS)) > target;
     if (leavesCheckpoints) stacks.keepAside(target + 1);
     if (this.checkpointIn(stack, target - 1) >= 0) stack.mark(target, FrameFlag.Guessed);
     stacks.unwindTo(target + 1);

@@ -35,6 +35,10 @@ export class ImageFunctions implements FunctionSource {
     return { name: `0x${this.sites.address(site).toString(16)}`, file: "[unknown]", entry: 0 };
   }
 
+  isProbePage(site: Site): boolean {
+    return this.sites.region(site)?.file.name === "[uprobes]";
+  }
+
   distanceToLandingPad(site: Site, after: number): number | undefined {
     const mapping = this.sites.region(site);
     if (!mapping) return undefined;

@@ -4,6 +4,7 @@
 
 import type { Site } from "../../../decoder/code/sites.js";
 import { Ending } from "../../calls/call-event-kinds.js";
+import { libc } from "./libc.js";
 import type { Rule, Runtime, Thread } from "./runtime.js";
 
 const rules = new Map<string, Rule>([
@@ -11,7 +12,7 @@ const rules = new Map<string, Rule>([
   ["_Unwind_Find_FDE", { onEnter: countLookup }],
 ]);
 
-export const cpp: Runtime = { owns: (name) => rules.has(name), rules };
+export const cpp: Runtime = { owns: (name) => rules.has(name), traitsOf: libc.traitsOf, rules };
 
 function startCount({ stacks }: Thread): void {
   stacks.tally = 0;
@@ -30,8 +31,8 @@ function land(thread: Thread, from: Site, to: Site): boolean {
   const handler = code.functionAt(to);
   const isFrame = Number.isInteger(target) && target >= 0 && target < stack.top;
   if (!isFrame || code.functions[stack.functionOf(target)].file !== code.functions[handler].file) return false;
-  // Another function's code can be the handler only if it was written by hand, and then it has a symbol.
-  const isSame = stack.functionOf(target) === handler;
+  // An interpreter that is written by hand is many functions if it has symbols, and else a part of its callers.
+  const isSame = stack.functionOf(target) === handler || code.isPart(to);
   if (!isSame && !code.isEntry(to)) return false;
   stacks.unwindTo(target + 1);
   if (!isSame) stacks.replace(Ending.TailCall, code.calleeAt(to), 0);

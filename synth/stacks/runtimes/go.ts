@@ -4,13 +4,15 @@
 import type { Site } from "../../../decoder/code/sites.js";
 import { Ending } from "../../calls/call-event-kinds.js";
 import { FrameFlag } from "../layout.js";
-import { ANY_THREAD, NO_STACK, OWN_STACK } from "../stack.js";
+import { ANY_THREAD, CHECKPOINTS, checkpointFlag, NO_STACK, OWN_STACK } from "../stack.js";
 import type { Rule, Runtime, Thread } from "./runtime.js";
 
 /** The frame on the thread's own stack from which the scheduler always starts afresh. */
 const THREAD_BASE = "runtime.mstart0";
 /** How `newstack` gives up a goroutine that was asked to yield. */
 const PREEMPTIONS = new Set(["runtime.gopreempt_m", "runtime.goschedImpl", "runtime.preemptPark"]);
+/** What the compiler adds to a function's name for a closure that it defers. */
+const DEFERRED = /\.(func|deferwrap)\d+$/;
 
 export const go: Runtime = {
   owns: (name) => name.startsWith("runtime.") || name === "gogo",
@@ -18,6 +20,8 @@ export const go: Runtime = {
     ["runtime.mcall", { onCall: callScheduler }],
     ["runtime.newstack", { onCall: preempt }],
     ["runtime.gogo", { onJump: runGoroutine }],
+    ["runtime.gopanic", { onCall: runDeferred }],
+    ["runtime.deferCallSave", { onCall: runDeferred }],
     ["runtime.goexit", { onLanding: finishGoroutine }],
     ["runtime.asyncPreempt", { onReturn: returnFromInjectedCall }],
   ]),
@@ -56,13 +60,35 @@ function runGoroutine(thread: Thread, from: Site, to: Site): boolean {
   if (growth >= 0) {
     stacks.unwindTo(growth + 1);
     unwinding.afterReturn(to);
-  } else if (stacks.innermost("runtime.recovery") >= 0 || code.nameAt(to) === THREAD_BASE) unwinding.toFunction(to);
+  } else if (stacks.innermost("runtime.recovery") >= 0) recover(thread, to);
+  else if (code.nameAt(to) === THREAD_BASE) unwinding.toFunction(to);
   else {
     stacks.unwindTo(stacks.innermost(THREAD_BASE) + 1);
     if (code.isEntry(to)) stacks.startStack(code.calleeAt(to), 0);
     else if (!switching.resumeAt(to)) stacks.startStack(code.calleeAt(to), FrameFlag.Inferred);
   }
   return true;
+}
+
+/** A panic runs each deferred closure once for a frame. So in a recursion, a second call of it is for the next frame. */
+function runDeferred({ code, stacks, isIndirect }: Thread, from: Site, closure: Site): void {
+  if (!isIndirect(from)) return;
+  const stack = stacks.current;
+  const deferrer = code.nameAt(closure).replace(DEFERRED, "");
+  const hasRun = checkpointFlag(code.sites.low[closure]);
+  const frame = stack.findLast((frame) => stacks.nameOf(frame) === deferrer && !stack.has(frame, hasRun));
+  if (frame >= 0) stack.mark(frame, hasRun);
+}
+
+/** The frame that recovers is the last whose closures have run. Some may have deferred none, so it is a guess. */
+function recover({ code, stacks, unwinding }: Thread, to: Site): void {
+  const stack = stacks.current;
+  const id = code.functionAt(to);
+  const hasRun = (frame: number): boolean => stack.functionOf(frame) === id && stack.has(frame, CHECKPOINTS);
+  let outermost = stack.top;
+  for (let frame = stack.top; frame >= 0; frame--) if (hasRun(frame)) outermost = frame;
+  stacks.unwindTo(outermost + 1);
+  unwinding.toFunction(to);
 }
 
 /** A goroutine's function returns here, as if this had called it. */

@@ -18,7 +18,7 @@ export const linux: Runtime = {
     ["ret_from_fork", { onLanding: startTask }],
     ["ret_from_fork_asm", { onLanding: startTask }],
   ]),
-  onResume: resumeInScheduler,
+  onResume: (thread, site) => isExitFromGuest(thread, site) || resumeInScheduler(thread, site),
 };
 
 /** A call over a trap only fills the processor's return stack. Its return address is dropped soon after. */
@@ -40,6 +40,11 @@ function startTask({ code, stacks }: Thread, to: Site): boolean {
   if (!code.isEntry(to)) return false;
   stacks.replace(Ending.Returned, code.calleeAt(to), 0);
   return true;
+}
+
+/** The host goes on in the frame that entered the guest, though at an address with a symbol of its own. */
+function isExitFromGuest({ code }: Thread, site: Site): boolean {
+  return code.nameAt(site) === "vmx_vmexit";
 }
 
 /** The trace of chosen tasks stops under one callee of the scheduler, and starts under another. */
