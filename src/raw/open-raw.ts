@@ -28,6 +28,8 @@ const COPIED_AT_ONCE = 1 << 22;
 /** Bits of the event's config, which are those of IA32_RTIT_CTL. */
 const enum Config {
   Cyc = 1 << 1,
+  /** Other recorders than perf can filter by CR3, and a raw trace does not say whether it did. */
+  Cr3Filter = 1 << 7,
   Mtc = 1 << 9,
   Tsc = 1 << 10,
   NoReturnCompression = 1 << 11,
@@ -70,7 +72,7 @@ function attrOf({ tscHz, mtcPeriod, nominalRatio }: RawTraceOptions): EventAttr 
     name: "intel_pt//",
     ids: [EVENT_ID],
     type: PT_PMU,
-    config: BigInt((tscHz ? Config.Tsc : 0) | mtc | (nominalRatio ? Config.Cyc : 0)),
+    config: BigInt(Config.Cr3Filter | (tscHz ? Config.Tsc : 0) | mtc | (nominalRatio ? Config.Cyc : 0)),
     samplePeriod: 1n,
     sampleType: SampleType.Identifier | SampleType.Ip | SampleType.Tid | (tscHz ? SampleType.Time : 0),
     sampleIdAll: true,
