@@ -47,6 +47,8 @@ export const enum DecoderI32 {
   WasPaused,
   LastMtc,
   MtcMask,
+  MtcPeriod,
+  OriginHigh,
   /** Those of `FlowStateMachine`. */
   State,
   Previous,
@@ -54,6 +56,8 @@ export const enum DecoderI32 {
   DefersTips,
   /** Whether it may turn tracing off and on. */
   TakesPauses,
+  /** A PSB at this address or later must be left alone. */
+  PsbLimit,
   /** How many bits of the last TNT packet are still to be followed. */
   BitsLeft,
   Count,
@@ -84,6 +88,8 @@ export const enum DecoderF64 {
   PeriodTicks,
   SampledPeriod,
   /** Those of `Clock`. */
+  Tsc,
+  MaxTscSlip,
   MtcOrigin,
   MtcPeriods,
   MtcNumerator,
