@@ -6,6 +6,7 @@ import type { FunctionCopy, LineRow, SourcePlace, SourceUnit } from "./debug-inf
 import type { Declarations } from "./declarations.js";
 import { innermostOf, readScopes, type Scope } from "./function-tree.js";
 import { LineTable } from "./line-table.js";
+import { once } from "./once.js";
 import { RangeTable, rangesOf } from "./range-table.js";
 import type { SplitUnits } from "./split-units.js";
 import type { DwarfFile, Entry } from "./unit.js";
@@ -33,8 +34,10 @@ interface RealFunction {
  * functions, and what is inlined in one of them. Damage costs the step that meets it.
  */
 export class CodeUnit implements SourceUnit {
-  #lines: { readonly table: LineTable | undefined } | undefined;
-  #functions: RangeTable<RealFunction> | undefined;
+  private readonly lines = once(() => this.context.attempt(() => this.readLines()));
+  private readonly realFunctions = once(
+    () => new RangeTable(this.readFunctions().flatMap((it) => rangesOf(it, it.ranges))),
+  );
 
   constructor(
     private readonly context: UnitContext,
@@ -42,15 +45,14 @@ export class CodeUnit implements SourceUnit {
   ) {}
 
   lineAt(offset: number): LineRow | undefined {
-    return this.context.attempt(() => this.lines?.rowAt(offset));
+    return this.context.attempt(() => this.lines()?.rowAt(offset));
   }
 
   placeAt(offset: number): SourcePlace {
     const row = this.lineAt(offset);
     let range: OffsetRange = row ?? { from: offset, to: offset + 1 };
-    this.#functions ??= new RangeTable(this.readFunctions().flatMap((it) => rangesOf(it, it.ranges)));
-    range = this.#functions.sameAround(offset, range);
-    const real = this.#functions.at(offset);
+    range = this.realFunctions().sameAround(offset, range);
+    const real = this.realFunctions().at(offset);
     if (real) {
       real.scopes ??= innermostOf(this.scopesOf(real));
       range = real.scopes.sameAround(offset, range);
@@ -65,7 +67,7 @@ export class CodeUnit implements SourceUnit {
   }
 
   rows(): LineRow[] {
-    const rows = this.context.attempt(() => this.lines?.rows()) ?? [];
+    const rows = this.context.attempt(() => this.lines()?.rows()) ?? [];
     return rows.filter(({ from }) => this.owns(from)).sort((a, b) => a.from - b.from);
   }
 
@@ -86,15 +88,10 @@ export class CodeUnit implements SourceUnit {
     return this.context.unitAt(offset) === this;
   }
 
-  private get lines(): LineTable | undefined {
+  private readLines(): LineTable | undefined {
     const { file, layout, declarations } = this.context;
-    this.#lines ??= {
-      table: this.context.attempt(() => {
-        const header = declarations.lineHeaderOf(file.unitAt(this.start));
-        return header && new LineTable(header, layout);
-      }),
-    };
-    return this.#lines.table;
+    const header = declarations.lineHeaderOf(file.unitAt(this.start));
+    return header && new LineTable(header, layout);
   }
 
   private readFunctions(): RealFunction[] {

@@ -2,6 +2,7 @@ import { constants, inflateSync } from "node:zlib";
 import { decompress } from "../../base/compression/decompress.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
+import { once } from "./once.js";
 import { DebugSection, type Pages, pagesOfFile } from "./section.js";
 
 const enum Packing {
@@ -28,7 +29,7 @@ export function hasDwarf(elf: ElfFile): boolean {
 /** The debug sections of an ELF file. One that is compressed or needs relocation is read whole, at its first use. */
 export class ElfSections {
   private readonly pages: Pages;
-  private readonly opened = new Map<Section, DebugSection | ItraceError>();
+  private readonly opened = new Map<Section, () => DebugSection>();
 
   constructor(readonly elf: ElfFile) {
     this.pages = pagesOfFile(elf.source);
@@ -41,14 +42,13 @@ export class ElfSections {
 
   allNamed(name: string): DebugSection[] {
     return headersNamed(this.elf, name).map((header) => {
-      const section = this.opened.get(header) ?? this.open(header);
+      const section = this.opened.get(header) ?? once(() => this.open(header));
       this.opened.set(header, section);
-      if (section instanceof ItraceError) throw section;
-      return section;
+      return section();
     });
   }
 
-  private open(header: Section): DebugSection | ItraceError {
+  private open(header: Section): DebugSection {
     const { elf } = this;
     const { name, offset, size } = header;
     const isPacked = header.isCompressed || name.startsWith(".z");
@@ -59,7 +59,7 @@ export class ElfSections {
       if (relocations) relocate(bytes, elf, relocations);
       return DebugSection.of(name, bytes);
     } catch (cause) {
-      return new ItraceError("CORRUPT", `${name} cannot be unpacked: ${reasonOf(cause)}`, { cause });
+      throw new ItraceError("CORRUPT", `${name} cannot be unpacked: ${reasonOf(cause)}`, { cause });
     }
   }
 }

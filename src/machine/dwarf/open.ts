@@ -7,6 +7,7 @@ import type { DebugInfo } from "./debug-info.js";
 import { Declarations } from "./declarations.js";
 import { DwarfInfo } from "./dwarf-info.js";
 import { ElfSections, hasDwarf } from "./elf-sections.js";
+import { once } from "./once.js";
 import { SplitUnits } from "./split-units.js";
 import { DwarfFile } from "./unit.js";
 
@@ -25,14 +26,9 @@ export function debugInfoOf({ binary }: Pick<Image, "binary">): DebugInfo | unde
 
 function open(binary: Binary, holder: FoundElf): DebugInfo {
   const sections = new ElfSections(holder.elf);
-  let supplement: DwarfFile | ItraceError | undefined;
   const file = new DwarfFile({
     section: (name) => sections.named(`.debug_${name}`),
-    supplement() {
-      supplement ??= openSupplement(binary, holder, sections);
-      if (supplement instanceof ItraceError) throw supplement;
-      return supplement;
-    },
+    supplement: once(() => openSupplement(binary, holder, sections)),
   });
   return new DwarfInfo({
     file,
@@ -44,12 +40,12 @@ function open(binary: Binary, holder: FoundElf): DebugInfo {
 }
 
 /** dwz names the shared file by its path and build id. With `-5` it uses the standard's section, and a checksum. */
-function openSupplement(binary: Binary, holder: FoundElf, sections: ElfSections): DwarfFile | ItraceError {
+function openSupplement(binary: Binary, holder: FoundElf, sections: ElfSections): DwarfFile {
   const link = sections.named(".gnu_debugaltlink");
   const { path, id } = link.size > 0 ? readGnuLink(sections) : readStandardLink(sections);
   const idOf = (elf: ElfFile) => (link.size > 0 ? elf.buildId() : readStandardLink(new ElfSections(elf)).id);
   const found = binary.companion(path, holder, (elf) => elf !== holder.elf && idOf(elf) === id, id);
-  if (!found) return new ItraceError("READ_FAILED", `it needs ${path}, which is missing or of another build`);
+  if (!found) throw new ItraceError("READ_FAILED", `it needs ${path}, which is missing or of another build`);
   const shared = new ElfSections(found.elf);
   return new DwarfFile({ section: (name) => shared.named(`.debug_${name}`) });
 }

@@ -4,6 +4,7 @@ import type { ElfFile } from "../elf/elf-file.js";
 import type { Binary, FoundElf } from "../images/binary.js";
 import { Attribute } from "./codes.js";
 import { ElfSections } from "./elf-sections.js";
+import { once } from "./once.js";
 import type { DebugSection } from "./section.js";
 import { DwarfFile, type SectionName, type Unit } from "./unit.js";
 
@@ -18,7 +19,7 @@ const INDEX_HEADER_SIZE = 16;
 
 /** Finds what `-gsplit-dwarf` has kept out of a program: in a `.dwp` package, or else in a unit's own `.dwo` file. */
 export class SplitUnits {
-  #package: { readonly found: Package | undefined } | undefined;
+  private readonly package = once(() => this.findPackage());
 
   constructor(
     private readonly binary: Binary,
@@ -31,25 +32,20 @@ export class SplitUnits {
     const name = root.string(Attribute.DwoName) ?? root.string(Attribute.GnuDwoName);
     if (name === undefined || splitId === undefined) return skeleton;
     const path = name.startsWith("/") ? name : posix.join(root.string(Attribute.CompilationFolder) ?? "", name);
-    const unit = this.package?.unitOf(skeleton, splitId) ?? this.inOwnFile(skeleton, path);
+    const unit = this.package()?.unitOf(skeleton, splitId) ?? this.inOwnFile(skeleton, path);
     if (unit) return unit;
     throw new ItraceError("READ_FAILED", `its inlined functions are in ${path}, which is missing or of another build`);
   }
 
   /** A package has no id of its own, so its name must do: that of the program or of its debug file, and `.dwp`. */
-  private get package(): Package | undefined {
-    if (!this.#package) {
-      const { binary, holder } = this;
-      const hasIndex = (elf: ElfFile): boolean => elf.sectionNamed(".debug_cu_index") !== undefined;
-      const found =
-        binary.companion(`${binary.path}.dwp`, binary, hasIndex) ??
-        binary.companion(`${posix.basename(holder.foundAt)}.dwp`, holder, hasIndex) ??
-        binary.companion(`/usr/lib/debug${binary.path}.dwp`, holder, hasIndex);
-      // A damaged package is tried once.
-      this.#package = { found: undefined };
-      this.#package = { found: found && new Package(new ElfSections(found.elf)) };
-    }
-    return this.#package.found;
+  private findPackage(): Package | undefined {
+    const { binary, holder } = this;
+    const hasIndex = (elf: ElfFile): boolean => elf.sectionNamed(".debug_cu_index") !== undefined;
+    const found =
+      binary.companion(`${binary.path}.dwp`, binary, hasIndex) ??
+      binary.companion(`${posix.basename(holder.foundAt)}.dwp`, holder, hasIndex) ??
+      binary.companion(`/usr/lib/debug${binary.path}.dwp`, holder, hasIndex);
+    return found && new Package(new ElfSections(found.elf));
   }
 
   private inOwnFile(skeleton: Unit, path: string): Unit | undefined {
