@@ -16,7 +16,7 @@ export interface SourceFunction {
   readonly name: string;
   /** The mangled name or, where there is none, the plain one. */
   readonly linkageName: string;
-  /** Where it is declared. */
+  /** Where it is declared. For a lambda gcc does not say, and these are empty and 0. */
   readonly file: string;
   readonly line: number;
 }

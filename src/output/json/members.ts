@@ -9,6 +9,7 @@ import type { EventAttr } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf, plainNameOf } from "../../perf-data/event-kinds.js";
 import type { EncoderContext } from "../encoder.js";
 import { hexOf } from "../text/address-formatter.js";
+import { chainEntriesPart, symbolOf } from "../text/chain-parts.js";
 import { type Field, showsCallchain, type TextOptions } from "../text/fields.js";
 import { compactFlagsText } from "../text/flag-names.js";
 import { writeText } from "../text/fragments.js";
@@ -16,7 +17,6 @@ import { bytesText, disassemble, instructionAt } from "../text/instructions.js";
 import { type Part, writeAscii } from "../text/parts.js";
 import { NumberedPieces, type Pieces } from "../text/pieces.js";
 import { SiteLines } from "../text/site-lines.js";
-import { chainPart } from "../text/source-parts.js";
 import { close, membersOf, objectOf, simpleMembersOf } from "./json-text.js";
 import type { JsonTime } from "./json-time.js";
 
@@ -44,8 +44,7 @@ export function sampleMembers(shape: Shape): Part[] {
     return (batch, sample, out) => texts.write(batch[column][sample], out);
   };
   const source = (site: Site): string =>
-    (fields.has("ip") ? placeMembers(shape, "ip", site) : "") +
-    lineMembers(lines, site, false, lines.srccode(site)?.text);
+    (fields.has("ip") ? placeMembers(shape, "ip", site) : "") + lineMembers(lines, site, lines.srccode(site)?.text);
   const target = (site: Site): string =>
     site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site);
   const hasAny = (...names: Field[]): boolean => names.some((name) => fields.has(name));
@@ -79,9 +78,9 @@ function periodMember(pieces: Pieces): Part {
     period[sample] === 1 ? pieces.write(one, out) : writeAscii(`"period":${period[sample]},`, out);
 }
 
-function placeMembers({ fields, encoding: { sites } }: Shape, name: "ip" | "addr", site: Site): string {
+function placeMembers({ fields, encoding: { sites } }: Shape, name: "ip" | "addr", site: Site, namedBy = site): string {
   const mapping = sites.region(site);
-  const symbol = fields.has("sym") ? mapping?.symbolAt(sites.offset(site)) : undefined;
+  const symbol = fields.has("sym") ? symbolOf(sites, site, namedBy) : undefined;
   const address = `0x${hexOf(sites, site)}`;
   const sym = symbol?.name;
   const symoff = fields.has("symoff") ? symbol?.offset : undefined;
@@ -90,9 +89,8 @@ function placeMembers({ fields, encoding: { sites } }: Shape, name: "ip" | "addr
   return simpleMembersOf({ addr: address, addr_sym: sym, addr_symoff: symoff, addr_dso: dso });
 }
 
-function lineMembers(lines: SiteLines, site: Site, isReturnAddress: boolean, srccode?: string): string {
-  const srcline = lines.srcline(site, isReturnAddress);
-  return simpleMembersOf({ srcline, srccode, inlined: lines.inlined(site, isReturnAddress) });
+function lineMembers(lines: SiteLines, site: Site, srccode?: string): string {
+  return simpleMembersOf({ srcline: lines.srcline(site), srccode, inlined: lines.inlined(site) });
 }
 
 function instructionMembers(fields: ReadonlySet<Field>, encoding: EncoderContext, site: Site): string {
@@ -120,8 +118,8 @@ function payloadMembers({ attr, type }: Shape, raw: Uint8Array): string {
 }
 
 function callchainMember(shape: Shape, lines: SiteLines): Part {
-  const writeFrames = chainPart(shape.pieces, lines, shape.options.maxStack, (site, isReturnAddress) => {
-    return `${objectOf(placeMembers(shape, "ip", site) + lineMembers(lines, site, isReturnAddress))},`;
+  const writeFrames = chainEntriesPart(shape.pieces, shape.encoding, shape.options, (site, namedBy) => {
+    return `${objectOf(placeMembers(shape, "ip", site, namedBy) + lineMembers(lines, namedBy))},`;
   });
   return (batch, sample, out) => {
     writeAscii('"callchain":[', out);

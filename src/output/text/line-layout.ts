@@ -8,6 +8,7 @@ import { isBranchEvent, packetKindOf } from "../../perf-data/event-kinds.js";
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { EncoderContext } from "../encoder.js";
 import { AddressFormatter } from "./address-formatter.js";
+import { callchainPart } from "./chain-parts.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { flagsText } from "./flag-names.js";
 import { type Fragment, type FragmentPool, SiteFragments } from "./fragments.js";
@@ -16,8 +17,8 @@ import { whenText, whoText } from "./line-start.js";
 import { type Part, remembering, sitePart, writeAscii } from "./parts.js";
 import { ipcPart, packetPart, traceEventPart } from "./payload-parts.js";
 import { SiteLines } from "./site-lines.js";
-import { detailedCallchainPart, srccodePart, srclineText } from "./source-parts.js";
-import { branchStackPart, callchainPart, callIndentPart } from "./stack-parts.js";
+import { srccodePart, srclineText } from "./source-parts.js";
+import { branchStackPart, callIndentPart } from "./stack-parts.js";
 
 const PERIOD_WIDTH = 10;
 const SPACE = 0x20;
@@ -151,10 +152,8 @@ export class LineLayout {
   }
 
   private sourcePart(): Part {
-    const { pool, formatter, options } = this;
-    if (!this.hasCallchain) return sitePart(pool, "ip", (site) => this.sourceText(site));
-    if (this.fields.has("srcline") || options.showsInlined) return detailedCallchainPart(pool, formatter, this.lines);
-    return callchainPart(pool, formatter, options.maxStack);
+    if (this.hasCallchain) return callchainPart(this.pool, this.encoding, this.fields, this.options);
+    return sitePart(this.pool, "ip", (site) => this.sourceText(site));
   }
 
   private branchStackParts(): Part[] {

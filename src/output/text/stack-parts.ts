@@ -1,4 +1,4 @@
-// The parts of a line that show stacks: the call chain, the last branches, and the depth of a call.
+// The parts of a line that show stacks: the last branches, and the depth of a call.
 
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
@@ -16,20 +16,6 @@ const BRANCH_TYPES = [
 const SPACES_PER_FRAME = 4;
 /** Keeps a line well within a chunk. */
 const DEEPEST_INDENT = 1 << 16;
-
-export function callchainPart(
-  pool: FragmentPool,
-  formatter: AddressFormatter,
-  maxFrames = Number.POSITIVE_INFINITY,
-): Part {
-  const newline = pool.share("\n");
-  const frames = new SiteFragments(pool, (site) => `\t${formatter.frame(site)}\n`);
-  return ({ callchains }, sample, out) => {
-    pool.write(newline, out);
-    const end = Math.min(callchains.end[sample], callchains.start[sample] + maxFrames);
-    for (let at = callchains.start[sample]; at < end; at++) pool.write(frames.of(callchains.words[at]), out);
-  };
-}
 
 /** `lead` comes before each entry, and `textOf` words each of its two ends. */
 export function branchStackPart(pool: FragmentPool, lead: string, textOf: (site: Site) => string): Part {

@@ -52,7 +52,7 @@ function expectLikeSymbolizer(name: string, reference = name, step = 1) {
 
 const GCC = "g++ -O2 -g main.cpp other.cpp -o out";
 const CLANG = "clang++-16 -O2 -g -fuse-ld=lld-16 main.cpp other.cpp -o out";
-const DISCARD = "-ffunction-sections -Wl,--gc-sections";
+const DISCARD = "-ffunction-sections -Wl,--gc-sections -no-pie";
 const CLANG_SPLIT = (version: number) =>
   `clang++-16 -O2 -gdwarf-${version} -gsplit-dwarf -c main.cpp other.cpp && clang++-16 main.o other.o -o out`;
 const BOTH = ["g++", "clang++-16", "ld.lld-16", "llvm-symbolizer-16"] as const;
