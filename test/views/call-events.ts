@@ -14,6 +14,7 @@ const DETAILS = {
   unwound: Ending.Unwound,
   inferred: CallFlag.Inferred,
   unconfirmed: CallFlag.Unconfirmed,
+  continued: CallFlag.Continued,
 };
 const BATCH = 3;
 
