@@ -2,6 +2,7 @@ import type { RowRule } from "../decoder/code/block-builder.js";
 import { BranchFlag } from "../decoder/code/branch-flags.js";
 import { NO_SITE, type Site } from "../decoder/code/sites.js";
 import { RowKind } from "../decoder/flow/row-layout.js";
+import { PacketType } from "../decoder/packets/packet-type.js";
 import type { EventIndexes } from "./events.js";
 import { branchMask, type ItraceOptions } from "./itrace-options.js";
 import type { BranchMerger } from "./merge/branch-merger.js";
@@ -54,6 +55,7 @@ export function neededRows(options: ItraceOptions, functionTable: FunctionTable)
   return {
     flags: flags | BranchFlag.Call | BranchFlag.Return,
     also: (bits, from, to) => movesStack(functionTable, bits, from, to),
+    quietAround: (site) => functionTable.sameFunctionAround(site),
   };
 }
 
@@ -206,10 +208,10 @@ export class Synthesizer {
       engine?.followEvent(rows, span.at);
       this.consumeOther(span, span.at++, batch);
     } else if (engine && !branches && this.branchMask === 0) {
-      const { wakings } = engine.traps;
+      const { landmarks } = engine;
       // Only call events can fill the batch here.
       span.at = engine.follow(rows, span.at, counts ? Math.min(span.end, span.at + batch.room) : span.end);
-      if (engine.traps.wakings !== wakings) this.hasMetLandmark = true;
+      if (engine.landmarks !== landmarks) this.hasMetLandmark = true;
     } else this.sampleBranches(span, history, batch);
     if (!counts) return;
     counts.credited = rows.instructions[span.at - 1];
@@ -236,7 +238,7 @@ export class Synthesizer {
     const { rows } = span;
     const row = span.at++;
     span.context = rows.to[row];
-    if (!keepsStacks(this.settings.options)) return;
+    if (!this.settings.emitsCallEvents) return;
     const next = this.contexts[span.context];
     const counts = this.queues.get(span.queue);
     const { owner, credited } = counts;
@@ -261,14 +263,24 @@ export class Synthesizer {
         return this.addPacketSample(span, row, batch);
       case RowKind.Error:
         return this.addError(batch, span.context, this.timeOf(rows.time[row]), rows.from[row], rows.to[row]);
+      case RowKind.Gap:
+        return this.markBound(span, row, BranchFlag.TraceEnd, NO_SITE, batch);
       case RowKind.End:
         this.queues.get(span.queue).beforeWindow += rows.instructions[row];
     }
   }
 
+  /** For a place at which the flow may start or stop without a branch. */
+  private markBound(span: RowSpan, row: number, flags: number, addr: Site, batch: SampleBatch): void {
+    const { options, events } = this.settings;
+    if (options.marksBounds)
+      this.addSample(events.branches, span, row, BranchFlag.Branch | BranchFlag.Async | flags, addr, 1, batch);
+  }
+
   private addPacketSample(span: RowSpan, row: number, batch: SampleBatch): void {
     const { rows } = span;
     const packet = rows.events[rows.to[row]];
+    if (packet.type === PacketType.Psb && packet.isExact) this.markBound(span, row, 0, rows.from[row], batch);
     const made = this.settings.packetSamples?.of(packet, span.queue);
     if (!made) return;
     const sample = batch.length;

@@ -1,7 +1,7 @@
 import type { BlockCache } from "../code/block-cache.js";
 import { NO_SITE } from "../code/sites.js";
-import { ticksOfTsc } from "../packets/clock.js";
-import { PSB_SIZE } from "../packets/packet.js";
+import { nextFlowPacket } from "../packets/lookahead.js";
+import { endsInOverflow, PSB_SIZE } from "../packets/packet.js";
 import { PacketType } from "../packets/packet-type.js";
 import { PsbPreview, PsbStatus } from "../packets/psb.js";
 import { State } from "../wasm/registers.js";
@@ -11,14 +11,16 @@ import type { DecodeRange } from "./row-writer.js";
 import { TraceErrorCode } from "./rows.js";
 import type { DecoderMemory, DecoderObserver, DecoderSettings } from "./settings.js";
 import { FlowStateMachine } from "./state-machine.js";
+import { Timekeeper } from "./timekeeper.js";
 import { Walk } from "./walker.js";
 
 /**
- * Decodes a range of one queue into rows, from where `trace` stands: at a PSB, or at the start of the trace. It keeps
- * the time and stays in step with the packets, across PSBs, damage and gaps. The rest is the `FlowStateMachine`'s.
+ * Decodes a range of one queue into rows, from where `trace` stands: at a PSB, or at the start of the trace. It stays
+ * in step with the packets, across PSBs, damage and gaps. The rest is the `Timekeeper`'s and the `FlowStateMachine`'s.
  */
 export class FlowDecoder {
   private readonly flow: FlowStateMachine;
+  private readonly timekeeper: Timekeeper;
   private readonly psb = new PsbPreview();
   private readonly fastRun: FastRun | undefined;
   /** Until the first whole PSB of a segment, an error would have no time or thread, and so waits for it. */
@@ -31,6 +33,7 @@ export class FlowDecoder {
     range: DecodeRange,
   ) {
     this.flow = new FlowStateMachine(memory, blocks, settings, range);
+    this.timekeeper = new Timekeeper(this.flow, settings);
     this.segmentStart = memory.trace.position === 0 ? "intact" : undefined;
     const needsEveryPacket = settings.quick > 0 || settings.cycles || settings.observer;
     this.fastRun = needsEveryPacket ? undefined : blocks.builder && new FastRun(blocks.builder.instance, this.flow);
@@ -39,6 +42,11 @@ export class FlowDecoder {
   /** Once the range is done: the queue has no further row before this time. */
   get quietUntil(): number {
     return this.flow.writer.quietUntil;
+  }
+
+  /** Whether a virtual machine ran in the range. */
+  get metGuest(): boolean {
+    return this.flow.metGuest;
   }
 
   /** Replaces the batch by the next `rowCount` rows or so. Returns false when none are left. */
@@ -91,32 +99,14 @@ export class FlowDecoder {
     const { flow } = this;
     const { cycles, state } = flow;
     if (cycles && flow.previous !== PacketType.Cyc && state !== State.Interrupted) cycles.onUntimedPacket();
-    if (!this.applyTiming(type, state !== State.Disabled)) flow.onPacket(type);
+    if (!this.timekeeper.onPacket(type)) flow.onPacket(type);
     else if (type === PacketType.Tma) cycles?.restart();
     if (type !== PacketType.Tip) flow.beforeTips = type;
   }
 
   private hidesOverflow(): boolean {
     const { bytes, at, end } = this.flow.trace;
-    const last = at + this.flow.packet.size - 1;
-    return this.settings.errata.overflowInsideCyc && last + 1 < end && bytes[last] === 0x02 && bytes[last + 1] === 0xf3;
-  }
-
-  /** Handles the packets that mean the same inside and outside a PSB+. */
-  private applyTiming(type: PacketType, isTracing: boolean): boolean {
-    const { flow } = this;
-    const { packet, clock } = flow;
-    if (type === PacketType.Tma) clock.alignCrystal(packet.low, packet.high);
-    else if (type === PacketType.Tsc) clock.setTsc(packet.low, packet.high);
-    else if (type === PacketType.Cyc) clock.addCycles((packet.high >>> 0) * 2 ** 32 + (packet.low >>> 0));
-    else if (type === PacketType.Mtc) {
-      clock.advanceToMtc(packet.low);
-      if (flow.previous === PacketType.Cyc) clock.calibrateCycles(flow.trace);
-    } else return false;
-    if (type !== PacketType.Tma) flow.counter.noteClock(flow.state < State.Disabled);
-    // Only the packet that ends an overflow tells whether tracing was on meanwhile.
-    if (!flow.followsOverflow) flow.cycles?.onTiming(packet, isTracing);
-    return true;
+    return this.settings.errata.overflowInsideCyc && endsInOverflow(bytes, at + this.flow.packet.size, end);
   }
 
   private onBrokenPsb(): void {
@@ -131,27 +121,39 @@ export class FlowDecoder {
     const { trace, walker, writer } = flow;
     const { position } = trace;
     trace.at += PSB_SIZE;
-    this.runUpToPsb();
-    writer.reachPsb(position);
+    // While nothing is traced a PSB+ has no PIP. Where two ranges meet, both must take it alike.
+    const isInGuest = psb.isNonRoot ?? (flow.isInGuest && !psb.hasIp && !writer.isSeam(position));
+    const isTraced = psb.hasIp && !isInGuest;
+    this.runUpToPsb(this.timekeeper.beginPsb(psb, position, isInGuest));
     const ratio = this.restateProcessor();
+    if (isTraced && flow.isUntraced && this.settings.quick === 0) this.checkForLostStart();
+    writer.reachPsb(position);
     writer.advance(flow.clock.now);
     flow.cycles?.restateRatio();
+    flow.restateGuest(isInGuest);
     this.resumeAtPsb();
-    writer.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: psb.hasIp });
-    if (psb.hasIp) walker.land();
+    writer.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: isTraced });
+    if (isTraced) walker.land();
     if (ratio !== undefined) writer.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
   }
 
+  /** A PSB+ has an address only if tracing is on, or is about to be turned on (BDM70). */
+  private checkForLostStart(): void {
+    const { flow } = this;
+    if (nextFlowPacket(flow.trace) === PacketType.TipEnable) return;
+    flow.check(TraceErrorCode.Mismatch);
+    flow.resume(this.psb.ip);
+  }
+
   /** Reports all that lies between the last packet and the PSB. */
-  private runUpToPsb(): void {
+  private runUpToPsb(time: number | undefined): void {
     const { flow, psb } = this;
     const { state, walker } = flow;
     if (state === State.Following && psb.hasIp) {
       const outcome = walker.followTo(psb.ip);
       flow.check(outcome === Walk.Done && !walker.isReadable(walker.site) ? TraceErrorCode.NoInstruction : outcome);
     } else if (state === State.AwaitingDeferredTip) flow.check(TraceErrorCode.Mismatch);
-    if (!flow.cycles || !psb.hasTsc || !psb.hasTma) return;
-    const time = ticksOfTsc(psb.tscLow, psb.tscHigh, this.settings.clock.originHigh);
+    if (!flow.cycles || time === undefined || !psb.hasTma) return;
     flow.cycles.countUntil(time, state !== State.Disabled && state !== State.Unsynchronized);
   }
 
@@ -161,8 +163,9 @@ export class FlowDecoder {
     const { walker } = flow;
     this.segmentStart = undefined;
     if (segmentStart === "damaged") flow.check(TraceErrorCode.Mismatch);
-    walker.site = psb.hasIp ? walker.siteAt(psb.ip.low, psb.ip.high) : NO_SITE;
-    if (!psb.hasIp || !this.settings.hasBranches) flow.stop(State.Disabled);
+    walker.site = psb.hasIp && !flow.isInGuest ? walker.siteAt(psb.ip.low, psb.ip.high) : NO_SITE;
+    if (flow.isInGuest) flow.stop(State.Lost);
+    else if (!psb.hasIp || !this.settings.hasBranches) flow.stop(State.Disabled);
     else if (walker.isReadable(walker.site)) flow.follow();
     else if (segmentStart) flow.check(TraceErrorCode.NoInstruction);
     else flow.stop(State.Lost);
@@ -178,8 +181,9 @@ export class FlowDecoder {
     flow.defersTips = false;
     events.setInTransaction(0);
     while (trace.at < psb.end) {
-      const type = packet.parse(trace.bytes, trace.at, trace.end);
-      trace.at += packet.size;
+      const type = packet.parse(trace.bytes, trace.at, psb.end);
+      // Only a CYC that an overflow has cut short is incomplete.
+      trace.at = type === PacketType.Incomplete ? psb.end : trace.at + packet.size;
       if (type === PacketType.Fup) flow.readIp();
       else if (type === PacketType.ModeTsx) events.setInTransaction(packet.low);
       else if (type === PacketType.ModeExec) {
@@ -188,9 +192,10 @@ export class FlowDecoder {
       } else if (type === PacketType.Cbr) {
         flow.clock.setRatio(packet.low & 0xff);
         ratio = packet.payload;
-      } else this.applyTiming(type, psb.hasIp && type === PacketType.Cyc);
+      } else this.timekeeper.onPsbPacket(type, psb.hasIp && type === PacketType.Cyc);
       if (type !== PacketType.Pad) flow.previous = type;
     }
+    this.timekeeper.endPsb();
     return ratio;
   }
 
@@ -200,6 +205,8 @@ export class FlowDecoder {
     flow.writer.add(RowKind.Gap, 0, NO_SITE, NO_SITE);
     this.segmentStart = "intact";
     flow.ip.forget();
+    // It is the host that turns tracing on again.
+    flow.restateGuest(false);
     flow.clock.loseCrystal();
     flow.cycles?.loseTime();
     flow.forgetFlow();

@@ -25,6 +25,14 @@ export class QuickWalker extends Walker {
     return Walk.Done;
   }
 
+  override followIntoGuest(): number {
+    return Walk.Done;
+  }
+
+  override passPagingChange(): boolean {
+    return false;
+  }
+
   override jump(flags: number, from: Site, ip: LastIp | undefined): void {
     if (from !== NO_SITE) {
       this.writer.advance(this.clock.now);

@@ -123,6 +123,11 @@ export class RowWriter {
     this.handOverBy(now);
   }
 
+  /** Whether the PSB at `position` is one from which two ranges decide where they meet. */
+  isSeam(position: number): boolean {
+    return position === this.range.startPosition || position === this.range.endPosition;
+  }
+
   /** Call at a PSB, once all that came before it is reported. */
   reachPsb(position: number): void {
     if (this.phase === Phase.After) return;

@@ -1,4 +1,5 @@
 import { Returns } from "../code/block-layout.js";
+import type { Site } from "../code/sites.js";
 import type { Arena } from "../memory/arena.js";
 import type { ClockSettings } from "../packets/clock.js";
 import { TraceBuffer, type TraceSource } from "../packets/trace-buffer.js";
@@ -16,8 +17,18 @@ export interface DecoderObserver {
   onRows(rows: RowBatch, first: number): void;
 }
 
+/** What the PSBs of a queue say of its times. The answers depend on the trace alone. */
+export interface QueueTimes {
+  /** Whether they rule out that it is `ticks` at `position`. */
+  contradicts(position: number, ticks: number): boolean;
+  /** The time for what comes before the first usable TSC. */
+  firstTime(): number;
+}
+
 export interface DecoderSettings {
   readonly clock: ClockSettings;
+  /** Undefined if times are not wanted. */
+  readonly times?: QueueTimes;
   /** False if the trace was recorded without branch packets. */
   readonly hasBranches: boolean;
   readonly period: SamplingPeriod | undefined;
@@ -26,6 +37,9 @@ export interface DecoderSettings {
   readonly hasEventTrace: boolean;
   readonly errata: Errata;
   readonly isUntraced: WalkerHooks["isUntraced"];
+  readonly mayFilterByCr3: WalkerHooks["mayFilterByCr3"];
+  /** Whether a site is in the page in which the kernel runs the instructions that uprobes have displaced. */
+  readonly isInUprobePage: (site: Site) => boolean;
   /** Asks for `RowKind.Cycles` rows. */
   readonly cycles?: CycleSettings;
   readonly observer?: DecoderObserver;

@@ -24,6 +24,15 @@ import { Walk, Walker } from "./walker.js";
 const ABORT = 2;
 const BEGIN = BranchFlag.Branch | BranchFlag.TraceBegin;
 const INTERRUPT = BranchFlag.Branch | BranchFlag.Call | BranchFlag.Async | BranchFlag.Interrupt;
+const WITH_ADDRESS = new Set([PacketType.Tip, PacketType.TipEnable, PacketType.TipDisable, PacketType.Fup]);
+/** The packets that count while a guest runs. */
+const ABOUT_THE_PROCESSOR = new Set([
+  PacketType.Pip,
+  PacketType.ModeExec,
+  PacketType.Cbr,
+  PacketType.Overflow,
+  PacketType.Invalid,
+]);
 
 /** Knows what each packet means in each `State`, and moves the walker by it. */
 export class FlowStateMachine {
@@ -51,6 +60,10 @@ export class FlowStateMachine {
   private isAborting = false;
   /** The FUP after an overflow says where tracing resumes, and starts no branch. */
   followsOverflow = false;
+  /** A guest's code is not at hand, so it counts as untraced. The state is `Lost` meanwhile, which skips TNT bits. */
+  isInGuest = false;
+  metGuest = false;
+  private ranGuestSincePsb = false;
 
   constructor(
     { trace, rows, returns }: DecoderMemory,
@@ -58,7 +71,7 @@ export class FlowStateMachine {
     private readonly settings: DecoderSettings,
     range: DecodeRange,
   ) {
-    const { errata, isUntraced, quick, cycles } = settings;
+    const { errata, isUntraced, mayFilterByCr3, quick, cycles } = settings;
     const clock = new Clock(settings.clock);
     this.trace = trace;
     this.rows = rows;
@@ -70,6 +83,7 @@ export class FlowStateMachine {
     const hooks = {
       errata,
       isUntraced,
+      mayFilterByCr3,
       cycles: this.cycles,
       onEmulatedPtwrite: this.onEmulatedPtwrite.bind(this),
       beforeBranch: this.beforeBranch.bind(this),
@@ -80,8 +94,13 @@ export class FlowStateMachine {
 
   /** Whether TNT and TIP packets would do nothing but move the walker on. */
   get isOrdinary(): boolean {
-    const expectsFup = this.events.isWaiting || this.transactionChange >= 0;
+    const expectsFup = this.events.isWaiting || this.events.claimsFup || this.transactionChange >= 0;
     return this.state === State.Following && !expectsFup && this.packet.itemSize === 0;
+  }
+
+  /** Whether the last packets have said that no code of the host is traced. */
+  get isUntraced(): boolean {
+    return this.settings.hasBranches && (this.state === State.Disabled || this.isInGuest);
   }
 
   /** Puts its state in the registers of the fast path. */
@@ -102,6 +121,10 @@ export class FlowStateMachine {
   /** Takes any packet that is not padding, timing or a PSB. */
   onPacket(type: PacketType): void {
     const { packet } = this;
+    if (this.isInGuest && !ABOUT_THE_PROCESSOR.has(type)) {
+      if (WITH_ADDRESS.has(type)) this.readIp();
+      return;
+    }
     switch (type) {
       case PacketType.Tnt:
         return this.onTnt();
@@ -125,6 +148,11 @@ export class FlowStateMachine {
       case PacketType.Cbr:
         this.events.onRatio(packet, this.walker.site);
         return this.cycles?.restateRatio();
+      case PacketType.Pip:
+        return this.onPaging(packet.isNonRoot);
+      case PacketType.Trigger:
+        this.events.claimsFup ||= packet.bindsFup;
+        return;
       case PacketType.Overflow:
         return this.onOverflow();
       case PacketType.TraceStop:
@@ -153,7 +181,7 @@ export class FlowStateMachine {
     const { packet } = this;
     if (this.state === State.Lost || packet.variant === 0) return;
     if (this.state !== State.Following) return this.check(TraceErrorCode.Mismatch);
-    this.followBits(packet.high * 2 ** 32 + (packet.low >>> 0), packet.variant);
+    this.followBits(packet.count, packet.variant);
   }
 
   followBits(bits: number, count: number): void {
@@ -179,7 +207,11 @@ export class FlowStateMachine {
     } else if (state === State.Interrupted) {
       this.state = State.Following;
       this.finishInterrupt(INTERRUPT, ip);
-    } else this.resumeAtTip(ip);
+    } else {
+      // The packet that turned tracing on is missing.
+      if (this.isUntraced) this.check(TraceErrorCode.Mismatch);
+      this.resumeAtTip(ip);
+    }
   }
 
   private resumeAtTip(ip: LastIp): void {
@@ -188,7 +220,7 @@ export class FlowStateMachine {
   }
 
   /** Picks up the flow after it was lost. Within unreadable code it stays lost, so that one entry gives one error. */
-  private resume(ip: LastIp): void {
+  resume(ip: LastIp): void {
     const { walker } = this;
     this.writer.advance(this.clock.now);
     if (walker.isReadable(walker.siteAt(ip.low, ip.high))) this.onEnable(ip);
@@ -217,7 +249,7 @@ export class FlowStateMachine {
   private onDisable(ip: LastIp | undefined): void {
     const { state, events } = this;
     if (state === State.Following) this.check(this.walker.followTip(ip, BranchFlag.TraceEnd | events.toggle, false));
-    else if (state === State.AwaitingDeferredTip) this.check(TraceErrorCode.Mismatch);
+    else if (state === State.AwaitingDeferredTip || this.isUntraced) this.check(TraceErrorCode.Mismatch);
     else if (state === State.Interrupted) {
       this.finishInterrupt(BranchFlag.TraceEnd | (ip ? INTERRUPT : BranchFlag.Branch | BranchFlag.Async), ip);
     }
@@ -291,6 +323,31 @@ export class FlowStateMachine {
     this.check(TraceErrorCode.Overflow);
     this.events.setInTransaction(0);
     this.followsOverflow = true;
+    // A VM entry may be among the lost packets. The next PIP or PSB tells.
+    this.isInGuest ||= this.ranGuestSincePsb;
+  }
+
+  private onPaging(isNonRoot: boolean): void {
+    const { state, walker } = this;
+    if (isNonRoot === this.isInGuest) {
+      if (state === State.Following) walker.passPagingChange();
+    } else if (isNonRoot) {
+      if (state === State.Following) this.check(walker.followIntoGuest());
+      else if (state < State.Disabled) this.onDisable(undefined);
+      this.restateGuest(true);
+      this.stop(State.Lost);
+    } else {
+      // The TIP of the VM exit comes next.
+      this.isInGuest = false;
+      this.cycles?.restart();
+    }
+  }
+
+  restateGuest(isInGuest: boolean): void {
+    this.isInGuest = isInGuest;
+    this.ranGuestSincePsb = isInGuest;
+    this.metGuest ||= isInGuest && this.writer.isInside;
+    if (isInGuest) this.walker.site = NO_SITE;
   }
 
   follow(): void {
@@ -309,8 +366,18 @@ export class FlowStateMachine {
     if (outcome === Walk.Done) return;
     this.writer.advance(this.clock.now + this.clock.estimate(this.counter.sinceClock));
     this.writer.add(RowKind.Error, 0, this.walker.site, outcome);
+    const { depth } = this.walker.returns;
     this.forgetFlow();
+    if (outcome === TraceErrorCode.NoInstruction && this.isStepOfUprobe()) this.walker.returns.depth = depth;
     this.stop(this.settings.hasBranches ? State.Lost : State.Disabled);
+  }
+
+  /** The code there cannot be read, but makes no call or return without a TNT or a TIP. */
+  private isStepOfUprobe(): boolean {
+    const { type } = this.packet;
+    return (
+      (type === PacketType.Fup || type === PacketType.TipDisable) && this.settings.isInUprobePage(this.walker.site)
+    );
   }
 
   desynchronize(code: TraceErrorCode): void {

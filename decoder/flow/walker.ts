@@ -9,6 +9,7 @@ import { DecoderI32 } from "../wasm/registers.js";
 import type { CycleRows } from "./cycle-rows.js";
 import type { Errata } from "./errata.js";
 import type { InstructionCounter } from "./instruction-counter.js";
+import { findMoveToCr3 } from "./paging.js";
 import type { ReturnStack } from "./return-stack.js";
 import { RowKind } from "./row-layout.js";
 import type { RowWriter } from "./row-writer.js";
@@ -26,6 +27,8 @@ export interface WalkerHooks {
   readonly cycles: CycleRows | undefined;
   /** Whether address filters turn tracing off at a site. Undefined if there are none. */
   readonly isUntraced: ((site: Site) => boolean) | undefined;
+  /** Whether tracing may be on for one address space only, so that a MOV to CR3 can end it. */
+  readonly mayFilterByCr3: boolean;
   /** The lowest `count` of `bits` are the start of the value. */
   onEmulatedPtwrite(bits: number, count: number): void;
   /** Called before the rows of a branch that a TIP of any kind is for. */
@@ -81,6 +84,7 @@ export class Walker {
 
   /** Follows direct branches up to the one that a TIP is for, and takes it. `ip` is absent if the packet has none. */
   followTip(ip: LastIp | undefined, flags: number, isDeferred: boolean): number {
+    if (!ip && flags & BranchFlag.TraceEnd && this.passPagingChange(flags)) return Walk.Done;
     const endsAt = flags & BranchFlag.TraceEnd ? this.filterExitTest(ip) : undefined;
     const outcome = this.runToDecision(endsAt);
     if (outcome !== Walk.Done) return outcome;
@@ -99,9 +103,33 @@ export class Walker {
     this.site = this.word(Block.Last);
     if (!isDeferred) this.advanceTime(this.site, ip);
     const to = directExit ?? this.siteOf(ip);
-    this.transfer(head & Head.Reported || flags ? flags | flagsOf(head) : 0, this.site, to);
+    this.transfer(head & Head.Reported || flags ? flags | flagsOf(head) : 0, this.site, to, ip);
     this.checkSwitch();
     return Walk.Done;
+  }
+
+  /** Follows direct branches up to a VM entry, which ends the trace. */
+  followIntoGuest(): number {
+    const outcome = this.runToDecision(undefined);
+    if (outcome !== Walk.Done) return outcome;
+    if (!(flagsOf(this.blocks.head(this.site)) & BranchFlag.VmEntry)) return this.mismatch();
+    return this.followTip(undefined, BranchFlag.TraceEnd, false);
+  }
+
+  /**
+   * Runs up to and through a MOV to CR3, if one comes before the next branch that needs a packet, and returns whether
+   * it did. Each gives a PIP or ends the trace, which `endFlags` then say.
+   */
+  passPagingChange(endFlags = 0): boolean {
+    const move = this.hooks.mayFilterByCr3 ? findMoveToCr3(this.blocks, this.site, MAX_STEPS) : undefined;
+    if (!move) return false;
+    for (let step = 0; step < move.branches; step++) this.takeDirectBranch();
+    this.execute(this.site, move.instructions, 0);
+    if (endFlags) this.writer.advance(this.clock.now);
+    this.execute(move.site, 1, 0);
+    if (endFlags) this.writer.add(RowKind.Branch, BranchFlag.Branch | endFlags, move.site, NO_SITE);
+    this.site = this.resolve(this.blocks.sites.near(move.site, this.blocks.sizeAt(move.site)));
+    return true;
   }
 
   /** Follows direct branches until the next instruction is the one at `ip`. */
@@ -126,7 +154,7 @@ export class Walker {
     this.advanceTime(from, ip);
     this.hooks.beforeBranch(flags, from, ip);
     this.hooks.cycles?.read(0);
-    this.transfer(flags, from, this.siteOf(ip));
+    this.transfer(flags, from, this.siteOf(ip), ip);
   }
 
   /** Called where a PSB gives the address. */
@@ -181,7 +209,7 @@ export class Walker {
     this.watchSwitch();
     blocks.cover(blocks.sites.count - 1);
     words[DecoderI32.SpaceKey] = spaceKey(this.space, this.mode);
-    const isPlain = this.switchSite === undefined && !this.hooks.isUntraced;
+    const isPlain = this.switchSite === undefined && !this.hooks.isUntraced && !this.hooks.mayFilterByCr3;
     words[DecoderI32.TakesPauses] = isPlain && (this.writer.stateFlags & BranchFlag.InTransaction) === 0 ? 1 : 0;
     words[DecoderI32.Site] = this.site;
     words[DecoderI32.ReturnsAddress] = returns.links.byteOffset;
@@ -309,8 +337,9 @@ export class Walker {
     this.writer.advance(this.clock.now + (entersUser ? this.clock.estimate(this.counter.sinceClock) : 0));
   }
 
-  private transfer(reportedFlags: number, from: Site, to: Site): void {
-    if (to !== NO_SITE) this.site = to;
+  private transfer(reportedFlags: number, from: Site, to: Site, ip: LastIp | undefined): void {
+    // The address 0 has no site either.
+    if (to !== NO_SITE || ip) this.site = to;
     if (reportedFlags !== 0) this.writer.add(RowKind.Branch, reportedFlags, from, to);
   }
 

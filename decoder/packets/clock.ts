@@ -1,4 +1,5 @@
 import { DecoderF64, DecoderI32 } from "../wasm/registers.js";
+import { Leap } from "./leap.js";
 import { Packet } from "./packet.js";
 import { PacketType } from "./packet-type.js";
 import { LOOKAHEAD, type TraceBuffer } from "./trace-buffer.js";
@@ -109,9 +110,18 @@ export class Clock {
   }
 
   addCycles(count: number): void {
+    const time = this.timeAfterCycles(count);
     this.cycles += count;
-    const time = this.cycleOrigin + Math.floor(this.cycles * this.ticksPerCycle);
     if (time > this.now) this.now = time;
+  }
+
+  timeAfterCycles(count: number): number {
+    return this.cycleOrigin + Math.floor((this.cycles + count) * this.ticksPerCycle);
+  }
+
+  /** Whether a time is far from the clock's. What `now` keeps from before the last TSC makes no difference. */
+  leapsTo(time: number): boolean {
+    return Math.abs(time - Math.max(this.now, this.tsc + MAX_TSC_SLIP)) > Leap.Ticks;
   }
 
   /**

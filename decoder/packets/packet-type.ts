@@ -36,4 +36,5 @@ export const enum PacketType {
   BlockEnd,
   ControlFlowEvent,
   EventData,
+  Trigger,
 }

@@ -82,6 +82,16 @@ export class Packet {
     return joinAddress(this.low, this.high);
   }
 
+  /** The payload as a number, which is exact up to 53 bits. */
+  get count(): number {
+    return (this.high >>> 0) * 2 ** 32 + (this.low >>> 0);
+  }
+
+  /** For a PIP: whether a virtual machine runs from here on. */
+  get isNonRoot(): boolean {
+    return (this.low & 1) !== 0;
+  }
+
   private parseOpcode(opcode: number): PacketType {
     if (opcode === 0) return this.take(PacketType.Pad, 1, 0);
     if (opcode === 2) return this.parseExtended();
@@ -90,6 +100,7 @@ export class Packet {
     if (opcode === 0x59) return this.take(PacketType.Mtc, 1, 1);
     if (opcode === 0x19) return this.take(PacketType.Tsc, 1, 7);
     if (opcode === 0x99) return this.parseMode();
+    if (opcode === 0xd9) return this.parseTrigger();
     const type = IP_TYPES.get(opcode & 0x1f);
     this.variant = opcode >> 5;
     const size = IP_SIZES[this.variant];
@@ -136,6 +147,13 @@ export class Packet {
     const leaf = this.low >> 5;
     if (leaf === 0) return (this.low & 3) === 3 ? this.invalid() : PacketType.ModeExec;
     return leaf === 1 && (this.low & 3) !== 3 ? PacketType.ModeTsx : this.invalid();
+  }
+
+  /** Its payload is a byte of flags, the triggers that fired, and perhaps a count of instructions. */
+  private parseTrigger(): PacketType {
+    const flags = this.at + 1 < this.end ? this.bytes[this.at + 1] : 0;
+    this.bindsFup = (flags & 0x80) !== 0;
+    return this.take(PacketType.Trigger, 1, flags & 0x40 ? 4 : 2);
   }
 
   private parseExtended(): PacketType {
@@ -194,6 +212,11 @@ export class Packet {
 function isPsb(bytes: Uint8Array, at: number): boolean {
   for (let i = 0; i < PSB_SIZE; i += 2) if (bytes[at + i] !== 0x02 || bytes[at + i + 1] !== 0x82) return false;
   return true;
+}
+
+/** Whether the CYC that ends before `next` may have been cut short by an overflow packet (SKD007). */
+export function endsInOverflow(bytes: Uint8Array, next: number, end: number): boolean {
+  return next < end && bytes[next - 1] === 0x02 && bytes[next] === 0xf3;
 }
 
 /** The index of the first whole PSB in `bytes[from, end)`, or -1. */

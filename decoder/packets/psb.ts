@@ -1,5 +1,5 @@
 import { LastIp } from "./last-ip.js";
-import { Packet, PSB_SIZE } from "./packet.js";
+import { endsInOverflow, Packet, PSB_SIZE } from "./packet.js";
 import { PacketType } from "./packet-type.js";
 import { LOOKAHEAD, TraceBuffer, type TraceSource } from "./trace-buffer.js";
 
@@ -35,6 +35,8 @@ export class PsbPreview {
   readonly ip = new LastIp();
   hasTsc = false;
   hasTma = false;
+  /** Undefined if it has no PIP. */
+  isNonRoot: boolean | undefined;
   tscLow = 0;
   tscHigh = 0;
   private readonly packet = new Packet();
@@ -46,6 +48,7 @@ export class PsbPreview {
     this.hasIp = false;
     this.hasTsc = false;
     this.hasTma = false;
+    this.isNonRoot = undefined;
     this.ip.clear();
     for (this.end = trace.at + PSB_SIZE; this.end < end; this.end += packet.size) {
       const type = packet.parse(trace.bytes, this.end, end);
@@ -55,6 +58,12 @@ export class PsbPreview {
       if (type === PacketType.Fup) this.hasIp = this.ip.update(packet.variant, packet.low, packet.high);
       if (type === PacketType.Tsc) this.noteTsc();
       if (type === PacketType.Tma) this.hasTma = true;
+      if (type === PacketType.Pip) this.isNonRoot = packet.isNonRoot;
+      // The other reading, a second CYC, is never valid here. So this needs no word on the processor.
+      if (type === PacketType.Cyc && endsInOverflow(trace.bytes, this.end + packet.size, end)) {
+        this.end += packet.size - 1;
+        return PsbStatus.Whole;
+      }
     }
     return end === trace.end && trace.refillAt === trace.end ? PsbStatus.Cut : PsbStatus.Broken;
   }
@@ -69,7 +78,7 @@ export class PsbPreview {
 /** A place where decoding can start. */
 export interface SyncPoint {
   readonly position: number;
-  /** The payload of its TSC packet, if it has one. */
+  /** The payload of its TSC packet, if it has one that is the host's. */
   readonly tsc: { readonly low: number; readonly high: number } | undefined;
 }
 
@@ -90,7 +99,7 @@ export class SyncPointFinder {
       } else if (preview.read(buffer) !== PsbStatus.Whole) {
         buffer.at += PSB_SIZE;
       } else if (buffer.position < limit) {
-        const tsc = preview.hasTsc ? { low: preview.tscLow, high: preview.tscHigh } : undefined;
+        const tsc = preview.hasTsc && !preview.isNonRoot ? { low: preview.tscLow, high: preview.tscHigh } : undefined;
         return { position: buffer.position, tsc };
       }
     }

@@ -1,5 +1,6 @@
 // AssemblyScript. Takes MTC and CYC packets as `Clock` would.
 
+import { Leap } from "../packets/leap";
 import { PacketType } from "../packets/packet-type";
 import { reschedule } from "./counter.as";
 import {
@@ -62,8 +63,9 @@ export function takeCyc(at: i32): i32 {
   // The bytes of an overflow packet may be just that, at the end of a CYC (SKD007).
   if (size === 0 || load<u16>(at + size - 1) === OVERFLOW) return 0;
   const cycles = double(DecoderF64.Cycles) + <f64>inline.always(cyclesAt(at, size));
-  if (!inline.always(moveClock(double(DecoderF64.CycleOrigin) + floor(cycles * double(DecoderF64.TicksPerCycle)))))
-    return 0;
+  const time = double(DecoderF64.CycleOrigin) + floor(cycles * double(DecoderF64.TicksPerCycle));
+  if (time > double(DecoderF64.Now) + Leap.Ticks) return 0;
+  if (!inline.always(moveClock(time))) return 0;
   setDouble(DecoderF64.Cycles, cycles);
   inline.always(notePacket(PacketType.Cyc));
   return size;

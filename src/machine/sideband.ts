@@ -1,3 +1,4 @@
+import { bpfLoadIdOf } from "../perf-data/bpf-programs.js";
 import type { Identity } from "../perf-data/event-table.js";
 import { CpuMode, RecordType, type RecordView } from "../perf-data/record.js";
 import {
@@ -23,6 +24,7 @@ export type SidebandChange = { readonly moment: Moment } & (
   | { readonly kind: "mmap"; readonly mmap: Mmap }
   | { readonly kind: "ksymbol"; readonly ksymbol: Ksymbol }
   | { readonly kind: "poke"; readonly poke: TextPoke }
+  | { readonly kind: "bpf-load"; readonly id: number }
   | { readonly kind: "comm"; readonly comm: Comm }
   | { readonly kind: "fork"; readonly task: Task }
   | { readonly kind: "exit"; readonly task: Task }
@@ -73,6 +75,9 @@ export class SidebandCollector {
     } else if (type === RecordType.TextPoke) {
       const poke = parseTextPoke(record);
       if (poke) this.changes.push({ moment, kind: "poke", poke });
+    } else if (type === RecordType.BpfEvent) {
+      const id = bpfLoadIdOf(record);
+      if (id !== undefined) this.changes.push({ moment, kind: "bpf-load", id });
     }
   }
 

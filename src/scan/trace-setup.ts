@@ -20,6 +20,8 @@ export interface TraceSetup {
   readonly hasEventTrace: boolean;
   readonly hasPowerEvents: boolean;
   readonly isCycleAccurate: boolean;
+  /** Linux does not offer this filter, but other tracers do. */
+  readonly mayFilterByCr3: boolean;
   /** Undefined unless it is known to be Intel's. */
   readonly cpu: Cpu | undefined;
 }
@@ -27,6 +29,7 @@ export interface TraceSetup {
 /** Without this bit of the config, the kernel turns branch packets on whatever the config says. */
 const PASS_THROUGH = 1n;
 const POWER_EVENTS = 1n << 4n;
+const CR3_FILTER = 1n << 7n;
 const BRANCH_ENABLE = 1n << 13n;
 const EVENT_TRACE = 1n << 31n;
 const NO_TNT = 1n << 55n;
@@ -65,7 +68,7 @@ export function traceSetupOf(
       originHigh: Number((tscOrigin >> 32n) & 0xffffffn),
       mtcPeriod: lowestMtcBit ? Number(((config & info.mtcFreqBits) / lowestMtcBit) & 15n) : 0,
       tscPerCrystal: [info.tscCtcNumerator, info.tscCtcDenominator],
-      nominalRatio: info.maxNonTurboRatio,
+      nominalRatio: (info.maxNonTurboRatio || ratioOfTsc(info)) & 0xff,
     },
     conversion: isConvertible && config & info.tscBit ? conversionOf(info, tscOrigin, origin) : undefined,
     returnCompression: !(config & info.noRetCompBit),
@@ -74,8 +77,14 @@ export function traceSetupOf(
     hasEventTrace: (config & EVENT_TRACE) !== 0n,
     hasPowerEvents: (config & POWER_EVENTS) !== 0n,
     isCycleAccurate: (config & info.cycBit) !== 0n,
+    mayFilterByCr3: (config & CR3_FILTER) !== 0n,
     cpu,
   };
+}
+
+/** The TSC runs at the nominal frequency, and the bus at 100 MHz. */
+function ratioOfTsc({ timeMult, timeShift }: IntelPtInfo): number {
+  return timeMult > 0 ? Math.round((10 * 2 ** timeShift) / timeMult) : 0;
 }
 
 /**

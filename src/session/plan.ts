@@ -1,4 +1,5 @@
 import type { ItraceOptions } from "../../synth/itrace-options.js";
+import { needsWindowState } from "../../synth/synthesizer.js";
 import { Timebase } from "../../synth/timebase.js";
 import { FileSource } from "../base/byte-source.js";
 import type { Moment } from "../machine/history.js";
@@ -65,7 +66,9 @@ export function withStateWindows(windows: readonly Window[]): Window[] {
 }
 
 function usualWindowBytes({ options, scan }: Job): number {
-  const byOutput = Math.max(32 * KB, Math.min(512 * KB, LINES_PER_WINDOW / linesPerTraceByte(options)));
+  // A worker that waits for window state holds all the rows of a window, or of two.
+  const most = needsWindowState(options) ? 256 * KB : 512 * KB;
+  const byOutput = Math.max(32 * KB, Math.min(most, LINES_PER_WINDOW / linesPerTraceByte(options)));
   // Each queue is decoded from the PSB before the window. Many queues need larger windows to make up for that.
   return Math.floor(Math.max(byOutput, Math.min(scan.queues.length, 64) * (byOutput / 8)));
 }

@@ -91,9 +91,8 @@ export function packetSamplesFor({ options, scan }: Job, windowState: WindowStat
   return isWanted && scan.trace ? new PacketSamples(busClockOf(scan.trace), windowState) : undefined;
 }
 
-/** The time stamp counter runs at the nominal ratio. Where that is not recorded, the bus is taken to run at 100 MHz. */
-function busClockOf({ info: { timeMult, timeShift, maxNonTurboRatio } }: TraceSetup): BusClock {
+/** The time stamp counter runs at the nominal ratio. */
+function busClockOf({ info: { timeMult, timeShift }, clock: { nominalRatio } }: TraceSetup): BusClock {
   const ticksPerSecond = timeMult > 0 ? Math.floor((1e9 * 2 ** timeShift) / timeMult) : 0;
-  const nominalRatio = (maxNonTurboRatio || Math.round(ticksPerSecond / 1e8)) & 0xff;
   return { nominalRatio, kilohertz: nominalRatio > 0 ? Math.floor(ticksPerSecond / nominalRatio / 1000) : 0 };
 }

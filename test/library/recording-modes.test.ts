@@ -76,7 +76,7 @@ test("the sched_switch tracepoint says who runs, where there are no switch recor
     switches: "none",
     attrs: [{ name: "sched:sched_switch", type: 2, config: 7, sampleType }],
     features: { 1: tracingData },
-    packets: (p) => p.psb("main", { tsc: 10 }).tip("a").pgd().psb("b", { tsc: 30 }).tip("c").pgd(),
+    packets: (p) => p.psb("main", { tsc: 10 }).tip("a").pgd().psb(undefined, { tsc: 30 }).pge("b").tip("c").pgd(),
     records: (file) =>
       file
         .fork({ tid: 1001 })

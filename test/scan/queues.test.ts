@@ -48,7 +48,7 @@ describe("lost data", () => {
     records: (file, { packets }) => {
       file.trace(packets().psb("main", { tsc: 100 }).tip("a").bytes, { time: 200, truncated: true });
       // In the gap, the code went on to another page of 64 KB.
-      const after = packets().tsc(300).u8(0x2d).u16(0x1004).pgd();
+      const after = packets().tsc(300).u8(0x2d).u16(0x1004);
       file.trace(after.psb("c", { tsc: 310 }).pgd().bytes, { time: 400 });
     },
     expected: "jmp main→a, lost@0, end syscall c→0",
@@ -139,6 +139,24 @@ describe.each([{ timed: true }, { timed: false }])("snapshots, timed: $timed", (
         [3.5, 6],
       ],
       "s1 s4 s5",
+    ],
+    [
+      "that adjoin, as those of a ring that has not wrapped do",
+      [
+        [0, 1.97],
+        [1.97, 2.5],
+        [2.5, 6],
+      ],
+      "s0 s1 s2 s3 s4 s5",
+    ],
+    [
+      "of which the last overlaps two that adjoin",
+      [
+        [0, 2.5],
+        [2.5, 3],
+        [1.5, 6],
+      ],
+      "s0 s1 s2 s3 s4 s5",
     ],
   ])("%s give each branch once", async (_, parts, expected) => {
     expect(await decode(parts)).toBe(expected);

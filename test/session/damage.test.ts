@@ -48,7 +48,9 @@ const record = (steps: [keyof Packets, ...unknown[]][]) =>
 test("any sequence of packets decodes to an end, and time never goes back within a window", async () => {
   const property = fc.asyncProperty(traces, letters, windowSizes, async (steps, itrace, windowBytes) => {
     const events = await eventsOf(record(steps), { itrace, windowBytes });
-    if (!windowBytes) expect(events.findIndex(({ time }, i) => i > 0 && time < events[i - 1].time)).toBe(-1);
+    // A TSC before the clock's zero gives a time that has wrapped.
+    const times = events.map(({ time }) => BigInt.asIntN(64, time));
+    if (!windowBytes) expect(times.findIndex((time, i) => time < times[i - 1])).toBe(-1);
   });
   await fc.assert(property, { numRuns });
 });

@@ -15,6 +15,7 @@ const KINDS = new Map([
   [call | interrupt, "int"],
   [BranchFlags.return | interrupt, "iret"],
   [call | interrupt | async, "interrupt"],
+  [call | BranchFlags.vmEntry, "vmentry"],
   [async, "async"],
   [abort, "abort"],
   [traceBegin, "begin"],

@@ -201,6 +201,12 @@ export class Packets extends ByteWriter {
     return this.begin(0x02, 0x53, type).u64(payload);
   }
 
+  /** `triggers` has a bit for each trigger that fired. */
+  trig(triggers: number, { ip = false, instructions }: { ip?: boolean; instructions?: number } = {}) {
+    this.begin(0xd9, ipBit(ip) | (instructions === undefined ? 0 : 0x40), triggers);
+    return instructions === undefined ? this : this.u16(instructions);
+  }
+
   private begin(...header: number[]) {
     this.starts.push(this.length);
     return this.u8(...header);

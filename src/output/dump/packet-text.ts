@@ -48,6 +48,8 @@ const WORDING: Record<PacketType, (packet: Packet) => string> = {
   [PacketType.ControlFlowEvent]: (it) =>
     `CFE ${ipFlag(it)} Type ${hex2(field(it, 0, 5))} Vector ${hex(field(it, 8, 8))}`,
   [PacketType.EventData]: (it) => `EVD Type ${hex2(it.variant)} Payload ${payload(it)}`,
+  [PacketType.Trigger]: (it) =>
+    `TRIG ${ipFlag(it)} MULT:${field(it, 5, 1)} TRBV ${hex2(field(it, 8, 8))}${field(it, 6, 1) ? ` ICNT ${hex(field(it, 16, 16))}` : ""}`,
 };
 
 /** A packet as `perf script -D` words it. */

@@ -1,12 +1,8 @@
-import { MAX_TSC_SLIP, ticksOfTsc } from "../../../decoder/packets/clock.js";
+import { MAX_TSC_SLIP } from "../../../decoder/packets/clock.js";
 import { SyncPointFinder } from "../../../decoder/packets/psb.js";
 import type { ByteSource } from "../../base/byte-source.js";
+import { PsbTimes, type TimedPsb } from "./psb-times.js";
 import { type Queue, QueueSource } from "./queue.js";
-
-export interface TimedPsb {
-  readonly position: number;
-  readonly ticks: number;
-}
 
 /** About the distance between PSBs: below it, halving finds nothing new. */
 const SHORTEST_HALVING = 16 * 1024;
@@ -15,15 +11,17 @@ const MAX_REMEMBERED_PROBES = 4096;
 /** Finds places in a queue by probing for PSBs, so that no pass over the trace is needed. */
 export class PsbIndex {
   readonly source: QueueSource;
+  readonly times: PsbTimes;
   private readonly probes = new Map<number, TimedPsb | undefined>();
 
   constructor(
     file: ByteSource,
     readonly queue: Queue,
-    private readonly originHigh: number,
+    originHigh: number,
     private readonly finder: SyncPointFinder,
   ) {
     this.source = new QueueSource(file, queue);
+    this.times = new PsbTimes(this.source, originHigh, finder);
   }
 
   static forAll(file: ByteSource, queues: readonly Queue[], originHigh: number): PsbIndex[] {
@@ -35,19 +33,9 @@ export class PsbIndex {
     return this.finder.next(this.source, from, this.source.size)?.position;
   }
 
+  /** The first in `[from, limit)` at which decoding can start and know the time. */
   nextTimedPsb(from: number, limit: number): TimedPsb | undefined {
-    const { finder, source } = this;
-    for (let psb = finder.next(source, from, limit); psb; psb = finder.next(source, psb.position + 1, limit)) {
-      if (psb.tsc) return { position: psb.position, ticks: ticksOfTsc(psb.tsc.low, psb.tsc.high, this.originHigh) };
-    }
-    return undefined;
-  }
-
-  /** No row is earlier. Two probes are asked, so that one damaged time stamp cannot hide the whole queue. */
-  beginning(): number {
-    const { size } = this.source;
-    const probes = [this.nextTimedPsb(0, size), this.nextTimedPsb(Math.floor(size / 2), size)];
-    return Math.min(...probes.map((psb) => psb?.ticks ?? Number.POSITIVE_INFINITY));
+    return this.times.nextSound(from, limit);
   }
 
   /**

@@ -6,8 +6,8 @@ import { RecordType } from "../../perf-data/record.js";
 import type { RecordCursor } from "../../perf-data/record-cursor.js";
 import { AuxFlag, parseAux } from "../../perf-data/sideband.js";
 import type { SampledBuffer, SampledRing } from "./aux-samples.js";
-import { MAX_PADDING, OverlapFinder, type Span } from "./overlap.js";
-import type { Queue } from "./queue.js";
+import { MAX_PADDING, OverlapFinder, type Segment, type Span } from "./overlap.js";
+import { type Queue, QueueSource } from "./queue.js";
 
 interface AuxBuffer extends Span {
   /** Of its first byte, in all that was written to the ring buffer. */
@@ -54,7 +54,7 @@ export class QueueCollector {
     }
     const rings = [...this.rings].sort(([a], [b]) => a - b).map(([, ring]) => ring);
     return rings.map((ring) => {
-      if (mayOverlap) return joinSnapshots(ring, new OverlapFinder(file));
+      if (mayOverlap) return joinSnapshots(file, ring, new OverlapFinder(file));
       return joinBuffers(ring, lossesByRing.get(ring.cpu >= 0 ? `cpu ${ring.cpu}` : `thread ${ring.tid}`) ?? []);
     });
   }
@@ -63,7 +63,9 @@ export class QueueCollector {
 /** The queues of an `aux-sample` recording. Without time stamps, only its sample says whose trace a buffer is. */
 export function queuesOfSamples(file: ByteSource, rings: readonly SampledRing[], isTimed: boolean): Queue[] {
   const overlaps = new OverlapFinder(file);
-  return rings.flatMap((ring) => (isTimed ? [joinSnapshots(ring, overlaps)] : splitBySample(ring, overlaps)));
+  return rings.flatMap((ring) =>
+    isTimed ? [joinSnapshots(file, ring, overlaps)] : splitBySample(file, ring, overlaps),
+  );
 }
 
 class QueueBuilder {
@@ -71,6 +73,7 @@ class QueueBuilder {
   readonly positions: number[] = [];
   private readonly offsets: number[] = [];
   private readonly gaps = new Set<number>();
+  private lastGap = 0;
 
   append(offset: number, size: number): void {
     if (size <= 0) return;
@@ -85,6 +88,14 @@ class QueueBuilder {
 
   addGap(position: number): void {
     this.gaps.add(position);
+    this.lastGap = position;
+  }
+
+  /** It is valid until the next change. */
+  lastSegment(file: ByteSource): Segment | undefined {
+    const { size, positions, offsets, lastGap } = this;
+    if (size === lastGap) return undefined;
+    return { source: new QueueSource(file, { cpu: -1, tid: -1, size, positions, offsets, gaps: [] }), start: lastGap };
   }
 
   build({ cpu, tid }: Pick<Ring, "cpu" | "tid">): Queue {
@@ -94,12 +105,16 @@ class QueueBuilder {
   }
 }
 
+/** By how much a buffer seems to reach into the next. If the two adjoin, that is its padding. */
+function excessOf(buffer: AuxBuffer, next: AuxBuffer): number {
+  return buffer.ringOffset + buffer.size - next.ringOffset;
+}
+
 function joinBuffers(ring: Ring, losses: readonly number[]): Queue {
   const builder = new QueueBuilder();
   const { buffers } = ring;
   buffers.forEach((buffer, index) => {
-    const previous = buffers[index - 1];
-    const excess = previous ? previous.ringOffset + previous.size - buffer.ringOffset : 0;
+    const excess = index > 0 ? excessOf(buffers[index - 1], buffer) : 0;
     // A packet may be split between two buffers, and must not have padding in its middle.
     if (excess > 0 && excess <= MAX_PADDING) builder.dropPadding(excess);
     else if (excess < 0) builder.addGap(builder.size);
@@ -114,11 +129,16 @@ function joinBuffers(ring: Ring, losses: readonly number[]): Queue {
   return builder.build(ring);
 }
 
-function joinSnapshots(ring: Omit<Ring, "buffers"> & { buffers: readonly Span[] }, overlaps: OverlapFinder): Queue {
+function joinSnapshots(file: ByteSource, ring: Ring | SampledRing, overlaps: OverlapFinder): Queue {
   const builder = new QueueBuilder();
-  let previous: Span | undefined;
+  let previous: AuxBuffer | SampledBuffer | undefined;
   for (const buffer of ring.buffers) {
-    const { start, continues, unused } = overlaps.newPart(previous, buffer);
+    // Until a ring has wrapped, each snapshot holds just what is new.
+    const excess = previous && "ringOffset" in previous && "ringOffset" in buffer ? excessOf(previous, buffer) : -1;
+    const { start, continues, unused } =
+      excess >= 0 && excess <= MAX_PADDING
+        ? { start: 0, continues: true, unused: excess }
+        : overlaps.newPart(builder.lastSegment(file), buffer);
     if (start >= buffer.size) continue;
     if (continues) builder.dropPadding(unused);
     else builder.addGap(builder.size);
@@ -129,11 +149,11 @@ function joinSnapshots(ring: Omit<Ring, "buffers"> & { buffers: readonly Span[] 
 }
 
 /** A queue for each buffer, except that one which goes on where the same thread's last one ended joins it. */
-function splitBySample({ cpu, buffers }: SampledRing, overlaps: OverlapFinder): Queue[] {
+function splitBySample(file: ByteSource, { cpu, buffers }: SampledRing, overlaps: OverlapFinder): Queue[] {
   const runs: { builder: QueueBuilder; last: SampledBuffer }[] = [];
   for (const buffer of buffers) {
     let run = runs.at(-1);
-    const { start, continues, unused } = overlaps.newPart(run?.last, buffer);
+    const { start, continues, unused } = overlaps.newPart(run?.builder.lastSegment(file), buffer);
     if (start >= buffer.size) continue;
     if (run && continues && run.last.tid === buffer.tid) run.builder.dropPadding(unused);
     else {

@@ -1,12 +1,14 @@
+import type { CodeRegion } from "../../../decoder/code/address-space.js";
 import type { BlockCache } from "../../../decoder/code/block-cache.js";
 import { FlowDecoder } from "../../../decoder/flow/decoder.js";
 import { errataOf } from "../../../decoder/flow/errata.js";
 import type { SamplingPeriod } from "../../../decoder/flow/instruction-counter.js";
 import type { DecodeRange } from "../../../decoder/flow/row-writer.js";
-import { DecoderMemory, type DecoderSettings } from "../../../decoder/flow/settings.js";
+import { DecoderMemory, type DecoderSettings, type QueueTimes } from "../../../decoder/flow/settings.js";
 import { QueueDecoder } from "../../../synth/merge/merge.js";
 import type { Timebase } from "../../../synth/timebase.js";
 import type { ByteSource } from "../../base/byte-source.js";
+import { Mapping } from "../../machine/mapping.js";
 import { PsbIndex } from "../../scan/queues/psb-index.js";
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import type { Job, QueueSlice, Window } from "../job.js";
@@ -44,6 +46,7 @@ export class QueueDecoders {
    */
   private readonly quietFrom: Float64Array;
   private readonly quietUntil: Float64Array;
+  private readonly firstTimes: number[] = [];
 
   constructor(
     private readonly job: Job,
@@ -54,9 +57,10 @@ export class QueueDecoders {
   ) {
     this.indexes = PsbIndex.forAll(file, job.scan.queues, setup.clock.originHigh);
     this.quietFrom = new Float64Array(this.indexes.length).fill(Number.NEGATIVE_INFINITY);
-    this.quietUntil = Float64Array.from(this.indexes, (index) => {
+    this.quietUntil = Float64Array.from(this.indexes, (index, queue) => {
       if (!mayHoldSelected(job.selection, index.queue)) return Number.POSITIVE_INFINITY;
-      return job.decoding === "timed" ? index.beginning() : Number.NEGATIVE_INFINITY;
+      if (job.decoding !== "timed") return Number.NEGATIVE_INFINITY;
+      return quietTime(index, 0, this.firstTimeOf(queue));
     });
   }
 
@@ -69,7 +73,7 @@ export class QueueDecoders {
     const startTime = Math.max(timebase.firstTickAt(window.start), -Number.MAX_VALUE);
     const endTime = timebase.firstTickAt(window.end);
     const { pids, tids } = this.job.selection;
-    const decoders: QueueDecoder[] = [];
+    const active: { queue: number; bounds: Bounds; size: number }[] = [];
     this.indexes.forEach((index, queue) => {
       if (this.quietFrom[queue] <= startTime && endTime <= this.quietUntil[queue]) return;
       if ((pids || tids) && !settings.contexts.selectsAny(index.queue, window.start, window.end)) return;
@@ -80,18 +84,30 @@ export class QueueDecoders {
         endTime,
         contextAt: (ticks) => settings.contexts.ofTimedQueue(index.queue, ticks, timebase),
       };
-      decoders.push(this.start(decoders.length, queue, bounds, settings));
+      active.push({ queue, bounds, size: bounds.endPosition - bounds.startPosition });
     });
-    return decoders;
+    // A buffer keeps the room that it once needed, so the busiest queue always gets the same one.
+    const ranks = new Map(active.toSorted((a, b) => b.size - a.size).map(({ queue }, rank) => [queue, rank]));
+    return active.map(({ queue, bounds }) => this.start(ranks.get(queue) ?? 0, queue, bounds, settings));
   }
 
   /** Call when the decoders of a window have run to their end. */
   close(window: Window, decoders: readonly QueueDecoder[]): void {
     if (window.slice || !this.timebase) return;
     for (const { queue, flow } of decoders) {
-      this.quietFrom[queue] = this.timebase.firstTickAt(window.end);
-      this.quietUntil[queue] = flow.quietUntil;
+      const index = this.indexes[queue];
+      const endTime = this.timebase.firstTickAt(window.end);
+      this.quietFrom[queue] = endTime;
+      this.quietUntil[queue] = quietTime(index, index.positionFor(endTime), flow.quietUntil);
     }
+  }
+
+  /** If no PSB of the queue tells the host's time, the start of the recording has to do. */
+  private firstTimeOf(queue: number): number {
+    const index = this.indexes[queue];
+    const start = this.timebase?.firstTickAt(this.job.scan.span.start) ?? 0;
+    this.firstTimes[queue] ??= index.nextTimedPsb(0, index.source.size)?.ticks ?? (Number.isFinite(start) ? start : 0);
+    return this.firstTimes[queue];
   }
 
   private boundsOfSlice({ queue: number, from, to, moment }: QueueSlice, contexts: ThreadContexts): Bounds {
@@ -144,6 +160,36 @@ export class QueueDecoders {
     const hasThreshold = this.setup.isCycleAccurate && (attr.config & CYC_THRESHOLD) !== 0n;
     const cycles = this.job.options.ipc ? { hasThreshold } : undefined;
     const observer = this.log?.observe(queue, blocks.sites, contexts.list);
-    return { clock, hasBranches, hasEventTrace, period, quick, errata: errataOf(cpu), isUntraced, cycles, observer };
+    return {
+      clock,
+      times: this.job.decoding === "timed" ? this.timesOf(queue) : undefined,
+      hasBranches,
+      hasEventTrace,
+      period,
+      quick,
+      errata: errataOf(cpu),
+      isUntraced,
+      mayFilterByCr3: this.setup.mayFilterByCr3,
+      isInUprobePage: (site) => isUprobePage(blocks.sites.region(site)),
+      cycles,
+      observer,
+    };
   }
+
+  private timesOf(queue: number): QueueTimes {
+    const { times } = this.indexes[queue];
+    return { contradicts: times.contradicts.bind(times), firstTime: () => this.firstTimeOf(queue) };
+  }
+}
+
+/**
+ * Up to when windows can do without a queue whose decoder has come from `position` to the time `next`. They would all
+ * start there and stop at once, unless one of them would start at another PSB, as it may where times are out of order.
+ */
+function quietTime(index: PsbIndex, position: number, next: number): number {
+  return index.positionFor(Math.min(next, Number.MAX_VALUE)) === position ? next : Number.NEGATIVE_INFINITY;
+}
+
+function isUprobePage(region: CodeRegion | undefined): boolean {
+  return region instanceof Mapping && region.file.name === "[uprobes]";
 }
