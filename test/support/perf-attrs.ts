@@ -46,13 +46,16 @@ export interface Attr {
   sampleType: number;
   flags: AttrFlag[];
   branchSampleType?: number;
+  auxAction?: number;
 }
 
 export function encodeAttr(attr: Attr, size: number) {
   const READ_FORMAT_ID = 4;
+  const AUX_ACTION_OFFSET = 116;
   const flags = attr.flags.reduce((all, flag) => all | (1n << BigInt(FLAG_BITS[flag])), 0n);
   const out = new ByteWriter().u32(attr.type, size);
   out.u64(attr.config, attr.period, attr.sampleType, READ_FORMAT_ID, flags, 0, 0, 0, attr.branchSampleType ?? 0);
+  out.fill(AUX_ACTION_OFFSET - out.length).u32(attr.auxAction ?? 0);
   return out.fill(size).bytes.subarray(0, size);
 }
 

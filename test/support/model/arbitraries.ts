@@ -28,7 +28,14 @@ function statements(nesting: number, hardStacks = false): fc.Arbitrary<Statement
       choices.push(
         fc.record({ kind: kind("try"), body, handler: body }),
         fc.record({ kind: kind("setjmp"), body }),
-        fc.record({ kind: kind("fiber"), first: body, between: body, second: body }),
+        fc.record({
+          kind: kind("fiber"),
+          first: body,
+          between: body,
+          second: body,
+          isGreen: fc.boolean(),
+          migrates: fc.boolean(),
+        }),
       );
     }
     choices.push(
@@ -74,7 +81,7 @@ export interface ScenarioLimits {
   gaps?: boolean;
   /** Allows buffers that end inside a packet, which perf cannot decode. */
   splitPackets?: boolean;
-  /** Allows tail calls, exceptions, longjmp, signals, switched stacks and fork. */
+  /** Allows tail calls, exceptions, longjmp, signals, fibers and green threads that may migrate, and fork. */
   hardStacks?: boolean;
   /** The most instructions that a thread runs. */
   instructions?: number;

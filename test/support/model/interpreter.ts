@@ -25,11 +25,15 @@ export interface Step {
   indirect: boolean;
   /** The innermost open call before this step. */
   stack?: Frame;
+  /** The thread that this system call starts. */
+  spawns?: Pick<RunOptions, "entry" | "fibers">;
 }
 
 export interface RunOptions {
   seed?: number;
   entry?: string;
+  /** The suspended stacks that it may resume, by the name of their first function. */
+  fibers?: ReadonlyMap<string, Fiber>;
   /** After this many instructions an interrupt ends the thread. */
   limit?: number;
   /** The chance of an interrupt before each instruction. */
@@ -66,13 +70,13 @@ class Thread {
   private stack: Frame | undefined;
   private fiber: Fiber = { catchers: [] };
   private nextFiber = this.fiber;
-  private readonly fibers = new Map<string, Fiber>();
   private readonly laps = new Map<Instruction, number>();
 
   constructor(
     private readonly code: Code,
     private readonly random: Random,
     entry: string,
+    private readonly fibers: Map<string, Fiber>,
   ) {
     this.ip = code.address(entry);
   }
@@ -97,7 +101,9 @@ class Thread {
     if (kind === "other" && operands[1]?.includes("=")) this.note(operands[1]);
     const taken = kind === "jcc" ? this.decide(instruction) : kind !== "other";
     this.ip = taken ? this.transfer(instruction, after) : after;
-    return { kind, ip, size, next: this.ip, taken, indirect: operands[0] === "*", stack };
+    const step = { kind, ip, size, next: this.ip, taken, indirect: operands[0] === "*", stack };
+    if (!operands[0]?.startsWith("spawn=")) return step;
+    return { ...step, spawns: { entry: operands[0].slice("spawn=".length), fibers: new Map(this.fibers) } };
   }
 
   private transfer(instruction: Instruction, after: bigint): bigint {
@@ -106,6 +112,7 @@ class Thread {
     if (kind === "syscall" || kind === "int") return after;
     if (operands[0] === "swap=") return this.swap(address);
     if (kind === "return") return this.stack?.isSignal ? this.code.address("restorer") : this.leave(address);
+    if (operands[1] === "unpark=") return this.swap(address, this.stack.caller.caller);
     if (operands[1] === "throw=") return this.throw();
     const to = target ?? this.code.address(this.random.pick(operands.slice(1)));
     // A direct call to the next instruction only reads the instruction pointer.
@@ -123,9 +130,11 @@ class Thread {
     const { fiber, fibers } = this;
     if (name === "catch") fiber.catchers.push({ address: this.code.address(label), stack: this.stack });
     else if (name === "uncatch") fiber.catchers.pop();
-    else if (name === "start") fibers.set(label, { entry: this.code.address(label), catchers: [], starter: fiber });
-    if (name === "start" || name === "resume") this.nextFiber = fibers.get(label) ?? fiber;
-    else if (name === "yield") this.nextFiber = fiber.starter ?? fiber;
+    else if (name === "start") fibers.set(label, { entry: this.code.address(label), catchers: [] });
+    if (name === "start" || name === "resume") {
+      this.nextFiber = fibers.get(label);
+      this.nextFiber.starter = fiber;
+    } else if (name === "yield") this.nextFiber = fiber.starter ?? fiber;
   }
 
   private throw() {
@@ -134,8 +143,8 @@ class Thread {
     return catcher.address;
   }
 
-  private swap(at: bigint) {
-    this.fiber.stack = this.stack;
+  private swap(at: bigint, waiting = this.stack) {
+    this.fiber.stack = waiting;
     this.fiber = this.nextFiber;
     const { entry, stack } = this.fiber;
     this.stack = stack;
@@ -177,12 +186,14 @@ class Thread {
  *     jmp f tail=       gives the frame to f
  *     nop 1 catch=L     `jmp * throw=` goes to L, in this frame, until `nop 1 uncatch=`
  *     nop 1 start=f     the next `ret swap=` goes to a new stack that runs f; likewise `resume=f`, and `yield=` for back
+ *     jmp * unpark=     as `ret swap=`, two calls below the one in which the stack is left to wait
+ *     syscall spawn=f   starts a thread at f, which may resume this one's stacks
  */
 export function* run(code: Code, options: RunOptions = {}): Generator<Step> {
   const { seed = 0, entry = "main", limit = 10_000, interruptChance = 0, signalChance = 0 } = options;
   const instructions = new Map(code.instructions.map((instruction) => [instruction.address, instruction]));
   const random = new Random(seed);
-  const thread = new Thread(code, random, entry);
+  const thread = new Thread(code, random, entry, new Map(options.fibers));
   for (let count = 0; count < limit; count++) {
     if (random.chance(interruptChance))
       yield signalChance && random.chance(signalChance) ? thread.signal() : thread.interrupt();

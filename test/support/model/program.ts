@@ -22,8 +22,19 @@ export type Statement =
   | { kind: "try"; body: Statement[]; handler: Statement[] }
   | { kind: "setjmp"; body: Statement[] }
   | { kind: "throw" }
-  /** Runs `first` on a new stack, `between` on the old one, and `second` on the new one. */
-  | { kind: "fiber"; first: Statement[]; between: Statement[]; second: Statement[] };
+  | Fiber;
+
+/** Runs `first` on a new stack, `between` on the old one, and `second` on the new one. */
+interface Fiber {
+  kind: "fiber";
+  first: Statement[];
+  between: Statement[];
+  second: Statement[];
+  /** It switches as green threads do: one routine parks a stack and calls a scheduler, and another loads the next. */
+  isGreen?: boolean;
+  /** A new thread resumes it for `second`. */
+  migrates?: boolean;
+}
 
 export interface Program {
   functions: Statement[][];
@@ -36,6 +47,9 @@ const RUNTIME = `
   setjmp: ret
   throw: jz.s .uncaught unless=catchable; jmp * throw=; .uncaught: ret
   swap: bytes 48 89 27; bytes 48 89 f4; ret swap=
+  park: bytes 48 89 27; bytes 48 89 f4; call pick; hlt
+  pick: call unpark; hlt
+  unpark: bytes 48 89 f4; jmp * unpark=
   handler: call leaf; ret
   restorer: syscall sigreturn`;
 
@@ -102,12 +116,18 @@ class Compiler {
       }
       case "throw":
         return "call throw";
-      case "fiber": {
-        const parts = [statement.first, statement.second].map((part) => `${this.block(part)}; nop 1 yield=; call swap`);
-        const name = this.helper("fiber", `${parts.join("; ")}; hlt`);
-        return `nop 1 start=${name}; call swap; ${this.block(statement.between)}; nop 1 resume=${name}; call swap`;
-      }
+      case "fiber":
+        return this.fiber(statement);
     }
+  }
+
+  private fiber({ first, between, second, isGreen, migrates }: Fiber) {
+    const leave = (hint: string) => `nop 1 ${hint}; call ${isGreen ? "park" : "swap"}`;
+    const task = this.helper("task", `${this.block(first)}; ${leave("yield=")}; ${this.block(second)}; ret`);
+    const name = this.helper("fiber", `call ${task}; ${leave("yield=")}; hlt`);
+    const resume = leave(`resume=${name}`);
+    const last = migrates ? `syscall spawn=${this.helper("thread", `${resume}; syscall exit`)}` : resume;
+    return `${leave(`start=${name}`)}; ${this.block(between)}; ${last}`;
   }
 
   private helper(prefix: string, body: string) {

@@ -14,6 +14,8 @@ export interface Process {
   threads: Step[][];
   /** The system call of another process that starts this one. */
   forkedAt?: Step;
+  /** For each thread, the system call of another that starts it, if it is not there from the start. */
+  spawnedAt?: (Step | undefined)[];
 }
 
 /** The machine, and how it is recorded. */
@@ -139,8 +141,8 @@ class Simulation {
 
   run() {
     let waiting = this.threads.map((truth, index) => ({ truth, index, position: 0, readyAt: 0n }));
-    this.unborn = waiting.filter(({ truth }) => truth.process.forkedAt);
-    for (const thread of this.threads) if (!thread.process.forkedAt) this.announce(thread);
+    this.unborn = waiting.filter(({ truth }) => originOf(truth));
+    for (const thread of this.threads) if (!originOf(thread)) this.announce(thread);
     while (waiting.length) {
       this.runSlice(
         this.random.pick(waiting.filter((thread) => !this.unborn.includes(thread))),
@@ -176,13 +178,15 @@ class Simulation {
     processor.enable(start + SWITCH_TICKS, queue.afterLoss ? { psb: true } : {});
     queue.started = true;
     queue.afterLoss = false;
-    let child: Runnable | undefined;
+    let children: Runnable[];
     do {
       this.runUntilKernel(thread, cpu, queue);
-      child = this.unborn.find(({ truth }) => truth.process.forkedAt === steps[thread.position - 1]);
+      // A forked process repeats the steps of its parent, but does not start its parent's threads.
+      const isOwn = (truth: ThreadTruth) => truth.process.forkedAt || truth.pid === pid;
+      children = this.unborn.filter(({ truth }) => originOf(truth) === steps[thread.position - 1] && isOwn(truth));
       if (!queue.afterLoss) processor.wait(this.random.between(200, 3000));
     } while (
-      !child &&
+      children.length === 0 &&
       thread.position < steps.length &&
       !queue.afterLoss &&
       !this.random.chance(this.machine.switchChance)
@@ -192,7 +196,7 @@ class Simulation {
     this.at(end, (time) => this.file.schedule("out", { pid, tid, cpu, time }));
     thread.readyAt = end;
     this.cpuFreeAt[cpu] = end;
-    if (child) this.fork(thread.truth, child, end);
+    for (const child of children) this.fork(thread.truth, child, end);
   }
 
   private fork(parent: ThreadTruth, child: Runnable, now: bigint) {
@@ -271,6 +275,7 @@ class Simulation {
   }
 }
 
+const originOf = ({ process, pid, tid }: ThreadTruth) => process.forkedAt ?? process.spawnedAt?.[tid - pid];
 const later = (a: bigint, b: bigint) => (a > b ? a : b);
 
 /** Schedules processes on a simulated machine, writes its recording to `path`, and returns the truth. */

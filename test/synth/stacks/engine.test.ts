@@ -70,6 +70,8 @@ function engineFor(source: string, pads = {}) {
       }
     },
     depth: () => engine.save().stacks.current.functions.length,
+    namingPlaceOf: (place: string) =>
+      code.name(sites.address(functionTable.namingSiteOf(sites.findAddress(space, code.address(place))))),
     callers() {
       const list = new Lists();
       engine.addCallers(list, space, 16);
@@ -129,6 +131,25 @@ test("cleanups run one frame after another, also when the pad follows the call t
   expect(engine.callers()).toBe("f+5 main+5");
   engine.follow("call f+5→resume, jmp resume→.pad");
   expect(engine.callers()).toBe("main+5");
+});
+
+test("a function that runs on top of a suspended fiber can throw there", () => {
+  const source = `main: call swap; call swap; hlt   fiber: call f; .pad: call swap   f: call swap; ret   ontop: call throw
+                  throw: jmp *   swap: bytes 48 89 27; bytes 48 89 f4; jmp *`;
+  const engine = engineFor(source, { "fiber+5": ".pad" });
+  engine.follow("call main→swap, jmp swap+6→fiber, call fiber→f, call f→swap, jmp swap+6→main+5");
+  engine.follow("call main+5→swap, jmp swap+6→ontop, call ontop→throw, jmp throw→.pad");
+  expect(engine.callEvents()).toContain("#2 ontop( throw( unwound) unwound) #1 unwound) unwound)");
+});
+
+test.each([
+  ["call stop", "f+4"],
+  ["call *", "f+1"],
+  ["bytes ff 15 00 00 00 00", "f+5"],
+  ["bytes ff 54 24 08", "f+3"],
+  ["ret", "next"],
+])("a caller after `%s` is named by %s", (last, expected) => {
+  expect(engineFor(`stop: nop 9   f: ${last}   next: ret`).namingPlaceOf("next")).toBe(expected);
 });
 
 test("a recursion beyond the deepest stack goes on in another, and comes back", () => {

@@ -16,16 +16,20 @@ const timed = scenarios({ ...limits, encoding: { tsc: true } });
 const withGaps = scenarios({ ...limits, gaps: true });
 
 test("the call chain of every instruction is the model's stack", async () => {
+  const ran = new Set();
   const property = fc.asyncProperty(timed, windowSizes, async (scenario, windowBytes) => {
     const recording = recordScenario(scenario);
     const events = await eventsOf(recording, { itrace: "i1ig200", windowBytes });
-    for (const { tid, steps } of recording.threads) {
+    for (const { tid, steps, process } of recording.threads) {
+      const code = recording.codes[Number(process.name.at(-1))];
+      for (const { ip, kind } of steps) if (kind === "call") ran.add(code.name(ip).match(/^[a-z]+/)[0]);
       const executed = steps.filter(({ kind }) => kind !== "async");
       const chains = executed.map((step) => [step.ip, ...callStack(step).map((frame) => frame.returnAddress)].join());
       expect(events.filter((event) => event.tid === tid).map(({ callchain }) => callchain.join())).toEqual(chains);
     }
   });
   await fc.assert(property, { numRuns });
+  expect([...ran], "green threads and migrations").toEqual(expect.arrayContaining(["pick", "thread"]));
 });
 
 test("there is a call for each function that the model enters, and no other", async () => {
@@ -38,7 +42,7 @@ test("there is a call for each function that the model enters, and no other", as
       const entering = steps.filter(({ kind, taken, ip, next }) => taken && next !== ip && kind !== "syscall");
       const entries = entering.flatMap(({ next }) => names.get(next) ?? []).filter((name) => name !== "restorer");
       const entered = told.filter((step) => step.tid === tid && step.kind === CallEvent.Enter).map(({ name }) => name);
-      expect(entered).toEqual(["main", ...entries]);
+      expect(entered).toEqual([names.get(steps[0].ip), ...entries]);
     }
   });
   await fc.assert(property, { numRuns });

@@ -1,21 +1,11 @@
-// One short scenario for each rule. `spell` in call-events.ts explains the notation of the expected call events.
+// One short scenario for each of the general rules.
 
 import { describe, expect, test } from "vitest";
-import { onBothPaths } from "../../support/flow-notation.js";
 import { eventsOf } from "../../support/itrace.js";
 import { recordScenario } from "../../support/model/scenario.js";
-import { type Flow, recordFlow } from "../../support/record-flow.js";
+import { recordFlow } from "../../support/record-flow.js";
 import { callEventsOf, spell } from "./call-events.js";
-
-function stack(name: string, { expected, ...flow }: Flow & { expected: string }) {
-  test(name, async () => expect(spell(await onBothPaths(flow, callEventsOf))).toBe(expected));
-}
-
-/** Trace of code without conditional branches: it starts at the first place, and indirect branches go to the rest. */
-const through = (places: string) => (packets) => {
-  const [first, ...targets] = places.split(" ");
-  return targets.reduce((trace, target) => trace.tip(target), packets.psb(first)).pgd();
-};
+import { LOAD_STACK, SAVE_STACK, stack, through } from "./scenario.js";
 
 const thrice = (text: string) => Array(3).fill(text).join(" ");
 
@@ -111,6 +101,13 @@ describe("longjmp", () => {
     });
   }
 
+  stack("musl's siglongjmp passes through sigsetjmp", {
+    code: `main: call f; syscall   f: call sigsetjmp; .back: jz .out; call longjmp; .out: ret
+           sigsetjmp: call setjmp; jmp mask   mask: ret   setjmp: ret   longjmp: ${LOAD_STACK}; jmp *`,
+    packets: (p) => p.psb("main").tnt("TTN").tip("sigsetjmp+5").tip(".back").tnt("T").tip("main+5").pgd(),
+    expected: "main( f( sigsetjmp( setjmp( ) tail) mask( ) longjmp( tail) sigsetjmp( tail) mask( unwound) )",
+  });
+
   stack("with only the function to go by, a frame of a recursion is a guess", {
     code: "main: call f   f: jz .jump; call f; nop; .land: jmp done; .jump: call longjmp   longjmp: jmp *   done: syscall",
     packets: (p) => p.psb("main").tnt("NT").tip(".land").pgd(),
@@ -119,7 +116,7 @@ describe("longjmp", () => {
 });
 
 describe("switched stacks", () => {
-  const SWITCH = "bytes 48 89 27; bytes 48 89 f4";
+  const SWITCH = `${SAVE_STACK}; ${LOAD_STACK}`;
   const turns = "main: call swap; call swap; syscall   fiber: call a; hlt   a: call swap; call swap";
 
   for (const exit of ["ret", "jmp *"]) {
@@ -149,6 +146,26 @@ describe("switched stacks", () => {
            yield: call swap; ret   swap: ${SWITCH}; ret`,
     packets: through("main a main+5 b main+10 yield+5 b+5"),
     expected: "main( swap( #1 a( yield( swap( #0 ) swap( #2 b( yield( swap( #0 ) swap( #1? ) ~swap( #2 ?) )",
+  });
+
+  stack("a switch that lands on a store to the top of the stack is no retpoline", {
+    code: `main: call swap; bytes 48 89 04 24; syscall   fiber: call swap; hlt   swap: ${SWITCH}; jmp *`,
+    packets: through("main fiber main+5"),
+    expected: "main( swap( #1 fiber( swap( #0 )",
+  });
+
+  stack("a green thread waits where it was parked, and a new one starts at its entry", {
+    code: `main: call park; syscall   job: call park; hlt   park: ${SWITCH}; call enter; hlt   enter: ${LOAD_STACK}; jmp *`,
+    packets: through("main job main+5"),
+    expected: "main( park( enter( unwound) #1 job( park( enter( unwound) #0 )",
+  });
+
+  stack("__builtin_longjmp goes between stacks", {
+    code: `main: call task; nop; .paused: call leap; nop; .again: syscall
+           task: call pause; hlt   pause: call leap; nop; .on: call leap; hlt   leap: ${LOAD_STACK}; jmp *`,
+    packets: through("main .paused .on .again"),
+    expected: `main( task( pause( leap( unwound) unwound) unwound) leap( #1 ~task( ~pause( ~leap( unwound)
+               leap( #0 unwound)`,
   });
 
   test("an abandoned fiber stops being the guess", async () => {
@@ -300,6 +317,13 @@ describe("gaps", () => {
     code: "main: call f; syscall   f: jz f; call g; ret   g: nop; ret",
     packets: (p) => p.psb("main").tnt("T").ovf().fup("g+1").tip("f+11").tip("main+5").pgd(),
     expected: "main( f( GAP ~g?( ?) )",
+  });
+
+  stack("a trace that events pause starts afresh each time, and shows no signals", {
+    code: "handle: call finish; hlt   finish: nop",
+    attrs: [{ name: "mem:finish:x", auxAction: 2 }],
+    packets: (p) => p.psb("handle").fup("finish").pgd().pge("handle").fup("finish").pgd(),
+    expected: "handle( finish( gap?) gap?) handle( finish(",
   });
 
   stack("coming back from the kernel somewhere else is a gap", {
