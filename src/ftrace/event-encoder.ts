@@ -11,11 +11,13 @@ const utf8 = new TextEncoder();
 /** Lays values out as the kernel does, little-endian. */
 export class EventEncoder {
   private readonly bytes = new Uint8Array(MAX_PAYLOAD + 8);
-  private readonly view = new DataView(this.bytes.buffer);
+  readonly view = new DataView(this.bytes.buffer);
   private readonly fixedSize: number;
   /** Each dynamic field gets an equal share of the room, and is cut to it. */
   private readonly share: number;
+  private readonly hasOnlyIntegers: boolean;
   private end = 0;
+  private nextField = 0;
 
   constructor(
     readonly definition: EventDefinition,
@@ -23,22 +25,53 @@ export class EventEncoder {
     readonly id: number,
   ) {
     this.fixedSize = fixedSizeOf(definition);
+    this.hasOnlyIntegers = definition.fields.every((field) => field.kind === "integer");
     const dynamicCount = definition.fields.filter((field) => field.location === "dynamic").length;
     this.share = Math.floor((MAX_PAYLOAD - this.fixedSize) / Math.max(1, dynamicCount));
   }
 
-  /**
-   * The payload for one value per field, in their order. It is padded so that it ends on an 8-byte boundary after the
-   * 4-byte size of PERF_SAMPLE_RAW, and is overwritten by the next call.
-   */
+  /** With the padding that makes it end on an 8-byte boundary after the 4-byte size of PERF_SAMPLE_RAW. */
+  get size(): number {
+    return ((this.end + 11) & ~7) - 4;
+  }
+
+  /** It is overwritten by the next. */
+  get payload(): Uint8Array {
+    return this.bytes.subarray(0, this.size);
+  }
+
+  /** The payload for one value per field, in their order. */
   encode(tid: number, values: readonly FieldInput[]): Uint8Array {
-    const { fields } = this.definition;
-    this.bytes.fill(0, 0, this.end);
+    this.start(tid);
+    for (const index of this.definition.fields.keys()) this.add(values[index]);
+    return this.payload;
+  }
+
+  /** Begins a payload, to which the value of each field is then added in their order. */
+  start(tid: number): void {
+    if (!this.hasOnlyIntegers) this.bytes.fill(0, 0, this.end);
     this.end = this.fixedSize;
+    this.nextField = 0;
     this.view.setUint16(0, this.id, true);
     this.view.setInt32(4, tid, true);
-    for (let index = 0; index < fields.length; index++) this.writeField(fields[index], values[index]);
-    return this.bytes.subarray(0, ((this.end + 11) & ~7) - 4);
+  }
+
+  add(value: FieldInput | undefined): void {
+    this.writeField(this.definition.fields[this.nextField++], value);
+  }
+
+  /** As `add`, without a bigint. */
+  addAddress(low: number, high: number): void {
+    const { offset } = this.definition.fields[this.nextField++];
+    this.view.setInt32(offset, low, true);
+    this.view.setInt32(offset + 4, high, true);
+  }
+
+  /** As `add`, from the low and the high half of each frame. */
+  addStack(halves: Int32Array): void {
+    const start = this.end + 8;
+    const count = this.claimStack(this.definition.fields[this.nextField++], halves.length / 2);
+    for (let index = 0; index < 2 * count; index++) this.view.setInt32(start + 4 * index, halves[index], true);
   }
 
   private writeField(field: DefinedField, value: FieldInput | undefined): void {
@@ -73,10 +106,16 @@ export class EventEncoder {
 
   private writeStack(field: DefinedField, frames: ArrayLike<number | bigint>): void {
     const start = this.end;
-    const count = Math.min(frames.length, (this.share >> 3) - 1);
-    this.claim(field, 8 * (count + 1));
-    this.writeInteger(field, start, count);
+    const count = this.claimStack(field, frames.length);
     for (let index = 0; index < count; index++) this.writeInteger(field, start + 8 * (index + 1), frames[index]);
+  }
+
+  /** Writes the number of frames that there is room for, and returns it. */
+  private claimStack(field: DefinedField, frames: number): number {
+    const count = Math.min(frames, (this.share >> 3) - 1);
+    this.writeInteger(field, this.end, count);
+    this.claim(field, 8 * (count + 1));
+    return count;
   }
 
   private claim(field: DefinedField, length: number): void {

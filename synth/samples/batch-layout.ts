@@ -9,6 +9,7 @@ export const enum Capacity {
   MaxLength = Samples + Spare,
   /** Deep stacks fill a batch early, which bounds the text that one batch can become. */
   StackWords = 16384,
+  PayloadBytes = 1 << 18,
   CallEvents = 8192,
 }
 

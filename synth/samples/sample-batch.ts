@@ -4,6 +4,7 @@ import type { Arena } from "../../decoder/memory/arena.js";
 import { grown } from "../../decoder/memory/columns.js";
 import { CallEventLog } from "../stacks/call-event-log.js";
 import { Capacity, Column } from "./batch-layout.js";
+import { Payloads, payloadOf } from "./payloads.js";
 
 /** A thread on a processor, with its name and its mappings as they were at the time. Unknown ids are -1. */
 export interface ThreadContext {
@@ -67,6 +68,8 @@ export class SampleBatch {
   readonly lastBranches: Lists;
   /** Empty unless a job asks for them. */
   readonly callEvents: CallEventLog;
+  /** Of the trace events that are made from calls. */
+  readonly payloads: Payloads;
   readonly details = new Map<number, SampleDetail>();
   contexts: readonly ThreadContext[] = [];
 
@@ -92,10 +95,11 @@ export class SampleBatch {
     this.depth = new Int32Array(length);
     this.callchains = new Lists(length);
     this.lastBranches = new Lists(length);
+    this.payloads = new Payloads(length);
   }
 
   get isFull(): boolean {
-    if (this.callEvents.length >= Capacity.CallEvents) return true;
+    if (this.callEvents.length >= Capacity.CallEvents || this.payloads.size >= Capacity.PayloadBytes) return true;
     return this.length >= this.limit || this.callchains.size + this.lastBranches.size >= Capacity.StackWords;
   }
 
@@ -117,9 +121,15 @@ export class SampleBatch {
     return index;
   }
 
+  /** The PERF_SAMPLE_RAW payload. It is valid as long as the batch. */
+  rawOf(sample: number): Uint8Array | undefined {
+    return payloadOf(this.payloads, sample) ?? (this.details.size > 0 ? this.details.get(sample)?.raw : undefined);
+  }
+
   clear(contexts: readonly ThreadContext[]): void {
     this.callchains.clear(this.length);
     this.lastBranches.clear(this.length);
+    this.payloads.clear(this.length);
     this.callEvents.clear();
     this.length = 0;
     if (this.details.size > 0) this.details.clear();

@@ -83,7 +83,7 @@ export class RecordEncoder implements Encoder {
     if (type & SampleType.Cpu) at = putWord(view, at, cpu, 0);
     if (type & SampleType.Period) at = putWord(view, at, period, period * 2 ** -32);
     if (type & SampleType.Callchain) at = this.putCallchain(view, at, batch.callchains, sample);
-    if (type & SampleType.Raw) at = putRaw(out, at, batch.details.get(sample)?.raw ?? new Uint8Array());
+    if (type & SampleType.Raw) at = putRaw(out, at, batch, sample);
     if (type & SampleType.BranchStack) at = this.putBranchStack(view, at, batch.lastBranches, sample);
     const cpuMode = sites.isKernel(ip === NO_SITE ? addr : ip) ? CpuMode.Kernel : CpuMode.User;
     putWord(view, start, RecordType.Sample, cpuMode | ((at - start) << 16));
@@ -138,7 +138,16 @@ function putWord(view: DataView, at: number, low: number, high: number): number 
 }
 
 /** The payload is padded so that, with its size, it fills whole words. */
-function putRaw({ bytes, view }: ChunkWriter, at: number, raw: Uint8Array): number {
+function putRaw({ bytes, view }: ChunkWriter, at: number, batch: SampleBatch, sample: number): number {
+  const { payloads } = batch;
+  const start = payloads.start[sample];
+  const size = payloads.end[sample] - start;
+  if (size > 0) {
+    view.setUint32(at, size, true);
+    for (let done = 0; done < size; done += 4) view.setInt32(at + 4 + done, payloads.view.getInt32(start + done));
+    return at + 4 + size;
+  }
+  const raw = batch.rawOf(sample) ?? new Uint8Array();
   const end = at + ((4 + raw.length + 7) & ~7);
   view.setUint32(at, end - at - 4, true);
   bytes.fill(0, at + 4, end).set(raw, at + 4);

@@ -1,13 +1,16 @@
 // The parts of a line that show a sample's raw payload.
 
 import type { SiteTable } from "../../../decoder/code/sites.js";
+import { PairIndex } from "../../../synth/calls/pair-index.js";
 import { readIpc } from "../../../synth/samples/cycle-count.js";
 import { type PacketKind, readPayload } from "../../../synth/samples/packet-payloads.js";
+import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { escapeText } from "../../base/escape.js";
+import { FUNCTION_EVENT } from "../../ftrace/event-definition.js";
 import type { AddressSymbol } from "../../ftrace/print/context.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EncoderContext } from "../encoder.js";
-import { writeText } from "./fragments.js";
+import { type Fragment, type FragmentPool, writeText } from "./fragments.js";
 import { bytesText } from "./instructions.js";
 import { packetText } from "./packet-text.js";
 import { type Part, writeAscii } from "./parts.js";
@@ -28,17 +31,33 @@ export const ipcPart: Part = (batch, sample, out) => {
 };
 
 /** Without a format, all that can be shown are the bytes. */
-export function traceEventPart(type: TraceEventType | undefined, { sites }: EncoderContext): Part {
+export function traceEventPart(type: TraceEventType | undefined, { sites }: EncoderContext, pool?: FragmentPool): Part {
   // A batch does not say what kind of region its address spaces have.
   const addresses: SiteTable = sites;
-  return (batch, sample, out) => {
-    const raw = batch.details.get(sample)?.raw;
-    if (!raw) return;
+  const textOf = (batch: SampleBatch, sample: number): string => {
+    const raw = batch.rawOf(sample);
+    if (!raw) return "";
     const { space } = batch.contexts[batch.context[sample]];
     const symbolize = (address: bigint): AddressSymbol | undefined => {
       const site = addresses.findAddress(space, address);
       return sites.region(site)?.symbolAt(sites.offset(site));
     };
-    writeText(type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`, out);
+    return type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`;
+  };
+  const anyEvent: Part = (batch, sample, out) => writeText(textOf(batch, sample), out);
+  if (!pool || type?.name !== `${FUNCTION_EVENT.system}:${FUNCTION_EVENT.name}`) return anyEvent;
+  // The text of such an event that is made from a call follows from its two sites.
+  const pairs = new PairIndex();
+  const fragments: Fragment[] = [];
+  const parentAt = FUNCTION_EVENT.fields[1].offset;
+  return (batch, sample, out) => {
+    const { view, start, end } = batch.payloads;
+    if (end[sample] === 0) return anyEvent(batch, sample, out);
+    const at = start[sample] + parentAt;
+    const { space } = batch.contexts[batch.context[sample]];
+    const parent = addresses.find(space, view.getInt32(at, true), view.getInt32(at + 4, true));
+    const pair = pairs.numberOf(batch.ip[sample], parent);
+    fragments[pair] ??= pool.add(textOf(batch, sample));
+    pool.write(fragments[pair], out);
   };
 }

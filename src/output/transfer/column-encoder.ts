@@ -22,6 +22,7 @@ export class ColumnEncoder implements Encoder {
       firstContext: this.sentContexts,
       contexts: batch.contexts.slice(this.sentContexts).map(({ comm, moment }) => ({ comm, moment })),
       details: new Map([...batch.details].map(([item, { error, raw }]) => [item, { error, raw }])),
+      payloads: batch.payloads.copy(length),
     };
     const columns = columnsAt(out.bytes, note);
     this.fillFixed(batch, columns);

@@ -1,3 +1,4 @@
+import type { PayloadList } from "../../../synth/samples/payloads.js";
 import type { SampleDetail, ThreadContext } from "../../../synth/samples/sample-batch.js";
 
 /** Says where in a chunk a batch's columns are, and holds what does not fit a column. */
@@ -10,6 +11,7 @@ export interface ColumnNote {
   readonly firstContext: number;
   readonly contexts: readonly Pick<ThreadContext, "comm" | "moment">[];
   readonly details: ReadonlyMap<number, SampleDetail>;
+  readonly payloads: PayloadList | undefined;
 }
 
 export interface Columns {

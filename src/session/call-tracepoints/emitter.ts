@@ -12,6 +12,7 @@ import type { Synthesizer } from "../../../synth/synthesizer.js";
 import type { EventEncoder } from "../../ftrace/event-encoder.js";
 import { CallEventReader } from "../../output/transfer/call-event-reader.js";
 import type { CallTables } from "../../views/call.js";
+import type { PassContext, RowFollower } from "../row-follower.js";
 import { type CallContext, CurrentCall, OpenCallAddresses } from "./current-call.js";
 import type { EventKind } from "./kinds.js";
 
@@ -54,7 +55,7 @@ interface EmittedSample {
  * Makes trace events from the stack engine's call events, as they come. It holds the open calls of a whole run and may
  * call a user's functions, so it stays in the calling thread.
  */
-export class TracepointEmitter {
+export class TracepointEmitter implements RowFollower {
   private readonly reader = new CallEventReader();
   private readonly addresses = new OpenCallAddresses();
   private readonly tables: CallTables;
@@ -82,6 +83,23 @@ export class TracepointEmitter {
     this.atEntry = tracepoints.filter(({ kind }) => kind.firesAt === "entry");
     this.atEnd = tracepoints.filter(({ kind }) => kind.firesAt === "end");
   }
+
+  startPass({ code }: PassContext): void {
+    if (code === this.code) return;
+    this.code = code;
+    this.table++;
+    this.numberedFunctions = 0;
+  }
+
+  startBatch(batch: SampleBatch): void {
+    this.addWaiting(batch);
+  }
+
+  afterRecord(batch: SampleBatch): void {
+    this.followExit(batch);
+  }
+
+  saveTo(): void {}
 
   /** Call for each new batch. */
   resume(code: KnownCode, batch: SampleBatch): void {
