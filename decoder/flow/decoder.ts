@@ -132,9 +132,12 @@ export class FlowDecoder {
     flow.cycles?.restateRatio();
     flow.restateGuest(isInGuest);
     this.resumeAtPsb();
-    writer.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: isTraced });
+    const { omitsPsbRows } = this.settings;
+    if (!omitsPsbRows)
+      writer.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: isTraced });
     if (isTraced) walker.land();
-    if (ratio !== undefined) writer.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
+    if (ratio !== undefined && !omitsPsbRows)
+      writer.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
   }
 
   /** A PSB+ has an address only if tracing is on, or is about to be turned on (BDM70). */

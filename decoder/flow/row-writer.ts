@@ -128,6 +128,11 @@ export class RowWriter {
     return position === this.range.startPosition || position === this.range.endPosition;
   }
 
+  /** A PSB before this position changes neither the range nor the context, unless its time does. */
+  get plainPsbsEnd(): number {
+    return this.phase === Phase.Inside && !this.earlyBy ? this.range.endPosition : 0;
+  }
+
   /** Call at a PSB, once all that came before it is reported. */
   reachPsb(position: number): void {
     if (this.phase === Phase.After) return;

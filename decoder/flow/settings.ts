@@ -35,6 +35,8 @@ export interface DecoderSettings {
   /** 1 reads no code, and samples each address in the trace. 2 samples only those of PSBs. */
   readonly quick: number;
   readonly hasEventTrace: boolean;
+  /** Spares the rows for PSBs and for the ratios that they restate. */
+  readonly omitsPsbRows?: boolean;
   readonly errata: Errata;
   readonly isUntraced: WalkerHooks["isUntraced"];
   readonly mayFilterByCr3: WalkerHooks["mayFilterByCr3"];

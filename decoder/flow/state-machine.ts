@@ -103,6 +103,12 @@ export class FlowStateMachine {
     return this.settings.hasBranches && (this.state === State.Disabled || this.isInGuest);
   }
 
+  /** The fast path may take the PSBs before this position. */
+  get plainPsbsEnd(): number {
+    const { omitsPsbRows, hasEventTrace } = this.settings;
+    return omitsPsbRows && !hasEventTrace && !this.ranGuestSincePsb ? this.writer.plainPsbsEnd : 0;
+  }
+
   /** Puts its state in the registers of the fast path. */
   storeState(words: Int32Array): void {
     words[DecoderI32.State] = this.state;

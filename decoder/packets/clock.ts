@@ -153,6 +153,10 @@ export class Clock {
   storeState(words: Int32Array, doubles: Float64Array): void {
     words[DecoderI32.LastMtc] = this.lastMtc;
     words[DecoderI32.MtcMask] = this.mtcMask;
+    words[DecoderI32.MtcPeriod] = this.settings.mtcPeriod;
+    words[DecoderI32.OriginHigh] = this.settings.originHigh;
+    doubles[DecoderF64.Tsc] = this.tsc;
+    doubles[DecoderF64.MaxTscSlip] = MAX_TSC_SLIP;
     doubles[DecoderF64.Now] = this.now;
     doubles[DecoderF64.MtcOrigin] = this.mtcOrigin;
     doubles[DecoderF64.MtcPeriods] = this.mtcPeriods;
@@ -170,6 +174,8 @@ export class Clock {
     this.lastMtc = words[DecoderI32.LastMtc];
     this.mtcMask = words[DecoderI32.MtcMask];
     this.now = doubles[DecoderF64.Now];
+    this.tsc = doubles[DecoderF64.Tsc];
+    this.mtcOrigin = doubles[DecoderF64.MtcOrigin];
     this.mtcPeriods = doubles[DecoderF64.MtcPeriods];
     this.cycleOrigin = doubles[DecoderF64.CycleOrigin];
     this.cycles = doubles[DecoderF64.Cycles];

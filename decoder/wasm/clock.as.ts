@@ -51,6 +51,46 @@ function advanceToMtc(payload: i32): bool {
   return true;
 }
 
+/** As `ticksOfTsc`, for the packet at `at`. */
+function ticksOfTsc(at: i32): f64 {
+  const sinceOrigin = (load<i64>(at) >>> 8) - ((<i64>word(DecoderI32.OriginHigh)) << 32);
+  return <f64>((sinceOrigin << 8) >> 8);
+}
+
+/** Whether a TSC packet neither takes the time back, but for the usual slip, nor far ahead or to the limit. */
+export function mayTakeTsc(at: i32): bool {
+  const ticks = ticksOfTsc(at);
+  const time = max(ticks, double(DecoderF64.Now));
+  const isInOrder = time - ticks <= double(DecoderF64.MaxTscSlip) && time >= double(DecoderF64.RowTime);
+  return isInOrder && time <= double(DecoderF64.Now) + Leap.Ticks && time < double(DecoderF64.TimeLimit);
+}
+
+/** As `Clock.setTsc`, once `mayTakeTsc` has agreed. */
+export function takeTsc(at: i32): void {
+  const ticks = ticksOfTsc(at);
+  const ratio = double(DecoderF64.Ratio);
+  moveClock(ticks);
+  setDouble(DecoderF64.Tsc, ticks);
+  setDouble(DecoderF64.MtcOrigin, NaN);
+  setDouble(DecoderF64.CycleOrigin, ticks);
+  setDouble(DecoderF64.Cycles, 0);
+  setDouble(DecoderF64.TicksPerCycle, ratio === 0 ? 0 : double(DecoderF64.NominalRatio) / ratio);
+}
+
+/** As `Clock.alignCrystal`, for the TMA packet at `at`. */
+export function alignCrystal(at: i32): void {
+  if (!(double(DecoderF64.MtcNumerator) > 0 && double(DecoderF64.MtcDenominator) > 0)) return;
+  const period = word(DecoderI32.MtcPeriod);
+  const crystal = <i32>load<u16>(at, 2);
+  const fastCounter = <f64>(load<u16>(at, 5) & 0x1ff);
+  const intoPeriod = <f64>(crystal & ((1 << period) - 1)) / <f64>(1 << period);
+  const sinceMtc = floor((intoPeriod * double(DecoderF64.MtcNumerator)) / double(DecoderF64.MtcDenominator));
+  setDouble(DecoderF64.MtcOrigin, double(DecoderF64.Tsc) - fastCounter - sinceMtc);
+  setDouble(DecoderF64.MtcPeriods, 0);
+  setWord(DecoderI32.LastMtc, crystal >> period);
+  setWord(DecoderI32.MtcMask, (0xffff >> period) & 0xff);
+}
+
 /** Returns the size of the packet, or 0 if it is left alone, as is one right after a CYC. */
 export function takeMtc(at: i32): i32 {
   if (word(DecoderI32.Previous) === PacketType.Cyc) return 0;

@@ -43,10 +43,15 @@ export function tipSize(opcode: i32): i32 {
 }
 
 export function addressInTip(at: i32, opcode: i32, size: i32): i64 {
+  return inline.always(addressAfter(load<i64>(8 * DecoderF64.Ip), at, opcode, size));
+}
+
+/** The address in a packet that is compressed against `last`. */
+export function addressAfter(last: i64, at: i32, opcode: i32, size: i32): i64 {
   const payload = load<i64>(at, 1);
   if (opcode >> 5 === SIGN_EXTENDED) return (payload << 16) >> 16;
   const mask = <i64>(u64.MAX_VALUE >> <u64>(72 - 8 * size));
-  return (load<i64>(8 * DecoderF64.Ip) & ~mask) | (payload & mask);
+  return (last & ~mask) | (payload & mask);
 }
 
 /** 0 for one that is unusually long. */

@@ -25,7 +25,7 @@ import {
 } from "./walk.as";
 
 /** As `Walker.followTo`. */
-function followTo(address: i64): bool {
+export function followTo(address: i64): bool {
   while (addressOf(word(DecoderI32.Site)) !== address) {
     const site = word(DecoderI32.Site);
     const block = currentBlock();

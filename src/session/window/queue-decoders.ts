@@ -165,6 +165,7 @@ export class QueueDecoders {
       times: this.job.decoding === "timed" ? this.timesOf(queue) : undefined,
       hasBranches,
       hasEventTrace,
+      omitsPsbRows: !this.job.options.power && !this.job.options.marksBounds && !cycles && !observer,
       period,
       quick,
       errata: errataOf(cpu),

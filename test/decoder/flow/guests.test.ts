@@ -84,6 +84,8 @@ describe.each([
 
   test("does not hide the host's code before the first PSB of the host", async () => {
     const packets = (p) => round(exit(guestPsb(p, guestTsc)).tip("back").tnt("T"), times[0]);
-    expect(await decodeFlow({ ...host, cpus: 1, packets })).toBe(`${EXIT}, jcc back→run, ${ENTRY}, ${EXIT}`);
+    expect(await decodeFlow({ ...host, cpus: 1, packets })).toBe(
+      `${EXIT}, jcc back→run, ${ENTRY}, ${EXIT}, jcc back→run`,
+    );
   });
 });
