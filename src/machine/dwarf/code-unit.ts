@@ -2,7 +2,7 @@ import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { addressRangesOf } from "./address-ranges.js";
 import type { CodeLayout } from "./code-layout.js";
 import { Tag } from "./codes.js";
-import type { FunctionCopy, LineRow, SourcePlace, SourceUnit } from "./debug-info.js";
+import type { FunctionCopy, LineRow, SourceFunction, SourcePlace, SourceUnit } from "./debug-info.js";
 import type { Declarations } from "./declarations.js";
 import { innermostOf, readScopes, type Scope } from "./function-tree.js";
 import { LineTable } from "./line-table.js";
@@ -75,7 +75,11 @@ export class CodeUnit implements SourceUnit {
     return this.copies(() => true);
   }
 
-  copies(isWanted: (scope: Scope) => boolean): FunctionCopy[] {
+  inlinedCopies(isWanted: (candidate: SourceFunction) => boolean): FunctionCopy[] {
+    return this.copies((scope) => scope.isInlined && isWanted(scope.function));
+  }
+
+  private copies(isWanted: (scope: Scope) => boolean): FunctionCopy[] {
     return this.readFunctions()
       .filter(({ ranges }) => this.owns(ranges[0].from))
       .flatMap((real) => {

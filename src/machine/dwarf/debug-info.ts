@@ -53,6 +53,8 @@ export interface SourceUnit {
   /** Ascending. A row is empty where the next one has the same address: a statement that left no code of its own. */
   rows(): LineRow[];
   functions(): FunctionCopy[];
+  /** The inlined copies of the functions that pass a test. */
+  inlinedCopies(isWanted: (candidate: SourceFunction) => boolean): FunctionCopy[];
 }
 
 /**
@@ -66,6 +68,4 @@ export interface DebugInfo {
   /** The same unit gives the same object. */
   unitAt(offset: number): SourceUnit | undefined;
   units(): SourceUnit[];
-  /** The inlined copies of the functions that pass a test. It reads all units. */
-  inlinedCopies(isWanted: (candidate: SourceFunction) => boolean): FunctionCopy[];
 }

@@ -2,7 +2,7 @@ import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { addressRangesOf, readUnitRanges } from "./address-ranges.js";
 import { CodeUnit, type UnitContext } from "./code-unit.js";
 import { Tag } from "./codes.js";
-import type { DebugInfo, FunctionCopy, LineRow, SourceFunction, SourcePlace } from "./debug-info.js";
+import type { DebugInfo, LineRow, SourcePlace } from "./debug-info.js";
 import { RangeTable, rangesOf } from "./range-table.js";
 
 /** Some units, by where they start, and the offsets of their code. */
@@ -41,10 +41,6 @@ export class DwarfInfo implements DebugInfo {
 
   units(): CodeUnit[] {
     return [...this.listed.units.values(), ...this.unlisted.units.values()];
-  }
-
-  inlinedCopies(isWanted: (candidate: SourceFunction) => boolean): FunctionCopy[] {
-    return this.units().flatMap((unit) => unit.copies((scope) => scope.isInlined && isWanted(scope.function)));
   }
 
   private sameUnitAround(offset: number, within: OffsetRange): OffsetRange {

@@ -86,7 +86,10 @@ describe.skipIf(lacks("g++", "gcc", "clang++-16", "objcopy", "dwz"))("debug info
   );
 
   test("says where a function was inlined", () => {
-    const copies = tools.open("gcc").info.inlinedCopies(({ name }) => name === "square");
+    const copies = tools
+      .open("gcc")
+      .info.units()
+      .flatMap((unit) => unit.inlinedCopies(({ name }) => name === "square"));
     expect([...new Set(copies.map(({ callers }) => callers.map(named).join(" < ")))].sort()).toEqual([
       "Sum<int>::add sum.h:7 < Sum<int>::shared sum.h:8",
       "Sum<int>::add sum.h:7 < operator() main.cpp:12 < main main.cpp:14",
