@@ -1,4 +1,5 @@
 import { type PacketKind, readPayload } from "../../synth/samples/packet-payloads.js";
+import { payloadOf } from "../../synth/samples/payloads.js";
 import { Item } from "../../synth/samples/sample-batch.js";
 import { isTracepoint, traceEventTypesOf } from "../ftrace/recorded-events.js";
 import type { TraceEventType } from "../ftrace/tracing-data.js";
@@ -82,7 +83,7 @@ class Row implements TraceEvent {
     const chainEnd = columns.callchainEnd[row];
     const detail = note.details.size > 0 ? note.details.get(row) : undefined;
     const error = detail?.error;
-    const raw = detail?.raw;
+    const raw = detail?.raw ?? payloadOf(note.payloads, row);
     const kind = raw && reader.packetKinds[columns.event[row]];
     this.event = reader.names[columns.event[row]];
     this.id = reader.ids[columns.event[row]];

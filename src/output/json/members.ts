@@ -3,7 +3,7 @@
 import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
 import { readIpc } from "../../../synth/samples/cycle-count.js";
 import { readPayload } from "../../../synth/samples/packet-payloads.js";
-import type { SampleBatch, ThreadContext } from "../../../synth/samples/sample-batch.js";
+import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EventAttr } from "../../perf-data/attr.js";
 import { isBranchEvent, packetKindOf, plainNameOf } from "../../perf-data/event-kinds.js";
@@ -103,13 +103,9 @@ function instructionMembers(fields: ReadonlySet<Field>, encoding: EncoderContext
 /** Members that only samples with a raw payload have. */
 function rawPart(textOf: (raw: Uint8Array) => string): Part {
   return (batch, sample, out) => {
-    const raw = rawOf(batch, sample);
+    const raw = batch.rawOf(sample);
     if (raw) writeText(textOf(raw), out);
   };
-}
-
-function rawOf({ details }: SampleBatch, sample: number): Uint8Array | undefined {
-  return details.size > 0 ? details.get(sample)?.raw : undefined;
 }
 
 function payloadMembers({ attr, type }: Shape, raw: Uint8Array): string {

@@ -145,7 +145,7 @@ export class LineLayout {
     const parts: Part[] = [];
     const kind = packetKindOf(attr);
     if (fields.has("trace"))
-      parts.push(traceEventPart(traceEventTypesOf([attr], this.options.tracingData)[0], encoding));
+      parts.push(traceEventPart(traceEventTypesOf([attr], this.options.tracingData)[0], encoding, this.pool));
     if (fields.has("synth") && kind) parts.push(packetPart(kind));
     if (fields.has("addr")) parts.push(sitePart(this.pool, "addr", (site) => this.dataAddressText(site)));
     return parts;
