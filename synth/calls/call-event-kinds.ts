@@ -30,6 +30,11 @@ export const enum CallEvent {
   Restart,
   /** A PTWRITE, whose payload stands where an `Enter` has its return address. */
   Write,
+  /**
+   * Within the innermost real call, the inlined frame at level `detail`, from 0, is the function `operand`, or there is
+   * none if that is negative. If another was open there, it ends with all those inside it.
+   */
+  Inline,
 }
 
 export const enum Ending {
@@ -53,6 +58,8 @@ export const enum CallFlag {
   /** A traced kernel was entered through it: by an interrupt or a fault, or by a system call. */
   Interrupt = 64,
   SystemCall = 128,
+  /** It is a frame of `CallEvent.Inline`. No `detail` has this. */
+  Inlined = 256,
 }
 
 /** Why a thread is not traced. */
