@@ -49,9 +49,7 @@ export const UNBOUNDED: FunctionId = 0;
 export type Callee = number;
 
 /** A range, with all its bounds as offsets in its region. */
-interface KnownRange extends OffsetRange {
-  readonly range: FunctionRange;
-  readonly start: number;
+interface KnownRange extends OffsetRange, Omit<FunctionRange, "owner" | "same"> {
   readonly id: FunctionId;
   readonly runtime: Recognizer;
 }
@@ -65,7 +63,9 @@ const NO_BYTES = new Uint8Array(0);
 /** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
 export class FunctionTable {
   readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
-  private readonly ids = new Map<string, FunctionId>();
+  /** The last function with each name, and for each function the one before it with its name. */
+  private readonly lastNamed = new Map<string, FunctionId>();
+  private readonly namesakes: FunctionId[] = [UNBOUNDED];
   private readonly ranges = new Map<CodeRegion | undefined, Map<number, KnownRange[]>>();
   private words: Int32Array = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
@@ -103,13 +103,14 @@ export class FunctionTable {
   }
 
   idOf(portable: PortableFunction): FunctionId {
-    const key = `${portable.entry}\0${portable.name}\0${portable.file}`;
-    let id = this.ids.get(key);
-    if (id === undefined) {
-      id = this.functions.push(portable) - 1;
-      this.ids.set(key, id);
+    const { functions, namesakes } = this;
+    const last = this.lastNamed.get(portable.name) ?? UNBOUNDED;
+    for (let id = last; id !== UNBOUNDED; id = namesakes[id]) {
+      if (functions[id].entry === portable.entry && functions[id].file === portable.file) return id;
     }
-    return id;
+    this.lastNamed.set(portable.name, functions.length);
+    namesakes.push(last);
+    return functions.push(portable) - 1;
   }
 
   functionAt(site: Site): FunctionId {
@@ -223,14 +224,17 @@ export class FunctionTable {
     if (!range) return undefined;
     const { from, to } = range.same ?? { from: 0, to: 0 };
     const known = {
-      range,
       start: offset + range.start,
+      end: offset + range.end,
+      isNamed: range.isNamed,
+      isStub: range.isStub,
+      isPart: range.isPart,
       id: this.idOf(range.owner),
       runtime: this.runtimeOf(range.isNamed ? range.owner.name : "", site),
       from: offset + from,
       to: offset + to,
     };
-    if (range.same) this.ranges.set(region, pages.set(page, [...listed, known]));
+    if (range.same && listed.push(known) === 1) this.ranges.set(region, pages.set(page, listed));
     return known;
   }
 
@@ -242,7 +246,7 @@ export class FunctionTable {
 
   private learnPlace(site: Site): number {
     const known = this.rangeAt(site);
-    const kind = known?.range.isPart ? Place.Part : known?.start === this.sites.offset(site) ? Place.Entry : 0;
+    const kind = known?.isPart ? Place.Part : known?.start === this.sites.offset(site) ? Place.Entry : 0;
     const isLeap = known?.runtime.isLeap?.(this.routineAt(site, known));
     const at = site * Fact.Count + Fact.Place;
     this.words[at] |= ((known?.id ?? UNBOUNDED) << Place.Bits) | kind | Place.Known | (isLeap ? 0 : Place.Plain);
@@ -262,13 +266,13 @@ export class FunctionTable {
     const routine = this.routineAt(site, known);
     const runtime = known?.runtime ?? this.runtimeOf("", site);
     const traits = traitsOfThunk(routine) || (runtime.traitsOf?.(routine) ?? 0);
-    if (known?.range.isStub) return (traits & (Trait.Retpoline | Trait.DropsReturn)) | Trait.Stub;
+    if (known?.isStub) return (traits & (Trait.Retpoline | Trait.DropsReturn)) | Trait.Stub;
     return known && runtime.rules?.has(this.nameOf(known.id)) ? traits | Trait.Ruled : traits;
   }
 
   private routineAt(site: Site, known: KnownRange | undefined): Routine {
     return {
-      name: known?.range.isNamed ? known.range.owner.name : "",
+      name: known?.isNamed ? this.functions[known.id].name : "",
       isEntry: known?.start === this.sites.offset(site),
       read: (distance, length) => this.read(site, distance, length),
       body: () => this.bodyAround(site, known),
@@ -277,9 +281,9 @@ export class FunctionTable {
 
   private bodyAround(site: Site, known: KnownRange | undefined): Uint8Array {
     if (!known) return upToFirstExit(this.read(site, 0, MAX_ROUTINE_BYTES));
-    const { start, end, isPart, isStub } = known.range;
+    const { start, end, isPart, isStub } = known;
     if (isPart || isStub || end - start > MAX_ROUTINE_BYTES) return NO_BYTES;
-    return this.read(site, known.start - this.sites.offset(site), end - start);
+    return this.read(site, start - this.sites.offset(site), end - start);
   }
 
   private read(site: Site, distance: number, length: number, into = this.bytes): Uint8Array {

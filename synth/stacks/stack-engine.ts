@@ -57,6 +57,8 @@ export class StackEngine implements Thread {
   readonly switching: Switching;
   readonly unwinding: Unwinding;
   readonly traps: Traps;
+  /** How many branches have had to wait for the rows of other threads. */
+  private waits = 0;
   private readonly blocks: BlockCache;
   private readonly fastPath: PlainBranches | undefined;
 
@@ -78,7 +80,7 @@ export class StackEngine implements Thread {
 
   /** Counts the rows after which it may run ahead of other threads: those that wake it, and those that had to wait. */
   get landmarks(): number {
-    return this.traps.wakings;
+    return this.traps.wakings + this.waits;
   }
 
   /** For the branch just followed: the open calls, with the one that it makes or returns from. */
@@ -105,7 +107,7 @@ export class StackEngine implements Thread {
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
       if (this.maySwitch(rows.flags[row] & SHAPE, rows.from[row], rows.to[row])) {
         if (isAhead) return row;
-        this.traps.wakings++;
+        this.waits++;
       }
       this.writer?.stamp(rows.time[row], rows.instructions[row]);
       this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);

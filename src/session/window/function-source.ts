@@ -18,7 +18,7 @@ export class ImageFunctions implements FunctionSource {
     const same = found && image.sameFunctionAround?.(offset);
     return (
       found && {
-        owner: { ...portableFunction(mapping, found.entry, found.name), aliases: found.aliases },
+        owner: portableFunction(mapping, found.entry, found.name, found.aliases),
         start: found.start - offset,
         end: found.end - offset,
         isNamed: found.name !== undefined,
@@ -31,7 +31,7 @@ export class ImageFunctions implements FunctionSource {
 
   functionStartingAt(site: Site): PortableFunction {
     const mapping = this.sites.region(site);
-    if (mapping) return portableFunction(mapping, mapping.imageOffset + this.sites.offset(site), undefined);
+    if (mapping) return portableFunction(mapping, mapping.imageOffset + this.sites.offset(site));
     return { name: `0x${this.sites.address(site).toString(16)}`, file: "[unknown]", entry: 0 };
   }
 
@@ -48,7 +48,12 @@ export class ImageFunctions implements FunctionSource {
   }
 }
 
-function portableFunction({ file }: Mapping, entry: number, name: string | undefined): PortableFunction {
+function portableFunction(
+  { file }: Mapping,
+  entry: number,
+  name?: string,
+  aliases?: readonly string[],
+): PortableFunction {
   const shown = name ?? `${file.name.slice(file.name.lastIndexOf("/") + 1)}+0x${entry.toString(16)}`;
-  return { name: shown, file: file.name, entry };
+  return { name: shown, file: file.name, entry, aliases };
 }
