@@ -5,7 +5,7 @@ export { ItraceError, type ItraceErrorCode } from "./base/errors.js";
 export type { Destination } from "./base/files/destination.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
 export { type DumpOptions, dumpPackets } from "./library/dump.js";
-export { BranchFlags, type EventBatch, type TraceEvent } from "./library/events.js";
+export { BranchFlags, type EventBatch, type LocateOptions, type TraceEvent } from "./library/events.js";
 export type { RecordingInfo } from "./library/info.js";
 export { describeRecording } from "./library/info.js";
 export { type LiveKernelTrace, openKernelTrace, type SavedKernelTrace, traceKernel } from "./library/kernel-trace.js";
@@ -24,10 +24,23 @@ export type {
 export type { Recording } from "./library/recording.js";
 export type { Summary } from "./library/summary.js";
 export { injectTransform, printTransform, type RecordingTransform } from "./library/transform.js";
+export {
+  type AnnotateOptions,
+  type Annotation,
+  annotationOf,
+  type CountExportOptions,
+  exportCounts,
+  type LineProfile,
+  type LineProfileOptions,
+  lineProfileOf,
+  printAnnotation,
+  printLineProfile,
+} from "./library/views/counts.js";
 export { type ExportOptions, exportCalls } from "./library/views/export.js";
 export { type GraphOptions, printGraph } from "./library/views/graph.js";
 export { type Latency, type LatencyOptions, latencyOf, printLatency } from "./library/views/latency.js";
 export type { CallInput, ViewOptions, ViewSummary } from "./library/views/open-view.js";
 export { type Profile, type ProfileOptions, printProfile, profileOf } from "./library/views/profile.js";
+export type { InlinedFrame } from "./machine/dwarf/srclines.js";
 export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
 export type { Call } from "./views/call.js";

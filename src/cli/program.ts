@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
 import { ItraceError, reasonOf } from "../base/errors.js";
+import { defineAnnotateCommand } from "./commands/annotate.js";
 import { defineDemoCommand } from "./commands/demo.js";
 import { defineDumpCommand } from "./commands/dump.js";
 import { defineFtraceCommands } from "./commands/ftrace.js";
@@ -36,6 +37,7 @@ export async function runCommandLine(words: readonly string[]): Promise<void> {
   defineScriptCommand(program);
   defineInjectCommand(program);
   defineViewCommands(program);
+  defineAnnotateCommand(program);
   defineFtraceCommands(program);
   defineDumpCommand(program);
   defineInfoCommand(program);

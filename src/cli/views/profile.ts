@@ -1,12 +1,18 @@
 import { Option } from "commander";
+import { printLineProfile } from "../../library/views/counts.js";
 import { printProfile } from "../../library/views/profile.js";
+import { LINE_ORDERS, type LineOrder } from "../../views/counts/options.js";
 import { PROFILE_ORDERS, type ProfileOrder } from "../../views/profile.js";
-import type { ViewCommand, ViewFlags } from "./view-command.js";
+import { refuseScopeFlags, requireRecording, type ViewCommand, type ViewFlags } from "./view-command.js";
 
 interface ProfileFlags extends ViewFlags {
-  sort?: ProfileOrder;
+  by?: "function" | "line";
+  sort?: ProfileOrder | LineOrder;
   json?: boolean;
+  fullSourcePath?: boolean;
 }
+
+const ORDERS = [...new Set([...PROFILE_ORDERS, ...LINE_ORDERS])];
 
 export const profileCommand: ViewCommand<ProfileFlags> = {
   name: "profile",
@@ -14,12 +20,23 @@ export const profileCommand: ViewCommand<ProfileFlags> = {
   examples: `
   itrace profile perf.data                   the functions by their total time
   itrace profile --sort self | head          where the time itself goes
+  itrace profile --by line | head            the source lines that ran the most instructions
   itrace profile -G handle_request --json    only inside handle_request, for a program to read`,
   addFlags: (command) =>
     command
-      .addOption(
-        new Option("-s, --sort <column>", "the order of the functions (default: total)").choices(PROFILE_ORDERS),
-      )
+      .addOption(new Option("-s, --sort <column>", "the order of the rows (default: total)").choices(ORDERS))
       .option("--json", "print JSON, with times in nanoseconds"),
-  write: (input, destination, options, { sort, json }) => printProfile(input, destination, { ...options, sort, json }),
+  addOwnFlags: (command) =>
+    command
+      .addOption(new Option("--by <unit>", "what a row stands for (default: function)").choices(["function", "line"]))
+      .option("--full-source-path", "give source files by their whole paths"),
+  check(flags) {
+    if (flags.by === "line") refuseScopeFlags(flags, "--by line");
+  },
+  // Each of the two checks that it has the column.
+  write(input, destination, options, { by, sort, json, fullSourcePath }) {
+    if (by !== "line") return printProfile(input, destination, { ...options, json, sort: sort as ProfileOrder });
+    const recording = requireRecording(input, "--by line");
+    return printLineProfile(recording, destination, { ...options, json, fullSourcePath, sort: sort as LineOrder });
+  },
 };

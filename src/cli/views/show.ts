@@ -16,6 +16,7 @@ const RECORDING_ONLY = [
   ["raw", "--raw"], ["image", "--image"], ["symfs", "--symfs"], ["buildidDir", "--buildid-dir"],
   ["kallsyms", "--kallsyms"], ["vmlinux", "--vmlinux"], ["cpuid", "--cpuid"], ["tscHz", "--tsc-hz"],
   ["mtcPeriod", "--mtc-period"], ["tscCtcRatio", "--tsc-ctc-ratio"], ["nominalRatio", "--nominal-ratio"],
+  ["addressFilter", "--address-filter"],
 ] as const;
 
 export async function runView(view: ViewCommand, file: string | undefined, flags: ViewFlags): Promise<void> {

@@ -1,5 +1,7 @@
 import type { Command } from "commander";
+import { ItraceError } from "../../base/errors.js";
 import type { Destination } from "../../base/files/destination.js";
+import type { Recording } from "../../library/recording.js";
 import type { CallInput, ViewOptions, ViewSummary } from "../../library/views/open-view.js";
 import { count, repeated } from "../flags/values.js";
 import type { RecordingFlags } from "../run.js";
@@ -25,6 +27,17 @@ export interface ViewCommand<Flags extends ViewFlags = ViewFlags> {
   /** Reports wrong usage before a large file is read. */
   check?(flags: Flags): void;
   write(input: CallInput, destination: Destination, options: ViewOptions, flags: Flags): Promise<ViewSummary>;
+}
+
+/** Exact counts know no calls, so `what` is asked for cannot be combined with a choice of them. */
+export function refuseScopeFlags({ graphFuncs, depth, minDuration }: ViewFlags, what: string): void {
+  if ((graphFuncs ?? depth ?? minDuration) === undefined) return;
+  throw new ItraceError("USAGE", `${what} counts all code, without -G, --depth or --thresh: use --time or --tid`);
+}
+
+export function requireRecording(input: CallInput, what: string): Recording {
+  if ("hasTrace" in input) return input;
+  throw new ItraceError("USAGE", `${what} needs a recording with Intel PT, not the text of a kernel tracer`);
 }
 
 export function addScopeFlags(command: Command): Command {

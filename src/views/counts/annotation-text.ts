@@ -1,4 +1,5 @@
 import { escapeJson, escapeText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
 import type { AnnotatedFunction, AnnotatedInstruction, AnnotatedLine } from "./annotation.js";
 
 const MAX_TARGETS = 3;
@@ -31,7 +32,7 @@ function rowsOf({ name, file, inlinedIn = [], calls, lines, instructions }: Anno
     `${String(count).padStart(width)}  ${share.padStart(SHARE_WIDTH)}`;
   const rows = [
     `# ${name} in ${file}: ${calls} ${calls === 1 ? "call" : "calls"}, ${total} instructions`,
-    ...inlinedIn.map(({ sym, srcline }) => `# inlined in ${sym} at ${srcline}`),
+    ...inlinedIn.map(({ sym, srcline }) => `# inlined in ${shortName(sym)} at ${srcline}`),
     `# ${columnsOf("count", "taken")}`,
   ];
   let shown: number | undefined;
@@ -47,13 +48,13 @@ function rowsOf({ name, file, inlinedIn = [], calls, lines, instructions }: Anno
 }
 
 function lineTextOf({ srcline, sym, source }: AnnotatedLine, host: string): string {
-  const place = sym === host ? srcline : `${srcline} (${sym})`;
+  const place = sym === host ? srcline : `${srcline} (${shortName(sym)})`;
   return source === undefined ? place : `${place}  ${source.trim().replaceAll("\t", " ")}`;
 }
 
 function targetsTextOf({ count: total, targets = [] }: AnnotatedInstruction): string {
-  if (targets.length < 2) return targets.map(({ sym }) => ` <${sym}>`).join("");
-  const first = targets.slice(0, MAX_TARGETS).map(({ sym, count }) => `${shareOf(count, total)} <${sym}>`);
+  if (targets.length < 2) return targets.map(({ sym }) => ` <${shortName(sym)}>`).join("");
+  const first = targets.slice(0, MAX_TARGETS).map(({ sym, count }) => `${shareOf(count, total)} <${shortName(sym)}>`);
   return `  ${first.join(", ")}${targets.length > MAX_TARGETS ? ` and ${targets.length - MAX_TARGETS} more` : ""}`;
 }
 

@@ -30,7 +30,7 @@ export interface WindowEdges {
   readonly ends: ReadonlyMap<number, QueueEnds>;
 }
 
-/** It needs the samples of `--itrace=be`. */
+/** It needs the samples of `--itrace=be`, with `marksBounds`. */
 export const edgeReducer: Reducer<undefined, WindowEdges> = {
   name: "edges",
   create(_, { events, sites, send }) {

@@ -1,4 +1,5 @@
 import { escapeText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
 import { amountText } from "../amounts.js";
 import type { CountedBinary } from "./counted-binary.js";
@@ -20,6 +21,8 @@ export interface ProfiledLine {
   readonly self: number;
 }
 
+const UNKNOWN = "[unknown]";
+
 export function profileLines(binaries: readonly CountedBinary[], sort: LineOrder, isFullPath: boolean): ProfiledLine[] {
   const keyOf = (row: ProfiledLine): number => (sort === "name" ? 0 : (row[sort] ?? -1));
   const { compare } = new Intl.Collator("en", { numeric: true });
@@ -30,7 +33,7 @@ export function profileLines(binaries: readonly CountedBinary[], sort: LineOrder
 function linesOf(binary: CountedBinary, isFullPath: boolean): ProfiledLine[] {
   const { name: file, image } = binary;
   const { offsets, counts, times } = binary.instructions;
-  const nameAt = (offset: number): string => image.functionAt(offset)?.name ?? "[unknown]";
+  const nameAt = (offset: number): string => image.functionAt(offset)?.name ?? UNKNOWN;
   const rest = new Map<string, { instructions: number; time: number }>();
   const lines = new LineCounts();
   lines.add(binary, [WHOLE_IMAGE], (index) => {
@@ -63,5 +66,6 @@ export function* lineTableOf(lines: readonly ProfiledLine[]): Generator<string> 
   const aligned = (cells: string[]): string =>
     cells.map((cell, at) => (heads[at] === "line" ? cell.padEnd(widths[at]) : cell.padStart(widths[at]))).join("  ");
   yield `# ${aligned(heads)}  function\n`;
-  for (const [at, { sym }] of lines.entries()) yield `  ${aligned(rows[at])}  ${escapeText(sym)}\n`;
+  for (const [at, { sym, file }] of lines.entries())
+    yield `  ${aligned(rows[at])}  ${escapeText(sym === UNKNOWN ? `${sym} (${file})` : shortName(sym))}\n`;
 }

@@ -1,0 +1,59 @@
+// What the views of exact counts share.
+
+import { ItraceError } from "../../base/errors.js";
+import type { Destination } from "../../base/files/destination.js";
+import type { CountedBinary } from "../../views/counts/counted-binary.js";
+import type { RunOptions } from "../options.js";
+import type { Recording } from "../recording.js";
+import type { ViewSummary } from "./open-view.js";
+import { withProblems } from "./with-problems.js";
+
+export interface Counts {
+  readonly binaries: readonly CountedBinary[];
+  /** Call it last: it includes what was wrong with the debug information that has been read. */
+  summarize(notices: readonly string[]): ViewSummary;
+}
+
+const WRITE_SIZE = 1 << 16;
+
+export async function countEdges(recording: Recording, options: RunOptions): Promise<Counts> {
+  if (!recording.hasTrace)
+    throw new ItraceError("UNSUPPORTED", "counts are drawn from Intel PT, and this recording has none");
+  const { edgeReducer } = await import("../../views/counts/edge-reducer.js");
+  const { EdgeSums } = await import("../../views/counts/edge-sums.js");
+  const machine = recording.machine();
+  const sums = new EdgeSums(machine);
+  // A filter on addresses would leave out the branches from which straight code starts.
+  const { time, cpus, pids, tids, shard, jobs, signal, onProgress, windowBytes } = options;
+  const run = { time, cpus, pids, tids, shard, jobs, signal, onProgress, windowBytes, itrace: "be", marksBounds: true };
+  const windows = recording.reduce(edgeReducer, undefined, run);
+  let step = await windows.next();
+  for (; !step.done; step = await windows.next())
+    for (const part of step.value.parts) sums.add(part, step.value.window);
+  const summary = step.value;
+  return {
+    binaries: sums.finish(),
+    summarize: (notices) => ({ ...withProblems(summary, machine.files.problems), notices }),
+  };
+}
+
+/** The destination is checked before `produce` does its work. */
+export function writeText(
+  recording: Recording,
+  destination: Destination,
+  options: RunOptions,
+  produce: () => Promise<{ readonly text: Iterable<string>; readonly summary: ViewSummary }>,
+): Promise<ViewSummary> {
+  return recording.writeTo(destination, options, async (sink) => {
+    const produced = await produce();
+    let pending = "";
+    for (const piece of produced.text) {
+      pending += piece;
+      if (pending.length < WRITE_SIZE) continue;
+      await sink.write(Buffer.from(pending));
+      pending = "";
+    }
+    await sink.write(Buffer.from(pending));
+    return produced.summary;
+  });
+}

@@ -1,0 +1,130 @@
+// The views that come from exact counts. Their code is loaded on first use.
+
+import { ItraceError } from "../../base/errors.js";
+import { escapeJson } from "../../base/escape.js";
+import type { Destination } from "../../base/files/destination.js";
+import type { AnnotatedFunction } from "../../views/counts/annotation.js";
+import type { ProfiledLine } from "../../views/counts/line-profile.js";
+import {
+  COUNT_FORMATS,
+  type CountFormat,
+  countFormatOfPath,
+  LINE_ORDERS,
+  type LineOrder,
+} from "../../views/counts/options.js";
+import type { RunOptions } from "../options.js";
+import type { Recording } from "../recording.js";
+import { countEdges, writeText } from "./count-edges.js";
+import type { ViewSummary } from "./open-view.js";
+
+export interface AnnotateOptions extends RunOptions {
+  /** Each is a name or a glob. */
+  readonly functions: readonly string[];
+  /** Gives source files by their whole paths. */
+  readonly fullSourcePath?: boolean;
+}
+
+export interface Annotation {
+  readonly functions: readonly AnnotatedFunction[];
+  readonly summary: ViewSummary;
+}
+
+export interface LineProfileOptions extends RunOptions {
+  /** The greatest first, or by name. The default is `instructions`. */
+  readonly sort?: LineOrder;
+  /** Gives source files by their whole paths. */
+  readonly fullSourcePath?: boolean;
+}
+
+export interface LineProfile {
+  readonly lines: readonly ProfiledLine[];
+  readonly summary: ViewSummary;
+}
+
+export interface CountExportOptions extends RunOptions {
+  /** By default `lcov`, if the destination's path ends in `.info` or `.lcov`. */
+  readonly format?: CountFormat;
+  /**
+   * The binaries, by path or just by name. By default `lcov` covers all but the system's libraries, and the other
+   * formats take the program that ran most.
+   */
+  readonly dsos?: readonly string[];
+}
+
+interface Printed {
+  readonly json?: boolean;
+}
+
+/** The source and the instructions of some functions, with how often each ran. */
+export async function annotationOf(recording: Recording, options: AnnotateOptions): Promise<Annotation> {
+  const { functions } = options;
+  if (!Array.isArray(functions) || functions.length === 0 || functions.some((name) => typeof name !== "string"))
+    throw new ItraceError("USAGE", "bad functions: expected an array of one or more names");
+  const { chooseCode } = await import("../../views/counts/chosen-code.js");
+  const { Annotator } = await import("../../views/counts/annotation.js");
+  const { binaries, summarize } = await countEdges(recording, options);
+  const { chosen, notices } = chooseCode(binaries, functions);
+  const annotator = new Annotator(options.fullSourcePath === true);
+  return { functions: chosen.map((code) => annotator.annotate(code)), summary: summarize(notices) };
+}
+
+/** Writes the annotation as text, or as JSON. */
+export async function printAnnotation(
+  recording: Recording,
+  destination: Destination,
+  options: AnnotateOptions & Printed,
+): Promise<ViewSummary> {
+  const { annotationJsonOf, annotationTextOf } = await import("../../views/counts/annotation-text.js");
+  return writeText(recording, destination, options, async () => {
+    const { functions, summary } = await annotationOf(recording, options);
+    return { text: options.json ? annotationJsonOf(functions) : annotationTextOf(functions), summary };
+  });
+}
+
+/** Sums the instructions and the time of each source line. */
+export async function lineProfileOf(recording: Recording, options: LineProfileOptions = {}): Promise<LineProfile> {
+  const { sort = "instructions", fullSourcePath = false } = options;
+  if (!LINE_ORDERS.includes(sort))
+    throw new ItraceError("USAGE", `cannot sort lines by '${sort}': expected one of ${LINE_ORDERS.join(", ")}`);
+  const { profileLines } = await import("../../views/counts/line-profile.js");
+  const { binaries, summarize } = await countEdges(recording, options);
+  const lines = profileLines(binaries, sort, fullSourcePath);
+  const hasLines = lines.length === 0 || lines.some(({ srcline }) => srcline !== null);
+  const notices = hasLines ? [] : ["no code that ran has debug information, so each row is a whole function"];
+  return { lines, summary: summarize(notices) };
+}
+
+/** Writes the profile of the lines as a table, or as JSON. */
+export async function printLineProfile(
+  recording: Recording,
+  destination: Destination,
+  options: LineProfileOptions & Printed = {},
+): Promise<ViewSummary> {
+  const { lineTableOf } = await import("../../views/counts/line-profile.js");
+  return writeText(recording, destination, options, async () => {
+    const { lines, summary } = await lineProfileOf(recording, options);
+    return { text: options.json ? [`${escapeJson(JSON.stringify({ lines }))}\n`] : lineTableOf(lines), summary };
+  });
+}
+
+/** Writes coverage for lcov, or a profile for BOLT or for LLVM. */
+export async function exportCounts(
+  recording: Recording,
+  destination: Destination,
+  options: CountExportOptions = {},
+): Promise<ViewSummary> {
+  const { format = typeof destination === "string" ? countFormatOfPath(destination) : undefined, dsos } = options;
+  if (format === undefined || !COUNT_FORMATS.includes(format))
+    throw new ItraceError("USAGE", `bad format: expected one of ${COUNT_FORMATS.join(", ")}`);
+  const { countExportOf } = await import("../../views/counts/count-export.js");
+  return writeText(recording, destination, options, async () => {
+    const { binaries, summarize } = await countEdges(recording, options);
+    const { text, notices } = countExportOf(format, binaries, dsos);
+    return {
+      text,
+      get summary() {
+        return summarize(notices);
+      },
+    };
+  });
+}
