@@ -21,6 +21,8 @@ export function* boltProfileOf(binary: CountedBinary): Generator<string> {
 
   const returns = returnsByTarget(binary, edges);
   for (const [start, from, count] of sortedPairs(binary.edges, (edge) => [edge.start, edge.from])) {
+    // BOLT builds no graph of a PLT stub, and would count each as a mismatch.
+    if (binary.image.functionAt(start)?.role === "plt") continue;
     // BOLT counts the step from a call to the block after it only if it is told that a return led there.
     const afterReturn = Math.min(count, returns.get(start) ?? 0);
     returns.set(start, (returns.get(start) ?? 0) - afterReturn);
