@@ -117,3 +117,17 @@ test("BOLT's profile has the taken branches, and tells straight code after a ret
     "F f leave 2",
   ]);
 });
+
+test("code counts from the PSB at which a snapshot starts, and not across the gap before it", async () => {
+  const recorded = recordFlow({
+    code: "main: nop; middle: nop; test: jz main; end: syscall",
+    snapshot: true,
+    records: (file, { packets }) => {
+      file.trace(packets().psb("middle").tnt("T").bytes, { time: 1 });
+      file.trace(packets().psb("test").tnt("N").pgd().bytes, { time: 2, offset: 4096 });
+    },
+  });
+  const { ran } = await countsOf(recorded);
+  const named = [...ran].map(([key, count]) => `${recorded.name(BigInt(key.split(" ")[1]))} ${count}`);
+  expect(named).toEqual(["middle 1", "test 2", "end 1"]);
+});
