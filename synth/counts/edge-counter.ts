@@ -4,19 +4,18 @@ import { Item, type SampleBatch, type ThreadContext } from "../samples/sample-ba
 import { EdgeTable } from "./edge-table.js";
 
 /** The two ends of one queue's branches in a window, by which it is joined to the windows around it. */
-export interface QueueEnds {
-  /** The first branch, if the straight code that led to it began in an earlier window. It is not in the table. */
-  first?: { readonly from: Site; readonly to: Site; readonly flags: number; readonly time: number };
-  /** Where the last branch went, and when. `NO_SITE` if the trace has paused or failed since. */
-  to: Site;
+export interface QueueEnds<Place = Site> {
+  /** The first branch, unless an error came before it. Its straight code began earlier, so it is not in the table. */
+  first?: { readonly from: Place; readonly to: Place; readonly flags: number; readonly time: number };
+  /** Where the last branch went, and when. It is nowhere if an error has come since. */
+  to: Place;
   time: number;
 }
 
-/** Stands for the start of straight code that began before the window. */
-const EARLIER: Site = -1;
-const KEPT_FLAGS = ~(BranchFlag.InTransaction | BranchFlag.InterruptsOff | BranchFlag.InterruptsToggled);
-
-/** Sums the edges of one window, from samples of all its branches and errors. */
+/**
+ * Sums the edges of one window, from samples of all its branches and errors. The kind of an edge is its `BranchFlag`s.
+ * Its time means nothing unless it has a start, and the trace has time stamps.
+ */
 export class EdgeCounter {
   readonly edges = new EdgeTable();
   /** By `queueKeyOf`. */
@@ -28,51 +27,48 @@ export class EdgeCounter {
   add(batch: SampleBatch): void {
     for (let sample = 0; sample < batch.length; ) {
       const event = batch.event[sample];
-      if (event >= 0 && this.isBranch[event]) sample = this.addBranches(batch, sample);
-      else {
+      const queue = queueKeyOf(batch.contexts[batch.context[sample]]);
+      const ends = this.ends.get(queue);
+      const time = batch.time[sample];
+      if (event === Item.Error) {
         // Nothing tells how far the code ran between the last branch and an error.
-        if (event === Item.Error) this.endsOf(batch.contexts[batch.context[sample]]).to = NO_SITE;
+        this.ends.set(queue, { first: ends?.first, to: NO_SITE, time });
+        sample++;
+      } else if (event < 0 || !this.isBranch[event]) sample++;
+      else if (ends) sample = this.addBranches(batch, sample, ends);
+      else {
+        const first = { from: batch.ip[sample], to: batch.addr[sample], flags: batch.flags[sample], time };
+        this.ends.set(queue, { first, to: nextStart(first.flags, first.to), time });
         sample++;
       }
     }
   }
 
-  clear(): void {
-    this.edges.clear();
-    this.ends.clear();
-  }
-
   /** Takes the samples from `first` on that have its event and context, and returns where they end. */
-  private addBranches(batch: SampleBatch, first: number): number {
+  private addBranches(batch: SampleBatch, first: number, ends: QueueEnds): number {
     const { event, context, flags, ip, addr, time, length } = batch;
-    const ends = this.endsOf(batch.contexts[context[first]]);
-    let { to: start, time: before } = ends;
+    const { edges } = this;
+    const ownEvent = event[first];
+    const ownContext = context[first];
+    let start = ends.to;
+    let before = ends.time;
     let sample = first;
-    for (; sample < length && context[sample] === context[first] && event[sample] === event[first]; sample++) {
-      const bits = flags[sample] & KEPT_FLAGS;
+    for (; sample < length && context[sample] === ownContext && event[sample] === ownEvent; sample++) {
+      const bits = flags[sample];
+      const to = addr[sample];
       const now = time[sample];
-      if (bits & BranchFlag.TraceBegin) this.edges.add(NO_SITE, NO_SITE, addr[sample], bits, 1, 0);
-      else if (start === EARLIER) ends.first = { from: ip[sample], to: addr[sample], flags: bits, time: now };
-      else this.edges.add(start, ip[sample], addr[sample], bits, 1, start === NO_SITE ? 0 : elapsed(before, now));
-      start = bits & BranchFlag.TraceEnd ? NO_SITE : addr[sample];
+      edges.add(start, ip[sample], to, bits, 1, now - before);
+      start = nextStart(bits, to);
       before = now;
     }
     ends.to = start;
     ends.time = before;
     return sample;
   }
-
-  private endsOf(context: ThreadContext): QueueEnds {
-    const key = queueKeyOf(context);
-    const ends = this.ends.get(key) ?? { to: EARLIER, time: 0 };
-    this.ends.set(key, ends);
-    return ends;
-  }
 }
 
-/** 0 in a trace without time stamps. */
-export function elapsed(before: number, now: number): number {
-  return now > before && Number.isFinite(before) ? now - before : 0;
+function nextStart(flags: number, to: Site): Site {
+  return flags & BranchFlag.TraceEnd ? NO_SITE : to;
 }
 
 /** A queue is that of a processor or, where samples name none, of a thread. */

@@ -1,82 +1,89 @@
-import { grown } from "../../decoder/memory/columns.js";
-
 /**
  * An edge is a taken branch, together with the straight code that led to it. Its three places are sites in a worker,
- * and positions on the main thread. Either way 0 stands for "unknown".
+ * and offsets in images on the main thread.
  */
 export const enum Edge {
   /** Where the straight code began: the target of the branch before. */
   Start = 0,
   From = 1,
   To = 2,
-  /** `BranchFlag`s. */
-  Flags = 3,
-  Count = 4,
-  /** Nanoseconds from the branch before to this one, summed. */
-  Time = 5,
-  Words = 6,
+  /** What else tells edges apart. It is never 0, which marks a free slot. */
+  Kind = 3,
+  Words = 4,
 }
 
-const FIRST_CAPACITY = 1 << 12;
+/** The sums of an edge. They have half as many words, so the index of its key, halved, leads to them. */
+export const enum EdgeSum {
+  Count = 0,
+  /** Nanoseconds from the branch before to this one. */
+  Time = 1,
+}
 
-/** How often each edge was taken. */
+/** Edges and their sums, as plain data. */
+export interface EdgeList {
+  readonly keys: Int32Array;
+  readonly sums: Float64Array;
+}
+
+const FIRST_SLOTS = 1 << 12;
+
+/** How often each edge was taken: a hash table that is never more than half full. */
 export class EdgeTable {
-  length = 0;
-  /** `Edge.Words` for each edge, in the order in which they were first added. */
-  words = new Float64Array(FIRST_CAPACITY * Edge.Words);
-  /** The number of an edge plus 1, or 0 for a free slot. It is never more than half full. */
-  private slots = new Int32Array(2 * FIRST_CAPACITY);
+  private length = 0;
+  private keys = new Int32Array(FIRST_SLOTS * Edge.Words);
+  private sums = new Float64Array(this.keys.length / 2);
+  private shift = Math.clz32(FIRST_SLOTS - 1);
 
-  add(start: number, from: number, to: number, flags: number, count: number, time: number): void {
-    const slot = this.slotOf(start, from, to, flags);
-    const at = this.slots[slot] === 0 ? this.insert(slot, start, from, to, flags) : (this.slots[slot] - 1) * Edge.Words;
-    this.words[at + Edge.Count] += count;
-    this.words[at + Edge.Time] += time;
-  }
-
-  clear(): void {
-    this.words.fill(0, 0, this.length * Edge.Words);
-    this.slots.fill(0);
-    this.length = 0;
-  }
-
-  private slotOf(start: number, from: number, to: number, flags: number): number {
-    const { slots, words } = this;
-    const mask = slots.length - 1;
-    const hash = Math.imul(Math.imul(start | 0, 0x85ebca6b) + Math.imul(from | 0, 0xc2b2ae35) + (to | 0), 0x9e3779b1);
-    let slot = hash >>> Math.clz32(mask);
-    for (; slots[slot] !== 0; slot = (slot + 1) & mask) {
-      const at = (slots[slot] - 1) * Edge.Words;
-      const hasSameEnds = words[at + Edge.From] === from && words[at + Edge.To] === to;
-      if (hasSameEnds && words[at + Edge.Start] === start && words[at + Edge.Flags] === flags) break;
+  add(start: number, from: number, to: number, kind: number, count: number, time: number): void {
+    const { keys, sums } = this;
+    const hash = Math.imul(start, 0x85ebca6b) + Math.imul(from, 0xc2b2ae35) + Math.imul(to, 0x9e3779b1);
+    for (let at = (hash >>> this.shift) << 2; ; at = (at + Edge.Words) & (keys.length - 1)) {
+      const hasEnds = keys[at + Edge.From] === from && keys[at + Edge.To] === to;
+      if (hasEnds && keys[at + Edge.Start] === start && keys[at + Edge.Kind] === kind) {
+        sums[(at >> 1) + EdgeSum.Count] += count;
+        sums[(at >> 1) + EdgeSum.Time] += time;
+        return;
+      }
+      if (keys[at + Edge.Kind] === 0) return this.insert(at, [start, from, to, kind], count, time);
     }
-    return slot;
   }
 
-  private insert(slot: number, start: number, from: number, to: number, flags: number): number {
-    const { words } = this;
-    const at = this.length * Edge.Words;
-    words[at + Edge.Start] = start;
-    words[at + Edge.From] = from;
-    words[at + Edge.To] = to;
-    words[at + Edge.Flags] = flags;
-    this.slots[slot] = ++this.length;
-    if (at + Edge.Words === words.length) this.grow();
-    return at;
+  /** Empties the table. */
+  take(): EdgeList {
+    const keys = new Int32Array(this.length * Edge.Words);
+    const sums = new Float64Array(keys.length / 2);
+    for (let at = 0, to = 0; to < keys.length; at += Edge.Words) {
+      if (this.keys[at + Edge.Kind] === 0) continue;
+      for (let word = 0; word < Edge.Words; word++) keys[to + word] = this.keys[at + word];
+      for (let word = 0; word < Edge.Words / 2; word++) sums[(to >> 1) + word] = this.sums[(at >> 1) + word];
+      to += Edge.Words;
+    }
+    this.keys.fill(0);
+    this.length = 0;
+    return { keys, sums };
+  }
+
+  addAll({ keys, sums }: EdgeList): void {
+    // Edges that come in the order of their hashes would crowd one end of a table that is too small for them.
+    while (2 * keys.length > this.keys.length) this.grow();
+    for (let at = 0; at < keys.length; at += Edge.Words) {
+      const [count, time] = [sums[(at >> 1) + EdgeSum.Count], sums[(at >> 1) + EdgeSum.Time]];
+      this.add(keys[at + Edge.Start], keys[at + Edge.From], keys[at + Edge.To], keys[at + Edge.Kind], count, time);
+    }
+  }
+
+  private insert(at: number, key: readonly number[], count: number, time: number): void {
+    for (let word = 0; word < Edge.Words; word++) this.keys[at + word] = key[word];
+    this.sums[(at >> 1) + EdgeSum.Count] = count;
+    this.sums[(at >> 1) + EdgeSum.Time] = time;
+    if (2 * Edge.Words * ++this.length > this.keys.length) this.grow();
   }
 
   private grow(): void {
-    const words = grown(this.words, 2 * this.words.length);
-    this.words = words;
-    this.slots = new Int32Array(2 * this.slots.length);
-    for (let edge = 0, at = 0; edge < this.length; at += Edge.Words) {
-      const slot = this.slotOf(
-        words[at + Edge.Start],
-        words[at + Edge.From],
-        words[at + Edge.To],
-        words[at + Edge.Flags],
-      );
-      this.slots[slot] = ++edge;
-    }
+    const edges = this.take();
+    this.keys = new Int32Array(2 * this.keys.length);
+    this.sums = new Float64Array(this.keys.length / 2);
+    this.shift--;
+    this.addAll(edges);
   }
 }

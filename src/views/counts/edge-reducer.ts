@@ -1,15 +1,15 @@
-// The workers' share of counting: the edges of each window, with positions in place of sites.
+// The workers' share of counting: the edges of each window, with places for their sites.
 
-import { NO_SITE, type Site, type SiteTable } from "../../../decoder/code/sites.js";
+import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { EdgeCounter, type QueueEnds } from "../../../synth/counts/edge-counter.js";
-import { Edge } from "../../../synth/counts/edge-table.js";
+import { Edge, type EdgeList, EdgeSum } from "../../../synth/counts/edge-table.js";
 import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Moment } from "../../machine/history.js";
 import type { MappedFile, Mapping } from "../../machine/mapping.js";
 import type { Reducer } from "../../output/reducer.js";
 import { bitsOf } from "../../output/text/instructions.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
-import { NOWHERE, positionOf } from "./positions.js";
+import { leadsTo, NO_BINARY, NOWHERE, type Place, type Route, Routes } from "./places.js";
 
 /** Where another thread can find a binary in its own machine. */
 export interface Sighting {
@@ -23,11 +23,12 @@ export interface Sighting {
 }
 
 export interface WindowEdges {
-  /** The positions count in this list. */
+  /** Places and routes count in this list. */
   readonly binaries: readonly Sighting[];
-  /** As in an `EdgeTable`. */
-  readonly words: Float64Array;
-  readonly ends: ReadonlyMap<number, QueueEnds>;
+  /** What the kinds of the edges stand for. */
+  readonly routes: readonly Route[];
+  readonly edges: EdgeList;
+  readonly ends: ReadonlyMap<number, QueueEnds<Place>>;
 }
 
 /** It needs the samples of `--itrace=be`, with `marksBounds`. */
@@ -42,31 +43,15 @@ export const edgeReducer: Reducer<undefined, WindowEdges> = {
         contexts = batch.contexts;
       },
       endWindow() {
-        send(edgesOf(counter, new Positions(sites, contexts)));
-        counter.clear();
+        send(new Places(sites, contexts).edgesOf(counter));
       },
     };
   },
 };
 
-function edgesOf({ edges, ends }: EdgeCounter, positions: Positions): WindowEdges {
-  const words = edges.words.slice(0, edges.length * Edge.Words);
-  for (let at = 0; at < words.length; at += Edge.Words)
-    for (let word = at + Edge.Start; word <= at + Edge.To; word++) words[word] = positions.of(words[word]);
-  const placed = [...ends].map(([queue, { first, to, time }]): [number, QueueEnds] => [
-    queue,
-    {
-      first: first && { ...first, from: positions.of(first.from), to: positions.of(first.to) },
-      to: positions.of(to),
-      time,
-    },
-  ]);
-  return { binaries: positions.binaries, words, ends: new Map(placed) };
-}
-
-class Positions {
-  readonly binaries: Sighting[] = [];
-  /** -1 for a file that no thread of the window has mapped. */
+/** Turns sites into places, which mean the same in any thread. */
+class Places {
+  private readonly binaries: Sighting[] = [];
   private readonly indexes = new Map<MappedFile, number>();
 
   constructor(
@@ -74,17 +59,43 @@ class Positions {
     private readonly contexts: readonly ThreadContext[],
   ) {}
 
-  of(site: Site): number {
-    const mapping = site === NO_SITE ? undefined : this.sites.region(site);
+  /** Empties the counter. */
+  edgesOf(counter: EdgeCounter): WindowEdges {
+    const edges = counter.edges.take();
+    const { keys, sums } = edges;
+    const routes = new Routes();
+    for (let at = 0; at < keys.length; at += Edge.Words) {
+      const start = this.of(keys[at + Edge.Start]);
+      const from = this.of(keys[at + Edge.From]);
+      const to = this.of(keys[at + Edge.To]);
+      if (!leadsTo(start, from)) sums[(at >> 1) + EdgeSum.Time] = 0;
+      keys[at + Edge.Start] = leadsTo(start, from) ? start.offset : from.offset;
+      keys[at + Edge.From] = from.offset;
+      keys[at + Edge.To] = to.offset;
+      keys[at + Edge.Kind] = routes.kindOf(keys[at + Edge.Kind], from.binary, to.binary);
+    }
+    const ends = new Map<number, QueueEnds<Place>>();
+    for (const [queue, { first, to, time }] of counter.ends) {
+      const placed = first && { ...first, from: this.of(first.from), to: this.of(first.to) };
+      ends.set(queue, { first: placed, to: this.of(to), time });
+    }
+    counter.ends.clear();
+    return { binaries: this.binaries, routes: routes.list, edges, ends };
+  }
+
+  private of(site: Site): Place {
+    const mapping = this.sites.region(site);
     if (!mapping) return NOWHERE;
-    const index = this.indexes.get(mapping.file) ?? this.add(mapping, site);
-    return index < 0 ? NOWHERE : positionOf(index, mapping.imageOffset + this.sites.offset(site));
+    const offset = mapping.imageOffset + this.sites.offset(site);
+    // Only anonymous memory has such offsets, and its code cannot be read.
+    if (offset >= 2 ** 32) return NOWHERE;
+    return { binary: this.indexes.get(mapping.file) ?? this.add(mapping, site), offset };
   }
 
   private add({ file }: Mapping, site: Site): number {
     const address = this.sites.address(site);
     const thread = this.contexts.find(({ space }) => (space.regionAt(address) as Mapping | undefined)?.file === file);
-    const index = thread ? this.binaries.length : -1;
+    const index = thread ? this.binaries.length : NO_BINARY;
     if (thread) {
       const { pid, tid, moment } = thread;
       this.binaries.push({ name: file.name, pid, tid, moment, address, bits: bitsOf(this.sites.mode(site)) });

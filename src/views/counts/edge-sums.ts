@@ -1,76 +1,79 @@
-import { elapsed, type QueueEnds } from "../../../synth/counts/edge-counter.js";
-import { Edge, EdgeTable } from "../../../synth/counts/edge-table.js";
+import type { QueueEnds } from "../../../synth/counts/edge-counter.js";
+import { Edge, EdgeSum, EdgeTable } from "../../../synth/counts/edge-table.js";
 import type { Moment } from "../../machine/history.js";
 import type { Machine } from "../../machine/machine.js";
 import type { MappedFile } from "../../machine/mapping.js";
 import { CountedBinary } from "./counted-binary.js";
 import type { Sighting, WindowEdges } from "./edge-reducer.js";
-import { binaryOf, NOWHERE, offsetOf, positionOf } from "./positions.js";
+import { leadsTo, NO_BINARY, type Place, Routes } from "./places.js";
 
 /** The main thread's share of counting: it adds up the edges of the windows, and hands them to their binaries. */
 export class EdgeSums {
   private readonly edges = new EdgeTable();
+  private readonly routes = new Routes();
   private readonly binaries: CountedBinary[] = [];
   private readonly indexes = new Map<MappedFile, number>();
   /** Where each queue was at the end of the last window. */
-  private readonly ends = new Map<number, QueueEnds>();
+  private readonly ends = new Map<number, QueueEnds<Place>>();
   private reached: Moment | undefined;
 
   constructor(private readonly machine: Machine) {}
 
   /** Takes the windows in order. */
-  add({ binaries, words, ends }: WindowEdges, window: { readonly start: Moment; readonly end: Moment }): void {
+  add({ binaries, routes, edges, ends }: WindowEdges, window: { readonly start: Moment; readonly end: Moment }): void {
     // Between two ranges of `--time`, the code ran on unseen.
     if (window.start !== this.reached) this.ends.clear();
     this.reached = window.end;
     const indexes = binaries.map((sighting) => this.indexOf(sighting));
-    const own = (position: number): number => {
-      const index = position === NOWHERE ? -1 : indexes[binaryOf(position)];
-      return index < 0 ? NOWHERE : positionOf(index, offsetOf(position));
-    };
-    for (let at = 0; at < words.length; at += Edge.Words) {
-      const start = own(words[at + Edge.Start]);
-      const from = own(words[at + Edge.From]);
-      const to = own(words[at + Edge.To]);
-      this.edges.add(start, from, to, words[at + Edge.Flags], words[at + Edge.Count], words[at + Edge.Time]);
-    }
+    const own = (binary: number): number => (binary === NO_BINARY ? NO_BINARY : indexes[binary]);
+    const kinds = routes.map(({ flags, source, target }) => this.routes.kindOf(flags, own(source), own(target)));
+    for (let at = Edge.Kind; at < edges.keys.length; at += Edge.Words) edges.keys[at] = kinds[edges.keys[at] - 1];
+    this.edges.addAll(edges);
+    const placed = ({ binary, offset }: Place): Place => ({ binary: own(binary), offset });
     for (const [queue, { first, to, time }] of ends) {
-      const before = this.ends.get(queue);
-      const start = before?.to ?? NOWHERE;
-      const spent = first && before && start !== NOWHERE ? elapsed(before.time, first.time) : 0;
-      if (first) this.edges.add(start, own(first.from), own(first.to), first.flags, 1, spent);
-      this.ends.set(queue, { to: own(to), time });
+      if (first) this.join(this.ends.get(queue), { ...first, from: placed(first.from), to: placed(first.to) });
+      this.ends.set(queue, { to: placed(to), time });
     }
   }
 
   /** The binaries in which code ran, by name. Call it once. */
   finish(): CountedBinary[] {
-    const { words, length } = this.edges;
-    for (let at = 0; at < length * Edge.Words; at += Edge.Words) {
-      const [start, from, to] = [words[at + Edge.Start], words[at + Edge.From], words[at + Edge.To]];
-      const source: CountedBinary | undefined = this.binaries[binaryOf(from)];
-      const target: CountedBinary | undefined = this.binaries[binaryOf(to)];
-      const branch = {
+    const { keys, sums } = this.edges.take();
+    for (let at = 0; at < keys.length; at += Edge.Words) {
+      const route = this.routes.list[keys[at + Edge.Kind] - 1];
+      const source: CountedBinary | undefined = this.binaries[route.source];
+      const target: CountedBinary | undefined = this.binaries[route.target];
+      const edge = {
         source,
-        start: offsetOf(binaryOf(start) === binaryOf(from) && start < from ? start : from),
-        from: offsetOf(from),
+        start: keys[at + Edge.Start] >>> 0,
+        from: keys[at + Edge.From] >>> 0,
         target,
-        to: offsetOf(to),
-        flags: words[at + Edge.Flags],
-        count: words[at + Edge.Count],
-        time: words[at + Edge.Time],
+        to: keys[at + Edge.To] >>> 0,
+        flags: route.flags,
+        count: sums[(at >> 1) + EdgeSum.Count],
+        // Without time stamps it is no number.
+        time: sums[(at >> 1) + EdgeSum.Time] || 0,
       };
-      source?.edges.push(branch);
-      if (target !== source) target?.arrivals.push(branch);
+      source?.edges.push(edge);
+      if (target !== source) target?.arrivals.push(edge);
     }
     const ran = this.binaries.filter((binary) => binary.edges.length > 0);
     return ran.sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
   }
 
+  /** Adds the edge whose straight code began in one window, and whose branch is the first of the next. */
+  private join(before: QueueEnds<Place> | undefined, branch: NonNullable<QueueEnds<Place>["first"]>): void {
+    const { from, to, flags, time } = branch;
+    const isJoined = before !== undefined && leadsTo(before.to, from);
+    const start = isJoined ? before.to : from;
+    const kind = this.routes.kindOf(flags, from.binary, to.binary);
+    this.edges.add(start.offset | 0, from.offset | 0, to.offset | 0, kind, 1, isJoined ? time - before.time : 0);
+  }
+
   private indexOf({ name, pid, tid, moment, address, bits }: Sighting): number {
     const { space } = this.machine.threadAt(pid, tid, moment);
     const mapping = [space, space.timeless()].map((it) => it.regionAt(address)).find((it) => it?.file.name === name);
-    if (!mapping) return -1;
+    if (!mapping) return NO_BINARY;
     const index = this.indexes.get(mapping.file) ?? this.binaries.push(new CountedBinary(mapping, bits)) - 1;
     this.indexes.set(mapping.file, index);
     return index;

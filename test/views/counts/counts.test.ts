@@ -123,8 +123,8 @@ test("code counts from the PSB at which a snapshot starts, and not across the ga
     code: "main: nop; middle: nop; test: jz main; end: syscall",
     snapshot: true,
     records: (file, { packets }) => {
-      file.trace(packets().psb("middle").tnt("T").bytes, { time: 1 });
-      file.trace(packets().psb("test").tnt("N").pgd().bytes, { time: 2, offset: 4096 });
+      file.auxtrace(packets().psb("middle").tnt("T").bytes, { time: 1 });
+      file.auxtrace(packets().psb("test").tnt("N").pgd().bytes, { time: 2, offset: 4096 });
     },
   });
   const { ran } = await countsOf(recorded);
