@@ -1,3 +1,4 @@
+import { dirname, join } from "node:path";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { TimeConv } from "../perf-data/sideband.js";
 import type { ImageStoreOptions } from "./images/image-store.js";
@@ -17,10 +18,15 @@ export interface MachineInputs {
   readonly tscClock: Pick<TimeConv, "timeMult" | "timeShift" | "timeZero"> | undefined;
 }
 
+const KERNEL_COPY = ["kcore", "kallsyms", "modules"];
+
 /** Every place from which a run may take the code of a recording, whether or not anything is there. */
 export function binaryPathsOf({ sideband, buildIds }: MachineInputs, options: ImageStoreOptions): Set<string> {
   const search = new SearchPaths(options.symfs, options.buildIdDir);
-  const paths = new Set([options.kallsyms, options.vmlinux].filter((path) => path !== undefined));
+  const { kallsyms, vmlinux, directory } = options;
+  const copies = [kallsyms && dirname(kallsyms), directory && join(directory, "kcore_dir")];
+  const copied = copies.flatMap((folder) => (folder ? KERNEL_COPY.map((name) => join(folder, name)) : []));
+  const paths = new Set([kallsyms, vmlinux, ...copied].filter((path) => path !== undefined));
   const seen = new Set<string>();
   for (const change of sideband.changes) {
     if (change.kind !== "mmap") continue;

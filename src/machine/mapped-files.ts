@@ -73,9 +73,15 @@ export class MappedFiles {
     return this.kernelProper({ ...range, start: pageOffset >= KERNEL_HALF ? pageOffset : KERNEL_TEXT });
   }
 
-  generatedKernelCode({ name, address, length }: Ksymbol): Mapping | undefined {
+  generatedKernelCode(symbol: Ksymbol): Mapping | undefined {
+    const { name, address, length } = symbol;
     const range = rangeOf(address, BigInt(length));
-    return range && this.kernelPart({ name, isKernel: true }, range, () => this.kernel.generated(name, range));
+    if (!range) return undefined;
+    const code = this.recordedKernel.bpfCode.get(symbol);
+    const open = (): Image => this.kernel.generated(name, range, code);
+    // A program that is loaded again has its old name, and may have its old place, but its code can differ.
+    const version = code ? `${address}+${code.byteOffset}` : address;
+    return this.intern(this.file({ name, isKernel: true }, open, version), range, 0);
   }
 
   /** What the kernel's own files place at an address for which the recording has no record. */
@@ -114,7 +120,7 @@ export class MappedFiles {
     return this.intern(this.file(name, open, range.start), range, 0);
   }
 
-  private file(name: FileName, open: () => Image, place = 0n): MappedFile {
+  private file(name: FileName, open: () => Image, place: bigint | string = 0n): MappedFile {
     const key = `${place}:${name.buildId}:${name.name}`;
     let file = this.files.get(key);
     if (!file) {

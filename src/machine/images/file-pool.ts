@@ -1,59 +1,79 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { type ByteSource, FileSource } from "../../base/byte-source.js";
-import { ItraceError, reasonOf } from "../../base/errors.js";
+import { changeFailure, ItraceError, lacksDescriptors, readFailure, reasonOf } from "../../base/errors.js";
+import { ElfFile } from "../elf/elf-file.js";
 
 /** Descriptors belong to the process, and each worker thread has a pool. */
 const MAX_OPEN_FILES = 16;
 
+interface PooledFile {
+  readonly path: string;
+  status: Stats;
+  /** Tells a copy that has taken its place from another file. */
+  buildId?: string | undefined;
+}
+
 /** Reads any number of regular files through a few descriptors, and notices a file that changes while it is in use. */
 export class FilePool {
   /** The most recently used comes last. */
-  private readonly descriptors = new Map<ByteSource, number>();
+  private readonly opened = new Map<PooledFile, FileSource>();
   private isClosed = false;
 
   /** Undefined if nothing is at the path. Throws if something is there but is not a readable regular file. */
   open(path: string): ByteSource | undefined {
-    const identity = statIfPresent(path);
-    if (!identity) return undefined;
+    const status = statIfPresent(path);
+    if (!status) return undefined;
     // Merely opening a device can block or have effects.
-    if (!identity.isFile()) throw new ItraceError("READ_FAILED", "not a regular file");
-    const file: ByteSource = {
-      size: identity.size,
-      read: (into, position) => this.read(file, path, identity, into, position),
-    };
-    this.descriptorOf(file, path, identity);
-    return file;
+    if (!status.isFile()) throw new ItraceError("READ_FAILED", "not a regular file");
+    const file: PooledFile = { path, status };
+    file.buildId = ElfFile.open(this.sourceOf(file))?.buildId();
+    return { size: status.size, read: (into, position) => this.sourceOf(file).read(into, position) };
   }
 
   close(): void {
     this.isClosed = true;
-    for (const file of this.descriptors.keys()) this.release(file);
+    while (this.opened.size > 0) this.closeOldest();
   }
 
-  private read(file: ByteSource, path: string, identity: Stats, into: Uint8Array, position: number): number {
-    const fd = this.descriptorOf(file, path, identity);
-    const count = new FileSource(fd, file.size, path).read(into, position);
-    // Checked after the read, so that no byte of a newer content is ever returned.
-    assertUnchanged(path, identity, fstatSync(fd));
-    return count;
+  private sourceOf(file: PooledFile): FileSource {
+    if (this.isClosed) throw new ItraceError("CLOSED", `${file.path} was read after the recording was closed`);
+    const source = this.opened.get(file) ?? this.reopen(file);
+    this.opened.delete(file);
+    this.opened.set(file, source);
+    if (this.opened.size > MAX_OPEN_FILES) this.closeOldest();
+    return source;
   }
 
-  private descriptorOf(file: ByteSource, path: string, identity: Stats): number {
-    if (this.isClosed) throw new ItraceError("CLOSED", `${path} was read after the recording was closed`);
-    const fd = this.descriptors.get(file) ?? openUnchanged(path, identity);
-    this.descriptors.delete(file);
-    this.descriptors.set(file, fd);
-    if (this.descriptors.size > MAX_OPEN_FILES) {
-      const [oldest] = this.descriptors.keys();
-      this.release(oldest);
+  private reopen(file: PooledFile): FileSource {
+    const fd = this.openRegular(file.path);
+    try {
+      const status = fstatSync(fd);
+      const source = new FileSource(fd, status.size, file.path, status.mtimeMs);
+      if (!isUntouched(file.status, status) && !isCopyOf(file, source)) throw changeFailure(file.path);
+      file.status = status;
+      return source;
+    } catch (error) {
+      closeSync(fd);
+      throw error;
     }
-    return fd;
   }
 
-  private release(file: ByteSource): void {
-    const fd = this.descriptors.get(file);
-    if (fd !== undefined) closeSync(fd);
-    this.descriptors.delete(file);
+  /** Where descriptors are scarce, it makes do with fewer. */
+  private openRegular(path: string): number {
+    if (!statIfPresent(path)?.isFile()) throw changeFailure(path);
+    try {
+      return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
+    } catch (cause) {
+      if (!lacksDescriptors(cause) || this.opened.size === 0) throw readFailure(path, cause);
+      this.closeOldest();
+      return this.openRegular(path);
+    }
+  }
+
+  private closeOldest(): void {
+    const [[file, { fd }]] = this.opened;
+    closeSync(fd);
+    this.opened.delete(file);
   }
 }
 
@@ -82,18 +102,11 @@ function statIfPresent(path: string): Stats | undefined {
   }
 }
 
-function openUnchanged(path: string, identity: Stats): number {
-  try {
-    assertUnchanged(path, identity, statSync(path));
-    return openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
-  } catch (cause) {
-    if (cause instanceof ItraceError) throw cause;
-    throw new ItraceError("READ_FAILED", `cannot open ${path}: ${reasonOf(cause)}`, { cause });
-  }
+function isUntouched(before: Stats, now: Stats): boolean {
+  return now.dev === before.dev && now.ino === before.ino && now.size === before.size && now.mtimeMs === before.mtimeMs;
 }
 
-function assertUnchanged(path: string, before: Stats, now: Stats): void {
-  if (now.dev !== before.dev || now.ino !== before.ino || now.size !== before.size || now.mtimeMs !== before.mtimeMs) {
-    throw new ItraceError("READ_FAILED", `${path} changed while it was being read`);
-  }
+/** Stripping keeps the build id, but moves the tables that have yet to be read, and changes the size. */
+function isCopyOf({ status, buildId }: PooledFile, source: ByteSource): boolean {
+  return buildId !== undefined && source.size === status.size && ElfFile.open(source)?.buildId() === buildId;
 }

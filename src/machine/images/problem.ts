@@ -1,8 +1,9 @@
 import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
+import { isVdso } from "./search-paths.js";
 
 /** What is wrong with an image. It is plain data, so that it can pass between threads. */
 export interface ImageProblem {
-  /** "no-code" is for a part of the kernel that has names alone, and "cut" for a file of which the start is used. */
+  /** "no-code" is for a file that gives only some of the code that ran, and "cut" for a file of which the start is used. */
   readonly kind: "missing" | "mismatch" | "unreadable" | "no-code" | "cut" | "mangled";
   /** Set if it is only about debug information. */
   readonly costsLines?: boolean;
@@ -12,7 +13,7 @@ export interface ImageProblem {
   /** For a mismatch: the id of the file that was found, if it has one. */
   readonly foundBuildId?: string;
   readonly foundPath?: string;
-  /** Why the file is unreadable or, for a cut, where. */
+  /** Why the file is unreadable or lacks code or, for a cut, where. */
   readonly reason?: string;
 }
 
@@ -22,6 +23,7 @@ export function describeProblem(problem: ImageProblem): string {
   if (problem.kind === "mangled")
     return `the names in ${path} stay mangled, for lack of address space; ${ADDRESS_SPACE_ADVICE}`;
   if (problem.costsLines) return `some source lines of ${path} are missing: ${problem.reason}`;
+  if (problem.kind === "no-code" && !problem.isKernel) return `${path} ${problem.reason}`;
   if (problem.kind === "cut") return `${path} is damaged at ${problem.reason}; what precedes that is used`;
   return `${path}${buildId ? ` (build id ${buildId})` : ""} ${describeFault(problem)}; ${describeRemedy(problem)}`;
 }
@@ -40,5 +42,6 @@ function describeRemedy({ kind, path, buildId, isKernel }: ImageProblem): string
   const viaSymfs = `put the recorded file at DIR${path} and pass --symfs DIR`;
   const viaCache = "pass --buildid-dir with the recording machine's ~/.debug (perf archive packs it)";
   if (path.startsWith("/")) return buildId ? `${viaSymfs}, or ${viaCache}` : viaSymfs;
+  if (isVdso(path)) return `put a copy at DIR/${path} and pass --symfs DIR${buildId ? `, or ${viaCache}` : ""}`;
   return buildId ? viaCache : "record with build ids, so that it can be identified";
 }

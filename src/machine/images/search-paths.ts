@@ -51,6 +51,7 @@ export class SearchPaths {
   }
 
   recorded({ path, buildId }: ImageName): string[] {
+    if (isVdso(path) && this.root !== undefined) return [`${this.root}/${path}`];
     if (!path.startsWith("/")) return [];
     // What lies where a deleted file was is another file, unless its build id proves otherwise.
     const paths = buildId && path.endsWith(DELETED) ? [path, path.slice(0, -DELETED.length)] : [path];

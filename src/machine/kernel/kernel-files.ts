@@ -1,9 +1,12 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { readBytes } from "../../base/byte-source.js";
+import type { KernelCopy } from "../../perf-data/kernel-copy.js";
+import type { Ksymbol } from "../../perf-data/sideband.js";
+import { listsRunningKernel, runningKernelBuildId } from "./running-kernel.js";
+import { memorySource, readBytes } from "../../base/byte-source.js";
 import { unlessDamaged } from "../../base/errors.js";
 import { readTextFile } from "../../base/files/text-file.js";
-import { buildIdInNotes, ElfFile, SegmentType } from "../elf/elf-file.js";
+import { ElfFile, SegmentType } from "../elf/elf-file.js";
 import { Binary } from "../images/binary.js";
 import { ElfImage } from "../images/elf-image.js";
 import type { ImageProblem } from "../images/image.js";
@@ -13,6 +16,8 @@ import { isSameBuildId } from "../images/search-paths.js";
 import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
 
 export const KERNEL_NAME = "[kernel.kallsyms]";
+/** Where a file was found that the recording carries. */
+export const IN_RECORDING = "the recording";
 
 /** What a recording says about its kernel. */
 export interface RecordedKernel {
@@ -20,6 +25,10 @@ export interface RecordedKernel {
   readonly release: string | undefined;
   /** Where one symbol was, which tells how far KASLR moved the kernel. */
   readonly anchor: { readonly name: string; readonly address: bigint } | undefined;
+  /** The files of `kcore_dir`, as an injected recording carries them. */
+  readonly copy: KernelCopy | undefined;
+  /** The code of the BPF function that a KSYMBOL record names, where the header has it. */
+  readonly bpfCode: ReadonlyMap<Ksymbol, Uint8Array>;
 }
 
 /** A file about the kernel. `slide` turns its addresses into the recorded ones. */
@@ -56,21 +65,34 @@ export class KernelFiles {
   ) {
     const { kallsyms: givenPath, vmlinux: givenVmlinux } = store.options;
     const given = givenPath === undefined ? undefined : this.readKallsyms(givenPath);
+    const carried = this.readCarried();
     const isHost = this.isHostBuild();
-    this.kcore = (given && this.kcoreBeside(given)) ?? this.findKcore(isHost);
+    this.kcore = (given && this.kcoreBeside(given)) ?? this.carriedKcore(carried) ?? this.findKcore(isHost);
     this.vmlinux = givenVmlinux === undefined ? this.findVmlinux() : this.openVmlinux(givenVmlinux);
-    this.kallsyms = given ?? this.kcore?.kallsyms ?? this.findKallsyms(isHost);
+    this.kallsyms = given ?? this.kcore?.kallsyms ?? carried ?? this.findKallsyms(isHost);
   }
 
-  private isHostBuild(): boolean {
+  /** Undefined where it cannot be told by build ids. */
+  private isHostBuild(): boolean | undefined {
     const { buildId } = this.recorded;
-    const notes = buildId && unlessDamaged(() => readTextFile("/sys/kernel/notes"));
-    return Boolean(notes && isSameBuildId(buildId, buildIdInNotes(Buffer.from(notes), 4)));
+    const running = buildId && runningKernelBuildId();
+    return running ? isSameBuildId(buildId, running) : undefined;
   }
 
-  private readKallsyms(path: string): FoundKallsyms {
-    const kallsyms = parseKallsyms(readTextFile(path), path);
+  private readKallsyms(path: string, text = readTextFile(path)): FoundKallsyms {
+    const kallsyms = parseKallsyms(text, path);
     return { ...kallsyms, path, slide: this.slideOf(kallsyms.addressOf) };
+  }
+
+  private readCarried(): FoundKallsyms | undefined {
+    const { copy } = this.recorded;
+    return copy && unlessDamaged(() => this.readKallsyms(IN_RECORDING, copy.kallsyms));
+  }
+
+  private carriedKcore(kallsyms: FoundKallsyms | undefined): Kcore | undefined {
+    const bytes = this.recorded.copy?.kcore;
+    const elf = bytes && ElfFile.open(memorySource(bytes));
+    return elf && kallsyms?.slide === 0n ? { path: IN_RECORDING, elf, kallsyms } : undefined;
   }
 
   private slideOf(addressOf: (name: string) => bigint | undefined): bigint {
@@ -78,17 +100,22 @@ export class KernelFiles {
     return anchor ? anchor.address - (addressOf(anchor.name) ?? anchor.address) : 0n;
   }
 
-  private findKallsyms(isHost: boolean): FoundKallsyms | undefined {
+  private findKallsyms(isHost: boolean | undefined): FoundKallsyms | undefined {
     const { options, paths } = this.store;
     const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir", "kallsyms")];
     const cached = paths.cacheEntries(this.recorded.buildId).flatMap((entry) => [join(entry, "kallsyms"), entry]);
     const rooted = options.symfs ? [paths.rooted("/proc/kallsyms")] : [];
     // Without an anchor there is no telling where another boot of the same build lay.
     const host = isHost && this.recorded.anchor ? ["/proc/kallsyms"] : [];
-    return firstOf([...own, ...cached, ...rooted, ...host], (path) => this.readKallsyms(path));
+    // `perf inject` caches this machine's list under the build id of any recording, and a symfs may be `/`.
+    const isForeign = !(isHost ?? options.isRunningKernel);
+    return firstOf([...own, ...cached, ...rooted, ...host], (path) => {
+      const text = readTextFile(path);
+      return isForeign && !own.includes(path) && listsRunningKernel(text) ? undefined : this.readKallsyms(path, text);
+    });
   }
 
-  private findKcore(isHost: boolean): Kcore | undefined {
+  private findKcore(isHost: boolean | undefined): Kcore | undefined {
     const { options, paths } = this.store;
     const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir")];
     // Only the anchor tells the recorded boot from others.

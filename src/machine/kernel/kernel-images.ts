@@ -6,7 +6,8 @@ import { imageOf, type Names, namesFrom, namesOfFunction, namesOfTable } from ".
 import type { ImageName } from "../images/search-paths.js";
 import type { Range } from "../range-tree.js";
 import type { KallsymsRange, KernelSymbols } from "../symbols/kallsyms.js";
-import { KERNEL_NAME, KernelFiles, type RecordedKernel, readLoaded, type Vmlinux } from "./kernel-files.js";
+import { memorySource } from "../../base/byte-source.js";
+import { IN_RECORDING, KERNEL_NAME, KernelFiles, type RecordedKernel, readLoaded, type Vmlinux } from "./kernel-files.js";
 import { loadedModule, moduleNameOf } from "./module-file.js";
 
 /** Puts together the code and the names of each part of the kernel. Offsets count from the start of the part. */
@@ -68,13 +69,14 @@ export class KernelImages {
     return emptyImage({ kind: "missing", ...name, ...file.problem, isKernel: true });
   }
 
-  /** Code that the kernel generates. A kcore holds it only if it was there when the copy was made. */
-  generated(name: string, { start, end }: Range): Image {
+  /** Code that the kernel generates. The recording may have it; a kcore only if it was there when the copy was made. */
+  generated(name: string, { start, end }: Range, code: Uint8Array | undefined): Image {
+    const names = namesOfFunction(name, Number(end - start));
+    if (code) return imageOf(IN_RECORDING, names, memorySource(code).read);
     const { kcore } = this.files;
     const isCopied = [...(kcore?.kallsyms.modules.values() ?? [])].some(
       ({ base, table }) => table.at(Number(start - base))?.name === name,
     );
-    const names = namesOfFunction(name, Number(end - start));
     return isCopied ? imageOf(kcore?.path, names, this.kcoreFrom(start)) : imageOf(undefined, names);
   }
 

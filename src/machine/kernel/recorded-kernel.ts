@@ -1,6 +1,9 @@
 import { osReleaseOf } from "../../perf-data/features.js";
 import { CpuMode } from "../../perf-data/record.js";
-import type { Mmap } from "../../perf-data/sideband.js";
+import { type BpfFunction, bpfProgramsOf } from "../../perf-data/bpf-programs.js";
+import { kernelCopyIn } from "../../perf-data/kernel-copy.js";
+import type { SidebandChange } from "../sideband.js";
+import type { Ksymbol, Mmap } from "../../perf-data/sideband.js";
 import type { MachineInputs } from "../inputs.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel-files.js";
 
@@ -22,5 +25,25 @@ export function recordedKernelOf({ sideband, buildIds, features }: MachineInputs
     buildId: buildId && !/^0+$/.test(buildId) ? buildId : undefined,
     release: osReleaseOf(features),
     anchor: name && mmap?.pageOffset ? { name, address: mmap.pageOffset } : undefined,
+    copy: kernelCopyIn(features),
+    bpfCode: bpfCodeOf(sideband.changes, bpfProgramsOf(features)),
   };
+}
+
+/** Programs reuse addresses, so each gets the symbols that were the latest there when it was loaded. */
+function bpfCodeOf(
+  changes: readonly SidebandChange[],
+  programs: ReadonlyMap<number, BpfFunction[]>,
+): Map<Ksymbol, Uint8Array> {
+  const latest = new Map<bigint, Ksymbol>();
+  const codes = new Map<Ksymbol, Uint8Array>();
+  for (const change of changes) {
+    if (change.kind === "ksymbol" && !change.ksymbol.unregister) latest.set(change.ksymbol.address, change.ksymbol);
+    if (change.kind !== "bpf-load") continue;
+    for (const { address, code } of programs.get(change.id) ?? []) {
+      const symbol = latest.get(address);
+      if (symbol) codes.set(symbol, code);
+    }
+  }
+  return codes;
 }
