@@ -88,11 +88,16 @@ describe("a jitdump", () => {
     expect((await decoded(recording)).flow).toEqual([...through("short", 3), ...through("short", 3)]);
   });
 
-  test("on another clock applies from the start, except where it reuses an address", async () => {
+  test("on another clock applies from the start", async () => {
     const once = withDump([HEAP], jitdump(false, load(10 ** 12, SHORT, 1)));
-    expect((await decoded(once)).flow).toEqual(through("short", 3));
-    const twice = withDump([HEAP], jitdump(false, load(5, SHORT, 1), load(20, LONG, 2)));
-    expect((await decoded(twice)).flow.slice(0, 2)).toEqual(["main→7f0000000000", "error 5"]);
+    expect(await decoded(once)).toMatchObject({ flow: through("short", 3), missing: [] });
+  });
+
+  test("on another clock keeps a function until it can have been replaced, and then says why it stops", async () => {
+    const dump = jitdump(false, load(10 ** 12, SHORT, 1), load(10 ** 12 + 20, LONG, 2));
+    const { flow, missing } = await decoded(withDump([HEAP, HEAP], dump));
+    expect(flow.slice(0, 5)).toEqual([...through("short", 3), "main→7f0000000000", "error 5"]);
+    expect(missing).toEqual([expect.stringContaining("its times are not on the recording's clock")]);
   });
 
   test("is reported if it is cut, no jitdump, or missing", async () => {

@@ -1,11 +1,10 @@
 import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import type { KernelCopy } from "../../perf-data/kernel-copy.js";
-import type { Ksymbol } from "../../perf-data/sideband.js";
-import { listsRunningKernel, runningKernelBuildId } from "./running-kernel.js";
 import { memorySource, readBytes } from "../../base/byte-source.js";
 import { unlessDamaged } from "../../base/errors.js";
 import { readTextFile } from "../../base/files/text-file.js";
+import type { KernelCopy } from "../../perf-data/kernel-copy.js";
+import type { Ksymbol } from "../../perf-data/sideband.js";
 import { ElfFile, SegmentType } from "../elf/elf-file.js";
 import { Binary } from "../images/binary.js";
 import { ElfImage } from "../images/elf-image.js";
@@ -14,6 +13,7 @@ import type { ImageStore } from "../images/image-store.js";
 import { PageCache } from "../images/page-cache.js";
 import { isSameBuildId } from "../images/search-paths.js";
 import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
+import { listsRunningKernel, runningKernelBuildId } from "./running-kernel.js";
 
 export const KERNEL_NAME = "[kernel.kallsyms]";
 /** Where a file was found that the recording carries. */

@@ -1,3 +1,4 @@
+import { memorySource } from "../../base/byte-source.js";
 import { SegmentType } from "../elf/elf-file.js";
 import { ElfImage } from "../images/elf-image.js";
 import { emptyImage, type Image, type ImageProblem } from "../images/image.js";
@@ -6,8 +7,14 @@ import { imageOf, type Names, namesFrom, namesOfFunction, namesOfTable } from ".
 import type { ImageName } from "../images/search-paths.js";
 import type { Range } from "../range-tree.js";
 import type { KallsymsRange, KernelSymbols } from "../symbols/kallsyms.js";
-import { memorySource } from "../../base/byte-source.js";
-import { IN_RECORDING, KERNEL_NAME, KernelFiles, type RecordedKernel, readLoaded, type Vmlinux } from "./kernel-files.js";
+import {
+  IN_RECORDING,
+  KERNEL_NAME,
+  KernelFiles,
+  type RecordedKernel,
+  readLoaded,
+  type Vmlinux,
+} from "./kernel-files.js";
 import { loadedModule, moduleNameOf } from "./module-file.js";
 
 /** Puts together the code and the names of each part of the kernel. Offsets count from the start of the part. */

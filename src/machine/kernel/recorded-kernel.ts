@@ -1,10 +1,10 @@
-import { osReleaseOf } from "../../perf-data/features.js";
-import { CpuMode } from "../../perf-data/record.js";
 import { type BpfFunction, bpfProgramsOf } from "../../perf-data/bpf-programs.js";
+import { osReleaseOf } from "../../perf-data/features.js";
 import { kernelCopyIn } from "../../perf-data/kernel-copy.js";
-import type { SidebandChange } from "../sideband.js";
+import { CpuMode } from "../../perf-data/record.js";
 import type { Ksymbol, Mmap } from "../../perf-data/sideband.js";
 import type { MachineInputs } from "../inputs.js";
+import type { SidebandChange } from "../sideband.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel-files.js";
 
 export function isKernelMmap(mmap: Mmap): boolean {

@@ -60,6 +60,7 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
       { [`.debug/${entry(SHORT_ID)}/elf`]: "short" },
       { path: "/p", buildId: `${SHORT_ID}00000000` },
     ],
+    ["the symfs, as the vdso", { "[vdso]": "p" }, { path: "[vdso]" }],
     ["the place of a deleted file", { "bin/p": "p" }, { path: "/bin/p (deleted)", buildId: ID }],
   ])("finds a file in %s", (_, files, name) => {
     const image = open(files, name);
@@ -140,7 +141,21 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
     expect(() => replaced.read(new Uint8Array(1), FAR)).toThrow(/replaced changed while it was being read/);
   });
 
+  test("a file that is replaced by a copy while it is not open is read on", () => {
+    const symfs = root({ replaced: "p", copy: "p", p: "p" });
+    const store = tools.store({ symfs });
+    const replaced = store.open({ path: "/replaced" });
+    for (let i = 0; i < 50; i++) store.open({ path: `/${i}/../p` });
+    renameSync(`${symfs}/copy`, `${symfs}/replaced`);
+    expect(replaced.read(new Uint8Array(1), FAR)).toBe(1);
+  });
+
   describe("debug files", () => {
+    test("are found under --buildid-dir in the layout of /usr/lib/debug, also with a symfs", () => {
+      const options = { symfs: root({ "bin/p": "p.bare" }), buildIdDir: root({ [`${entry(ID)}.debug`]: "p.debug" }) };
+      expect(tools.store(options).open({ path: "/bin/p" }).symbolAt(hidden)?.name).toBe("hidden");
+    });
+
     const nameIn = (files) => open(files, { path: "/bin/p" }).symbolAt(hidden)?.name;
 
     test.each([

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
@@ -9,61 +9,17 @@ import { ByteWriter } from "../../support/byte-writer.js";
 import { elfImage } from "../../support/elf-writer.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { textOf } from "../../support/itrace.js";
-import { Packets } from "../../support/packets.js";
 import { hasPerf, perfBranches } from "../../support/perf.js";
 import { PerfDataWriter } from "../../support/perf-data-writer.js";
-import { KERNEL_BASE } from "../../support/record-flow.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { lacks } from "../../support/tools.js";
 import { decoded } from "../decoded.js";
+import { BUILD_ID, BY_KERNEL, FLOW, kallsymsOf, MODULE_BASE, put, recordKernel, simple } from "./record-kernel.js";
 
 const [MMAP, KSYMBOL, TEXT_POKE] = [1, 17, 20];
 const KERNEL_MODE = 1;
 const DIR_FORMAT = 24;
-const BUILD_ID = "ab".repeat(20);
-const SLIDE = 0x1e400000n;
-const MODULE_BASE = 0xffffffffc0200000n;
-const BY_KERNEL = { pid: -1, tid: 0 };
 
-function put(path, bytes) {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, bytes);
-  return path;
-}
-
-const kallsymsOf = (code, module = "") =>
-  code.functions.map(({ address, name }) => `${address.toString(16)} T ${name}${module && `\t[${module}]`}\n`).join("");
-
-/** A kernel that KASLR has moved, traced on one whole processor, in a directory as `perf record --kcore` makes it. */
-function recordKernel(source, write, options = {}) {
-  const [linked, running] = [0n, SLIDE].map((it) => assemble(`_text: skip 16; ${source}`, { base: KERNEL_BASE + it }));
-  const folder = temporaryFolder();
-  const [path, symfs] = [join(folder, "data"), join(folder, "symfs")];
-  mkdirSync(symfs);
-  const file = new PerfDataWriter(path, { kernel: true, cpus: 1, tids: [-1], ...options });
-  const { start, size } = elfImage("", running);
-  file.buildId({ path: "[kernel.kallsyms]", buildId: BUILD_ID, start });
-  if (!options.withoutMmap) file.mmap({ path: "[kernel.kallsyms]_text", start, size, offset: start }, BY_KERNEL);
-  file.comm("first").itraceStart({ time: 1 });
-  write(file, (...more) => new Packets(running, ...more), running);
-  file.round().close();
-  const vmlinux = put(join(folder, "linux"), elfImage("", linked, { buildId: BUILD_ID }).file);
-  put(join(symfs, vmlinux), readFileSync(vmlinux));
-  const addKcore = (to = join(folder, "kcore_dir"), code = running) => {
-    put(join(to, "kcore"), elfImage("", code, { buildId: "" }).file);
-    return put(join(to, "kallsyms"), kallsymsOf(code));
-  };
-  return { folder, path, symfs, vmlinux, timed: true, linked, running, addKcore };
-}
-
-const SOURCE = "entry: call work; sysret   work: jz .out; nop; .out: ret";
-const FLOW = ["entry→work", "work→work+7", "work+7→entry+5"];
-const simple = (options = {}) =>
-  recordKernel(
-    SOURCE,
-    (file, packets) => file.trace(packets().psb("entry", { tsc: 10 }).tnt("TT").pgd().bytes),
-    options,
-  );
 const spelled = (rows) => rows.map(({ tid, from, to, ip = from, addr = to }) => `${tid} ${ip}→${addr}`);
 function expectAsPerf(recording, rows) {
   const { branches, errors } = perfBranches(recording);
