@@ -42,6 +42,7 @@ function agreedImage(latest: Mapping, others: readonly Mapping[]): Image {
     symbolAt: (offset: number) => (isAgreed(offset) ? image.symbolAt(offset) : undefined),
     functionAt: (offset: number) => (isAgreed(offset) ? image.functionAt(offset) : undefined),
     symbolsNamed: (name: string) => image.symbolsNamed(name).filter(({ start }) => isAgreed(start)),
+    symbolNames: () => image.symbolNames(),
   };
   return imageOf(image.foundAt, names, (into, offset) =>
     others.reduce(

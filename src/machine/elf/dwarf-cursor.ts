@@ -23,19 +23,20 @@ const MAX_LEB_BYTES = 10;
  * parser checks once, at its end. Addresses are numbers that count from `origin`, which keeps high ones exact.
  */
 export class DwarfCursor {
-  position = 0;
   failed = false;
 
   /** `address` is that of the first byte. */
   constructor(
-    private readonly bytes: Buffer,
-    readonly address: number,
+    private readonly bytes: Uint8Array,
+    private readonly address: number,
     private readonly wordSize: number,
     private readonly origin: bigint,
+    public position = 0,
+    private readonly end = bytes.length,
   ) {}
 
   get hasMore(): boolean {
-    return !this.failed && this.position < this.bytes.length;
+    return !this.failed && this.position < this.end;
   }
 
   /** The address of the next byte. */
@@ -49,9 +50,15 @@ export class DwarfCursor {
 
   /** A cursor over the next `count` bytes, which this one passes. */
   split(count: number): DwarfCursor {
-    const { here, position } = this;
+    const { position } = this;
     this.take(count);
-    return new DwarfCursor(this.bytes.subarray(position, this.position), here, this.wordSize, this.origin);
+    return new DwarfCursor(this.bytes, this.address, this.wordSize, this.origin, position, this.position);
+  }
+
+  /** A cursor over what this one has from an address on. */
+  from(address: number): DwarfCursor {
+    const position = address >= this.address ? Math.min(address - this.address, this.end) : this.end;
+    return new DwarfCursor(this.bytes, this.address, this.wordSize, this.origin, position, this.end);
   }
 
   byte(): number {
@@ -59,11 +66,9 @@ export class DwarfCursor {
   }
 
   string(): string {
-    const { position } = this;
-    const end = this.bytes.indexOf(0, position);
-    return this.take(end < 0 ? Number.POSITIVE_INFINITY : end + 1 - position)
-      ? this.bytes.toString("latin1", position, end)
-      : "";
+    let text = "";
+    for (let byte = this.byte(); byte !== 0; byte = this.byte()) text += String.fromCharCode(byte);
+    return text;
   }
 
   /** A LEB128 number. */
@@ -93,16 +98,16 @@ export class DwarfCursor {
       case Encoding.Signed:
         return this.signed();
       case Encoding.Unsigned16:
-        return this.take(2) ? this.bytes.readUInt16LE(this.position - 2) : 0;
+        return this.byte() | (this.byte() << 8);
       case Encoding.Signed16:
-        return this.take(2) ? this.bytes.readInt16LE(this.position - 2) : 0;
+        return (this.value(Encoding.Unsigned16) << 16) >> 16;
       case Encoding.Unsigned32:
-        return this.take(4) ? this.bytes.readUInt32LE(this.position - 4) : 0;
+        return this.signed32() >>> 0;
       case Encoding.Signed32:
-        return this.take(4) ? this.bytes.readInt32LE(this.position - 4) : 0;
+        return this.signed32();
       case Encoding.Unsigned64:
       case Encoding.Signed64:
-        return this.take(8) ? Number(this.bytes.readBigInt64LE(this.position - 8)) : 0;
+        return (this.signed32() >>> 0) + this.signed32() * 2 ** 32;
       default:
         return this.fail();
     }
@@ -118,8 +123,13 @@ export class DwarfCursor {
     return (encoding & BASE_MASK) === 0 ? Number(BigInt(value) - this.origin) : this.fail();
   }
 
+  private signed32(): number {
+    const { bytes, position: at } = this;
+    return this.take(4) ? bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24) : 0;
+  }
+
   private take(count: number): boolean {
-    if (this.failed || count > this.bytes.length - this.position) this.fail();
+    if (this.failed || count > this.end - this.position) this.fail();
     else this.position += count;
     return !this.failed;
   }

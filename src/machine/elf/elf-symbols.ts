@@ -31,19 +31,19 @@ interface Placement {
 const MAX_HIGH = 0x10000;
 /** Section indexes from here on have special meanings, such as "absolute". */
 const FIRST_RESERVED_SECTION = 0xff00;
+const MAX_IMPORTED_NAME = 4000;
 
 /**
  * The functions, objects and labels of one symbol section of `elf`, by their offsets in `mapped`, which is another file
  * when `elf` holds only debug information. `mapped.addressOf` turns such an offset into a virtual address.
  */
 export function readSymbols(elf: ElfFile, table: Section, mapped: ElfFile = elf): SymbolRows {
-  // The PLT needs the dynamic symbols again.
-  const bytes = table.type === SectionType.DynamicSymbols ? elf.keptContentsOf(table) : elf.contentsOf(table);
-  const strings = elf.keptContentsOf(elf.sections[table.link]);
+  const bytes = elf.contentsOf(table);
+  const strings = elf.contentsOf(elf.sections[table.link]);
   const count = Math.floor(bytes.length / symbolSize(elf));
   const symbols = new Uint8Array(bytes.buffer, bytes.byteOffset, count * symbolSize(elf));
   const placements = elf.sections.slice(0, FIRST_RESERVED_SECTION).map((section) => placementOf(section, mapped));
-  const rows = new SymbolRows(count, (key) => stringAt(strings, key));
+  const rows = new SymbolRows(count, strings);
   addSymbols(symbols, elf.is64, placements, rows);
   return rows;
 }
@@ -84,11 +84,13 @@ export interface SymbolEntry {
 }
 
 export function symbolEntryAt(elf: ElfFile, table: Section | undefined, index: number): SymbolEntry | undefined {
-  const bytes = elf.keptContentsOf(table);
-  const at = index * symbolSize(elf);
-  if (!table || at + symbolSize(elf) > bytes.length) return undefined;
-  const name = stringAt(elf.keptContentsOf(elf.sections[table.link]), bytes.readUInt32LE(at));
-  return { name, address: elf.wordIn(bytes, at + elf.wordSize) };
+  const size = symbolSize(elf);
+  const entry = table && (index + 1) * size <= table.size ? elf.bytesAt(table.offset + index * size, size) : undefined;
+  const strings = table && elf.sections[table.link];
+  if (!strings || entry?.length !== size) return undefined;
+  const key = entry.readUInt32LE(0);
+  const text = elf.bytesAt(strings.offset + key, Math.min(strings.size - key, MAX_IMPORTED_NAME));
+  return { name: stringAt(text, 0), address: elf.wordIn(entry, elf.wordSize) };
 }
 
 function symbolSize(elf: ElfFile): number {

@@ -55,8 +55,32 @@ const enum Instruction {
   Restore = 0xc0,
 }
 
+/** A cursor over the record at an address, from after its length. */
+export function recordAt(records: DwarfCursor, address: number): DwarfCursor {
+  const rest = records.from(address);
+  return rest.split(rest.value(Encoding.Unsigned32));
+}
+
+export class CieCache {
+  private readonly known = new Map<number, Cie | undefined>();
+
+  constructor(private readonly records: DwarfCursor) {}
+
+  /** Reads the field after a record's length: 0 in a CIE, and in an FDE the distance back to its CIE. */
+  cieOf(record: DwarfCursor): Cie | undefined {
+    const { here } = record;
+    const address = here - record.value(Encoding.Unsigned32);
+    if (address === here) return undefined;
+    if (!this.known.has(address)) {
+      const cie = recordAt(this.records, address);
+      this.known.set(address, cie.value(Encoding.Unsigned32) === 0 ? parseCie(cie) : undefined);
+    }
+    return this.known.get(address);
+  }
+}
+
 /** Parses a CIE from after its id. */
-export function parseCie(record: DwarfCursor): Cie | undefined {
+function parseCie(record: DwarfCursor): Cie | undefined {
   const version = record.byte();
   const augmentation = record.string();
   record.unsigned(); // code alignment

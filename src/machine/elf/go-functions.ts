@@ -1,5 +1,5 @@
 import { Binding, SymbolKind, SymbolRows } from "../symbols/symbol-rows.js";
-import { type ElfFile, type Section, stringAt } from "./elf-file.js";
+import type { ElfFile, Section } from "./elf-file.js";
 import { Relocations } from "./relocations.js";
 
 /** The words that follow the first eight bytes of the header. */
@@ -7,6 +7,7 @@ const enum HeaderWord {
   FunctionCount = 0,
   TextStart = 2,
   Names = 3,
+  Units = 4,
   Functions = 7,
   Count = 8,
 }
@@ -50,13 +51,13 @@ function* headersIn(contents: Buffer, wordSize: number): Generator<number> {
 function readTable(elf: ElfFile, table: Buffer, address: bigint): SymbolRows | undefined {
   const word = (index: HeaderWord): number => Number(elf.wordIn(table, 8 + index * elf.wordSize));
   const count = word(HeaderWord.FunctionCount);
-  const names = table.subarray(word(HeaderWord.Names));
+  const names = table.subarray(word(HeaderWord.Names), word(HeaderWord.Units));
   const functions = table.subarray(word(HeaderWord.Functions));
   // A last row says where the last function ends.
   if (count === 0 || (count + 1) * ROW_SIZE > functions.length) return undefined;
   const text = elf.offsetOf(textStartOf(elf, address));
   if (text === undefined || !elf.holdsCodeAt(text)) return undefined;
-  const rows = new SymbolRows(count, (key) => stringAt(names, key));
+  const rows = new SymbolRows(count, names);
   for (let at = 0; at < count * ROW_SIZE; at += ROW_SIZE) {
     const start = functions.readUInt32LE(at);
     const size = functions.readUInt32LE(at + ROW_SIZE) - start;

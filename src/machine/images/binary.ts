@@ -1,5 +1,6 @@
 import { unlessDamaged } from "../../base/errors.js";
 import { ElfFile, stringAt } from "../elf/elf-file.js";
+import type { SharedTables } from "../shared-tables.js";
 import { crc32 } from "./crc32.js";
 import type { FilePool } from "./file-pool.js";
 import { PageCache } from "./page-cache.js";
@@ -16,6 +17,7 @@ export interface FoundElf {
 export interface BinaryStore {
   readonly paths: SearchPaths;
   readonly files: FilePool;
+  readonly shared: SharedTables;
   namerFor(path: string): (rawName: string) => string;
   onProblem(problem: ImageProblem): void;
 }
@@ -37,6 +39,11 @@ export class Binary implements FoundElf {
   /** The same file, for an image that starts at one of its offsets, as the kernel's does. */
   from(origin: number): Binary {
     return new Binary(this.elf, this.path, this.foundAt, this.store, origin);
+  }
+
+  /** A table about this file, which the first worker to need it builds for all. */
+  sharedTable<Table extends object>(what: string, build: () => Table): Table {
+    return this.store.shared.once(`${what} of ${this.path} at ${this.foundAt}, ${this.elf.source.size} bytes`, build);
   }
 
   /** The address within the file, as `nm` and DWARF give it, of an offset in the image. */

@@ -1,10 +1,12 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
+import { readFrameIndex } from "../elf/frame-index.js";
 import { offsetsMentionedBy } from "../elf/indirect-functions.js";
 import { Plt, type PltEntry } from "../elf/plt.js";
 import { Relocations } from "../elf/relocations.js";
 import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
+import { columnsOf } from "../symbols/symbol-columns.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
 import type { Binary } from "./binary.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
@@ -23,7 +25,6 @@ export class ElfImage implements Image {
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
   #ehFrame: EhFrame | undefined;
-  readonly #functions = new Map<number, ImageFunction>();
 
   constructor(readonly binary: Binary) {
     this.elf = binary.elf;
@@ -39,7 +40,7 @@ export class ElfImage implements Image {
   symbolAt(offset: number): ImageSymbol | undefined {
     const stub = this.plt.entryAt(offset);
     if (stub) return { name: this.nameOfStub(stub) ?? stub.section, start: stub.start, end: stub.end };
-    const candidates = this.symbols.allAt(offset);
+    const candidates = this.symbols.sameAround(offset).symbols;
     if (candidates.length <= 1) return candidates[0];
     this.#overlaps ??= new OverlapOrder(this.symbols, pltOfPerf(this.elf));
     return this.#overlaps.pick(offset, candidates) ?? candidates[0];
@@ -49,7 +50,7 @@ export class ElfImage implements Image {
     const stub = this.plt.entryAt(offset);
     if (stub) return { from: stub.start, to: stub.end };
     // Among overlapping symbols the choice changes at places that only perf's tree knows.
-    if (this.symbols.allAt(offset).length > 1) return undefined;
+    if (this.symbols.sameAround(offset).symbols.length > 1) return undefined;
     return this.plt.outsideEntries(this.symbols.sameAround(offset), offset);
   }
 
@@ -62,15 +63,18 @@ export class ElfImage implements Image {
   sameFunctionAround(offset: number): OffsetRange | undefined {
     const stub = this.plt.entryAt(offset);
     if (stub) return { from: stub.start, to: stub.end };
-    const { from, to } = this.symbols.sameAround(offset);
-    const bounds = this.sizedSymbolAt(offset) ? { from, to } : this.ehFrame.frameAt(offset);
+    const { from, to, symbols } = this.symbols.sameAround(offset);
+    if (this.sizedSymbolAt(offset)) return this.plt.outsideEntries({ from, to }, offset);
+    const bounds =
+      this.ehFrame.frameAt(offset) ??
+      (symbols.length > 0 ? this.bareLabelAround(offset) : this.ehFrame.gapAround(offset));
     return (
       bounds && this.plt.outsideEntries({ from: Math.max(from, bounds.from), to: Math.min(to, bounds.to) }, offset)
     );
   }
 
   namedFunctions(): ImageFunction[] {
-    const starts = [...new Set(this.symbols.starts)].sort((a, b) => a - b);
+    const starts = [...new Set(this.symbols.columns.rankedStarts)];
     return starts.flatMap((start) => {
       const found = this.elf.holdsCodeAt(start) ? this.functionAt(start) : undefined;
       return found?.start === start && found.name !== undefined ? [found] : [];
@@ -87,8 +91,15 @@ export class ElfImage implements Image {
     return stubs.map(({ start, end }) => ({ name, start, end }));
   }
 
+  symbolNames(): Iterable<string> {
+    return this.symbols.shownNames();
+  }
+
   private get symbols(): SymbolTable {
-    this.#symbols ??= new SymbolTable(readSymbolLists(this.binary), this.show);
+    if (this.#symbols) return this.#symbols;
+    const { binary } = this;
+    const columns = binary.sharedTable("symbols", () => columnsOf(readSymbolLists(binary)));
+    this.#symbols = new SymbolTable(columns, this.show, binary.store.shared);
     return this.#symbols;
   }
 
@@ -98,7 +109,10 @@ export class ElfImage implements Image {
   }
 
   private get ehFrame(): EhFrame {
-    this.#ehFrame ??= new EhFrame(this.elf);
+    this.#ehFrame ??= new EhFrame(
+      this.elf,
+      this.binary.sharedTable("frames", () => readFrameIndex(this.elf)),
+    );
     return this.#ehFrame;
   }
 
@@ -121,22 +135,14 @@ export class ElfImage implements Image {
     }
     // A symbol with a size is believed, which also spares reading the unwind table.
     const sized = this.sizedSymbolAt(offset);
-    if (sized) return this.functionOf(sized);
+    if (sized) return namedFunction(sized, this.symbols);
     const frame = this.ehFrame.frameAt(offset);
     const label = this.boundedLabelAt(offset, frame);
-    return label ? this.functionOf(label) : frame && unnamedFunction(frame);
-  }
-
-  private functionOf(symbol: TableSymbol): ImageFunction {
-    const known = this.#functions.get(symbol.row);
-    if (known?.end === symbol.end) return known;
-    const found = namedFunction(symbol, this.symbols);
-    this.#functions.set(symbol.row, found);
-    return found;
+    return label ? namedFunction(label, this.symbols) : frame && unnamedFunction(frame);
   }
 
   private sizedSymbolAt(offset: number): TableSymbol | undefined {
-    return this.symbols.allAt(offset).find((symbol) => symbol.isSized);
+    return this.symbols.sameAround(offset).symbols.find((symbol) => symbol.isSized);
   }
 
   /** A symbol without a size is a mere label, so the unwind table or the section bounds it. */
@@ -147,6 +153,13 @@ export class ElfImage implements Image {
     if (!label || (frame && label.start < frame.start)) return undefined;
     const end = Math.min(label.end, frame?.end ?? this.endOfSectionAt(label.start));
     return offset < end ? { ...label, end } : undefined;
+  }
+
+  /** For an offset that has a label, but no frame. */
+  private bareLabelAround(offset: number): OffsetRange | undefined {
+    const label = this.boundedLabelAt(offset, undefined);
+    const { from, to } = this.ehFrame.gapAround(offset);
+    return label && { from, to: Math.min(to, label.end) };
   }
 
   private symbolStartingAt(offset: number): TableSymbol | undefined {

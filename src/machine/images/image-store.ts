@@ -4,8 +4,10 @@ import { readTextFile } from "../../base/files/text-file.js";
 import { lacksAddressSpace } from "../../base/wasm.js";
 import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
+import { SharedTables } from "../shared-tables.js";
 import { demangle } from "../symbols/demangle/demangle.js";
 import { parsePerfMap } from "../symbols/perf-map.js";
+import { SymbolTable } from "../symbols/symbol-table.js";
 import { Binary } from "./binary.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
@@ -30,6 +32,8 @@ export interface ImageStoreOptions {
   readonly directory?: string;
   /** When the recording was opened, in milliseconds since 1970. */
   readonly openedAt?: number;
+  /** Where the workers of a job keep the tables that they share. */
+  readonly sharedMemory?: SharedArrayBuffer;
 }
 
 const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/memfd:|\/SYSV|[^/]|$)/;
@@ -39,12 +43,14 @@ export class ImageStore {
   private readonly images = new Map<string, Image>();
   readonly files = new FilePool();
   readonly paths: SearchPaths;
+  readonly shared: SharedTables;
   /** Hears of what goes wrong with an image after it has been opened. */
   onProblem: (problem: ImageProblem) => void = () => {};
   private canDemangle = true;
 
   constructor(readonly options: ImageStoreOptions = {}) {
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
+    this.shared = new SharedTables(options.sharedMemory);
   }
 
   /** The same name gives the same object. A file that cannot be used gives an image with a `problem`. */
@@ -65,9 +71,16 @@ export class ImageStore {
   openPerfMap(path: string): Image {
     for (const foundPath of [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])]) {
       const text = unlessDamaged(() => readTextFile(foundPath));
-      if (text) return imageOf(foundPath, namesOfTable(parsePerfMap(text)));
+      const columns = text && this.shared.once(`perf map ${foundPath}`, () => parsePerfMap(text));
+      if (columns) return imageOf(foundPath, namesOfTable(new SymbolTable(columns)));
     }
     return emptyImage();
+  }
+
+  /** As `files.open`, for a file that gets many small reads. */
+  openCached(path: string): ByteSource | undefined {
+    const file = this.files.open(path);
+    return file && new PageCache(file, { shared: this.shared, key: path });
   }
 
   /** Gives the names of a file's symbols as they are shown. */
@@ -111,8 +124,8 @@ export class ImageStore {
 
   private tryFile(name: ImageName, foundPath: string): Image | undefined {
     try {
-      const file = this.files.open(foundPath);
-      return file && this.imageIn(name, unpackModule(name.path, new PageCache(file)), foundPath);
+      const file = this.openCached(foundPath);
+      return file && this.imageIn(name, unpackModule(name.path, file), foundPath);
     } catch (error) {
       if (!(error instanceof ItraceError) || error.code !== "READ_FAILED") throw error;
       return emptyImage({ kind: "unreadable", ...name, foundPath, reason: error.message });

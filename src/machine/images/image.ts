@@ -52,6 +52,8 @@ export interface Image {
   landingPadOf(returnOffset: number): number | undefined;
   /** The symbols with this name, mangled or not, aliases included. */
   symbolsNamed(name: string): ImageSymbol[];
+  /** The names of all symbols, as they are shown. */
+  symbolNames(): Iterable<string>;
 }
 
 /** An image with neither code nor names: anonymous memory or, with a problem, a file that cannot be used. */
@@ -64,5 +66,6 @@ export function emptyImage(problem?: ImageProblem): Image {
     functionAt: () => undefined,
     landingPadOf: () => undefined,
     symbolsNamed: () => [],
+    symbolNames: () => [],
   };
 }

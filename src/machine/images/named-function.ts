@@ -34,7 +34,7 @@ export function spellingsOf(symbols: readonly TableSymbol[]): string[] {
 
 /** The symbol that speaks for the function at a symbol's start. */
 function headOf(symbol: TableSymbol, table: SymbolTable): TableSymbol {
-  if (symbol.isSized && !symbol.isIndirect) return symbol;
+  if (!symbol.hasAliases || (symbol.isSized && !symbol.isIndirect)) return symbol;
   const isOwn = (alias: TableSymbol): boolean => !alias.isIndirect && !isMarker(alias.rawName);
   return table.bestAt(symbol.start, (it) => it.isSized && isOwn(it)) ?? table.bestAt(symbol.start, isOwn) ?? symbol;
 }
@@ -50,6 +50,8 @@ function namingOf(head: TableSymbol, table: SymbolTable): Naming {
   if (head.isIndirect) return { name: `${head.name.replace(VERSION, "")}.resolver` };
   const part = COROUTINE_PART.exec(head.rawName)?.[1];
   if (part) return { name: `${head.name} [${part === "actor" ? "resume" : part}]`, aliases: [head.rawName] };
+  if (!head.hasAliases && !head.rawName.includes("@"))
+    return { name: head.name, aliases: head.rawName === head.name ? undefined : [head.rawName] };
   const own = table.aliasesAt(head.start).filter((alias) => !alias.isIndirect && !isMarker(alias.rawName));
   const aliases = spellingsOf(own).filter((alias) => alias !== head.name);
   return { name: head.name, aliases: aliases.length > 0 ? aliases : undefined };

@@ -1,14 +1,31 @@
 import type { ByteSource } from "../../base/byte-source.js";
+import type { SharedTables } from "../shared-tables.js";
 
 const PAGE_SIZE = 1 << 14;
 const MAX_PAGES = 1024;
+/** Pages leave the rest of the shared memory to tables. */
+const MAX_SHARED_BYTES = 1 << 26;
+/** /proc/kcore has terabytes, too many to list their pages. */
+const MAX_SHARED_FILE = 2 ** 32;
+
+/** The memory that workers share, and the name of a file in it. */
+interface Sharing {
+  readonly shared: SharedTables;
+  readonly key: string;
+}
 
 /** Spares the system calls of many small reads, as of one basic block after another. Large reads pass through. */
 export class PageCache implements ByteSource {
   readonly size: number;
   private readonly pages = new Map<number, Uint8Array>();
 
-  constructor(private readonly source: ByteSource) {
+  /** By page: where a worker has put it in the shared memory, or 0. */
+  private places: Int32Array | undefined;
+
+  constructor(
+    private readonly source: ByteSource,
+    private readonly sharing?: Sharing,
+  ) {
     this.size = source.size;
   }
 
@@ -29,11 +46,34 @@ export class PageCache implements ByteSource {
     let page = this.pages.get(start);
     if (!page) {
       if (this.pages.size === MAX_PAGES) this.pages.clear();
-      // Not a Buffer, whose `subarray` is slow.
-      page = new Uint8Array(Math.min(PAGE_SIZE, this.size - start));
-      this.source.read(page, start);
+      page = this.sharedPageAt(start) ?? this.filled(new Uint8Array(this.lengthAt(start)), start);
       this.pages.set(start, page);
     }
+    return page;
+  }
+
+  /** Two workers may read a page at once. Then the copy of the later one stays. */
+  private sharedPageAt(start: number): Uint8Array | undefined {
+    if (!this.sharing || this.size > MAX_SHARED_FILE) return undefined;
+    const { shared, key } = this.sharing;
+    const count = Math.ceil(this.size / PAGE_SIZE);
+    this.places ??= shared.once(`pages of ${key}, ${this.size} bytes`, () => ({
+      places: new Int32Array(count),
+    })).places;
+    const known = Atomics.load(this.places, start / PAGE_SIZE);
+    const place = known || shared.allocate(this.lengthAt(start), MAX_SHARED_BYTES);
+    if (place === 0) return undefined;
+    const page = shared.bytesAt(place, this.lengthAt(start));
+    if (!known) Atomics.store(this.places, start / PAGE_SIZE, this.filled(page, start).byteOffset);
+    return page;
+  }
+
+  private lengthAt(start: number): number {
+    return Math.min(PAGE_SIZE, this.size - start);
+  }
+
+  private filled(page: Uint8Array, start: number): Uint8Array {
+    this.source.read(page, start);
     return page;
   }
 }

@@ -10,7 +10,6 @@ import { Binary } from "../images/binary.js";
 import { ElfImage } from "../images/elf-image.js";
 import type { ImageProblem } from "../images/image.js";
 import type { ImageStore } from "../images/image-store.js";
-import { PageCache } from "../images/page-cache.js";
 import { isSameBuildId } from "../images/search-paths.js";
 import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
 import { listsRunningKernel, runningKernelBuildId } from "./running-kernel.js";
@@ -80,7 +79,7 @@ export class KernelFiles {
   }
 
   private readKallsyms(path: string, text = readTextFile(path)): FoundKallsyms {
-    const kallsyms = parseKallsyms(text, path);
+    const kallsyms = parseKallsyms(text, path, this.store.shared);
     return { ...kallsyms, path, slide: this.slideOf(kallsyms.addressOf) };
   }
 
@@ -144,9 +143,9 @@ export class KernelFiles {
   private openVmlinux(path: string): Vmlinux | undefined {
     const { buildId } = this.recorded;
     const name = { path: KERNEL_NAME, buildId, foundPath: path, isKernel: true };
-    const file = this.store.files.open(path);
+    const file = this.store.openCached(path);
     if (!file) return undefined;
-    const elf = ElfFile.open(new PageCache(file));
+    const elf = ElfFile.open(file);
     if (!elf) {
       const isPacked = readBytes(file, 0x202, 4).toString("latin1") === "HdrS";
       this.problem = { kind: "unreadable", ...name, reason: isPacked ? "it is a packed vmlinuz" : "it is not ELF" };
@@ -165,8 +164,8 @@ export class KernelFiles {
   }
 
   private openElf(path: string): ElfFile | undefined {
-    const file = this.store.files.open(path);
-    return file && ElfFile.open(new PageCache(file));
+    const file = this.store.openCached(path);
+    return file && ElfFile.open(file);
   }
 }
 

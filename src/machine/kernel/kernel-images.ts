@@ -66,7 +66,7 @@ export class KernelImages {
     const module = moduleNameOf(name.path);
     const isThere = (ranges: readonly KallsymsRange[] = []): boolean =>
       ranges.some((it) => it.module === module && it.start < range.end && range.start < it.end);
-    const symbols = kallsyms?.slide === 0n && isThere(kallsyms.ranges) ? kallsyms.modules.get(module) : undefined;
+    const symbols = kallsyms?.slide === 0n && isThere(kallsyms.ranges) ? kallsyms.symbolsOf(module) : undefined;
     const names = symbols && namesAt(symbols, range.start);
     if (isThere(kcore?.kallsyms.ranges)) return imageOf(kcore?.path, names, this.kcoreFrom(range.start));
     const file = this.store.open(name);
@@ -81,9 +81,9 @@ export class KernelImages {
     const names = namesOfFunction(name, Number(end - start));
     if (code) return imageOf(IN_RECORDING, names, memorySource(code).read);
     const { kcore } = this.files;
-    const isCopied = [...(kcore?.kallsyms.modules.values() ?? [])].some(
-      ({ base, table }) => table.at(Number(start - base))?.name === name,
-    );
+    const owner = kcore?.kallsyms.ranges.find((it) => it.module !== "" && it.start <= start && start < it.end);
+    const symbols = owner && kcore?.kallsyms.symbolsOf(owner.module);
+    const isCopied = symbols?.table.at(Number(start - symbols.base))?.name === name;
     return isCopied ? imageOf(kcore?.path, names, this.kcoreFrom(start)) : imageOf(undefined, names);
   }
 
@@ -97,7 +97,8 @@ export class KernelImages {
     const { options } = this.store;
     const prefersList = options.kallsyms !== undefined || (kcore && options.vmlinux === undefined);
     if (vmlinux?.elf.sectionNamed(".symtab") && !prefersList) return namesOfVmlinux(vmlinux, start);
-    return kallsyms?.kernel && namesAt(kallsyms.kernel, start - kallsyms.slide);
+    const symbols = kallsyms?.symbolsOf("");
+    return kallsyms && symbols && namesAt(symbols, start - kallsyms.slide);
   }
 
   private kcoreFrom(start: bigint): Image["read"] {

@@ -1,5 +1,9 @@
 import { ItraceError } from "../../base/errors.js";
-import { textLines } from "../../base/text-lines.js";
+import { decodeText } from "../../base/text-lines.js";
+import { asBuffer } from "../../perf-data/layout.js";
+import { SharedTables } from "../shared-tables.js";
+import { NameIndex } from "./name-index.js";
+import { columnsOf } from "./symbol-columns.js";
 import { Binding, SymbolKind, SymbolRows } from "./symbol-rows.js";
 import { SymbolTable } from "./symbol-table.js";
 
@@ -13,101 +17,149 @@ export interface KernelSymbols {
 export interface KallsymsRange {
   readonly module: string;
   readonly start: bigint;
-  end: bigint;
+  readonly end: bigint;
 }
 
 export interface Kallsyms {
   /** Ascending. The parts of a module need not lie together. */
   readonly ranges: readonly KallsymsRange[];
-  readonly kernel: KernelSymbols | undefined;
-  /** By the name between the brackets, which is also how `bpf` and `__builtin__ftrace` appear. */
-  readonly modules: ReadonlyMap<string, KernelSymbols>;
+  /** By the name between the brackets, which is also how `bpf` appears, or by "" for the kernel proper. */
+  symbolsOf(module: string): KernelSymbols | undefined;
   /** The address of any symbol of the kernel proper, such as `_text`. */
   addressOf(name: string): bigint | undefined;
 }
 
-interface Line {
-  readonly address: bigint;
-  readonly type: string;
-  readonly name: string;
-  readonly module: string;
+/** A row for each line. An address is signed here, which makes those at either end of the address space exact. */
+interface Lines {
+  readonly addresses: Float64Array;
+  /** The letter that follows the address. */
+  readonly types: Uint8Array;
+  readonly nameKeys: Uint32Array;
+  readonly names: Uint8Array;
+  /** An index into `modules`, which starts with the kernel proper. */
+  readonly owners: Uint32Array;
+  readonly modules: readonly string[];
 }
 
-const LINE = /^\s*([0-9a-f]{1,16}) (\S) (\S+)(?:\s+\[(\S+)\])?\s*$/i;
-const PAGE_MASK = 0xfffn;
-const MAX_HOLE = 1n << 30n;
+interface Layout {
+  /** For each of `modules`, the page of its first code, or null if it has none. */
+  readonly bases: readonly (number | null)[];
+  readonly ranges: readonly { readonly owner: number; readonly start: number; end: number }[];
+}
 
-/** Parses /proc/kallsyms or System.map. Lines of another form are skipped; `fileName` is for messages. */
-export function parseKallsyms(text: Uint8Array, fileName: string): Kallsyms {
-  const linesByModule = groupLines(text);
-  if (linesByModule.size === 0) throw new ItraceError("CORRUPT", `${fileName} has no lines in the format of kallsyms`);
-  if ([...linesByModule.values()].every((lines) => lines.every((line) => line.address === 0n))) {
-    throw new ItraceError("CORRUPT", `all addresses in ${fileName} are 0: copy it as root, or set kptr_restrict to 0`);
-  }
-  const kernelLines = linesByModule.get("") ?? [];
-  const modules = new Map<string, KernelSymbols>();
-  for (const [module, lines] of linesByModule) {
-    const symbols = module === "" ? undefined : tableOf(lines);
-    if (symbols) modules.set(module, symbols);
-  }
-  const kernel = tableOf(kernelLines);
-  const isListed = ({ address, module }: Line): boolean => {
-    const symbols = module === "" ? kernel : modules.get(module);
-    return symbols !== undefined && address >= symbols.base;
-  };
+const LINE = /^([ \t]*([0-9a-f]{1,16}) (\S) )(\S+)(?:[ \t]+\[(\S+)\])?[ \t]*$/gim;
+const PAGE_SIZE = 4096;
+const MAX_HOLE = 2 ** 30;
+const CODE_TYPES = new Set(Buffer.from("tTwW"));
+const LISTED_TYPES = new Set(Buffer.from("tTwWdDbB"));
+
+/** Parses /proc/kallsyms or System.map. Lines of another form are skipped. */
+export function parseKallsyms(text: Uint8Array, fileName: string, shared = new SharedTables()): Kallsyms {
+  const list = shared.once(`kallsyms ${fileName}`, () => {
+    const lines = readLines(text, fileName);
+    return { ...lines, ...layoutOf(lines) };
+  });
+  const known = new Map<string, KernelSymbols>();
+  let index: NameIndex | undefined;
   return {
-    ranges: rangesOf([...linesByModule.values()].flat().filter(isListed)),
-    kernel,
-    modules,
-    addressOf: (name) => kernelLines.find((line) => line.name === name)?.address,
+    ranges: list.ranges
+      .map(({ owner, start, end }) => ({
+        module: list.modules[owner],
+        start: unsigned(start),
+        end: unsigned(end - 1) + 1n,
+      }))
+      .sort((a, b) => Number(a.start - b.start)),
+    symbolsOf(module) {
+      const owner = list.modules.indexOf(module);
+      const base = list.bases[owner] ?? undefined;
+      if (base !== undefined && !known.has(module)) {
+        const columns = shared.once(`kallsyms ${fileName} [${module}]`, () => columnsOf([rowsOf(list, owner, base)]));
+        known.set(module, { base: unsigned(base), table: new SymbolTable(columns) });
+      }
+      return known.get(module);
+    },
+    addressOf(name) {
+      index ??= new NameIndex(asBuffer(list.names), list.nameKeys);
+      const row = index.rowsNamed(name).find((it) => list.owners[it] === 0);
+      return row === undefined ? undefined : unsigned(list.addresses[row]);
+    },
+  };
+}
+
+function readLines(text: Uint8Array, fileName: string): Lines {
+  // The text itself serves as the table of names, with a NUL written after each.
+  const names = Buffer.from(`${decodeText(text)}\n`);
+  const [addresses, types, nameKeys, owners]: number[][] = [[], [], [], []];
+  const modules = new Map([["", 0]]);
+  for (const match of names.toString("latin1").matchAll(LINE)) {
+    const [, head, digits, type, name, module = ""] = match;
+    const high = digits.length > 8 ? Number.parseInt(digits.slice(0, -8), 16) | 0 : 0;
+    const address = high * 2 ** 32 + Number.parseInt(digits.slice(-8), 16);
+    if (!Number.isSafeInteger(address)) continue;
+    const key = match.index + head.length;
+    names[key + name.length] = 0;
+    if (!modules.has(module)) modules.set(module, modules.size);
+    addresses.push(address);
+    types.push(type.charCodeAt(0));
+    nameKeys.push(key);
+    owners.push(modules.get(module) ?? 0);
+  }
+  if (addresses.length === 0) throw new ItraceError("CORRUPT", `${fileName} has no lines in the format of kallsyms`);
+  if (addresses.every((address) => address === 0))
+    throw new ItraceError("CORRUPT", `all addresses in ${fileName} are 0: copy it as root, or set kptr_restrict to 0`);
+  return {
+    addresses: new Float64Array(addresses),
+    types: new Uint8Array(types),
+    nameKeys: new Uint32Array(nameKeys),
+    names,
+    owners: new Uint32Array(owners),
+    modules: [...modules.keys()],
   };
 }
 
 /** A range's last symbol is taken to end with the page after its own, or where the next range starts. */
-function rangesOf(lines: Line[]): KallsymsRange[] {
-  const ranges: KallsymsRange[] = [];
-  for (const { address, module } of lines.sort((a, b) =>
-    a.address < b.address ? -1 : Number(a.address > b.address),
-  )) {
+function layoutOf(lines: Lines): Layout {
+  const { addresses, types, owners, modules } = lines;
+  const bases = modules.map((): number | null => null);
+  addresses.forEach((address, row) => {
+    const page = Math.floor(address / PAGE_SIZE) * PAGE_SIZE;
+    if (CODE_TYPES.has(types[row]) && address !== 0) bases[owners[row]] = Math.min(bases[owners[row]] ?? page, page);
+  });
+  const ranges: Layout["ranges"][number][] = [];
+  const rows = Array.from(addresses.keys()).filter((row) => isFrom(bases[owners[row]], addresses[row]));
+  for (const row of rows.sort((a, b) => addresses[a] - addresses[b])) {
+    const start = addresses[row];
+    const end = (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
     const last = ranges.at(-1);
-    const end = ((address + PAGE_MASK) | PAGE_MASK) + 1n;
-    if (last?.module === module && address - last.end < MAX_HOLE) last.end = end;
+    if (last?.owner === owners[row] && start - last.end < MAX_HOLE) last.end = end;
     else {
-      if (last && last.end > address) last.end = address;
-      ranges.push({ module, start: address, end });
+      if (last && last.end > start) last.end = start;
+      ranges.push({ owner: owners[row], start, end });
     }
   }
-  return ranges;
+  return { bases, ranges };
 }
 
-function groupLines(text: Uint8Array): Map<string, Line[]> {
-  const groups = new Map<string, Line[]>();
-  for (const line of textLines(text)) {
-    const match = LINE.exec(line);
-    if (!match) continue;
-    const [, address, type, name, module = ""] = match;
-    const group = groups.get(module) ?? [];
-    groups.set(module, group);
-    group.push({ address: BigInt(`0x${address}`), type, name, module });
+/** Starting at the first code leaves out per-CPU variables: their "addresses" are small offsets. */
+function isFrom(base: number | null, address: number): boolean {
+  return base !== null && address >= base && address < 0 === base < 0;
+}
+
+function rowsOf({ addresses, types, nameKeys, names, owners }: Lines, owner: number, base: number): SymbolRows {
+  const [first, last] = [owners.indexOf(owner), owners.lastIndexOf(owner)];
+  const rows = new SymbolRows(last + 1 - first, names);
+  for (let row = first; row <= last; row++) {
+    if (owners[row] === owner && LISTED_TYPES.has(types[row]) && isFrom(base, addresses[row]))
+      rows.add(addresses[row] - base, 0, bindingOf(String.fromCharCode(types[row])), SymbolKind.Plain, nameKeys[row]);
   }
-  return groups;
-}
-
-/** The table starts at the first code, which leaves out per-CPU variables: their "addresses" are small offsets. */
-function tableOf(lines: readonly Line[]): KernelSymbols | undefined {
-  const code = lines.filter((line) => /[tw]/i.test(line.type) && line.address > 0n);
-  if (code.length === 0) return undefined;
-  const base = code.reduce((lowest, line) => (line.address < lowest.address ? line : lowest)).address & ~PAGE_MASK;
-  const rows = new SymbolRows(lines.length, (index) => lines[index].name);
-  lines.forEach(({ address, type }, index) => {
-    const start = Number(address - base);
-    if (/[twdb]/i.test(type) && start >= 0 && Number.isSafeInteger(start))
-      rows.add(start, 0, bindingOf(type), SymbolKind.Plain, index);
-  });
-  return { base, table: new SymbolTable([rows]) };
+  return rows;
 }
 
 function bindingOf(type: string): Binding {
   if (type === "W") return Binding.Weak;
-  return type === type.toUpperCase() ? Binding.Global : Binding.Local;
+  return type < "a" ? Binding.Global : Binding.Local;
+}
+
+function unsigned(address: number): bigint {
+  return BigInt.asUintN(64, BigInt(address));
 }

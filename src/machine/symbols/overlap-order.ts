@@ -22,14 +22,14 @@ export class OverlapOrder {
     private readonly table: SymbolTable,
     private readonly plt: EntryRun,
   ) {
-    const rowCount = table.starts.length;
+    const rowCount = table.columns.starts.length;
     this.starts = new Float64Array(rowCount + plt.count);
-    this.starts.set(table.starts);
+    this.starts.set(table.columns.starts);
     for (let i = 0; i < plt.count; i++) this.starts[rowCount + i] = plt.start + i * plt.entrySize;
     this.tree = new RedBlackTree(this.starts);
     const isRemoved = new Uint8Array(rowCount);
     let item = 0;
-    for (const listEnd of table.listEnds) {
+    for (const listEnd of table.columns.listEnds) {
       while (item < listEnd) this.tree.insert(item++);
       this.removeAliases(listEnd, isRemoved);
     }
@@ -40,7 +40,7 @@ export class OverlapOrder {
   pick(position: number, candidates: readonly TableSymbol[]): TableSymbol | undefined {
     for (const item of this.tree.pathTo(position)) {
       const start = this.starts[item];
-      if (item < this.table.starts.length) {
+      if (item < this.table.columns.starts.length) {
         const match = candidates.find((symbol) => symbol.start === start);
         if (match) return match;
       } else if (position >= start && position < start + this.plt.entrySize) {
@@ -51,7 +51,7 @@ export class OverlapOrder {
   }
 
   private removeAliases(rowCount: number, isRemoved: Uint8Array): void {
-    const { order, starts } = this.table;
+    const { order, starts } = this.table.columns;
     let best = -1;
     for (let rank = 0; rank < order.length; rank++) {
       if (order[rank] >= rowCount || isRemoved[order[rank]]) continue;

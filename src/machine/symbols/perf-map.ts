@@ -1,6 +1,6 @@
 import { textLines } from "../../base/text-lines.js";
+import { columnsOf, type SymbolColumns } from "./symbol-columns.js";
 import { Binding, SymbolKind, SymbolRows } from "./symbol-rows.js";
-import { SymbolTable } from "./symbol-table.js";
 
 const LINE = /^\s*(?:0x)?([0-9a-f]+)\s+(?:0x)?([0-9a-f]+)\s+(\S.*)$/is;
 
@@ -8,7 +8,7 @@ const LINE = /^\s*(?:0x)?([0-9a-f]+)\s+(?:0x)?([0-9a-f]+)\s+(\S.*)$/is;
  * Parses the `perf-PID.map` of a JIT runtime, whose lines are `START SIZE name`, into symbols by address. Other lines
  * are skipped, since a runtime may die in mid-line. Of two lines with one start the later wins: the memory was reused.
  */
-export function parsePerfMap(text: Uint8Array): SymbolTable {
+export function parsePerfMap(text: Uint8Array): SymbolColumns {
   const byStart = new Map<number, { size: number; name: string }>();
   for (const line of textLines(text)) {
     const match = LINE.exec(line);
@@ -17,8 +17,12 @@ export function parsePerfMap(text: Uint8Array): SymbolTable {
     const size = Math.max(1, Number.parseInt(match[2], 16));
     if (Number.isSafeInteger(start + size)) byStart.set(start, { size, name: match[3].trimEnd() });
   }
-  const symbols = [...byStart];
-  const rows = new SymbolRows(symbols.length, (index) => symbols[index][1].name);
-  for (const [start, { size }] of symbols) rows.add(start, size, Binding.Global, SymbolKind.Plain, rows.count);
-  return new SymbolTable([rows]);
+  const names = Buffer.from(Array.from(byStart.values(), ({ name }) => `${name}\0`).join(""));
+  const rows = new SymbolRows(byStart.size, names);
+  let key = 0;
+  for (const [start, { size, name }] of byStart) {
+    rows.add(start, size, Binding.Global, SymbolKind.Plain, key);
+    key += Buffer.byteLength(name) + 1;
+  }
+  return columnsOf([rows]);
 }

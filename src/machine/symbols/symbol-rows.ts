@@ -21,12 +21,13 @@ export class SymbolRows {
   readonly kinds: Uint8Array;
   /** The source file of a local symbol, as a number that tells files apart; 0 if there is none. */
   readonly units: Uint32Array;
-  /** What `decodeName` is given. */
+  /** Where in `names` each name starts. */
   readonly nameKeys: Uint32Array;
 
   constructor(
     capacity: number,
-    private readonly decodeName: (key: number) => string,
+    /** Each ends with a NUL. */
+    readonly names: Uint8Array,
   ) {
     this.starts = new Float64Array(capacity);
     this.sizes = new Float64Array(capacity);
@@ -44,9 +45,5 @@ export class SymbolRows {
     this.kinds[row] = kind;
     this.nameKeys[row] = nameKey;
     this.units[row] = unit;
-  }
-
-  nameOf(row: number): string {
-    return this.decodeName(this.nameKeys[row]);
   }
 }

@@ -1,8 +1,11 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
+import { asBuffer } from "../../perf-data/layout.js";
+import { SharedTables } from "../shared-tables.js";
 import { isOcamlMarker } from "./markers.js";
-import { rankingOf } from "./ranking.js";
-import { Binding, SymbolKind, type SymbolRows } from "./symbol-rows.js";
+import { NameIndex, nameAt } from "./name-index.js";
+import type { SymbolColumns } from "./symbol-columns.js";
+import { Binding, SymbolKind } from "./symbol-rows.js";
 
 export interface TableSymbol {
   /** The name as it is shown. */
@@ -14,6 +17,8 @@ export interface TableSymbol {
   /** False where `end` is a guess: the start of the next symbol. */
   readonly isSized: boolean;
   readonly isIndirect: boolean;
+  /** Whether other symbols have the same start. */
+  readonly hasAliases: boolean;
   /** Its number, counted through all lists of the table. */
   readonly row: number;
 }
@@ -25,53 +30,36 @@ interface SymbolRange extends OffsetRange {
 const PAGE_SIZE = 4096;
 /** Bounds the work on a table whose symbols all overlap. */
 const MAX_NESTING = 16;
+const MAX_KEPT_SYMBOLS = 1 << 14;
 
 /**
- * Symbols by position, from any source. Building it is one sort; names, ends and the choice among aliases are worked
- * out only for the positions that are asked for.
+ * Symbols by position, from any source. Building its columns is one sort; names, ends and the choice among aliases are
+ * worked out only for the positions that are asked for. A rank is a place in the order of the starts.
  */
 export class SymbolTable {
-  /** By row. */
-  readonly starts: Float64Array;
-  /** This, `rankedStarts` and `enclosing` are a `Ranking`. */
-  readonly order: Uint32Array;
-  /** For each list, the row after its last. */
-  readonly listEnds: readonly number[];
-  private readonly sizes: Float64Array;
-  private readonly rankedStarts: Float64Array;
-  private readonly enclosing: Int32Array;
+  private readonly names: Buffer;
+  /** By rank. */
+  private readonly symbols = new Map<number, TableSymbol>();
+  /** The best of several aliases, by the rank of the first. */
   private readonly chosen = new Map<number, TableSymbol>();
   /** Questions come function by function. */
   private latest: SymbolRange = { from: 0, to: 0, symbols: [] };
-  private rowsByRawName: Map<string, number[]> | undefined;
+  private index: NameIndex | undefined;
 
-  /** An earlier list wins over a later one between names that are equally good. */
   constructor(
-    private readonly lists: readonly SymbolRows[],
+    readonly columns: SymbolColumns,
     private readonly show: (rawName: string) => string = (rawName) => rawName,
+    private readonly shared = new SharedTables(),
   ) {
-    let count = 0;
-    this.listEnds = lists.map((list) => {
-      count += list.count;
-      return count;
-    });
-    this.starts = joined(lists.map((list) => list.starts.subarray(0, list.count)));
-    this.sizes = joined(lists.map((list) => list.sizes.subarray(0, list.count)));
-    const ranking = rankingOf(this.starts, this.sizes);
-    ({ order: this.order, starts: this.rankedStarts, enclosing: this.enclosing } = ranking);
+    this.names = asBuffer(columns.names);
   }
 
   /** The innermost symbol that holds a position. */
   at(position: number): TableSymbol | undefined {
-    return this.allAt(position)[0];
+    return this.sameAround(position).symbols[0];
   }
 
-  /** The symbols that hold a position, one for each start, innermost first. */
-  allAt(position: number): readonly TableSymbol[] {
-    return this.sameAround(position).symbols;
-  }
-
-  /** The positions around one that the same symbols hold. */
+  /** The positions around one that the same symbols hold, and those symbols: one for each start, innermost first. */
   sameAround(position: number): SymbolRange {
     if (!(position >= this.latest.from && position < this.latest.to)) this.latest = this.findRange(position);
     return this.latest;
@@ -79,47 +67,46 @@ export class SymbolTable {
 
   /** Every symbol that starts at a position. */
   aliasesAt(start: number): TableSymbol[] {
-    return Array.from(this.order.subarray(this.rankAfter(start - 1), this.rankAfter(start)), (row) =>
-      this.symbolOf(row),
-    );
+    const aliases: TableSymbol[] = [];
+    for (let rank = this.rankAfter(start - 1); this.columns.rankedStarts[rank] === start; rank++)
+      aliases.push(this.symbolOf(rank));
+    return aliases;
   }
 
   /** The best name among the symbols that start at a position and pass a test. */
   bestAt(start: number, accepts: (symbol: TableSymbol) => boolean): TableSymbol | undefined {
-    const rank = this.bestRank(this.rankAfter(start - 1), this.rankAfter(start), (row) => accepts(this.symbolOf(row)));
-    return rank < 0 ? undefined : this.symbolOf(this.order[rank]);
+    let best = -1;
+    for (let rank = this.rankAfter(start - 1); this.columns.rankedStarts[rank] === start; rank++)
+      if (accepts(this.symbolOf(rank)) && (best < 0 || this.outranks(rank, best))) best = rank;
+    return best < 0 ? undefined : this.symbolOf(best);
   }
 
   indirectFunctions(): TableSymbol[] {
+    const { kinds } = this.columns;
     const found: TableSymbol[] = [];
-    this.lists.forEach(({ kinds, count }, list) => {
-      for (let at = kinds.indexOf(SymbolKind.Indirect); at >= 0; at = kinds.indexOf(SymbolKind.Indirect, at + 1))
-        found.push(this.symbolOf(this.listEnds[list] - count + at));
-    });
+    for (let row = kinds.indexOf(SymbolKind.Indirect); row >= 0; row = kinds.indexOf(SymbolKind.Indirect, row + 1))
+      found.push(this.symbolInRow(row));
     return found;
   }
 
-  /** The symbols with this name, raw or as shown, aliases included; one for each start. */
+  /** The symbols with this name, aliases included, one for each start. It may be raw or as shown, with any version. */
   named(name: string): TableSymbol[] {
-    // A plain identifier stands in its mangled form letter for letter, which spares demangling the rest.
-    const isPlain = /^\w+$/.test(name);
-    const found = new Map<number, TableSymbol>();
-    for (const row of this.order) {
-      const rawName = this.rawNameOf(row);
-      if (isPlain && !rawName.includes(name)) continue;
-      const names = [rawName, this.show(rawName)];
-      if (names.some((it) => it === name || it.startsWith(`${name}@`))) found.set(this.starts[row], this.symbolOf(row));
-    }
-    return [...found.values()];
+    const exact = this.withRawName(name);
+    const found = exact.length > 0 ? exact : this.withShownName(name);
+    return [...new Map(found.map((symbol) => [symbol.start, symbol])).values()];
   }
 
   /** The symbol that a raw name means in the source file of another symbol. */
   resolve(rawName: string, from: TableSymbol): TableSymbol | undefined {
-    this.rowsByRawName ??= this.indexRawNames();
-    const rows = this.rowsByRawName.get(rawName) ?? [];
-    const unit = this.unitOf(from.row);
-    const row = rows.find((it) => this.unitOf(it) === unit) ?? rows.find((it) => this.unitOf(it) === 0) ?? rows.at(-1);
-    return row === undefined ? undefined : this.at(this.starts[row]);
+    const named = this.withRawName(rawName);
+    const inUnit = (unit: number) => named.find(({ row }) => this.unitOf(row) === unit);
+    const found = inUnit(this.unitOf(from.row)) ?? inUnit(0) ?? named.at(-1);
+    return found && this.at(found.start);
+  }
+
+  /** The name of every row, as it is shown. */
+  *shownNames(): Generator<string> {
+    for (const key of this.columns.nameKeys) yield this.show(nameAt(this.names, key));
   }
 
   /**
@@ -127,129 +114,146 @@ export class SymbolTable {
    * with an extent, then the stronger binding, then fewer leading underscores, then the longer name.
    */
   outranks(rank: number, rivalRank: number): boolean {
-    const row = this.order[rank];
-    const rival = this.order[rivalRank];
+    const { order, bindings } = this.columns;
     const lead =
-      Number(this.hasExtent(rank)) - Number(this.hasExtent(rivalRank)) || this.bindingOf(row) - this.bindingOf(rival);
+      Number(this.hasExtent(rank)) - Number(this.hasExtent(rivalRank)) ||
+      bindings[order[rank]] - bindings[order[rivalRank]];
     if (lead !== 0) return lead > 0;
-    const rawName = this.rawNameOf(row);
-    const rawRival = this.rawNameOf(rival);
+    const rawName = this.rawNameOf(order[rank]);
+    const rawRival = this.rawNameOf(order[rivalRank]);
     if (rawName === rawRival) return false;
-    const name = this.show(rawName);
-    const rivalName = this.show(rawRival);
+    const name = this.shownNameOf(order[rank], rawName);
+    const rivalName = this.shownNameOf(order[rivalRank], rawRival);
     const nameLead = leadingUnderscores(rivalName) - leadingUnderscores(name) || name.length - rivalName.length;
     return nameLead === 0 ? rivalName.startsWith("SyS") || rivalName.startsWith("compat_SyS") : nameLead > 0;
   }
 
+  private withRawName(rawName: string): TableSymbol[] {
+    this.index ??= new NameIndex(this.names, this.columns.nameKeys);
+    return this.index.rowsNamed(rawName).map((row) => this.symbolInRow(row));
+  }
+
+  private withShownName(name: string): TableSymbol[] {
+    // An identifier stands in a mangled name letter for letter, which spares demangling the rest.
+    const identifier = /(?:^|[:.])(?!basic_|allocator)(\w+)$/.exec(name)?.[1] ?? "";
+    const found: TableSymbol[] = [];
+    this.columns.order.forEach((row, rank) => {
+      const rawName = this.rawNameOf(row);
+      const shown = rawName.includes(identifier) ? this.show(rawName) : undefined;
+      if (shown === name || shown?.startsWith(`${name}@`)) found.push(this.symbolOf(rank));
+    });
+    return found;
+  }
+
   private findRange(position: number): SymbolRange {
-    const { rankedStarts } = this;
+    const { rankedStarts, enclosing } = this.columns;
     const symbols: TableSymbol[] = [];
     let rank = this.rankAfter(position) - 1;
     let from = rank < 0 ? Number.NEGATIVE_INFINITY : rankedStarts[rank];
     let to = rank + 1 < rankedStarts.length ? rankedStarts[rank + 1] : Number.POSITIVE_INFINITY;
     for (let depth = 0; rank >= 0 && depth < MAX_NESTING; depth++) {
       const start = rankedStarts[rank];
-      const first = rank > 0 && rankedStarts[rank - 1] === start ? this.rankAfter(start - 1) : rank;
-      const symbol = this.chosen.get(start) ?? this.choose(first, this.rankAfter(start));
-      if (position < symbol.end) {
-        symbols.push(symbol);
-        to = Math.min(to, symbol.end);
-      } else from = Math.max(from, symbol.end);
-      rank = this.enclosing[first];
+      const hasAliases = this.hasAliases(rank);
+      const first = hasAliases ? this.rankAfter(start - 1) : rank;
+      const end = hasAliases ? this.choose(first).end : this.endOf(rank);
+      // The code after a symbol's end, which is most of a stripped program, costs no name.
+      if (position < end) {
+        symbols.push(hasAliases ? this.choose(first) : this.symbolOf(rank));
+        to = Math.min(to, end);
+      } else from = Math.max(from, end);
+      rank = enclosing[first];
     }
     return { from, to, symbols };
   }
 
-  /** Of the aliases without a size, only the last in its list is taken to run on to the next symbol. */
-  private hasExtent(rank: number): boolean {
-    const row = this.order[rank];
-    if (this.sizes[row] > 0 || rank + 1 === this.order.length) return true;
-    const next = this.order[rank + 1];
-    return this.starts[next] !== this.starts[row] || this.listIndexOf(next) !== this.listIndexOf(row);
-  }
-
-  private choose(firstRank: number, endRank: number): TableSymbol {
-    const best = this.bestRank(firstRank, endRank, (row) => !isOcamlMarker(this.rawNameOf(row)));
-    const symbol = this.symbolOf(this.order[Math.max(best, firstRank)]);
-    this.chosen.set(symbol.start, symbol);
+  private choose(firstRank: number): TableSymbol {
+    let symbol = this.chosen.get(firstRank);
+    if (!symbol) {
+      const start = this.columns.rankedStarts[firstRank];
+      symbol = this.bestAt(start, (alias) => !isOcamlMarker(alias.rawName)) ?? this.symbolOf(firstRank);
+      keep(this.chosen, firstRank, symbol);
+    }
     return symbol;
   }
 
-  /** -1 if no row passes the test. */
-  private bestRank(firstRank: number, endRank: number, accepts: (row: number) => boolean): number {
-    let best = -1;
-    for (let rank = firstRank; rank < endRank; rank++)
-      if (accepts(this.order[rank]) && (best < 0 || this.outranks(rank, best))) best = rank;
-    return best;
+  private symbolOf(rank: number): TableSymbol {
+    let symbol = this.symbols.get(rank);
+    if (!symbol) {
+      const { order, starts, sizes, kinds } = this.columns;
+      const row = order[rank];
+      const rawName = this.rawNameOf(row);
+      symbol = {
+        name: this.shownNameOf(row, rawName),
+        start: starts[row],
+        end: this.endOf(rank),
+        rawName,
+        isSized: sizes[row] > 0,
+        isIndirect: kinds[row] === SymbolKind.Indirect,
+        hasAliases: this.hasAliases(rank),
+        row,
+      };
+      keep(this.symbols, rank, symbol);
+    }
+    return symbol;
   }
 
-  private symbolOf(row: number): TableSymbol {
-    const start = this.starts[row];
-    const isSized = this.sizes[row] > 0;
-    const rawName = this.rawNameOf(row);
-    const end = isSized ? start + this.sizes[row] : this.guessEnd(start);
-    const { list, index } = this.locate(row);
-    const isIndirect = list.kinds[index] === SymbolKind.Indirect;
-    return { name: this.show(rawName), start, end, rawName, isSized, isIndirect, row };
+  private symbolInRow(row: number): TableSymbol {
+    const { order, starts } = this.columns;
+    return this.symbolOf(order.indexOf(row, this.rankAfter(starts[row] - 1)));
   }
 
-  private guessEnd(start: number): number {
+  private hasAliases(rank: number): boolean {
+    const { rankedStarts } = this.columns;
+    const start = rankedStarts[rank];
+    return (
+      (rank > 0 && rankedStarts[rank - 1] === start) ||
+      (rank + 1 < rankedStarts.length && rankedStarts[rank + 1] === start)
+    );
+  }
+
+  /** Of the aliases without a size, only the last in its list is taken to run on to the next symbol. */
+  private hasExtent(rank: number): boolean {
+    const { order, starts, sizes, listEnds } = this.columns;
+    const row = order[rank];
+    if (sizes[row] > 0 || rank + 1 === order.length) return true;
+    const next = order[rank + 1];
+    return starts[next] !== starts[row] || countUpTo(listEnds, next) !== countUpTo(listEnds, row);
+  }
+
+  private endOf(rank: number): number {
+    const { order, rankedStarts, sizes } = this.columns;
+    const start = rankedStarts[rank];
+    if (sizes[order[rank]] > 0) return start + sizes[order[rank]];
     const next = this.rankAfter(start);
-    return next < this.order.length ? this.starts[this.order[next]] : (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
+    return next < order.length ? rankedStarts[next] : (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
   }
 
   private rankAfter(position: number): number {
-    return countUpTo(this.rankedStarts, position);
-  }
-
-  private indexRawNames(): Map<string, number[]> {
-    const index = new Map<string, number[]>();
-    for (let row = 0; row < this.starts.length; row++) {
-      const name = this.rawNameOf(row);
-      const rows = index.get(name);
-      if (rows) rows.push(row);
-      else index.set(name, [row]);
-    }
-    return index;
-  }
-
-  private listIndexOf(row: number): number {
-    let index = 0;
-    while (row >= this.listEnds[index]) index++;
-    return index;
-  }
-
-  private locate(row: number): { list: SymbolRows; index: number } {
-    const listIndex = this.listIndexOf(row);
-    const list = this.lists[listIndex];
-    return { list, index: row - this.listEnds[listIndex] + list.count };
+    return countUpTo(this.columns.rankedStarts, position);
   }
 
   private rawNameOf(row: number): string {
-    const { list, index } = this.locate(row);
-    return list.nameOf(index);
+    return nameAt(this.names, this.columns.nameKeys[row]);
   }
 
-  private bindingOf(row: number): Binding {
-    const { list, index } = this.locate(row);
-    return list.bindings[index];
+  /** Whichever worker first meets a name demangles it for all. */
+  private shownNameOf(row: number, rawName: string): string {
+    const { shownNames } = this.columns;
+    const known = Atomics.load(shownNames, row);
+    if (known !== 0) return this.shared.textAt(known);
+    const name = this.show(rawName);
+    if (name !== rawName) Atomics.store(shownNames, row, this.shared.addText(name));
+    return name;
   }
 
   private unitOf(row: number): number {
-    const { list, index } = this.locate(row);
-    return list.bindings[index] === Binding.Local ? list.units[index] : 0;
+    return this.columns.bindings[row] === Binding.Local ? this.columns.units[row] : 0;
   }
 }
 
-function joined(columns: readonly Float64Array[]): Float64Array {
-  if (columns.length === 1) return columns[0];
-  const all = new Float64Array(columns.reduce((length, column) => length + column.length, 0));
-  let at = 0;
-  for (const column of columns) {
-    all.set(column, at);
-    at += column.length;
-  }
-  return all;
+function keep(cache: Map<number, TableSymbol>, rank: number, symbol: TableSymbol): void {
+  if (cache.size === MAX_KEPT_SYMBOLS) cache.clear();
+  cache.set(rank, symbol);
 }
 
 function leadingUnderscores(name: string): number {

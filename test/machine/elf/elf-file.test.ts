@@ -2,12 +2,13 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
+import { columnsOf } from "../../../src/machine/symbols/symbol-columns.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 import { lacks } from "../../support/tools.js";
 import { toolchain } from "./toolchain.js";
 
 const tools = toolchain();
-const tableOf = (elf) => new SymbolTable([readSymbols(elf, elf.sectionOfType(SectionType.Symbols))]);
+const tableOf = (elf) => new SymbolTable(columnsOf([readSymbols(elf, elf.sectionOfType(SectionType.Symbols))]));
 
 test("other files are not ELF", () => {
   expect(ElfFile.open(memorySource(Buffer.alloc(100)))).toBeUndefined();

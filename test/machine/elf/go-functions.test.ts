@@ -55,7 +55,8 @@ describe.skipIf(lacks("go", "gcc"))("a stripped Go program", () => {
       ];
       const check = (bytes) => {
         const rows = readGoFunctions(ElfFile.open(memorySource(bytes)));
-        for (let row = 0; row < (rows?.count ?? 0); row += 50) expect(rows.nameOf(row)).toBeTypeOf("string");
+        const sizes = rows?.sizes.subarray(0, rows.count) ?? [];
+        expect(sizes.every((size, row) => size > 0 && Number.isSafeInteger(rows.starts[row]))).toBe(true);
       };
       fc.assert(fc.property(mutationsOf(tools.bytes("small"), ranges), check), fuzzRuns(100));
     },

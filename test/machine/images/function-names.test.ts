@@ -12,7 +12,7 @@ describe("in the kernel", () => {
   const lines = ["000 T first", "040 T default_idle", "040 T __cpuidle_text_start"];
   lines.push("080 T __pfx_vfs_read", "080 T __sched_text_start", "090 T vfs_read", "0c0 T __pfx_lost", "0d0 T last");
   const text = lines.map((line) => `ffffffff81000${line}\n`).join("");
-  const names = namesOfTable(parseKallsyms(Buffer.from(text), "kallsyms").kernel.table);
+  const names = namesOfTable(parseKallsyms(Buffer.from(text), "kallsyms").symbolsOf("").table);
 
   test("a marker names a sample, as in perf, but no function", () => {
     expect(names.symbolAt(0x44).name).toBe("__cpuidle_text_start");

@@ -2,14 +2,18 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { rankingOf } from "../../../src/machine/symbols/ranking.js";
 import { RedBlackTree } from "../../../src/machine/symbols/red-black-tree.js";
+import { columnsOf } from "../../../src/machine/symbols/symbol-columns.js";
 import { Binding, SymbolKind, SymbolRows } from "../../../src/machine/symbols/symbol-rows.js";
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
 function tableOf(...symbols) {
-  const rows = new SymbolRows(symbols.length, (index) => symbols[index][0]);
-  for (const [, start, size, binding = Binding.Global] of symbols)
-    rows.add(start, size, binding, SymbolKind.Plain, rows.count);
-  return new SymbolTable([rows]);
+  const rows = new SymbolRows(symbols.length, Buffer.from(symbols.map(([name]) => `${name}\0`).join("")));
+  let key = 0;
+  for (const [name, start, size, binding = Binding.Global] of symbols) {
+    rows.add(start, size, binding, SymbolKind.Plain, key);
+    key += Buffer.byteLength(name) + 1;
+  }
+  return new SymbolTable(columnsOf([rows]));
 }
 
 test.each([
@@ -49,7 +53,8 @@ test("an answer does not depend on the questions before it", () => {
   const symbols = fc.array(fc.tuple(fc.string(), fc.nat(40), fc.nat(20)), { maxLength: 12 });
   const property = fc.property(symbols, fc.array(fc.nat(70), { minLength: 20 }), (list, positions) => {
     const table = tableOf(...list);
-    for (const position of positions) expect(table.allAt(position)).toEqual(tableOf(...list).allAt(position));
+    for (const position of positions)
+      expect(table.sameAround(position).symbols).toEqual(tableOf(...list).sameAround(position).symbols);
   });
   fc.assert(property);
 });
@@ -61,7 +66,7 @@ test("the innermost symbol that holds a position is found", () => {
       const holders = list.filter(([start, size]) => start <= position && position < start + size);
       const table = tableOf(...list.map(([start, size]) => ["s", base + start, size]));
       const wanted = holders.map(([start]) => base + start).sort((a, b) => b - a);
-      expect(table.allAt(base + position).map(({ start }) => start)).toEqual(wanted);
+      expect(table.sameAround(base + position).symbols.map(({ start }) => start)).toEqual(wanted);
     }),
   );
 });

@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { ItraceError } from "../../../src/base/errors.js";
 import { parseKallsyms } from "../../../src/machine/symbols/kallsyms.js";
 import { parsePerfMap } from "../../../src/machine/symbols/perf-map.js";
+import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 
 const KALLSYMS = `0000000000001000 D per_cpu_counter
@@ -21,12 +22,17 @@ const styles = [
 ];
 
 test.each(styles)("kallsyms %s", (_, encode) => {
-  const { kernel, modules, addressOf } = parseKallsyms(encode(KALLSYMS), "kallsyms");
+  const { symbolsOf, addressOf, ranges } = parseKallsyms(encode(KALLSYMS), "kallsyms");
+  const kernel = symbolsOf("");
   const nameAt = ({ base, table }, address) => table.at(Number(address - base))?.name;
   expect([0xffffffff81000100n, 0xffffffff81000101n].map((it) => nameAt(kernel, it))).toEqual(["startup_64", "helper"]);
-  expect(nameAt(modules.get("ext4"), 0xffffffffc000200fn)).toBe("first");
+  expect(nameAt(symbolsOf("ext4"), 0xffffffffc000200fn)).toBe("first");
   expect(nameAt(kernel, 0xffffffffc000200fn)).toBeUndefined();
   expect(addressOf("helper")).toBe(0xffffffff81000101n);
+  expect(ranges).toEqual([
+    { module: "", start: 0xffffffff81000000n, end: 0xffffffff82001000n },
+    { module: "ext4", start: 0xffffffffc0002000n, end: 0xffffffffc0004000n },
+  ]);
 });
 
 test("useless kallsyms are refused with the reason", () => {
@@ -35,7 +41,7 @@ test("useless kallsyms are refused with the reason", () => {
 });
 
 test.each(styles)("a perf map %s", (_, encode) => {
-  const table = parsePerfMap(encode(PERF_MAP));
+  const table = new SymbolTable(parsePerfMap(encode(PERF_MAP)));
   const names = [0x7f0000001007, 0x7f0000001008, 0x7f000000200f].map((address) => table.at(address)?.name);
   expect(names).toEqual(["new", undefined, "JS:*f a.js:1"]);
 });
@@ -43,8 +49,8 @@ test.each(styles)("a perf map %s", (_, encode) => {
 test("damaged text gives symbols or a clear error", () => {
   const check = (text) => {
     try {
-      const tables = [parsePerfMap(text), parseKallsyms(text, "k").kernel?.table];
-      return tables.every((table) => !table || table.starts.every((start) => table.at(start).start === start));
+      const tables = [new SymbolTable(parsePerfMap(text)), parseKallsyms(text, "k").symbolsOf("")?.table];
+      return tables.every((table) => !table || table.columns.starts.every((start) => table.at(start).start === start));
     } catch (error) {
       return error instanceof ItraceError;
     }
