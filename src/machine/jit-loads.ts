@@ -64,6 +64,7 @@ function loadsIn(path: string, pid: number, since: Moment, inputs: MachineInputs
       if (contested.has(code)) files.report({ kind: "no-code", path, reason: WHY_UNORDERED });
       return imageOfCode(code);
     });
+    files.generated.push(file);
     const mapping = new Mapping(file, code.address, code.address + BigInt(code.size), 0);
     const isLate = contested.has(code) && inputs.isTimed && !dump.usesTsc;
     const moment = momentOf?.(code.time) ?? (isLate ? since + leastTimeBetween(dump.code[0], code) : since);

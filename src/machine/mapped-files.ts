@@ -21,6 +21,8 @@ type FileName = Omit<MappedFile, "image">;
 export class MappedFiles {
   /** Why files that were needed could not be used. */
   readonly problems: ImageProblem[] = [];
+  /** One for each function of a jitdump. They are not among `all`. */
+  readonly generated: MappedFile[] = [];
   readonly kernel: KernelImages;
   private readonly files = new Map<string, MappedFile>();
   private readonly mappings = new Map<MappedFile, Map<string, Mapping>>();

@@ -1,14 +1,17 @@
-import { nearestText } from "../../synth/filter/function-names.js";
-import type { Image } from "./images/image.js";
+import { answersTo, nearestText } from "../../synth/filter/function-names.js";
+import { unlessDamaged } from "../base/errors.js";
 import type { MappedFiles } from "./mapped-files.js";
 
-/** A sentence for each of the names given to `-S` that no binary of a recording has. It may read all their symbols. */
+/** A sentence for each of the names given to `-S` that no binary of a recording has. Only then are they all read. */
 export function symbolNotices(wanted: Iterable<string>, files: MappedFiles): string[] {
-  const hasName = (image: Image, name: string): boolean => image.symbolsNamed(name).length > 0;
-  function* allNames(): Generator<string> {
-    for (const { image } of files.all) yield* image.symbolNames();
-  }
-  return [...wanted]
-    .filter((name) => !files.all.some(({ image }) => hasName(image, name)))
-    .map((name) => `no symbol is named '${name}'${nearestText(name, allNames())}`);
+  // The kernel's symbols are the dearest to read.
+  const searched = [...files.all, ...files.generated].sort((a, b) => Number(a.isKernel) - Number(b.isKernel));
+  const isKnown = (name: string): boolean =>
+    searched.some((file) => unlessDamaged(() => file.image.symbolsNamed(name).length > 0));
+  const unknown = [...wanted].filter((name) => !isKnown(name));
+  if (unknown.length === 0) return [];
+  const names = searched.flatMap((file) => unlessDamaged(() => [...file.image.symbolNames()]) ?? []);
+  return unknown
+    .filter((spelling) => !names.some((name) => answersTo({ name }, spelling)))
+    .map((name) => `no symbol is named '${name}'${nearestText(name, names)}`);
 }
