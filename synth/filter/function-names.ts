@@ -60,7 +60,7 @@ function adviceOn(pattern: string, functions: readonly NamedFunction[]): string 
   return `it did not run, is inlined, or has another name${nearest || "; a glob such as '*name*' may find it"}`;
 }
 
-function listOf(names: readonly string[]): string {
+export function listOf(names: readonly string[]): string {
   const rest = names.length - MAX_LISTED;
   return names.slice(0, MAX_LISTED).join(", ") + (rest > 0 ? ` and ${rest} more` : "");
 }
