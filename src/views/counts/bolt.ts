@@ -20,7 +20,8 @@ export function* boltProfileOf(binary: CountedBinary): Generator<string> {
   for (const [from, to, count] of sortedPairs(branches, endsOf)) yield `B ${hexOf(from)} ${hexOf(to)} ${count} 0\n`;
 
   const returns = returnsByTarget(binary, edges);
-  for (const [start, from, count] of sortedPairs(binary.edges, (edge) => [edge.start, edge.from])) {
+  const runs = binary.edges.filter((edge) => edge.start < edge.from || isTakenByCode(edge));
+  for (const [start, from, count] of sortedPairs(runs, (edge) => [edge.start, edge.from])) {
     // BOLT builds no graph of a PLT stub, and would count each as a mismatch.
     if (binary.image.functionAt(start)?.role === "plt") continue;
     // BOLT counts the step from a call to the block after it only if it is told that a return led there.
