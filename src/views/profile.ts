@@ -11,6 +11,7 @@ import type { Sink } from "../base/files/destination.js";
 import { shortName } from "../base/short-name.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import type { CallReducer } from "./call-reducer.js";
+import { writeTexts } from "./export/pieces.js";
 import type { CallPass } from "./view.js";
 
 export const PROFILE_ORDERS = [
@@ -39,7 +40,7 @@ export interface ProfileTable {
   readonly functions: readonly FunctionProfile[];
 }
 
-const AMOUNTS = ["total", "self", "untraced", "mean", "p50", "p99", "max"] as const;
+const COLUMNS = ["calls", "total", "self", "untraced", "mean", "p50", "p99", "max", "instructions"] as const;
 
 export const profileReducer: CallReducer<undefined, WindowTotals> = {
   name: "profile",
@@ -51,11 +52,8 @@ export async function writeProfile(
   sink: Sink,
   settings: ProfileSettings & { json?: boolean },
 ): Promise<void> {
-  const { unit, functions } = await measureProfile(pass, settings);
-  const text = settings.json
-    ? `${escapeJson(JSON.stringify({ unit, functions }))}\n`
-    : tableOf(functions, unit, pass.source.hasInstructions);
-  await sink.write(Buffer.from(text));
+  const table = await measureProfile(pass, settings);
+  await writeTexts(sink, settings.json ? jsonOf(table) : tableOf(table, pass.source.hasInstructions));
 }
 
 export async function measureProfile(pass: CallPass, { sort = "total" }: ProfileSettings): Promise<ProfileTable> {
@@ -66,10 +64,7 @@ export async function measureProfile(pass: CallPass, { sort = "total" }: Profile
   for await (const { parts, functionIds } of pass.reduce(profileReducer, undefined)) {
     for (const part of parts) totals.add(part, functionIds);
   }
-  const functions = Array.from(totals.results(), ([functionId, total]): FunctionProfile => {
-    const { name, file } = pass.source.functions[functionId];
-    return { name, file, ...total };
-  });
+  const functions: FunctionProfile[] = totals.results(pass.source.functions);
   const keyOf = (row: FunctionProfile): number => (sort === "name" ? 0 : (row[sort] ?? -1));
   functions.sort((a, b) => keyOf(b) - keyOf(a) || compareText(a.name, b.name) || compareText(a.file, b.file));
   return { unit: pass.unit, functions };
@@ -79,25 +74,30 @@ function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-function tableOf(functions: readonly FunctionProfile[], unit: Unit, hasInstructions: boolean): string {
-  const heads = [
-    "calls",
-    ...AMOUNTS.map((column) => `${column}(${symbolOf(unit)})`),
-    ...(hasInstructions ? ["instructions"] : []),
-  ];
-  const rows = functions.map((row) => [
-    String(row.calls),
-    ...AMOUNTS.map((column) => (row[column] === null ? "-" : amountText(row[column], unit))),
-    ...(hasInstructions ? [String(row.instructions)] : []),
-  ]);
-  const widths = heads.map((head, at) => rows.reduce((width, row) => Math.max(width, row[at].length), head.length));
-  const aligned = (cells: string[]): string => cells.map((cell, at) => cell.padStart(widths[at])).join("  ");
+function* jsonOf({ unit, functions }: ProfileTable): Generator<string> {
+  yield `{"unit":"${unit}","functions":[`;
+  for (const [at, row] of functions.entries()) yield (at === 0 ? "" : ",") + escapeJson(JSON.stringify(row));
+  yield "]}\n";
+}
+
+function* tableOf({ unit, functions }: ProfileTable, hasInstructions: boolean): Generator<string> {
+  const columnOf = (key: Exclude<ProfileOrder, "name">) => {
+    const isCount = key === "calls" || key === "instructions";
+    const head = isCount ? key : `${key}(${symbolOf(unit)})`;
+    const textOf = (value: number | null) => (value === null ? "-" : isCount ? String(value) : amountText(value, unit));
+    const width = Math.max(
+      head.length,
+      textOf(functions.reduce((most, row) => Math.max(most, row[key] ?? 0), 0)).length,
+    );
+    return { head: head.padStart(width), cellOf: (row: FunctionProfile) => textOf(row[key]).padStart(width) };
+  };
+  const columns = COLUMNS.filter((key) => hasInstructions || key !== "instructions").map(columnOf);
+  yield `# ${columns.map(({ head }) => head).join("  ")}  function\n`;
   const labels = labelsOf(functions);
-  const lines = functions.map(
-    ({ partial }, at) =>
-      `  ${aligned(rows[at])}  ${escapeText(labels[at])}${partial > 0 ? `  [${partial} partial]` : ""}\n`,
-  );
-  return `# ${aligned(heads)}  function\n${lines.join("")}`;
+  for (const [at, row] of functions.entries()) {
+    const cells = columns.map(({ cellOf }) => cellOf(row)).join("  ");
+    yield `  ${cells}  ${escapeText(labels[at])}${row.partial > 0 ? `  [${row.partial} partial]` : ""}\n`;
+  }
 }
 
 /** For each function, the shortest of its short name, its whole name and that with its file, that no other has too. */

@@ -2,7 +2,7 @@
 
 import type { CallListener } from "../../synth/calls/assembler.js";
 import type { CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
-import { FunctionCatalog, IdCache } from "../../synth/calls/function-catalog.js";
+import { FunctionCatalog } from "../../synth/calls/function-catalog.js";
 import { Outliner } from "../../synth/calls/outline.js";
 import { WindowCalls, WindowTables, WorkerFunctions } from "../../synth/calls/window-calls.js";
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
@@ -128,28 +128,46 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   }
 }
 
+/** What the main thread knows of a worker's catalog. */
+class SentCatalog {
+  /** By their ids there. A function gives way to its id in `all` when a window first names it. */
+  private readonly entries: (CalledFunction | number)[] = [];
+
+  constructor(private readonly all: FunctionCatalog) {}
+
+  add(called: CalledFunction): void {
+    this.entries.push(called);
+  }
+
+  idOf(id: number): number {
+    const entry = this.entries[id];
+    const found = typeof entry === "number" ? entry : this.all.idOf(entry);
+    this.entries[id] = found;
+    return found;
+  }
+}
+
 /** On the main thread. Functions are numbered as they first appear, whichever worker sent them. */
 export class CallPartsReader {
   private readonly all = new FunctionCatalog();
   readonly functions: readonly CalledFunction[] = this.all.functions;
   readonly threads: CallingThread[] = [];
-  private readonly catalogs = new Map<string, { functions: CalledFunction[]; ids: IdCache }>();
+  private readonly catalogs = new Map<string, SentCatalog>();
 
   /** The parts of a chunk are of one window. */
   read<Part>(bytes: Uint8Array, sent: readonly CallParts<Part>[]): ReducedCalls<Part> {
     let functionIds: ArrayLike<number> = [];
     for (const { catalog, functions, catalogIds, threads } of sent) {
       const known = this.catalogNamed(catalog);
-      for (const called of functions) known.functions.push(called);
-      functionIds = catalogIds.map((id) => known.ids.of(id));
+      for (const called of functions) known.add(called);
+      functionIds = catalogIds.map((id) => known.idOf(id));
       for (const [index, thread] of threads) this.threads[index] = Object.assign(this.threads[index] ?? {}, thread);
     }
     return { bytes, parts: sent.flatMap(({ parts }) => parts), functionIds };
   }
 
-  private catalogNamed(name: string): { functions: CalledFunction[]; ids: IdCache } {
-    const functions: CalledFunction[] = [];
-    const known = this.catalogs.get(name) ?? { functions, ids: new IdCache((id) => this.all.idOf(functions[id])) };
+  private catalogNamed(name: string): SentCatalog {
+    const known = this.catalogs.get(name) ?? new SentCatalog(this.all);
     this.catalogs.set(name, known);
     return known;
   }

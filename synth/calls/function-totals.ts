@@ -3,8 +3,10 @@
 import { grown } from "../../decoder/memory/columns.js";
 import type { CallListener } from "./assembler.js";
 import { CallFlag } from "./call-event-kinds.js";
+import type { CalledFunction } from "./call-events.js";
 import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
 import { PairTable, type SavedPairs } from "./pair-index.js";
+import { StackLedger } from "./stack-ledger.js";
 
 export interface FunctionTotal {
   readonly calls: number;
@@ -149,7 +151,7 @@ export class FunctionTotals {
   private sums = new Float64Array(0);
   private readonly buckets = new PairTable(Bucket.Size);
   /** For each stack that is not over, the time that each function has covered. */
-  private readonly covered = new Map<number, PairTable>();
+  private readonly covered = new StackLedger(1);
 
   /** `functionIds` translates the window's. */
   add({ sums, buckets, covers, retired }: WindowTotals, functionIds: ArrayLike<number>): void {
@@ -159,15 +161,17 @@ export class FunctionTotals {
       for (let column = 0; column < Sum.Size; column++) this.sums[to + column] += sums[from + column];
     }
     for (let row = 0, at = 0; row < buckets.first.length; row++, at += Bucket.Size) {
-      const [count, longest] = [buckets.amounts[at + Bucket.Count], buckets.amounts[at + Bucket.Longest]];
+      const count = buckets.amounts[at + Bucket.Count];
+      const longest = buckets.amounts[at + Bucket.Longest];
       addToBucket(this.buckets, functionIds[buckets.first[row]], buckets.second[row], count, longest);
     }
     this.addCovers(covers, functionIds);
-    for (const stack of retired) this.covered.delete(stack);
+    for (const stack of retired) this.covered.forget(stack);
   }
 
-  /** With the id of each function that was called. */
-  *results(): Generator<[number, FunctionTotal]> {
+  /** Of each function that was called. */
+  results(functions: readonly CalledFunction[]): (CalledFunction & FunctionTotal)[] {
+    const results: (CalledFunction & FunctionTotal)[] = [];
     const { first, second, amounts, count } = this.buckets;
     const order = new Int32Array(count)
       .map((_, row) => row)
@@ -188,7 +192,9 @@ export class FunctionTotals {
         }
         return whole === 0 ? null : 0;
       };
-      const total: FunctionTotal = {
+      results.push({
+        name: functions[functionId].name,
+        file: functions[functionId].file,
         calls: sums[at + Sum.Calls],
         partial: sums[at + Sum.Calls] - whole,
         total: sums[at + Sum.Total],
@@ -199,22 +205,26 @@ export class FunctionTotals {
         p50: percentile(50),
         p99: percentile(99),
         max: percentile(100),
-      };
-      yield [functionId, total];
+      });
     }
+    return results;
   }
 
   private addCovers({ first: stacks, second: functions, amounts }: SavedPairs, functionIds: ArrayLike<number>): void {
-    for (let row = 0, at = 0; row < stacks.length; row++, at += Cover.Size) {
-      if (amounts[at + Cover.Added] === 0 && amounts[at + Cover.AtLeast] === 0) continue;
-      const covered = this.covered.get(stacks[row]) ?? new PairTable(1);
-      if (covered.count === 0) this.covered.set(stacks[row], covered);
-      const functionId = functionIds[functions[row]];
-      const place = covered.rowOf(functionId, 0);
-      const before = covered.amounts[place];
-      covered.amounts[place] = Math.max(before + amounts[at + Cover.Added], amounts[at + Cover.AtLeast]);
-      this.sums[functionId * Sum.Size + Sum.Total] += covered.amounts[place] - before;
+    const keys = functions.map((functionId) => functionIds[functionId]);
+    const gains = new Float64Array(keys.length);
+    for (let row = 0, at = 0; row < keys.length; row++, at += Cover.Size) {
+      const added = amounts[at + Cover.Added];
+      const atLeast = amounts[at + Cover.AtLeast];
+      gains[row] = atLeast > added ? Math.max(added, atLeast - this.coveredBy(stacks[row], keys[row])) : added;
+      if (gains[row] > 0) this.sums[keys[row] * Sum.Size + Sum.Total] += gains[row];
     }
+    this.covered.add(stacks, { keys, amounts: gains });
+  }
+
+  private coveredBy(stack: number, functionId: number): number {
+    const covered = this.covered.of(stack);
+    return covered?.amounts[covered.keys.indexOf(functionId)] ?? 0;
   }
 }
 

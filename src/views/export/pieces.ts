@@ -1,3 +1,5 @@
+import type { Sink } from "../../base/files/destination.js";
+
 /** Small enough to stay in the processor's cache. */
 const PIECE_BYTES = 1 << 18;
 
@@ -31,4 +33,13 @@ export class Pieces {
   private reserve(size: number): void {
     if (this.length + size > this.buffer.length) this.buffer = Buffer.concat([this.buffer], 2 * (this.length + size));
   }
+}
+
+export async function writeTexts(sink: Sink, texts: Iterable<string>): Promise<void> {
+  const pieces = new Pieces();
+  for (const text of texts) {
+    pieces.addText(text);
+    if (pieces.isFull) await sink.write(pieces.take());
+  }
+  await sink.write(pieces.take());
 }

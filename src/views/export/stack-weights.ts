@@ -4,8 +4,8 @@ import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallSource } from "../../../synth/calls/call-events.js";
 import { IdCache } from "../../../synth/calls/function-catalog.js";
 import type { OpenCall } from "../../../synth/calls/open-call.js";
-import type { SavedPairs } from "../../../synth/calls/pair-index.js";
-import { NO_STACK, type StackId, StackTree, WindowStacks } from "../../../synth/calls/stack-tree.js";
+import { StackSums, type WindowWeights } from "../../../synth/calls/stack-sums.js";
+import { type StackTree, WindowStacks } from "../../../synth/calls/stack-tree.js";
 import type { CallReducer } from "../call-reducer.js";
 import type { CallPass } from "../view.js";
 
@@ -32,13 +32,6 @@ export interface StackWeights {
    */
   readonly tree: StackTree;
   readonly threadNames: readonly string[];
-}
-
-interface WindowWeights {
-  readonly nodes: SavedPairs;
-  readonly inferred: WindowStacks["inferred"];
-  /** The ids of the stacks that are over, with the name of the last thread on each. */
-  readonly retired: ReadonlyMap<number, string>;
 }
 
 export const stackWeightsReducer: CallReducer<readonly Weight[], WindowWeights> = {
@@ -79,69 +72,11 @@ export async function measureStacks(
   });
   const sums = new StackSums(weights.length);
   for await (const { parts, functionIds } of pass.reduce(stackWeightsReducer, weights)) {
-    for (const part of parts) sums.add(part, (functionId) => shownIds.of(functionIds[functionId]));
+    for (const part of parts)
+      sums.add(
+        part,
+        Int32Array.from(functionIds, (functionId) => shownIds.of(functionId)),
+      );
   }
   return sums;
-}
-
-/** A stack is summed on its own while its callers may still be inferred, and then joins the others. */
-class StackSums implements StackWeights {
-  readonly tree: StackTree;
-  readonly threadNames: string[] = [];
-  private readonly nameIndexes = new Map<string, number>();
-  /** By the id of the stack. Each has one root, with the key 0. */
-  private readonly live = new Map<number, StackTree>();
-
-  constructor(private readonly width: number) {
-    this.tree = new StackTree(width);
-  }
-
-  add({ nodes, inferred, retired }: WindowWeights, functionIdOf: (functionId: number) => number): void {
-    for (const [stack, callers] of inferred) {
-      const own = this.live.get(stack);
-      for (const caller of callers) own?.inferCaller(own.root(0), functionIdOf(caller));
-    }
-    join(nodes, nodes.first.length, functionIdOf, (stack) => {
-      const own = this.live.get(stack) ?? new StackTree(this.width);
-      this.live.set(stack, own);
-      return [own, own.root(0)];
-    });
-    for (const [stack, comm] of retired) {
-      const own = this.live.get(stack);
-      this.live.delete(stack);
-      if (own) join(own, own.count, Number, () => [this.tree, this.rootOf(comm)]);
-    }
-  }
-
-  private rootOf(comm: string): StackId {
-    const index = this.nameIndexes.get(comm) ?? this.threadNames.push(comm) - 1;
-    this.nameIndexes.set(comm, index);
-    return this.tree.root(index);
-  }
-}
-
-/** Adds the nodes of a tree to other trees. `placeOf` gives the tree and the node that stand for the root with a key. */
-function join(
-  { first: parents, second: keys, amounts }: SavedPairs,
-  count: number,
-  functionIdOf: (functionId: number) => number,
-  placeOf: (key: number) => [StackTree, StackId],
-): void {
-  const ids = new Int32Array(count).fill(NO_STACK);
-  const trees: StackTree[] = [];
-  const treeIndexes = new Int32Array(count);
-  const path: StackId[] = [];
-  for (let leaf = 0; leaf < count; leaf++) {
-    for (let id = leaf; id !== NO_STACK && ids[id] === NO_STACK; id = parents[id]) path.push(id);
-    for (let id = path.pop(); id !== undefined; id = path.pop()) {
-      const parent = parents[id];
-      treeIndexes[id] = parent === NO_STACK ? trees.length : treeIndexes[parent];
-      if (parent === NO_STACK) [trees[trees.length], ids[id]] = placeOf(keys[id]);
-      const tree = trees[treeIndexes[id]];
-      if (parent !== NO_STACK) ids[id] = tree.numberOf(ids[parent], functionIdOf(keys[id]));
-      const { width } = tree;
-      const at = tree.rowAt(ids[id]);
-      for (let column = 0; column < width; column++) tree.amounts[at + column] += amounts[id * width + column];
-    }
-  }
 }

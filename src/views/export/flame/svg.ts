@@ -2,7 +2,7 @@ import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
 import type { Sink } from "../../../base/files/destination.js";
 import { shortName } from "../../../base/short-name.js";
 import type { CallPass } from "../../view.js";
-import { Pieces } from "../pieces.js";
+import { writeTexts } from "../pieces.js";
 import type { Weight } from "../stack-weights.js";
 import { type Flames, flamesOf } from "./frames.js";
 import { FOOTER, HEADER, MIN_SHARE, ROW, SCRIPT, STYLE } from "./svg-page.js";
@@ -41,12 +41,7 @@ export async function writeFlameGraph(pass: CallPass, weight: Weight, sink: Sink
 
 /** A flame graph that needs no other file. It is a plain picture where scripts do not run. */
 export async function writeFlameSvg(sink: Sink, flames: Flames, style: FlameStyle): Promise<void> {
-  const pieces = new Pieces();
-  for (const text of partsOf(widestFramesOf(flames), style)) {
-    pieces.addText(text);
-    if (pieces.isFull) await sink.write(pieces.take());
-  }
-  await sink.write(pieces.take());
+  await writeTexts(sink, partsOf(widestFramesOf(flames), style));
 }
 
 /** With one frame for everything beneath them. */
