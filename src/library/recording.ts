@@ -292,5 +292,5 @@ export class OpenRecording implements Recording {
 }
 
 function noDiagnostics(): Diagnostics {
-  return { errorCounts: new Map(), problems: new Map() };
+  return { errorCounts: new Map(), problems: new Map(), metGuest: false };
 }

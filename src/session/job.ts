@@ -28,6 +28,8 @@ export interface Job {
   /** The recorded events, followed by the synthesized ones. */
   readonly events: readonly EventAttr[];
   readonly indexes: EventIndexes;
+  /** The requests for the last of the events, if those are made from calls in the workers. */
+  readonly madeEvents?: readonly { readonly event: string; readonly filter: string | undefined }[];
   readonly selection: Selection;
   /** The `RecordClass`es that the run needs to see. */
   readonly recordClasses: number;
@@ -64,4 +66,6 @@ export interface Window {
 export interface WindowReport {
   readonly errorCounts: ReadonlyMap<number, number>;
   readonly problems: readonly ImageProblem[];
+  /** Whether the trace was in a virtual machine, whose code is not decoded. */
+  readonly metGuest: boolean;
 }

@@ -13,6 +13,7 @@ import { WorkerPool } from "./workers/pool.js";
 export interface Diagnostics {
   readonly errorCounts: Map<number, number>;
   readonly problems: Map<string, ImageProblem>;
+  metGuest: boolean;
 }
 
 export interface Execution {
@@ -85,7 +86,9 @@ export async function* execute({
   }
 }
 
-function addReport({ errorCounts, problems }: Diagnostics, report: WindowReport): void {
+function addReport(diagnostics: Diagnostics, report: WindowReport): void {
+  const { errorCounts, problems } = diagnostics;
+  diagnostics.metGuest ||= report.metGuest;
   for (const [code, count] of report.errorCounts) errorCounts.set(code, (errorCounts.get(code) ?? 0) + count);
   for (const problem of report.problems) problems.set(`${problem.path}:${problem.buildId}`, problem);
 }

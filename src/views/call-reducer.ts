@@ -1,7 +1,10 @@
 // How a view reads calls: window by window in the workers, or the text of a kernel tracer as one window.
 
+import type { AddressSpace } from "../../decoder/code/address-space.js";
+import type { SiteTable } from "../../decoder/code/sites.js";
 import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
 import type { CallSource } from "../../synth/calls/call-events.js";
+import type { Mapping } from "../machine/mapping.js";
 import { ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
 import { sendPart } from "../output/reducer.js";
@@ -23,9 +26,17 @@ export interface WindowListener extends CallListener {
 export interface CallWindow<Part>
   extends Pick<CallSource, "functions" | "threads" | "origin" | "hasTime" | "hasInstructions"> {
   readonly scope: Scope;
+  /** Only a recording has it. */
+  readonly code?: WindowCode;
   readonly out: ChunkWriter;
   /** The part arrives with the bytes that were written just before it. It must not change any more. */
   send(part: Part): void;
+}
+
+export interface WindowCode {
+  readonly sites: SiteTable<Mapping>;
+  /** Undefined for a thread that has not run in the window. */
+  spaceOf(thread: number): AddressSpace | undefined;
 }
 
 /** A reducer's run over calls, as plain data. */

@@ -1,7 +1,7 @@
 import { CallAssembler } from "../../synth/calls/assembler.js";
 import { CallFlag } from "../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-events.js";
-import { NO_FUNCTION, type OpenCall } from "../../synth/calls/open-call.js";
+import { NO_FUNCTION, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
 import { faultOf } from "../../synth/samples/trace-errors.js";
 
 /** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
@@ -34,6 +34,10 @@ export interface Call {
   readonly inferred: boolean;
   /** It is a guess, or was open across a gap, and no return has confirmed it. */
   readonly unconfirmed: boolean;
+  /** Only for a call that a view measures: how many such calls were entered before it. */
+  readonly ordinal?: number;
+  /** For such a call, the first 16 values that PTWRITE wrote inside it. */
+  readonly ptwrites?: readonly bigint[];
 }
 
 /** What the numbers in an `OpenCall` stand for. */
@@ -63,6 +67,7 @@ export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: 
     untraced: call.untraced,
     instructions: call.instructions,
     ...fateOf(call),
+    ...(call.ordinal !== NO_ORDINAL && { ordinal: call.ordinal, ptwrites: call.ptwrites ?? [] }),
   };
 }
 

@@ -64,7 +64,8 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   ) {
     this.functions = new WorkerFunctions(context.functionTable);
     this.scopes = new Scopes(request.scope);
-    this.outliner = new Outliner(this.scopes.over(context.functionTable.functions).isRoot);
+    const { isRoot, isMeasured } = this.scopes.over(context.functionTable.functions);
+    this.outliner = new Outliner(isRoot && isMeasured ? (id) => isRoot(id) || isMeasured(id) : (isRoot ?? isMeasured));
   }
 
   preview({ callEvents }: SampleBatch): void {
@@ -96,7 +97,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
 
   private get window(): OpenWindow {
     if (this.current) return this.current;
-    const { windowState, out, origin } = this.context;
+    const { windowState, out, origin, sites } = this.context;
     const { settings, hasTime } = this.request;
     const tables = new WindowTables(this.functions);
     const scope = this.scopes.over(tables.functions);
@@ -107,6 +108,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
       hasTime,
       hasInstructions: true,
       scope,
+      code: { sites, spaceOf: (thread) => tables.spaces[thread] },
       out,
       send: (part) => this.send(tables, [part]),
     });

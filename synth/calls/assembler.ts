@@ -1,5 +1,6 @@
+import { joinAddress } from "../../decoder/code/address-space.js";
 import { WindowState } from "../window-state.js";
-import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
+import { CallEvent, CallFlag, Ending, Untraced } from "./call-event-kinds.js";
 import type { CallEvents, CallSource } from "./call-events.js";
 import { CarriedCalls } from "./carried-calls.js";
 import {
@@ -7,6 +8,8 @@ import {
   CallThread,
   NO_FUNCTION,
   NO_NOTE,
+  NO_ORDINAL,
+  ON_OTHER_STACK,
   type OpenCall,
   OUT_OF_SCOPE,
   type ThreadPosition,
@@ -26,6 +29,12 @@ export interface CallListener {
   gap?(position: ThreadPosition, code: number): void;
   /** The thread was not traced from `since` until now. */
   resume?(thread: Readonly<CallThread>, since: number): void;
+  /** A PTWRITE. */
+  write?(position: ThreadPosition, value: bigint): void;
+  /** The thread is about to leave its stack, on which it has been since `switchedAt`. */
+  leave?(thread: Readonly<CallThread>): void;
+  /** What is reported next is on another stack than what was last reported of the same thread. */
+  announce?(stack: CallStack): void;
   /** Nothing more happens on this stack, so what is kept for it can go. */
   retire?(stack: CallStack): void;
 }
@@ -40,15 +49,21 @@ export interface Scope {
   /** Only calls of these functions, the calls inside them, and their tail calls. */
   readonly isRoot?: (functionId: number) => boolean;
   readonly rootsSpanTails?: boolean;
-  /** Calls of these functions span their tail calls, unless they are themselves the tail call of one of them. */
+  /** Calls of these functions span their tail calls and get ordinals, unless they are the tail call of one of them. */
   readonly isMeasured?: (functionId: number) => boolean;
+  /** Only the calls with these ordinals are roots. */
+  readonly ordinals?: ReadonlySet<number>;
   /** How many levels. */
   readonly depth?: number;
   readonly minTotal?: number;
 }
 
 /** The columns of call events, but for whose they are. */
-export type CallEventRows = Omit<CallEvents, "length" | "thread" | "cpu">;
+export type CallEventRows = Omit<CallEvents, "length" | "thread" | "cpu"> & {
+  /** Without these, a `CallEvent.Write` is ignored. */
+  readonly returnLow?: Int32Array;
+  readonly returnHigh?: Int32Array;
+};
 
 /** Where the operands of call events are not yet the function ids that the listener knows. */
 export interface OperandIds {
@@ -57,6 +72,9 @@ export interface OperandIds {
 
 /** Flags that hold for a call from its entry on, whatever its exit says. */
 const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued;
+const SWITCHED_OUT = 1 << Untraced.SwitchedOut;
+/** For one call. */
+const MAX_PTWRITES = 16;
 
 /**
  * Turns call events into calls. Times stay in fields: a double that is passed to a function may have to be allocated.
@@ -68,6 +86,7 @@ export class CallAssembler {
   /** Set between the tail call of a root and the entry that follows it. */
   private followsRoot = false;
   private readonly isRoot: Scope["isRoot"];
+  private readonly isMeasured: Scope["isMeasured"];
   private readonly maxDepth: number;
   private readonly minTotal: number;
 
@@ -81,6 +100,7 @@ export class CallAssembler {
     private readonly locate?: (call: OpenCall, row: number) => void,
   ) {
     this.isRoot = scope.isRoot;
+    this.isMeasured = scope.isMeasured;
     this.maxDepth = Math.min(scope.depth ?? 2 ** 30, 2 ** 30);
     this.minTotal = scope.minTotal ?? 0;
   }
@@ -135,7 +155,8 @@ export class CallAssembler {
       } else if (kind[row] === CallEvent.End) {
         this.endThread(thread);
         return row + 1;
-      } else this.takeRareEvent(thread, kind[row], operand[row], detail[row]);
+      } else if (kind[row] === CallEvent.Write) this.write(thread, rows, row);
+      else this.takeRareEvent(thread, kind[row], operand[row], detail[row]);
     }
     return end;
   }
@@ -160,25 +181,54 @@ export class CallAssembler {
       case CallEvent.Switch:
         return this.switchStack(thread, operand);
       case CallEvent.Pause:
-        if (thread.isPaused) return;
-        thread.isPaused = true;
-        thread.pausedAt = thread.time;
-        thread.pausedOn = thread.cpu;
-        thread.pauseDetail = detail;
-        return;
+        return this.pause(thread, detail);
       case CallEvent.Resume:
-        if (thread.isPaused) this.listener.resume?.(thread, thread.pausedAt);
-        thread.isPaused = false;
-        return;
+        return this.resume(thread);
       case CallEvent.Gap:
         thread.stack.gaps++;
-        if (this.minTotal === 0) this.open(thread.stack.top);
+        if (this.minTotal === 0) this.open(thread, thread.stack.top);
+        this.announce(thread, thread.stack);
         return this.listener.gap?.(thread, operand);
       case CallEvent.Restart:
         this.listener.retire?.(thread.stack);
-        thread.stack = this.carried.newStack(thread.index, thread.time);
-        if (thread.stackNumber === 0) thread.ownStack = thread.stack;
+        thread.stack = this.carried.newStack(thread.stack.number, thread.index, thread.time);
+        if (thread.stack.number === 0) thread.ownStack = thread.stack;
     }
+  }
+
+  private pause(thread: CallThread, reason: Untraced): void {
+    if (!thread.isPaused) {
+      thread.isPaused = true;
+      thread.pausedAt = thread.time;
+      thread.pausedOn = thread.cpu;
+      thread.absences = 0;
+    }
+    thread.absences |= 1 << reason;
+    addAbsences(thread.stack.top, 1 << reason, thread.pausedOn, -1);
+  }
+
+  private resume(thread: CallThread): void {
+    if (!thread.isPaused) return;
+    thread.isPaused = false;
+    // Where the switch records are missing, a move still shows.
+    if (thread.cpu !== thread.pausedOn) thread.absences |= SWITCHED_OUT;
+    addAbsences(thread.stack.top, thread.absences, thread.pausedOn, thread.cpu);
+    this.listener.resume?.(thread, thread.pausedAt);
+  }
+
+  private write(thread: CallThread, { returnLow, returnHigh }: CallEventRows, row: number): void {
+    if (!returnLow || !returnHigh) return;
+    const { stack } = thread;
+    const value = joinAddress(returnLow[row], returnHigh[row]);
+    for (let call = stack.top; this.isMeasured && call !== stack.bottom; call = call.below) {
+      const { ordinal, ptwrites = [] } = call;
+      if (ptwrites.length === MAX_PTWRITES) break;
+      if (ordinal !== NO_ORDINAL) call.ptwrites = [...ptwrites, value];
+    }
+    if (this.minTotal > 0 || !this.isInScope(stack.top)) return;
+    this.open(thread, stack.top);
+    this.announce(thread, stack);
+    this.listener.write?.(thread, value);
   }
 
   private enter(thread: CallThread, functionId: number, callFlags: number): void {
@@ -188,7 +238,8 @@ export class CallAssembler {
     call.tracedAtStart = stack.traced;
     call.instructionsAtStart = stack.instructions;
     call.calleesTotal = call.calleesTraced = call.calleesInstructions = 0;
-    if (call.depth > 0 && !call.below.isOpened && this.minTotal === 0 && this.isInScope(call)) this.open(call.below);
+    if (call.depth > 0 && !call.below.isOpened && this.minTotal === 0 && this.isInScope(call))
+      this.open(thread, call.below);
   }
 
   /** Makes a call out of all that the stack has seen. */
@@ -212,13 +263,26 @@ export class CallAssembler {
     const { depth } = stack.top;
     const call = stack.push();
     call.functionId = functionId;
-    call.depth = depth >= 0 || !this.isRoot || this.followsRoot || this.isRoot(functionId) ? depth + 1 : OUT_OF_SCOPE;
+    call.ordinal = NO_ORDINAL;
+    if (this.isMeasured) this.number(call, callFlags, this.isMeasured);
+    call.depth = depth >= 0 || !this.isRoot || this.followsRoot || this.startsScope(call) ? depth + 1 : OUT_OF_SCOPE;
+    call.absences = 0;
     call.cpu = cpu;
     call.callFlags = callFlags;
     call.gapsAtStart = stack.gaps;
     call.note = NO_NOTE;
     call.isOpened = call.isLate = call.awaitsTail = this.followsRoot = false;
     return call;
+  }
+
+  private number(call: OpenCall, callFlags: number, isMeasured: (functionId: number) => boolean): void {
+    call.ptwrites = undefined;
+    if (startsMeasuredCall(call, isMeasured) && !(callFlags & CallFlag.Continued))
+      call.ordinal = this.carried.ordinal++;
+  }
+
+  private startsScope({ functionId, ordinal }: OpenCall): boolean {
+    return this.isRoot?.(functionId) === true && this.scope.ordinals?.has(ordinal) !== false;
   }
 
   private exit(thread: CallThread, stack: CallStack, detail: number): void {
@@ -233,7 +297,7 @@ export class CallAssembler {
     const call = stack.top;
     const isRoot = call.depth === 0 && this.isRoot !== undefined;
     const { rootsSpanTails = false, isMeasured } = this.scope;
-    if ((isRoot && rootsSpanTails) || (isMeasured && this.isInScope(call) && startsMeasuredCall(call, isMeasured))) {
+    if ((isRoot && rootsSpanTails) || (isMeasured && startsMeasuredCall(call, isMeasured))) {
       call.awaitsTail = true;
     } else {
       this.close(thread, stack, detail);
@@ -245,10 +309,10 @@ export class CallAssembler {
     const call = stack.top;
     const caller = call.below;
     stack.top = caller;
-    if (!this.isInScope(call)) return;
+    if (!this.isInScope(call)) return passAbsences(call, caller);
     const isMeasured = this.reportedDuration >= 0;
     const total = isMeasured ? this.reportedDuration : thread.time - call.start;
-    if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return;
+    if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return passAbsences(call, caller);
     const traced = isMeasured ? total : stack.traced - call.tracedAtStart;
     call.ending = detail & Ending.Mask;
     call.callFlags = (call.callFlags & LASTING_FLAGS) | (detail & ~Ending.Mask);
@@ -265,21 +329,29 @@ export class CallAssembler {
     encloser.calleesTotal += total;
     encloser.calleesTraced += traced;
     encloser.calleesInstructions += call.instructions;
-    if (call.depth > 0 && !caller.isOpened) this.open(caller);
+    if (call.depth > 0 && !caller.isOpened) this.open(thread, caller);
     stack.hasEndedCall = true;
+    this.announce(thread, stack);
     this.listener.close(call);
   }
 
   /** Reports the start of a call and of its callers, as far as that is still to do. */
-  private open(innermost: OpenCall): void {
+  private open(thread: CallThread, innermost: OpenCall): void {
     let call = innermost;
     while (call.depth >= 0 && !call.isOpened) call = call.below;
     while (call !== innermost && call.above) {
       call = call.above;
       if (!this.isInScope(call)) return;
       call.isOpened = true;
+      this.announce(thread, call.stack);
       this.listener.open?.(call);
     }
+  }
+
+  private announce(thread: CallThread, stack: CallStack): void {
+    if (thread.reportedStack === stack.number) return;
+    thread.reportedStack = stack.number;
+    this.listener.announce?.(stack);
   }
 
   private isInScope({ depth }: OpenCall): boolean {
@@ -287,22 +359,24 @@ export class CallAssembler {
   }
 
   private switchStack(thread: CallThread, number: number): void {
-    if (number === thread.stackNumber) return;
-    const { stack: left, stackNumber } = thread;
-    if (this.minTotal === 0) this.open(left.top);
+    const { stack: left } = thread;
+    if (number === left.number) return;
+    if (this.minTotal === 0) this.open(thread, left.top);
+    this.listener.leave?.(thread);
     left.leftAt = thread.time;
+    left.top.absences |= ON_OTHER_STACK;
     // A fiber that has finished leaves nothing behind.
-    if (stackNumber !== 0 && left.top === left.bottom) this.listener.retire?.(left);
-    else if (stackNumber !== 0) this.carried.suspend(stackNumber, left);
+    if (left.number !== 0 && left.top === left.bottom) this.listener.retire?.(left);
+    else if (left.number !== 0) this.carried.suspend(left.number, left);
     const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
-    thread.stack = waiting ?? this.carried.newStack(thread.index, thread.time);
+    thread.stack = waiting ?? this.carried.newStack(number, thread.index, thread.time);
     thread.stack.thread = thread.index;
-    thread.stackNumber = number;
     thread.time = Math.max(thread.time, thread.stack.leftAt);
+    thread.switchedAt = thread.time;
   }
 
   private startThread(index: number, { time, instructions }: CallEventRows, row: number): CallThread {
-    const started = new CallThread(index, this.carried.newStack(index, time[row]));
+    const started = new CallThread(index, this.carried.newStack(0, index, time[row]));
     started.time = time[row];
     started.instructions = instructions[row];
     this.carried.threads.set(index, started);
@@ -310,6 +384,7 @@ export class CallAssembler {
   }
 
   private endThread(thread: CallThread): void {
+    this.listener.leave?.(thread);
     for (const stack of new Set([thread.stack, thread.ownStack])) this.endStack(thread, stack);
     this.carried.threads.set(thread.index, undefined);
   }
@@ -323,6 +398,18 @@ export class CallAssembler {
     }
     this.listener.retire?.(stack);
   }
+}
+
+/** The untraced time of a call that is not reported is its caller's. */
+function passAbsences({ absences, switchedFrom, switchedTo }: OpenCall, caller: OpenCall): void {
+  if (absences !== 0) addAbsences(caller, absences, switchedFrom, switchedTo);
+}
+
+function addAbsences(call: OpenCall, absences: number, switchedFrom: number, switchedTo: number): void {
+  call.absences |= absences;
+  if (!(absences & SWITCHED_OUT)) return;
+  call.switchedFrom = switchedFrom;
+  call.switchedTo = switchedTo;
 }
 
 /** Whether it is a call of a measured function, and not just the rest of one that made a tail call. */

@@ -11,11 +11,13 @@ export interface FunctionIds {
 }
 
 interface SavedStack
-  extends Pick<CallStack, "id" | "thread" | "traced" | "instructions" | "gaps" | "hasEndedCall" | "leftAt"> {
+  extends Pick<CallStack, "id" | "number" | "thread" | "traced" | "instructions" | "gaps" | "hasEndedCall" | "leftAt"> {
   /** Each only once. */
   readonly functions: readonly CalledFunction[];
   /** For each call from the bottom up: an index into `functions`, and what `saveCall` writes. */
   readonly calls: readonly number[];
+  /** By the ordinal of their call. */
+  readonly ptwrites: ReadonlyMap<number, readonly bigint[]>;
 }
 
 interface SavedThread extends Omit<CallThread, "stack" | "ownStack"> {
@@ -26,11 +28,14 @@ interface SavedThread extends Omit<CallThread, "stack" | "ownStack"> {
 
 const STACKS = "calls of stack";
 const STACK_COUNT = "stacks with calls";
+const ORDINAL = "next ordinal";
 
 /** The threads and stacks of an assembler. Those of earlier windows are restored when they are first asked for. */
 export class CarriedCalls {
   /** By their index. */
   readonly threads: StateSlot<CallThread | undefined, SavedThread | undefined>;
+  /** That of the next call of a measured function. */
+  ordinal: number;
   private readonly suspended: StateSlot<CallStack | undefined, SavedStack | undefined>;
   private readonly suspendedHere = new Set<number>();
   private stackCount: number;
@@ -48,10 +53,11 @@ export class CarriedCalls {
       save: (stack) => stack && this.saveStack(stack),
     });
     this.stackCount = (windowState.get(STACK_COUNT) as number | undefined) ?? 0;
+    this.ordinal = (windowState.get(ORDINAL) as number | undefined) ?? 0;
   }
 
-  newStack(thread: number, start: number): CallStack {
-    return new CallStack(this.stackCount++, thread, start);
+  newStack(number: number, thread: number, start: number): CallStack {
+    return new CallStack(this.stackCount++, number, thread, start);
   }
 
   /** Keeps a stack that no thread is on, under the number that `CallEvent.Switch` gives it. */
@@ -80,6 +86,7 @@ export class CarriedCalls {
     this.threads.saveTo(changes);
     this.suspended.saveTo(changes);
     changes.set(STACK_COUNT, this.stackCount);
+    changes.set(ORDINAL, this.ordinal);
   }
 
   private saveThread(thread: CallThread): SavedThread {
@@ -98,27 +105,30 @@ export class CarriedCalls {
   }
 
   private saveStack(stack: CallStack): SavedStack {
-    const { id, thread, traced, instructions, gaps, hasEndedCall, leftAt, bottom, top } = stack;
+    const { id, number, thread, traced, instructions, gaps, hasEndedCall, leftAt, bottom, top } = stack;
     const indexes = new Map<number, number>();
     const calls = [NO_FUNCTION];
+    const ptwrites = new Map<number, readonly bigint[]>();
     saveCall(bottom, calls);
     for (let call = bottom; call !== top && call.above; saveCall(call, calls)) {
       call = call.above;
       const index = indexes.get(call.functionId) ?? indexes.size;
       indexes.set(call.functionId, index);
       calls.push(index);
+      if (call.ptwrites) ptwrites.set(call.ordinal, call.ptwrites);
     }
     const functions = Array.from(indexes.keys(), (functionId) => this.ids.functions[functionId]);
-    return { id, thread, traced, instructions, gaps, hasEndedCall, leftAt, functions, calls };
+    return { id, number, thread, traced, instructions, gaps, hasEndedCall, leftAt, functions, calls, ptwrites };
   }
 
-  private restoreStack({ functions, calls, ...rest }: SavedStack): CallStack {
-    const stack = Object.assign(new CallStack(rest.id, rest.thread, 0), rest);
+  private restoreStack({ functions, calls, ptwrites, ...rest }: SavedStack): CallStack {
+    const stack = Object.assign(new CallStack(rest.id, rest.number, rest.thread, 0), rest);
     const functionIds = functions.map((called) => this.ids.idOf(called));
     for (let at = restoreCall(stack.bottom, calls, 1); at < calls.length; ) {
       const call = stack.push();
       call.functionId = functionIds[calls[at]];
       at = restoreCall(call, calls, at + 1);
+      call.ptwrites = ptwrites.get(call.ordinal);
     }
     return stack;
   }
@@ -141,6 +151,10 @@ function saveCall(call: OpenCall, to: number[]): void {
     call.entryHigh,
     call.returnLow,
     call.returnHigh,
+    call.ordinal,
+    call.absences,
+    call.switchedFrom,
+    call.switchedTo,
     call.start,
     call.inferredAt,
     call.tracedAtStart,
@@ -166,6 +180,10 @@ function restoreCall(call: OpenCall, from: readonly number[], start: number): nu
   call.entryHigh = from[at++] | 0;
   call.returnLow = from[at++] | 0;
   call.returnHigh = from[at++] | 0;
+  call.ordinal = from[at++] | 0;
+  call.absences = from[at++] | 0;
+  call.switchedFrom = from[at++] | 0;
+  call.switchedTo = from[at++] | 0;
   call.start = from[at++];
   call.inferredAt = from[at++];
   call.tracedAtStart = from[at++];

@@ -3,6 +3,9 @@ import { Ending } from "./call-event-kinds.js";
 export const NO_FUNCTION = -1;
 export const OUT_OF_SCOPE = -1;
 export const NO_NOTE = -1;
+export const NO_ORDINAL = -1;
+/** Beside a bit for each `Untraced`, this one stands for time on another stack. */
+export const ON_OTHER_STACK = 1 << 15;
 
 /** Equal to 0, but no integer to V8, which would throw away all compiled code once such a field got a large value. */
 const ZERO = -0;
@@ -30,6 +33,15 @@ export class OpenCall {
   entryHigh = 0;
   returnLow = 0;
   returnHigh = 0;
+  /** For a call of a measured function, how many of them the run has entered before. */
+  ordinal = NO_ORDINAL;
+  /** For such a call, the first values that PTWRITE has written inside it. */
+  ptwrites: readonly bigint[] | undefined = undefined;
+  /** What its `untraced` time was, as bits. */
+  absences = 0;
+  /** If it was switched out: from which processor, and to which, the last time. */
+  switchedFrom = -1;
+  switchedTo = -1;
   /** An integer for the listener's own use. It is `NO_NOTE` when the call starts, and again in each new window. */
   note = NO_NOTE;
 
@@ -83,6 +95,8 @@ export class CallStack {
   constructor(
     /** Stacks are numbered from 0 as they first appear, throughout a run. */
     readonly id: number,
+    /** As `CallEvent.Switch` names it: 0 for a thread's own. */
+    readonly number: number,
     /** The thread that is on it, or was last. */
     public thread: number,
     start: number,
@@ -113,12 +127,14 @@ export class CallThread implements ThreadPosition {
   instructions = ZERO;
   cpu = -1;
   isPaused = false;
-  /** Of its latest pause: when, on which processor, and the `detail` of the call event. */
+  /** Of its latest pause: when, on which processor, and a bit for each `Untraced` that was given. */
   pausedAt = ZERO;
   pausedOn = -1;
-  pauseDetail = 0;
-  /** As `CallEvent.Switch` names the stack that it is on. */
-  stackNumber = 0;
+  absences = 0;
+  /** When it came to its stack. */
+  switchedAt = ZERO;
+  /** The number of the stack on which something was last reported. */
+  reportedStack = 0;
   stack: CallStack;
 
   constructor(

@@ -12,8 +12,8 @@ export class Outliner {
   /** For each open call whose inside may yet be left out, how many rows are kept up to its entry. */
   private entries = new Int32Array(0);
 
-  /** `isRoot` tests an operand. A root counts even inside a call that is out of scope, so its callers are kept whole. */
-  constructor(private readonly isRoot: ((operand: number) => boolean) | undefined) {}
+  /** `isKept` tests an operand. A root or a measured call counts wherever it is, so its callers are kept whole. */
+  constructor(private readonly isKept: ((operand: number) => boolean) | undefined) {}
 
   /** Valid until the next is asked for. */
   of(log: CallEventLog): CallEventLog {
@@ -36,13 +36,13 @@ export class Outliner {
       this.kept = grown(this.kept, 2 * length);
       this.entries = grown(this.entries, 2 * length);
     }
-    const { kept, entries, isRoot } = this;
+    const { kept, entries, isKept } = this;
     let count = 0;
     let depth = 0;
     for (let row = 0; row < length; row++) {
       if (row > 0 && owner[row] !== owner[row - 1]) depth = 0;
       if (kind[row] === CallEvent.Enter && detail[row] === 0) {
-        if (isRoot?.(operand[row])) depth = 0;
+        if (isKept?.(operand[row])) depth = 0;
         entries[depth++] = count + 1;
       } else if (kind[row] !== CallEvent.Exit) depth = 0;
       else if (depth > 0) {

@@ -1,5 +1,6 @@
 // The calls of one window at a time, straight from the stack engine's call events.
 
+import type { AddressSpace } from "../../decoder/code/address-space.js";
 import type { SiteTable } from "../../decoder/code/sites.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
 import type { FunctionTable } from "../stacks/function-table.js";
@@ -33,6 +34,8 @@ export class WindowTables implements FunctionIds, OperandIds {
   readonly catalogIds: number[] = [];
   /** As they first appear in the run. Only those that the window has met are there. */
   readonly threads: CallingThread[] = [];
+  /** For each of those, where it last ran. */
+  readonly spaces: (AddressSpace | undefined)[] = [];
   private readonly ofCatalog: IdCache;
   private readonly ofOperand: IdCache;
 
@@ -117,7 +120,7 @@ export class WindowCalls {
     changes.set(THREAD_COUNT, this.threadCount);
   }
 
-  private indexOf(running: ThreadOnCpu): number {
+  private indexOf(running: ThreadOnCpu & { readonly space?: AddressSpace }): number {
     const { pid, tid, comm } = running;
     let index = this.indexes.get(threadKey(running));
     if (index === undefined) {
@@ -126,6 +129,7 @@ export class WindowCalls {
       this.threads.set(index, { pid, tid, comm });
     }
     this.meet(index).comm = comm;
+    if (running.space) this.tables.spaces[index] = running.space;
     return index;
   }
 

@@ -172,8 +172,13 @@ export class WindowRunner {
     this.output.endWindow(window.isLast === true);
     this.out.flush();
     this.worker.windowState.apply(changes);
+    const metGuest = pass.decoders.some(({ flow }) => flow.metGuest);
     if (!this.ahead) this.worker.tidy();
-    return { errorCounts: pass.synthesizer.errorCounts, problems: this.worker.machine.files.problems.splice(0) };
+    return {
+      errorCounts: pass.synthesizer.errorCounts,
+      problems: this.worker.machine.files.problems.splice(0),
+      metGuest,
+    };
   }
 
   private get output(): WindowReducer {
