@@ -34,6 +34,8 @@ export class FastRun {
     const isFollowing = flow.state === State.Following;
     words[DecoderI32.At] = start + trace.at;
     words[DecoderI32.End] = start + Math.max(0, Math.min(trace.refillAt, trace.end - LONGEST_PACKET));
+    const psbLimit = words[DecoderI32.At] + flow.plainPsbsEnd - trace.position;
+    words[DecoderI32.PsbLimit] = Math.max(0, Math.min(psbLimit, words[DecoderI32.End]));
     doubles[DecoderF64.TimeLimit] = isFollowing ? writer.horizon : Number.POSITIVE_INFINITY;
     if (isFollowing) this.storeWalk(rowLimit);
     flow.storeState(words);

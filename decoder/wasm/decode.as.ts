@@ -11,6 +11,7 @@ import { build, sizeAt } from "./builder.as";
 import { takeCalibratingMtc, takeCyc, takeMtc } from "./clock.as";
 import { addressInTip, bitsAt, isTip, MTC, NO_BITS, tipSize, tntSize } from "./packets.as";
 import { takePause } from "./pauses.as";
+import { takePsb } from "./psb.as";
 import { DecoderF64, DecoderI32, State } from "./registers";
 import { takeSample } from "./samples.as";
 import { BLOCK_BYTES, blockAt, cachedSite, findSite } from "./sites.as";
@@ -188,7 +189,7 @@ function clearTheWay(bits: u64): bool {
   const size = nextTipSize();
   if (size === 0) {
     do skip(false);
-    while (takePause());
+    while (takePause() || takePsb());
     return word(DecoderI32.State) === State.Following && word(DecoderI32.At) !== at;
   }
   const address = addressInTip(at, load<u8>(at), size);
