@@ -1,113 +1,106 @@
-// Times the built command beside perf. It needs GNU time.
+// Times the built command beside perf, and prints the table of docs/performance.md. It needs GNU time and taskset.
 
 import { spawnSync } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, rmSync, statSync } from "node:fs";
-import { availableParallelism, cpus, tmpdir } from "node:os";
+import { cpSync, mkdtempSync, rmSync, statSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { generateRecording } from "./generate.js";
+import { type BenchJob, JOBS } from "./jobs.js";
 import { timeLibipt } from "./libipt.js";
+import { gainFrom, type Measurement, measure, medians, onCores, serialShare } from "./measure.js";
 
-const USAGE = `usage: npm run bench -- [RECORDING] [--symfs DIR] [--buildid-dir DIR] [--jobs N] [--only JOB,...] [--runs N] [--no-perf]
-Without a recording it generates one. perf inject has no --symfs, and needs --buildid-dir unless the binaries are in place.`;
+const USAGE = `usage: npm run bench -- [RECORDING] [--symfs DIR] [--lines] [--only JOB,...] [--cores N] [--runs N] [--no-perf]
+Without a recording it makes one, in about a minute. --lines adds the jobs for a program with debug information.
+The jobs are ${Object.keys(JOBS).join(", ")} and libipt.`;
 
-const text = { type: "string" } as const;
+/** For the estimate. */
+const MANY_CORES = 16;
+const GENERATED = { bytes: 24e6, repeatBytes: 24e6, modules: 16 };
+
+const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const;
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
-  options: {
-    symfs: text,
-    "buildid-dir": text,
-    jobs: text,
-    only: text,
-    runs: text,
-    "no-perf": { type: "boolean" },
-    help: { type: "boolean" },
-  },
+  options: { symfs: text, only: text, cores: text, runs: text, lines: flag, "no-perf": flag, help: flag },
 });
-// Extra certificates slow the start of every Node process.
-const { NODE_EXTRA_CA_CERTS: _, ...env } = process.env;
+const cores = Number(flags.cores ?? 2);
 const folder = mkdtempSync(join(tmpdir(), "itrace-bench-"));
-const output = join(folder, "output");
+const recording = () =>
+  positionals[0] ? { path: positionals[0], symfs: flags.symfs } : generateRecording(folder, GENERATED);
 
-function measure(command: string[]) {
-  const began = performance.now();
-  const run = spawnSync("time", ["-f", "peak %M", ...command], {
-    env,
-    encoding: "utf8",
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  const seconds = (performance.now() - began) / 1000;
-  rmSync(output, { force: true });
-  if (run.status !== 0) throw new Error(`${command.join(" ")} failed: ${run.error?.message ?? run.stderr}`);
-  const figure = (label: string) => Number(new RegExp(`${label} (\\S+)`).exec(run.stderr)?.[1]);
-  return { seconds, megabytes: figure("peak") / 1024, mainShare: figure("main share") };
+type Recording = ReturnType<typeof recording>;
+
+const inputOf = ({ path, symfs }: Recording) => ["-i", path, ...(symfs ? ["--symfs", symfs] : [])];
+
+/** perf inject has no --symfs, and finds binaries in a cache instead. */
+function buildIdCache(path: string, symfs: string) {
+  const cache = join(folder, "buildid");
+  const list = spawnSync("perf", ["buildid-list", "-i", path], { encoding: "utf8" }).stdout ?? "";
+  for (const [, id, file] of list.matchAll(/^(\w+) +(\/.*)$/gm)) {
+    if (statSync(join(symfs, file), { throwIfNoEntry: false }))
+      cpSync(join(symfs, file), join(cache, ".build-id", id.slice(0, 2), id.slice(2), "elf"), { dereference: true });
+  }
+  return cache;
 }
 
-function median(command: string[]) {
-  const runs = Array.from({ length: Number(flags.runs ?? 3) }, () => measure(command));
-  return runs.sort((a, b) => a.seconds - b.seconds)[runs.length >> 1];
+function perfCommand(job: BenchJob, input: Recording) {
+  const words = job.perf.split(" ");
+  if (words[0] !== "inject" || !input.symfs) return ["perf", ...words, ...inputOf(input)];
+  return ["perf", "--buildid-dir", buildIdCache(input.path, input.symfs), ...words, "-i", input.path];
 }
 
-/** perf adds to a cache that it is given, so it gets a copy. */
-function perfInject(path: string, cache: string | undefined) {
-  const copy = join(folder, "cache");
-  if (cache && !existsSync(copy)) cpSync(cache, copy, { recursive: true });
-  return ["perf", ...(cache ? ["--buildid-dir", copy] : []), "inject", "-i", path, "--itrace=cr", "-o", output];
+function itraceCommand(job: BenchJob, input: Recording, count: number) {
+  const node = [process.execPath, "--require", join(import.meta.dirname, "main-share.cjs")];
+  return [
+    ...onCores(count),
+    ...node,
+    "dist/itrace.cjs",
+    ...job.itrace.split(" "),
+    ...inputOf(input),
+    "--jobs",
+    `${count}`,
+  ];
 }
 
-function jobsFor(path: string, symfs: string | undefined, cache: string | undefined) {
-  const input = ["-i", path, ...(symfs ? ["--symfs", symfs] : [])];
-  const ours = (...words: string[]) => [...words, ...input, ...(cache ? ["--buildid-dir", cache] : [])];
-  const script = (letters: string) => ["perf", "script", ...input, `--itrace=${letters}`];
+function cellsOf(perf: Measurement | undefined, one: Measurement, many: Measurement) {
+  const gain = one.seconds / many.seconds;
+  const share = serialShare(gain, cores);
+  const againstPerf = (seconds: number) => (perf ? (perf.seconds / seconds).toFixed(1) : "");
+  const percent = (fraction: number) => `${(100 * fraction).toFixed(0)}%`;
   return {
-    text: [ours("--itrace=cr"), script("cr")],
-    inject: [ours("--itrace=cr", "-o", output), perfInject(path, cache)],
-    decode: [ours("--itrace=e"), script("e")],
-    chains: [ours("--itrace=i10usg"), script("i10usg")],
-    profile: [ours("profile"), script("cr")],
-    folded: [ours("export", "--format", "folded", "-o", output), script("cr")],
-    perfetto: [ours("export", "--format", "perfetto", "-o", output), script("cr")],
+    perf: perf ? `${perf.seconds.toFixed(1)} s` : "",
+    "1 core": `${one.seconds.toFixed(2)} s`,
+    [`${cores} cores`]: `${many.seconds.toFixed(2)} s`,
+    "Times perf, 1 core": againstPerf(one.seconds),
+    [`Times perf, ${cores} cores`]: againstPerf(many.seconds),
+    Gain: gain.toFixed(2),
+    "Serial share": percent(share),
+    [`Estimate, ${MANY_CORES} cores`]: `${(one.seconds / gainFrom(MANY_CORES, share)).toFixed(2)} s`,
+    "Main thread": percent(many.mainShare),
+    Memory: `${many.megabytes.toFixed(0)} MB`,
   };
 }
 
-function generated() {
-  const { path, symfs } = generateRecording(folder, { bytes: 64e6 });
-  const cache = join(folder, "buildid");
-  const [id] = spawnSync("perf", ["buildid-list", "-i", path], { encoding: "utf8" }).stdout?.split(" ") ?? [];
-  if (id) cpSync(join(symfs, "bin/workload"), join(cache, ".build-id", id.slice(0, 2), id.slice(2), "elf"));
-  return { path, symfs, cache: id ? cache : undefined };
-}
+const printRow = (cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
 
 async function main() {
-  const given = { path: positionals[0], symfs: flags.symfs, cache: flags["buildid-dir"] };
-  const { path, symfs, cache } = given.path ? given : generated();
-  const jobs = flags.jobs ?? String(availableParallelism());
-  const itrace = [process.execPath, "--require", join(import.meta.dirname, "main-share.cjs"), "dist/itrace.cjs"];
-  const references = new Map<string, ReturnType<typeof measure>>();
-  console.log(
-    `${(statSync(path).size / 1e6).toFixed(0)} MB, --jobs ${jobs}, ${cpus()[0].model}, Node ${process.version}\n`,
-  );
-  console.log("| Job | perf | itrace | Times as fast | perf's memory | itrace's memory | Main thread's share |");
-  console.log("| --- | --- | --- | --- | --- | --- | --- |");
-  const wanted = (name: string) => flags.only?.split(",").includes(name) ?? true;
-  for (const [name, [ours, theirs]] of Object.entries(jobsFor(path, symfs, cache))) {
-    if (!wanted(name)) continue;
-    const perf = flags["no-perf"] ? undefined : (references.get(`${theirs}`) ?? measure(theirs));
-    if (perf) references.set(`${theirs}`, perf);
-    const own = median([...itrace, ...ours, "--jobs", jobs]);
-    const cells = [
-      name,
-      perf ? `${perf.seconds.toFixed(1)} s` : "",
-      `${own.seconds.toFixed(2)} s`,
-      perf ? (perf.seconds / own.seconds).toFixed(1) : "",
-      perf ? `${perf.megabytes.toFixed(0)} MB` : "",
-      `${own.megabytes.toFixed(0)} MB`,
-      `${(100 * own.mainShare).toFixed(0)}%`,
-    ];
-    console.log(`| ${cells.join(" | ")} |`);
+  const only = flags.only?.split(",");
+  const unknown = only?.find((name) => !(name in JOBS) && name !== "libipt");
+  if (unknown !== undefined || !(cores >= 2)) throw new Error(USAGE);
+  const input = recording();
+  console.log(`${(statSync(input.path).size / 1e6).toFixed(0)} MB, ${cpus()[0].model}, Node ${process.version}\n`);
+  const jobs = Object.entries(JOBS).filter(([name, job]) => only?.includes(name) ?? (flags.lines || !job.needsLines));
+  const references = new Map<string, Measurement>();
+  for (const [index, [name, job]] of jobs.entries()) {
+    if (!flags["no-perf"] && !references.has(job.perf)) references.set(job.perf, measure(perfCommand(job, input)));
+    const commands = [1, cores].map((count) => itraceCommand(job, input, count));
+    const [one, many] = medians(commands, Number(flags.runs ?? 3));
+    const cells = { Job: name, ...cellsOf(references.get(job.perf), one, many) };
+    if (index === 0) for (const head of [Object.keys(cells), Object.keys(cells).fill("---")]) printRow(head);
+    printRow(Object.values(cells));
   }
-  if (!wanted("libipt")) return;
-  const libipt = await timeLibipt(path, symfs, folder);
+  if (only && !only.includes("libipt")) return;
+  const libipt = await timeLibipt(input.path, input.symfs, folder);
   const result =
     libipt && `${libipt.seconds.toFixed(2)} s, ${libipt.instructions} instructions, ${libipt.errors} errors`;
   console.log(`\nlibipt's block decoder, one core: ${result ?? "skipped, as libipt-dev is not installed"}`);

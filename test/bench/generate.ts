@@ -20,12 +20,15 @@ export interface GenerateOptions {
   threads?: number;
   /** About how many switch records to write; by default four for every 64 kB of trace. */
   switches?: number;
+  /** Of the program. */
+  modules?: number;
+  /** After so much trace the same comes again, which is far quicker to make. */
+  repeatBytes?: number;
   binaryBytes?: number;
   symbols?: number;
   seed?: number;
 }
 
-const RING_BYTES = 400_000;
 const ROUND_BYTES = 256 * 1024;
 const FIRST_PERIOD = 300_000_000;
 /** A thread comes from idle and goes back to it, and each of those changes has two records. */
@@ -96,7 +99,7 @@ function schedule(file: PerfDataWriter, ring: Burst[], threads: Thread[], bytes:
 
 /** Writes `perf.data` and `symfs/` to a folder: a per-CPU recording of one process, the same for the same options. */
 export function generateRecording(folder: string, options: GenerateOptions) {
-  const { bytes, cpus = 1, threads: threadCount = cpus, switches, seed = 0 } = options;
+  const { bytes, cpus = 1, threads: threadCount = cpus, switches, repeatBytes = 400_000, seed = 0 } = options;
   if (threadCount < cpus) throw new Error(`${threadCount} threads cannot keep ${cpus} CPUs busy`);
   const [path, symfs] = [join(folder, "perf.data"), join(folder, "symfs")];
   const code = workload(options);
@@ -106,7 +109,7 @@ export function generateRecording(folder: string, options: GenerateOptions) {
 
   const wanted = switches ? (bytes * SWITCHES_PER_BURST) / switches : 65536;
   const burstBytes = Math.max(64, Math.min(wanted, bytes / threadCount / 2));
-  const ring = encodeRing(code, { burstBytes, ringBytes: Math.min(bytes, RING_BYTES), seed });
+  const ring = encodeRing(code, { burstBytes, ringBytes: Math.min(bytes, repeatBytes), seed });
   // All but the first thread are met in the middle of their work, as when perf attaches to a process.
   const threads = Array.from({ length: threadCount }, (_, i) => ({ tid: PID + i, position: i, readyAt: 0 }));
 
@@ -122,7 +125,7 @@ export function generateRecording(folder: string, options: GenerateOptions) {
 
 const USAGE =
   "usage: tsx test/bench/generate.ts FOLDER [--bytes 20M] [--cpus N] [--threads N] [--switches N] [--binary-bytes N]" +
-  " [--symbols N] [--seed N]";
+  " [--modules N] [--repeat-bytes N] [--symbols N] [--seed N]";
 
 /** A number with an optional k, M or G. */
 function amount(text: string) {
@@ -132,7 +135,7 @@ function amount(text: string) {
 }
 
 function main() {
-  const names = ["bytes", "cpus", "threads", "switches", "binary-bytes", "symbols", "seed"];
+  const names = ["bytes", "cpus", "threads", "switches", "modules", "repeat-bytes", "binary-bytes", "symbols", "seed"];
   const options = Object.fromEntries(names.map((name) => [name, { type: "string" as const }]));
   const { values, positionals } = parseArgs({ options, allowPositionals: true });
   if (positionals.length !== 1) throw new Error(USAGE);
@@ -140,6 +143,7 @@ function main() {
   const { path, symfs } = generateRecording(positionals[0], {
     bytes: 20e6,
     ...amounts,
+    repeatBytes: amounts["repeat-bytes"],
     binaryBytes: amounts["binary-bytes"],
   });
   console.log(`${path} (${(statSync(path).size / 1e6).toFixed(1)} MB), with --symfs ${symfs}`);

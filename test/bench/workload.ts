@@ -3,7 +3,8 @@ import { functionSources, type Statement } from "../support/model/program.js";
 import { Random } from "../support/model/random.js";
 
 const [LAYERS, FUNCTIONS_PER_LAYER] = [12, 40];
-const HOT_FUNCTIONS = LAYERS * FUNCTIONS_PER_LAYER;
+/** A module is layers of functions, each of which calls only into the next layer. */
+const MODULE_FUNCTIONS = LAYERS * FUNCTIONS_PER_LAYER;
 
 function body(index: number, random: Random): Statement[] {
   const work = (most: number) =>
@@ -18,7 +19,7 @@ function body(index: number, random: Random): Statement[] {
   const statements = [...work(4), choice(), choice(), choice(), choice()];
   statements.push({ kind: "loop", times: random.between(1, 5), body: [...work(3), choice()] });
   if (random.chance(0.2)) statements.push({ kind: "switch", cases: [work(3), work(3), work(3)] });
-  if (index >= HOT_FUNCTIONS - FUNCTIONS_PER_LAYER) return statements;
+  if (index % MODULE_FUNCTIONS >= MODULE_FUNCTIONS - FUNCTIONS_PER_LAYER) return statements;
 
   // Two call sites, each reached a little more than half the time, keep a call tree deep but finite.
   const callee = () =>
@@ -29,19 +30,23 @@ function body(index: number, random: Random): Statement[] {
 }
 
 /**
- * A program of several thousand basic blocks, whose `main` makes a call and starts again for ever. Functions that never
- * run lie between those that do, to reach about `symbols` symbols and `binaryBytes` of code.
+ * A program of some ten thousand basic blocks in each module, whose `main` makes a call and starts again for ever.
+ * Functions that never run lie between those that do, to reach about `symbols` symbols and `binaryBytes` of code.
  */
-export function workload({ symbols = 0, binaryBytes = 0, seed = 0 }) {
+export function workload({ modules = 1, symbols = 0, binaryBytes = 0, seed = 0 }) {
   const random = new Random(seed);
   const nameOf = (index: number) =>
     `layer${Math.floor(index / FUNCTIONS_PER_LAYER)}_step${index % FUNCTIONS_PER_LAYER}`;
-  const functions = Array.from({ length: HOT_FUNCTIONS }, (_, index) => body(index, random));
+  const functions = Array.from({ length: modules * MODULE_FUNCTIONS }, (_, index) => body(index, random));
   const hot = functionSources({ functions }, nameOf);
   const coldPerHot = Math.max(binaryBytes ? 1 : 0, Math.ceil(symbols / hot.length) - 1);
   const coldSize = Math.max(16, Math.floor(binaryBytes / hot.length / Math.max(1, coldPerHot)));
   const cold = (index: number) => Array.from({ length: coldPerHot }, (_, i) => `cold${index}_${i}: skip ${coldSize}`);
-  const entries = Array.from({ length: FUNCTIONS_PER_LAYER }, (_, index) => nameOf(index));
-  const lines = [`main: call * ${entries.join(" ")}; jmp main`, ...hot.flatMap((source, i) => [source, ...cold(i)])];
+  const entries = (module: number) =>
+    Array.from({ length: FUNCTIONS_PER_LAYER }, (_, index) => nameOf(module * MODULE_FUNCTIONS + index)).join(" ");
+  // As the passes of a compiler do, the modules each run for a while, and then again.
+  const passes = Array.from({ length: modules }, (_, i) => `.pass${i}: call * ${entries(i)}; jnz .pass${i} times=200`);
+  const main = `main: ${modules > 1 ? `nop; ${passes.join("; ")}` : `call * ${entries(0)}`}; jmp main`;
+  const lines = [main, ...hot.flatMap((source, i) => [source, ...cold(i)])];
   return assemble(lines.join("\n"), { base: 0x55d0_1234_5000n });
 }
