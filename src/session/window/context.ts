@@ -9,8 +9,8 @@ import type { ChunkWriter } from "../../output/chunk-writer.js";
 import { EventTable } from "../../perf-data/event-table.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
 import { RecordOrder } from "../../scan/record-order.js";
-import type { TracepointEmitter } from "../call-tracepoints/emitter.js";
 import type { Job } from "../job.js";
+import type { RowFollower } from "../row-follower.js";
 import { type CodeCache, newCodeCache } from "./code-cache.js";
 import { DebugLog } from "./debug-log.js";
 import { QueueDecoders } from "./queue-decoders.js";
@@ -48,7 +48,7 @@ export class WorkerContext {
     readonly job: Job,
     out: ChunkWriter,
     readonly sizes: BatchSizes,
-    readonly emitter: TracepointEmitter | undefined,
+    readonly follower: RowFollower | undefined,
   ) {
     const { scan } = job;
     const { trace } = scan;

@@ -57,19 +57,19 @@ export class Pass {
   /** Replaces the batch by the next samples. Returns false if they are the window's last. */
   fill(batch: SampleBatch): boolean {
     const { synthesizer, feed } = this.start();
-    const { records, code, emitter } = this.worker;
+    const { records, follower } = this.worker;
     batch.clear(this.contexts.list);
-    emitter?.resume(code, batch);
+    follower?.startBatch(batch);
     while (!batch.isFull) {
       const span = this.merge.next(this.limit);
-      if (span && emitter) emitter.consume(span, synthesizer, batch);
+      if (span && follower) follower.consume(span, synthesizer, batch);
       else if (span) synthesizer.consumeFrom(this.merge, span, this.limit, batch);
       else if (records.moment === Number.POSITIVE_INFINITY) {
         this.worker.decoders?.close(this.window, this.decoders);
         return false;
       } else {
         feed.deliver(records, batch);
-        emitter?.followExit(batch);
+        follower?.afterRecord(batch);
         records.advance();
         if (this.decoders.length > 0) this.limit = this.tickOfNextRecord();
       }
@@ -102,6 +102,7 @@ export class Pass {
         this.contexts.list,
         windowState,
       );
+      this.worker.follower?.startPass({ code, windowState, timebase });
       this.stages = { synthesizer, feed: new RecordFeed(this.worker, this.contexts, synthesizer) };
     }
     return this.stages;
