@@ -15,7 +15,10 @@ import { COMMON_FIELDS, type EventKind, kindOf, nameOf } from "./kinds.js";
 import type { EventRequest } from "./requests.js";
 
 /** The job with one more event for each request, in their order, and with their formats in its tracing data. */
-export function withEvents(job: Job, requests: readonly EventRequest[]): { job: Job; emitter: TracepointEmitter } {
+export function withEvents(
+  job: Job,
+  requests: readonly EventRequest[],
+): { job: Job; emitter: TracepointEmitter; follower: TracepointEmitter } {
   const { scan, output } = job;
   const kinds = kindsOf(requests);
   const filters = requests.map(({ filter }, index) => matcherOf(kinds[index], filter));
@@ -45,7 +48,11 @@ export function withEvents(job: Job, requests: readonly EventRequest[]): { job: 
     origin: new TimeOrigin(scan.originSeconds).nanoseconds,
     interleaves: job.options.branches,
   });
-  return { job: extended, emitter };
+  return { job: extended, emitter, follower: emitter };
+}
+
+export function emitterOf(job: Job, requests: readonly EventRequest[]): TracepointEmitter {
+  return withEvents(job, requests).emitter;
 }
 
 /** Requests for the same event share one kind. */

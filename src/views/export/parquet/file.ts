@@ -1,7 +1,8 @@
 import type { Sink } from "../../../base/files/destination.js";
+import type { CallReducer } from "../../call-reducer.js";
 import type { CallPass } from "../../view.js";
 import { Footer, MAGIC } from "./footer.js";
-import { RowGroup } from "./row-group.js";
+import { type GroupSummary, RowGroup } from "./row-group.js";
 
 const MAX_GROUP_ROWS = 1 << 18;
 
@@ -21,3 +22,22 @@ export async function writeParquet(pass: CallPass, sink: Sink): Promise<void> {
   await endGroup(1);
   await sink.write(footer.encode(pass.unit));
 }
+
+export const parquetReducer: CallReducer<undefined, GroupSummary> = {
+  name: "parquet",
+  create(_, window) {
+    let group: RowGroup | undefined;
+    const endGroup = (): void => {
+      if (group) window.send(group.finish((bytes) => window.out.write(bytes)));
+      group = undefined;
+    };
+    return {
+      close(call) {
+        group ??= new RowGroup(window);
+        group.add(call);
+        if (group.rows === MAX_GROUP_ROWS) endGroup();
+      },
+      endWindow: endGroup,
+    };
+  },
+};
