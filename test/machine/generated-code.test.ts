@@ -35,7 +35,8 @@ function recordCalls(targets, files, more = (_file, _symfs) => {}, options = { c
       const trace = packets();
       for (const [i, target] of targets.entries())
         trace
-          .psb("main", { tsc: 10 + 20 * i })
+          .psb(undefined, { tsc: 10 + 20 * i })
+          .pge("main")
           .tip(target)
           .tnt("T")
           .pgd();
@@ -66,7 +67,7 @@ describe("a jitdump", () => {
         file.trace(trace(packets(), HEAP + 0x200n).pad(32).bytes, { time: 100 });
       },
     });
-  const callShort = (packets, tsc) => packets.psb("main", { tsc }).tip(HEAP).tnt("T").pgd();
+  const callShort = (packets, tsc) => packets.psb(undefined, { tsc }).pge("main").tip(HEAP).tnt("T").pgd();
 
   test("is not hidden by the anonymous memory under it, when a stub there jumps to its code", async () => {
     const recording = withStub(5, (p, stub) => callShort(p.psb("main", { tsc: 10 }).tip(stub).tip(HEAP), 30));
@@ -74,7 +75,7 @@ describe("a jitdump", () => {
   });
 
   test("nor at an address that ran before the load", async () => {
-    const recording = withStub(20, (p, stub) => callShort(callShort(p, 10).psb("main", { tsc: 30 }).tip(stub), 50));
+    const recording = withStub(20, (p, stub) => callShort(callShort(p, 10).tsc(30).pge("main").tip(stub), 50));
     expect((await decoded(recording)).flow.slice(-3)).toEqual(through("short", 3));
   });
 

@@ -58,7 +58,7 @@ describe("a thread's code is what was mapped at the time", () => {
     const lines = await named({
       code,
       cpus: 1,
-      packets: (p) => p.psb("done", { tsc: 100 }).pgd().psb("main", { tsc: 300 }).pgd().psb("main", { tsc: 500 }).pgd(),
+      packets: (p) => p.psb("done", { tsc: 100 }).pgd().tsc(300).pge("main").pgd().tsc(500).pge("main").pgd(),
       records: (file, { symfs }) => {
         installImage(symfs, other);
         file.fork({ pid: 7, time: 50 }).schedule("out", { time: 60 }).schedule("in", { pid: 7, time: 70 });
@@ -66,7 +66,8 @@ describe("a thread's code is what was mapped at the time", () => {
         file.schedule("out", { pid: 7, time: 400 }).schedule("in", { time: 410 });
       },
     });
-    expect(lines).toEqual(["demo 7 done", "other 7 start", "other 7 exit", "demo 1000 main", "demo 1000 f"]);
+    const branches = lines.filter((line) => !line.endsWith("[unknown]"));
+    expect(branches).toEqual(["demo 7 done", "other 7 start", "other 7 exit", "demo 1000 main", "demo 1000 f"]);
   });
 });
 

@@ -55,7 +55,8 @@ describe("BPF code in the header", () => {
         [70, 0n],
       ])
         trace
-          .psb("entry", { tsc })
+          .psb(undefined, { tsc })
+          .pge("entry")
           .tip(MODULE_BASE + offset)
           .tnt("T")
           .pgd();
