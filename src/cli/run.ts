@@ -37,7 +37,7 @@ export async function withRecording(
     if (!quiet) for (const notice of recording.notices) say(notice);
     const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
     const summary = await action(recording, destination, options).finally(() => progress?.erase());
-    if (!quiet) report(summary);
+    if (!quiet) for (const sentence of sentencesOf(summary)) say(sentence);
   } finally {
     // Also after a failure, of which the damage may be the cause.
     reportDamage(path, recording.damage);
@@ -45,9 +45,12 @@ export async function withRecording(
   }
 }
 
-function report({ errors, missing, losses = [] }: Summary): void {
+export function sentencesOf({ errors, missing, losses = [], notices = [] }: Summary): string[] {
   const total = errors.reduce((sum, error) => sum + error.count, 0);
   const kinds = errors.map((error) => `${error.count} "${error.message}" (code ${error.code})`);
-  if (total > 0) say(`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`);
-  for (const { message } of [...missing, ...losses]) say(message);
+  return [
+    ...(total > 0 ? [`${total} trace error${total === 1 ? "" : "s"}: ${kinds.join(", ")}`] : []),
+    ...[...missing, ...losses].map(({ message }) => message),
+    ...notices,
+  ];
 }

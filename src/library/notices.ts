@@ -1,6 +1,7 @@
 import { SyncPointFinder } from "../../decoder/packets/psb.js";
 import { FileSource } from "../base/byte-source.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import { jitNoticesOf } from "../machine/jit-loads.js";
 import { AuxtraceType } from "../perf-data/auxtrace.js";
 import { isSynthesized } from "../perf-data/event-kinds.js";
 import { buildIdsOf } from "../perf-data/features.js";
@@ -9,6 +10,7 @@ import { ownershipAdvice } from "../perf-data/open.js";
 import { CpuMode } from "../perf-data/record.js";
 import { QueueSource } from "../scan/queues/queue.js";
 import type { Scan } from "../scan/scan.js";
+import type { Diagnostics } from "../session/run.js";
 
 const OTHER_TRACES = new Map<number, string>([
   [AuxtraceType.IntelPt, "Intel PT whose description is incomplete"],
@@ -19,17 +21,30 @@ const OTHER_TRACES = new Map<number, string>([
 
 /** What a user should know about a recording's contents, one sentence each. */
 export function noticesOf(scan: Scan, { directory }: ImageStoreOptions = {}): string[] {
-  const { trace, attrs, sideband, features, file } = scan;
+  const { trace, attrs, file } = scan;
   const notices = noticesOfTrace(scan);
   if (directory !== undefined) notices.push(...noticesOfDirectory(directory));
   if (!trace) return notices;
-  if (sideband.hasGuests || buildIdsOf(features).some(({ cpuMode }) => cpuMode >= CpuMode.GuestKernel))
-    notices.push(`${file.name} covers a virtual machine, whose code is not decoded; the host's is`);
+  if (recordsGuests(scan)) notices.push(guestNotice(scan));
+  notices.push(...jitNoticesOf(scan));
   if (attrs.some((attr) => attr.auxOutput))
     notices.push(`${file.name} has PEBS samples inside its trace (aux-output), which are skipped`);
   if (!trace.hasBranches) notices.push(`${file.name} was recorded with branch=0, so it has no branches or calls`);
   else if (!trace.hasTnt) notices.push(`${file.name} was recorded with notnt, so its control flow cannot be followed`);
   return notices;
+}
+
+/** The same for what shows only in decoding. */
+export function noticesOfRun(scan: Scan, { metGuest }: Diagnostics): string[] {
+  return metGuest && !recordsGuests(scan) ? [guestNotice(scan)] : [];
+}
+
+function recordsGuests({ sideband, features }: Scan): boolean {
+  return sideband.hasGuests || buildIdsOf(features).some(({ cpuMode }) => cpuMode >= CpuMode.GuestKernel);
+}
+
+function guestNotice({ file }: Scan): string {
+  return `${file.name} covers a virtual machine, whose code is not decoded; the host's is`;
 }
 
 export function whyNoTrace({ auxtraceType, file }: Scan): string {

@@ -4,6 +4,7 @@ import { describeProblem } from "../machine/images/image.js";
 import type { Scan } from "../scan/scan.js";
 import type { Diagnostics } from "../session/run.js";
 import { type Loss, lossesOf } from "./losses.js";
+import { noticesOfRun } from "./notices.js";
 
 /** What a finished run could not decode. */
 export interface Summary {
@@ -18,6 +19,8 @@ export interface Summary {
   }[];
   /** What the kernel could not record, anywhere in the recording. Absent if it lost nothing. */
   readonly losses?: readonly Loss[];
+  /** What else a user may not expect, such as a guest in the trace. One sentence each. Absent if there is none. */
+  readonly notices?: readonly string[];
 }
 
 export interface SummarizedCalls extends CallSource {
@@ -26,17 +29,46 @@ export interface SummarizedCalls extends CallSource {
   readonly notices?: readonly string[];
 }
 
-export function summarize({ errorCounts, problems }: Diagnostics, scan?: Scan): Summary {
+export function summarize(diagnostics: Diagnostics, scan?: Scan, otherNotices: readonly string[] = []): Summary {
+  const { errorCounts, problems } = diagnostics;
   const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
   const missing = [...problems.values()].map((problem) => ({
     path: problem.path,
     buildId: problem.buildId,
     message: describeProblem(problem),
   }));
+  const notices = [...(scan ? noticesOfRun(scan, diagnostics) : []), ...otherNotices];
   const losses = scan ? lossesOf(scan.losses) : [];
   return {
     errors: errors.sort((a, b) => a.code - b.code),
     missing: missing.sort((a, b) => (a.path < b.path ? -1 : 1)),
     ...(losses.length > 0 && { losses }),
+    ...(notices.length > 0 && { notices }),
   };
+}
+
+/** The summary of several runs over different parts of one recording. */
+export function joinSummaries(summaries: readonly Summary[]): Summary {
+  const errors = new Map<number, Summary["errors"][number]>();
+  for (const error of summaries.flatMap((summary) => summary.errors))
+    errors.set(error.code, { ...error, count: error.count + (errors.get(error.code)?.count ?? 0) });
+  const missing = new Map(summaries.flatMap((summary) => summary.missing).map((it) => [it.message, it]));
+  return {
+    ...(summaries.find(({ notices }) => notices) ?? summaries[0]),
+    errors: [...errors.values()].sort((a, b) => a.code - b.code),
+    missing: [...missing.values()],
+  };
+}
+
+/** Hands on the parts that a reducer sends, and gives the summary that follows them. */
+export async function readParts<Part>(
+  run: AsyncGenerator<{ readonly parts: readonly Part[] }, Summary>,
+  take: (part: Part) => void,
+): Promise<Summary> {
+  let summary = joinSummaries([]);
+  async function* withSummary() {
+    summary = yield* run;
+  }
+  for await (const { parts } of withSummary()) for (const part of parts) take(part);
+  return summary;
 }

@@ -7,6 +7,8 @@ export const enum ExitStatus {
   Usage = 2,
   /** Finished, but the input was cut short or corrupt. */
   Damaged = 3,
+  /** A comparison found more growth than `--fail-above` allows. */
+  Regressed = 4,
 }
 
 /** Touching `process.stderr` would make a pipe that it shares with the output non-blocking, so this goes round it. */
@@ -18,8 +20,12 @@ export function writeStderr(text: string): void {
   }
 }
 
+const said = new Set<string>();
+
+/** Each message is given once, however many parts of a run have it. */
 export function say(message: string): void {
-  sayLines([message]);
+  if (!said.has(message)) sayLines([message]);
+  said.add(message);
 }
 
 export function sayLines(lines: readonly string[]): void {
