@@ -1,6 +1,7 @@
 import type { CallEvents, CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
 import { ItraceError } from "../base/errors.js";
 import type { Input } from "../base/files/inputs.js";
+import type { MappedFile } from "../machine/mapping.js";
 import type { Chunk } from "../output/chunk-writer.js";
 import type { OutputSpec } from "../output/formats.js";
 import { specOf } from "../output/reducer.js";
@@ -25,6 +26,7 @@ export class RecordedCalls implements SummarizedCalls, ViewSource {
     private readonly job: Job,
     readonly inputs: readonly Input[],
     private readonly run: (output: OutputSpec) => AsyncGenerator<Chunk, Summary>,
+    readonly files: () => readonly MappedFile[],
   ) {
     this.hasTime = job.decoding !== "timeless";
     this.origin = this.hasTime ? new TimeOrigin(job.scan.originSeconds).nanoseconds : 0n;
@@ -48,7 +50,8 @@ export class RecordedCalls implements SummarizedCalls, ViewSource {
   ): AsyncGenerator<ReducedCalls<Part>> {
     const reader = new CallPartsReader();
     this.tables = reader;
-    const output = specOf(overWindows(reducer), { ...request, hasTime: this.hasTime });
+    const spec = specOf(overWindows(reducer), { ...request, hasTime: this.hasTime });
+    const output = { ...spec, frameDetail: request.scope.frameDetail };
     for await (const { bytes, notes } of this.chunksOf(output)) {
       yield reader.read(bytes, notes as readonly CallParts<Part>[]);
     }

@@ -170,7 +170,8 @@ export class OpenRecording implements Recording {
   callSource(options: RunOptions = {}): SummarizedCalls {
     const taskFor = (output: OutputSpec): Task => this.#taskOf({ ...options, itrace: "e", events: undefined }, output);
     const { job } = taskFor({ format: "call-events" });
-    return new RecordedCalls(job, this.#inputs, (output) => this.#summarizedRun(taskFor(output), options));
+    const run = (output: OutputSpec) => this.#summarizedRun(taskFor(output), options);
+    return new RecordedCalls(job, this.#inputs, run, () => this.machine().files.all);
   }
 
   /** @internal */

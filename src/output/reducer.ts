@@ -1,3 +1,4 @@
+import type { FrameDetail } from "../../synth/calls/call-events.js";
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
 import type { Changes, WindowState } from "../../synth/window-state.js";
 import type { ChunkWriter } from "./chunk-writer.js";
@@ -46,6 +47,7 @@ export interface ReducerSpec {
   readonly name: string;
   readonly settings: unknown;
   readonly readsCallEvents: boolean;
+  readonly frameDetail?: FrameDetail;
 }
 
 export function specOf<Settings>(reducer: Reducer<Settings, unknown>, settings: Settings): ReducerSpec {

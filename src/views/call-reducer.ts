@@ -4,7 +4,7 @@ import type { AddressSpace } from "../../decoder/code/address-space.js";
 import type { SiteTable } from "../../decoder/code/sites.js";
 import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
 import type { CallSource } from "../../synth/calls/call-events.js";
-import type { Mapping } from "../machine/mapping.js";
+import type { MappedFile, Mapping } from "../machine/mapping.js";
 import { ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
 import { sendPart } from "../output/reducer.js";
@@ -54,6 +54,8 @@ export interface ReducedCalls<Part> {
 }
 
 export interface ViewSource extends CallSource {
+  /** For a source with binaries. */
+  files?(): readonly MappedFile[];
   /** For a source that can run a reducer where its call events are made. It fills the tables as reading would. */
   reduce?<Settings, Part>(
     reducer: CallReducer<Settings, Part>,

@@ -31,6 +31,8 @@ export type ProfileOrder = (typeof PROFILE_ORDERS)[number];
 export interface ProfileSettings {
   /** The greatest first, or by name. The default is `total`. */
   readonly sort?: ProfileOrder;
+  /** Gives inlined functions rows of their own. */
+  readonly inline?: boolean;
 }
 
 export interface FunctionProfile extends CalledFunction, FunctionTotal {}
@@ -56,12 +58,16 @@ export async function writeProfile(
   await writeTexts(sink, settings.json ? jsonOf(table) : tableOf(table, pass.source.hasInstructions));
 }
 
-export async function measureProfile(pass: CallPass, { sort = "total" }: ProfileSettings): Promise<ProfileTable> {
+export async function measureProfile(
+  pass: CallPass,
+  { sort = "total", inline }: ProfileSettings,
+): Promise<ProfileTable> {
   if (!PROFILE_ORDERS.includes(sort)) {
     throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
   }
   const totals = new FunctionTotals();
-  for await (const { parts, functionIds } of pass.reduce(profileReducer, undefined)) {
+  const scope = inline ? ({ frameDetail: "functions" } as const) : {};
+  for await (const { parts, functionIds } of pass.reduce(profileReducer, undefined, scope)) {
     for (const part of parts) totals.add(part, functionIds);
   }
   const functions: FunctionProfile[] = totals.results(pass.source.functions);
@@ -89,7 +95,8 @@ function* tableOf({ unit, functions }: ProfileTable, hasInstructions: boolean): 
       head.length,
       textOf(functions.reduce((most, row) => Math.max(most, row[key] ?? 0), 0)).length,
     );
-    return { head: head.padStart(width), cellOf: (row: FunctionProfile) => textOf(row[key]).padStart(width) };
+    const cellOf = (row: FunctionProfile) => textOf(key === "calls" && row.inlined ? null : row[key]).padStart(width);
+    return { head: head.padStart(width), cellOf };
   };
   const columns = COLUMNS.filter((key) => hasInstructions || key !== "instructions").map(columnOf);
   yield `# ${columns.map(({ head }) => head).join("  ")}  function\n`;
@@ -101,12 +108,14 @@ function* tableOf({ unit, functions }: ProfileTable, hasInstructions: boolean): 
 }
 
 /** For each function, the shortest of its short name, its whole name and that with its file, that no other has too. */
-function labelsOf(functions: readonly CalledFunction[]): string[] {
-  const shortNames = functions.map(({ name }) => shortName(name));
-  const [shortUses, uses] = [usesOf(shortNames), usesOf(functions.map(({ name }) => name))];
+function labelsOf(functions: readonly FunctionProfile[]): string[] {
+  const marks = functions.map(({ inlined }) => (inlined ? "  [inlined]" : ""));
+  const shortNames = functions.map(({ name }, at) => shortName(name) + marks[at]);
+  const names = functions.map(({ name }, at) => name + marks[at]);
+  const [shortUses, uses] = [usesOf(shortNames), usesOf(names)];
   return functions.map(({ name, file }, at) => {
     if (shortUses.get(shortNames[at]) === 1) return shortNames[at];
-    return uses.get(name) === 1 ? name : `${name} (${file})`;
+    return uses.get(names[at]) === 1 ? names[at] : `${name} (${file})${marks[at]}`;
   });
 }
 

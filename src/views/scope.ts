@@ -1,4 +1,4 @@
-import type { CalledFunction } from "../../synth/calls/call-events.js";
+import type { CalledFunction, FrameDetail } from "../../synth/calls/call-events.js";
 import { IdCache } from "../../synth/calls/function-catalog.js";
 import type { WindowScope } from "../../synth/calls/window-calls.js";
 import { functionTestOf } from "../../synth/filter/function-names.js";
@@ -7,6 +7,7 @@ import { functionTestOf } from "../../synth/filter/function-names.js";
 export interface ScopeSpec extends Omit<WindowScope, "isRoot" | "isMeasured"> {
   readonly roots?: readonly string[];
   readonly measured?: readonly string[];
+  readonly frameDetail?: FrameDetail;
 }
 
 type IdTest = (functionId: number) => boolean;

@@ -1,10 +1,11 @@
 // What all views share: their options, and one pass over the calls.
 
 import { CallAssembler, type CallListener } from "../../synth/calls/assembler.js";
-import { patternNotices } from "../../synth/filter/function-names.js";
+import { functionTestOf, patternNotices } from "../../synth/filter/function-names.js";
 import { ItraceError } from "../base/errors.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
 import { type CallReducer, type ReducedCalls, reduceStream, type ViewSource } from "./call-reducer.js";
+import { inlinedOnlyNotice } from "./inlined-only.js";
 import { type ScopeSpec, Scopes } from "./scope.js";
 
 /** The time of a call that these leave out counts as its caller's own. */
@@ -52,6 +53,11 @@ export class CallPass {
   /** Once it has run: a sentence for each name or glob that did not simply match one function. */
   get notices(): string[] {
     const { roots = [], measured = [] } = this.scope;
-    return patternNotices([...roots, ...measured], this.source.functions);
+    const { source } = this;
+    return [...new Set([...roots, ...measured])].flatMap((pattern) => {
+      const isUnmatched = !source.functions.some(functionTestOf([pattern]));
+      const inlined = isUnmatched && source.files && inlinedOnlyNotice(pattern, source.functions, source.files());
+      return inlined || patternNotices([pattern], source.functions);
+    });
   }
 }

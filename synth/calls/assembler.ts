@@ -71,7 +71,9 @@ export interface OperandIds {
 }
 
 /** Flags that hold for a call from its entry on, whatever its exit says. */
-const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued;
+const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued | CallFlag.Inlined;
+/** Inlined code is entered and left many times for one call in the source, so it counts as none. */
+const INLINED = CallFlag.Inlined | CallFlag.Continued;
 const SWITCHED_OUT = 1 << Untraced.SwitchedOut;
 /** For one call. */
 const MAX_PTWRITES = 16;
@@ -180,6 +182,8 @@ export class CallAssembler {
     switch (kind) {
       case CallEvent.Switch:
         return this.switchStack(thread, operand);
+      case CallEvent.Inline:
+        return this.inline(thread, detail, operand < 0 ? NO_FUNCTION : this.ids.idOfOperand(operand));
       case CallEvent.Pause:
         return this.pause(thread, detail);
       case CallEvent.Resume:
@@ -242,6 +246,17 @@ export class CallAssembler {
       this.open(thread, call.below);
   }
 
+  private inline(thread: CallThread, level: number, functionId: number): void {
+    const { stack } = thread;
+    let count = 0;
+    for (let call = stack.top; call.callFlags & CallFlag.Inlined; call = call.below) count++;
+    let atLevel = stack.top;
+    for (let above = count - 1; above > level; above--) atLevel = atLevel.below;
+    if (stack.top === stack.bottom || (level < count && atLevel.functionId === functionId)) return;
+    for (; count > level; count--) this.close(thread, stack, Ending.Returned);
+    if (functionId !== NO_FUNCTION) this.enter(thread, functionId, INLINED);
+  }
+
   /** Makes a call out of all that the stack has seen. */
   private inferCaller(thread: CallThread, functionId: number, callFlags: number): void {
     const { bottom } = thread.stack;
@@ -287,6 +302,7 @@ export class CallAssembler {
 
   private exit(thread: CallThread, stack: CallStack, detail: number): void {
     const ending = detail & Ending.Mask;
+    while (stack.top.callFlags & CallFlag.Inlined) this.close(thread, stack, ending);
     if (ending === Ending.TailCall) return this.exitByTailCall(thread, stack, detail);
     this.close(thread, stack, detail);
     while (stack.top.awaitsTail)

@@ -27,11 +27,16 @@ export interface CallEvents {
   };
 }
 
+/** Which frames debug information adds to the calls: inlined functions, or those and each line of every function. */
+export type FrameDetail = "functions" | "lines";
+
 export interface CalledFunction {
   readonly name: string;
   readonly file: string;
   /** @internal The other names that it answers to in `-T` and `-G`. */
   readonly aliases?: readonly string[];
+  /** @internal Set for a frame from debug information: `path:line`, or empty if that is a whole inlined function. */
+  readonly srcline?: string;
 }
 
 export interface CallingThread {

@@ -1,17 +1,19 @@
 import { grown } from "../../decoder/memory/columns.js";
 import type { CalledFunction } from "./call-events.js";
 
-/** Numbers functions from 0 as they first appear. Those with the same name and file are one. */
+/** Numbers functions from 0 as they first appear. Those with the same name, file and line are one. */
 export class FunctionCatalog {
   readonly functions: CalledFunction[] = [];
   private readonly idsByFile = new Map<string, Map<string, number>>();
 
-  idOf({ name, file, aliases }: CalledFunction): number {
+  idOf({ name, file, aliases, srcline }: CalledFunction): number {
     const ids = this.idsByFile.get(file) ?? new Map<string, number>();
-    const known = ids.get(name);
+    const key = srcline === undefined ? name : `${name}\0${srcline}`;
+    const known = ids.get(key);
     if (known !== undefined) return known;
-    this.idsByFile.set(file, ids.set(name, this.functions.length));
-    return this.functions.push(aliases?.length ? { name, file, aliases } : { name, file }) - 1;
+    this.idsByFile.set(file, ids.set(key, this.functions.length));
+    const called = aliases?.length ? { name, file, aliases } : { name, file };
+    return this.functions.push(srcline === undefined ? called : { ...called, srcline }) - 1;
   }
 }
 

@@ -9,6 +9,8 @@ import { PairTable, type SavedPairs } from "./pair-index.js";
 import { StackLedger } from "./stack-ledger.js";
 
 export interface FunctionTotal {
+  /** Set in the row for a function's inlined copies. They have no calls. */
+  readonly inlined?: true;
   readonly calls: number;
   /** How many of the calls were seen only in part. They add to the sums, but not to `mean`, `p50`, `p99` or `max`. */
   readonly partial: number;
@@ -205,6 +207,7 @@ export class FunctionTotals {
         p50: percentile(50),
         p99: percentile(99),
         max: percentile(100),
+        ...(functions[functionId].srcline !== undefined && { inlined: true }),
       });
     }
     return results;

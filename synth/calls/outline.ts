@@ -44,6 +44,8 @@ export class Outliner {
       if (kind[row] === CallEvent.Enter && detail[row] === 0) {
         if (isKept?.(operand[row])) depth = 0;
         entries[depth++] = count + 1;
+      } else if (kind[row] === CallEvent.Inline) {
+        if (operand[row] >= 0 && isKept?.(operand[row])) depth = 0;
       } else if (kind[row] !== CallEvent.Exit) depth = 0;
       else if (depth > 0) {
         depth--;

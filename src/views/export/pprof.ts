@@ -1,9 +1,9 @@
 import { gzipSync } from "node:zlib";
-import { Profile, type ProfileInput, StringTable } from "pprof-format";
-import type { CalledFunction } from "../../../synth/calls/call-events.js";
+import { Profile, StringTable } from "pprof-format";
 import type { Sink } from "../../base/files/destination.js";
 import type { CallPass } from "../view.js";
 import { Pieces } from "./pieces.js";
+import { Locations } from "./pprof-locations.js";
 import { StackBytes, StackWalk } from "./stack-walk.js";
 import { hasWeight, measureStacks, WEIGHTS, type Weight } from "./stack-weights.js";
 
@@ -26,7 +26,12 @@ const Tag = {
 export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink): Promise<void> {
   const { source } = pass;
   const types = WEIGHTS.filter((weight) => hasWeight(source, weight));
-  const { tree, threadNames } = await measureStacks(pass, types, ({ name, file }) => `${name}\0${file}`);
+  const { tree, threadNames } = await measureStacks(
+    pass,
+    types,
+    ({ name, file, srcline }) => `${name}\0${file}\0${srcline}`,
+  );
+  const locations = new Locations(tree, source.functions);
   const strings = new StringTable();
   const labels = threadNames.map((name) =>
     field(Tag.SampleLabel, [
@@ -41,12 +46,12 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
   const tables = new Profile({
     sampleType: types.map((type) => ({ type: strings.dedup(type), unit: strings.dedup(UNITS[type]) })),
     defaultSampleType: strings.dedup(preferred),
-    ...tablesOf(source.functions, strings),
+    ...locations.tables(strings),
     stringTable: strings,
   });
   await write(tables.encode());
 
-  const locationIds = source.functions.map((_, index) => Uint8Array.from(varint(index + 1)));
+  const locationIds = Array.from({ length: locations.count }, (_, index) => Uint8Array.from(varint(index + 1)));
   const walk = new StackWalk(
     tree.first,
     new Int32Array(tree.count).map((_, id) => id),
@@ -60,7 +65,11 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
       label = labels[tree.second[id]];
       continue;
     }
-    stack.put(depth - 1, locationIds[tree.second[id]]);
+    const level = locations.levels[id];
+    const parent = tree.first[id];
+    // Another line of the caller may have taken its place meanwhile.
+    if (level > 0 && level > locations.levels[parent]) stack.put(level - 1, locationIds[locations.ids[parent]]);
+    stack.put(level, locationIds[locations.ids[id]]);
     const { bytes } = stack;
     const values: number[] = [];
     for (let column = 0; column < types.length; column++) varint(tree.amounts[id * types.length + column], values);
@@ -70,21 +79,6 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
     if (pieces.isFull) await write(pieces.take());
   }
   await write(pieces.take());
-}
-
-/** A function and its one location have the function's index plus one as their id. */
-function tablesOf(functions: readonly CalledFunction[], strings: StringTable): ProfileInput {
-  const files = new Map([...new Set(functions.map(({ file }) => file))].map((file, index) => [file, index + 1]));
-  return {
-    mapping: Array.from(files, ([file, id]) => ({ id, filename: strings.dedup(file), hasFunctions: true })),
-    // With a system name, pprof would demangle the name again, and cut what looks like a template.
-    function: functions.map(({ name }, index) => ({ id: index + 1, name: strings.dedup(name) })),
-    location: functions.map(({ file }, index) => ({
-      id: index + 1,
-      mappingId: files.get(file),
-      line: [{ functionId: index + 1 }],
-    })),
-  };
 }
 
 function field(tag: number, bytes: readonly number[]): number[] {
