@@ -62,6 +62,8 @@ export class SampleBatch {
   readonly period: Float64Array;
   /** With `ItraceOptions.depths`, for a branch: the frames on the stack, with the one that it calls or returns from. */
   readonly depth: Int32Array;
+  /** With call events, for a branch: how many of the batch's came before it. */
+  readonly callEventsBefore: Int32Array;
   /** Each sample's call chain, innermost first, as sites. */
   readonly callchains: Lists;
   /** Each sample's last branches, newest first, as three words: two sites and the low half of perf's flags. */
@@ -93,6 +95,7 @@ export class SampleBatch {
     this.addr = words(Column.Target);
     this.period = doubles(Column.Period);
     this.depth = new Int32Array(length);
+    this.callEventsBefore = new Int32Array(length);
     this.callchains = new Lists(length);
     this.lastBranches = new Lists(length);
     this.payloads = new Payloads(length);
