@@ -25,6 +25,7 @@ const MAX_DISTANCE = 1 << 20;
 export class InlinedCode {
   /** By the last site. Few branches lead to one stretch of code. */
   private readonly known: (StraightCode[] | undefined)[] = [];
+  private readonly ids = new Map<string, FunctionId>();
   private readonly frameLists = new Map<string, InlinedFrames>();
 
   constructor(
@@ -62,10 +63,18 @@ export class InlinedCode {
   }
 
   private framesAt(site: Site): InlinedFrames {
-    const ids = this.source(site).map((called) => this.functions.idOf({ ...called, entry: 0 }));
+    const ids = this.source(site).map((called) => this.idOf(called));
     const key = ids.join();
     const frames = this.frameLists.get(key) ?? ids;
     this.frameLists.set(key, frames);
     return frames;
+  }
+
+  /** A frame has no entry. Each gets one below 0, by which the table tells it from its namesakes. */
+  private idOf(called: CalledFunction): FunctionId {
+    const key = `${called.name}\0${called.file}\0${called.srcline}`;
+    const id = this.ids.get(key) ?? this.functions.idOf({ ...called, entry: -1 - this.ids.size });
+    this.ids.set(key, id);
+    return id;
   }
 }
