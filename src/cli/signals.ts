@@ -19,6 +19,8 @@ export function handleSignals(): void {
   };
   watchUnfinished(() => {
     for (const signal of signals) process.off(signal, onSignal).on(signal, onSignal);
+    // Left to itself, Node gives up the handlers and then takes its time to free memory.
+    process.once("beforeExit", () => process.exit());
   });
 }
 

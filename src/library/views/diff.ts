@@ -1,0 +1,128 @@
+import { patternNotices } from "../../../synth/filter/function-names.js";
+import { ItraceError } from "../../base/errors.js";
+import { escapeJson } from "../../base/escape.js";
+import type { Destination } from "../../base/files/destination.js";
+import { refuseInputsAt } from "../../base/files/inputs.js";
+import { Comparison, DIFF_ORDERS, type DiffOrder, type Side } from "../../views/diff/comparison.js";
+import { type DiffTable, diffText } from "../../views/diff/diff-text.js";
+import { renamerOf } from "../../views/diff/names.js";
+import type { RunOptions } from "../options.js";
+import type { Recording } from "../recording.js";
+import { readParts, type Summary } from "../summary.js";
+
+export const DIFF_FORMATS = ["text", "json", "svg"] as const;
+export type DiffFormat = (typeof DIFF_FORMATS)[number];
+
+/** The options of a run apply to both recordings. */
+export interface DiffOptions extends RunOptions {
+  /** Compares only the calls of these functions, inlined or not, and gives all amounts for each call. Names or globs. */
+  readonly roots?: readonly string[];
+  /** The largest change in this comes first. The default is instructions. */
+  readonly sort?: DiffOrder;
+}
+
+export interface Diff extends DiffTable {
+  readonly summaries: { readonly before: Summary; readonly after: Summary };
+  /** What a user may not expect, one sentence each. */
+  readonly notices: readonly string[];
+}
+
+/** What changed between two recordings, by function, inlined ones included. */
+export async function diffOf(before: Recording, after: Recording, options: DiffOptions = {}): Promise<Diff> {
+  return (await compare({ before, after }, options, false)).diff;
+}
+
+/** Writes what changed as a table, as JSON or as a flame graph. By default a path that ends in `.svg` gets that. */
+export async function printDiff(
+  before: Recording,
+  after: Recording,
+  destination: Destination,
+  options: DiffOptions & { readonly format?: DiffFormat } = {},
+): Promise<Diff> {
+  const { format = /\.svg$/i.test(typeof destination === "string" ? destination : "") ? "svg" : "text" } = options;
+  checkChoice("write", format, DIFF_FORMATS);
+  if (typeof destination !== "object") refuseInputsAt(destination, before.callSource().inputs ?? []);
+  return after.writeTo(destination, options, async (sink) => {
+    const { diff, comparison } = await compare({ before, after }, options, format === "svg");
+    const { per, total, rows } = diff;
+    if (format === "svg")
+      await (await import("../../views/diff/diff-flames.js")).writeDiffFlames(comparison, per !== null, sink);
+    else
+      await sink.write(
+        Buffer.from(format === "text" ? diffText(diff) : `${escapeJson(JSON.stringify({ per, total, rows }))}\n`),
+      );
+    return diff;
+  });
+}
+
+async function compare(
+  recordings: Record<Side, Recording>,
+  options: DiffOptions,
+  keepsStacks: boolean,
+): Promise<{ diff: Diff; comparison: Comparison }> {
+  const { roots = [], sort = "instructions" } = options;
+  checkChoice("sort by", sort, DIFF_ORDERS);
+  const scans = [recordings.before.scan, recordings.after.scan];
+  const unfit = scans.find(({ trace }) => !trace?.hasBranches || !trace.hasTnt);
+  if (unfit)
+    throw new ItraceError("UNSUPPORTED", `diff needs the branches of Intel PT, and ${unfit.file.name} lacks them`);
+  const hasTime = scans.every(({ isTimed, trace }) => isTimed && trace?.conversion);
+  if (sort === "time" && !hasTime)
+    throw new ItraceError("USAGE", "sorting by time needs time stamps in both recordings");
+
+  const comparison = new Comparison(hasTime, renamerOf(scans[0].sideband, scans[1].sideband));
+  const before = await measure(recordings.before, "before", comparison, options, keepsStacks);
+  const after = await measure(recordings.after, "after", comparison, options, keepsStacks);
+  const notices = [...new Set([...before.notices, ...after.notices])];
+  if (before.hasLines !== after.hasLines) {
+    const name = scans[before.hasLines ? 0 : 1].file.name;
+    notices.push(`only ${name} has debug information, so inlined functions show as changes`);
+  }
+  const per = roots.length > 0 ? { functions: roots, ...comparison.rootCalls } : null;
+  const summaries = { before: before.summary, after: after.summary };
+  return { comparison, diff: { per, total: comparison.total(), rows: comparison.rows(sort), summaries, notices } };
+}
+
+/** Adds one side to the comparison. */
+async function measure(
+  recording: Recording,
+  side: Side,
+  comparison: Comparison,
+  options: DiffOptions,
+  keepsStacks: boolean,
+): Promise<{ summary: Summary; notices: string[]; hasLines: boolean }> {
+  const { costReducer } = await import("../../views/diff/cost-reducer.js");
+  const { roots = [] } = options;
+  const { attrs, file } = recording.scan;
+  const names = new Set<string>();
+  let hasLines = false;
+  const run = recording.reduce(
+    costReducer,
+    { roots, keepsStacks, firstEvent: attrs.length },
+    { ...options, itrace: "be" },
+  );
+  const summary = await readParts(run, (part) => {
+    comparison.add(side, part);
+    for (const name of part.newNames) names.add(name);
+    hasLines ||= part.hasLines;
+  });
+  // Without these, a comparison would pass for one in which nothing got worse.
+  const fail = (problem: string): never => {
+    throw new ItraceError(
+      "UNSUPPORTED",
+      [`in ${file.name}, ${problem}`, ...summary.missing.slice(0, 1).map((it) => it.message)].join("; "),
+    );
+  };
+  const notices = patternNotices(
+    roots,
+    [...names].sort().map((name) => ({ name })),
+  );
+  if (roots.length > 0 && comparison.rootCalls[side] <= 0) fail(notices[0] ?? `no call of '${roots[0]}' was seen`);
+  if (comparison.total()[side].instructions === 0) fail("no instruction was decoded");
+  return { summary, notices, hasLines };
+}
+
+function checkChoice(action: string, given: string, choices: readonly string[]): void {
+  if (!choices.includes(given))
+    throw new ItraceError("USAGE", `cannot ${action} '${given}': expected one of ${choices.join(", ")}`);
+}

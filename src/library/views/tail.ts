@@ -1,0 +1,40 @@
+import { escapeJson } from "../../base/escape.js";
+import type { Destination } from "../../base/files/destination.js";
+import type { TailSettings } from "../../views/tail/settings.js";
+import type { ThreadTail } from "../../views/tail/thread-tail.js";
+import type { RunOptions } from "../options.js";
+import type { Recording } from "../recording.js";
+import type { ViewSummary } from "./open-view.js";
+
+export interface TailOptions extends RunOptions, TailSettings {}
+
+export interface Tail {
+  /** The one whose trace ends last comes first. */
+  readonly threads: readonly ThreadTail[];
+  readonly summary: ViewSummary;
+}
+
+/** The end of each thread: where its trace stops, its stack there, and what it did last. */
+export async function tailOf(recording: Recording, options: TailOptions = {}): Promise<Tail> {
+  return (await import("./tail-runs.js")).findTail(recording, options);
+}
+
+/** Writes the end of each thread as text, or as JSON. */
+export async function printTail(
+  recording: Recording,
+  destination: Destination,
+  options: TailOptions & { readonly json?: boolean } = {},
+): Promise<ViewSummary> {
+  const { threadText } = await import("../../views/tail/tail-text.js");
+  return recording.writeTo(destination, options, async (sink) => {
+    const { threads, summary } = await tailOf(recording, options);
+    const write = (text: string) => sink.write(Buffer.from(text));
+    if (options.json) await write('{"threads":[');
+    for (const [index, thread] of threads.entries()) {
+      if (options.json) await write((index > 0 ? "," : "") + escapeJson(JSON.stringify(thread)));
+      else await write((index > 0 ? "\n" : "") + threadText(thread));
+    }
+    if (options.json) await write("]}\n");
+    return summary;
+  });
+}

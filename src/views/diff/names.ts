@@ -1,0 +1,56 @@
+import { posix } from "node:path";
+import { functionTestOf, type NamedFunction } from "../../../synth/filter/function-names.js";
+import type { Sideband } from "../../machine/sideband.js";
+
+/** What compilers and linkers add to a name, and change from build to build. */
+const DECORATION =
+  /(\.(constprop|isra|part|lto_priv|llvm|__uniq|cold)(\.\d+)?| \[clone [^\]]*\]|::h[0-9a-f]{16}|@plt)+$/;
+
+/** The name under which a function is matched with itself in another build. */
+export function plainName(name: string): string {
+  return name.replace(DECORATION, "") || name;
+}
+
+/** Whether a function is the rest of one whose start was inlined, so that a call of it is no further call. */
+export function isRemainder(name: string): boolean {
+  return name.includes(".part.");
+}
+
+/** Numbers the plain names of functions. */
+export class Names {
+  readonly list: string[] = [];
+  /** By number: whether the comparison is of this function's calls. */
+  readonly isRoot: boolean[] = [];
+  private readonly numbers = new Map<string, number>();
+  private readonly test: (candidate: NamedFunction) => boolean;
+
+  constructor(roots: readonly string[] = []) {
+    this.test = functionTestOf(roots);
+  }
+
+  numberOf({ name = "[unknown]", aliases }: NamedFunction): number {
+    const plain = plainName(name);
+    const number = this.numbers.get(plain) ?? this.list.push(plain) - 1;
+    this.numbers.set(plain, number);
+    this.isRoot[number] ||= this.test({ name: plain, aliases: [name, ...(aliases ?? [])] });
+    return number;
+  }
+}
+
+/**
+ * A function without a name is called by its file and offset. Where each recording has as many files that the other
+ * lacks, those are taken for each other, in the order in which they were mapped. Gives such a name of the earlier
+ * recording as the later one has it.
+ */
+export function renamerOf(before: Sideband, after: Sideband): (name: string) => string {
+  const [earlier, later] = [fileNamesOf(before), fileNamesOf(after)];
+  const gone = [...earlier].filter((file) => !later.has(file));
+  const added = [...later].filter((file) => !earlier.has(file));
+  const successors = new Map(gone.length === added.length ? gone.map((file, index) => [file, added[index]]) : []);
+  return (name) => name.replace(/^.+(?=\+0x[0-9a-f]+$)/, (file) => successors.get(file) ?? file);
+}
+
+function fileNamesOf({ changes }: Sideband): Set<string> {
+  const paths = changes.flatMap((change) => (change.kind === "mmap" ? change.mmap.path : []));
+  return new Set(paths.filter((path) => /^\/[^/]/.test(path)).map((path) => posix.basename(path)));
+}

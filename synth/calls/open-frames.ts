@@ -1,0 +1,178 @@
+// The open calls of every thread with their return addresses, for views that need the lines from which calls were made.
+
+import { grown } from "../../decoder/memory/columns.js";
+import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
+import type { FunctionId, FunctionTable, PortableFunction } from "../stacks/function-table.js";
+import { type Changes, StateSlot, type WindowState } from "../window-state.js";
+import { CallEvent, CallFlag } from "./call-event-kinds.js";
+
+export const enum FrameWord {
+  Function,
+  ReturnLow,
+  ReturnHigh,
+  /** `CallFlag`s, and `IS_HANDLER`. */
+  Flags,
+  Count,
+}
+
+/** The frame was entered without a call, as a signal handler is. It returns to an instruction that was interrupted. */
+export const IS_HANDLER = 1 << 8;
+
+const OWN_STACK = 0;
+const THREAD_SLOT = "frames of thread ";
+const STACK_SLOT = "frames of stack ";
+
+/** Outermost first. Its `FrameWord.Function`s count in no table, so `functions` has one for each frame. */
+export interface SavedFrames {
+  readonly words: Int32Array;
+  readonly functions: readonly PortableFunction[];
+}
+
+interface SavedThread {
+  readonly own: SavedFrames | undefined;
+  readonly stackNumber: number;
+  readonly hasEnded: boolean;
+}
+
+export class FrameStack {
+  depth = 0;
+  words = new Int32Array(8 * FrameWord.Count);
+  /** For a listener's own use: a number for each frame, of which the first `noted` still hold. */
+  readonly notes: number[] = [];
+  noted = 0;
+
+  push(functionId: FunctionId, returnLow: number, returnHigh: number, flags: number): void {
+    const at = this.depth++ * FrameWord.Count;
+    if (at === this.words.length) this.words = grown(this.words, 2 * at);
+    const { words } = this;
+    words[at + FrameWord.Function] = functionId;
+    words[at + FrameWord.ReturnLow] = returnLow;
+    words[at + FrameWord.ReturnHigh] = returnHigh;
+    words[at + FrameWord.Flags] = flags;
+  }
+
+  /** An empty stack stays so: the call that ends was there before the trace began. */
+  pop(): void {
+    if (this.depth > 0) this.depth--;
+    if (this.noted > this.depth) this.noted = this.depth;
+  }
+}
+
+export class FramedThread {
+  stack: FrameStack;
+
+  constructor(
+    public own: FrameStack,
+    public stackNumber: number,
+    public hasEnded: boolean,
+  ) {
+    this.stack = own;
+  }
+}
+
+export interface FrameListener {
+  /** The call is on top of the stack by now. */
+  enter(stack: FrameStack, owner: ThreadOnCpu): void;
+  pause(owner: ThreadOnCpu): void;
+}
+
+/** Follows the call events of one window, from the frames that the windows before it left open. */
+export class OpenFrames {
+  private readonly threads: StateSlot<FramedThread, SavedThread>;
+  private readonly stacks: StateSlot<FrameStack, SavedFrames | undefined>;
+  private latestOwner: ThreadOnCpu | undefined;
+  private latestThread: FramedThread | undefined;
+
+  constructor(
+    windowState: WindowState,
+    private readonly functionTable: FunctionTable,
+    private readonly listener?: FrameListener,
+  ) {
+    this.stacks = new StateSlot(windowState, STACK_SLOT, {
+      restore: (saved) => this.restore(saved),
+      save: (stack) => this.save(stack),
+    });
+    this.threads = new StateSlot(windowState, THREAD_SLOT, {
+      restore: (saved) => {
+        const thread = new FramedThread(this.restore(saved?.own), OWN_STACK, saved?.hasEnded ?? false);
+        this.switchStack(thread, saved?.stackNumber ?? OWN_STACK);
+        return thread;
+      },
+      save: ({ own, stackNumber, hasEnded }) => ({ own: this.save(own), stackNumber, hasEnded }),
+    });
+  }
+
+  threadOf(owner: ThreadOnCpu): FramedThread {
+    if (owner !== this.latestOwner || !this.latestThread) {
+      this.latestOwner = owner;
+      this.latestThread = this.threads.get(threadKey(owner));
+    }
+    return this.latestThread;
+  }
+
+  follow(log: CallEventLog, from: number, to: number): void {
+    const { kind, detail, operand, owner, owners } = log;
+    for (let at = from; at < to; at++) {
+      const thread = this.threadOf(owners[owner[at]]);
+      if (thread.hasEnded) this.reuseId(thread);
+      if (kind[at] === CallEvent.Enter) {
+        const flags = detail[at] | (entersHandler(log, at) ? IS_HANDLER : 0);
+        thread.stack.push(operand[at], log.returnLow[at], log.returnHigh[at], flags);
+        this.listener?.enter(thread.stack, owners[owner[at]]);
+      } else if (kind[at] === CallEvent.Exit) thread.stack.pop();
+      else if (kind[at] === CallEvent.Switch) this.switchStack(thread, operand[at]);
+      else if (kind[at] === CallEvent.End) thread.hasEnded = true;
+      else if (kind[at] === CallEvent.Pause) this.listener?.pause(owners[owner[at]]);
+    }
+  }
+
+  saveTo(changes: Changes): void {
+    this.threads.saveTo(changes);
+    this.stacks.saveTo(changes);
+  }
+
+  /** A thread keeps its last frames until another has its id. */
+  private reuseId(thread: FramedThread): void {
+    thread.own = new FrameStack();
+    thread.hasEnded = false;
+    this.switchStack(thread, OWN_STACK);
+  }
+
+  private switchStack(thread: FramedThread, number: number): void {
+    thread.stackNumber = number;
+    thread.stack = number === OWN_STACK ? thread.own : this.stacks.get(number);
+  }
+
+  private save({ depth, words }: FrameStack): SavedFrames | undefined {
+    if (depth === 0) return undefined;
+    const { functions } = this.functionTable;
+    return {
+      words: words.slice(0, depth * FrameWord.Count),
+      functions: Array.from({ length: depth }, (_, frame) => functions[words[frame * FrameWord.Count]]),
+    };
+  }
+
+  private restore(saved: SavedFrames | undefined): FrameStack {
+    const stack = new FrameStack();
+    saved?.functions.forEach((called, frame) => {
+      const [, low, high, flags] = saved.words.subarray(frame * FrameWord.Count);
+      stack.push(this.functionTable.idOf(called), low, high, flags);
+    });
+    return stack;
+  }
+}
+
+/** The stack that a thread is on, in the state that `OpenFrames` has saved. */
+export function savedFramesOf(state: WindowState, key: number): SavedFrames | undefined {
+  const thread = state.get(THREAD_SLOT + key) as SavedThread | undefined;
+  if (!thread || thread.stackNumber === OWN_STACK) return thread?.own;
+  return state.get(STACK_SLOT + thread.stackNumber) as SavedFrames | undefined;
+}
+
+/** Whether the thread has run no instruction between coming back from the kernel and this entry. */
+function entersHandler({ kind, detail, owner, instructions }: CallEventLog, at: number): boolean {
+  if (at === 0 || instructions[at - 1] !== instructions[at] || owner[at - 1] !== owner[at]) return false;
+  if (detail[at] & (CallFlag.Inferred | CallFlag.Continued)) return false;
+  const leftTrap = kind[at - 1] === CallEvent.Exit && detail[at - 1] & (CallFlag.Interrupt | CallFlag.SystemCall);
+  return kind[at - 1] === CallEvent.Resume || Boolean(leftTrap);
+}
