@@ -53,7 +53,13 @@ export class StateSlot<Live, Saved> {
 
   /** Undefined forgets the entry. */
   set(key: number, live: Live | undefined): void {
-    this.live.set(key, live);
+    if (live !== undefined || this.windowState.get(`${this.name}${key}`) !== undefined) this.live.set(key, live);
+    else this.live.delete(key);
+  }
+
+  /** In order: those of the earlier windows and of this one, some of which may be forgotten by now. */
+  keys(): number[] {
+    return [...new Set([...this.windowState.keysOf(this.name), ...this.live.keys()])].sort((a, b) => a - b);
   }
 
   saveTo(changes: Changes): void {

@@ -383,7 +383,7 @@ export class CallAssembler {
     left.top.absences |= ON_OTHER_STACK;
     // A fiber that has finished leaves nothing behind.
     if (left.number !== 0 && left.top === left.bottom) this.listener.retire?.(left);
-    else if (left.number !== 0) this.carried.suspend(left.number, left);
+    else if (left.number !== 0) this.carried.suspend(left);
     const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
     thread.stack = waiting ?? this.carried.newStack(number, thread.index, thread.time);
     thread.stack.thread = thread.index;

@@ -80,7 +80,10 @@ export class OpenCall {
   }
 }
 
-/** A stack of open calls. Its clocks run only while a thread is on it and traced. */
+/**
+ * A stack of open calls. Its clocks run only while a thread is on it and traced. While none is, it may be packed, and
+ * comes back as other objects with the same `id` and notes.
+ */
 export class CallStack {
   traced = ZERO;
   instructions = ZERO;

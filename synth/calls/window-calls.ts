@@ -8,9 +8,10 @@ import { type Changes, StateSlot, type WindowState } from "../window-state.js";
 import { CallAssembler, type CallListener, type OperandIds, type Scope } from "./assembler.js";
 import { CallEvent } from "./call-event-kinds.js";
 import type { CalledFunction, CallingThread } from "./call-events.js";
-import { CarriedCalls, type FunctionIds } from "./carried-calls.js";
+import { CarriedCalls } from "./carried-calls.js";
 import { FunctionCatalog, IdCache } from "./function-catalog.js";
 import type { OpenCall } from "./open-call.js";
+import type { FunctionIds } from "./packed-stacks.js";
 
 const THREADS = "calling thread";
 const THREAD_COUNT = "calling threads";
