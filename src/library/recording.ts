@@ -13,9 +13,9 @@ import { type Reducer, specOf } from "../output/reducer.js";
 import { withKernelCopy } from "../perf-data/kernel-copy.js";
 import type { PerfData } from "../perf-data/open.js";
 import type { Scan } from "../scan/scan.js";
-import type { TracepointEmitter } from "../session/call-tracepoints/emitter.js";
 import { withEvents } from "../session/call-tracepoints/with-events.js";
 import type { Job, Window } from "../session/job.js";
+import type { RowFollower } from "../session/row-follower.js";
 import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
 import { type Call, callsOf } from "../views/call.js";
 import { BatchReader } from "./batch-reader.js";
@@ -66,6 +66,8 @@ export interface Recording {
   machine(): Machine;
   /** @internal Writes a file that may replace none of the run's inputs. */
   writeTo<T>(destination: Destination, options: RunOptions, produce: (sink: Sink) => Promise<T>): Promise<T>;
+  /** @internal Shows a follower all branches and call events, in this thread. */
+  follow(follower: RowFollower, options: RunOptions): Promise<Summary>;
   /** Writes the text of `perf script`. */
   print(destination: Destination, options?: PrintOptions): Promise<Summary>;
   /** Writes a perf.data with samples in place of the trace: a file for a path, else perf's pipe format. */
@@ -82,10 +84,10 @@ export interface Reduced<Part> {
   readonly parts: readonly Part[];
 }
 
-/** A job, and the live object that makes its trace events if it has any. */
+/** A job, and a live object that follows its rows, which keeps it in this thread. */
 interface Task {
   readonly job: Job;
-  readonly emitter?: TracepointEmitter;
+  readonly follower?: RowFollower;
   readonly choose?: WindowChoice;
 }
 
@@ -195,6 +197,12 @@ export class OpenRecording implements Recording {
   }
 
   /** @internal */
+  follow(follower: RowFollower, options: RunOptions): Promise<Summary> {
+    const { job } = this.#taskOf({ ...options, itrace: "b", events: undefined }, { format: "call-events" });
+    return this.#pump({ job, follower }, options, () => undefined, undefined);
+  }
+
+  /** @internal */
   machine(): Machine {
     throwIfAborted(this.#closing.signal);
     this.#lookups ??= openMachine(this.#scan, this.#images);
@@ -238,7 +246,7 @@ export class OpenRecording implements Recording {
   }
 
   #run(
-    { job, emitter, choose }: Task,
+    { job, follower, choose }: Task,
     options: RunOptions,
     diagnostics: Diagnostics,
     file?: SharedFile,
@@ -248,8 +256,8 @@ export class OpenRecording implements Recording {
     return execute({
       job,
       windows,
-      emitter,
-      workerCount: emitter ? 0 : workerCount,
+      follower,
+      workerCount: follower ? 0 : workerCount,
       file,
       diagnostics,
       signal: this.#signalFor(options),

@@ -7,6 +7,10 @@ export type AnyReducer = Reducer<unknown, unknown>;
 const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
   edges: async () => (await import("../views/counts/edge-reducer.js")).edgeReducer,
   profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
+  graph: ofCalls(async () => (await import("../views/graph-window.js")).graphReducer),
+  perfetto: ofCalls(async () => (await import("../views/export/perfetto/slices.js")).perfettoReducer),
+  parquet: ofCalls(async () => (await import("../views/export/parquet/file.js")).parquetReducer),
+  measures: ofCalls(async () => (await import("../views/measured-calls.js")).measuresReducer),
   latency: ofCalls(async () => (await import("../views/latency.js")).latencyReducer),
   "stack-weights": ofCalls(async () => (await import("../views/export/stack-weights.js")).stackWeightsReducer),
 };

@@ -3,8 +3,8 @@ import type { SharedFile } from "../base/files/shared-file.js";
 import type { ImageProblem } from "../machine/images/image.js";
 import { type Chunk, ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
-import type { TracepointEmitter } from "./call-tracepoints/emitter.js";
 import type { Job, Window, WindowReport } from "./job.js";
+import type { RowFollower } from "./row-follower.js";
 import { FINE } from "./window/context.js";
 import { WindowRunner } from "./window/runner.js";
 import { WorkerPool } from "./workers/pool.js";
@@ -19,8 +19,8 @@ export interface Diagnostics {
 export interface Execution {
   readonly job: Job;
   readonly windows: readonly Window[];
-  /** Makes trace events from the calls. It may call a user's functions, so it needs `workerCount` to be 0. */
-  readonly emitter: TracepointEmitter | undefined;
+  /** It is no plain data, so it needs `workerCount` to be 0. */
+  readonly follower: RowFollower | undefined;
   /** 0 runs the job in this thread. */
   readonly workerCount: number;
   /** Where the chunks go, if workers may append them there themselves. Those are not yielded. */
@@ -52,7 +52,7 @@ const ENOUGH_BYTES = 64 * 1024;
 export async function* execute({
   job,
   windows,
-  emitter,
+  follower,
   workerCount,
   file,
   diagnostics,
@@ -61,7 +61,7 @@ export async function* execute({
 }: Execution): AsyncGenerator<WindowChunk> {
   throwIfAborted(signal);
   const source: WindowSource =
-    workerCount > 0 ? new WorkerPool(job, windows, workerCount, file) : new OwnThread(job, windows, emitter);
+    workerCount > 0 ? new WorkerPool(job, windows, workerCount, file) : new OwnThread(job, windows, follower);
   // Closing here too stops the workers of an iterator that nobody will resume.
   const abort = (): void => {
     source.fail(abortError(signal));
@@ -103,11 +103,11 @@ class OwnThread implements WindowSource {
   constructor(
     private readonly job: Job,
     private readonly windows: readonly Window[],
-    private readonly emitter: TracepointEmitter | undefined,
+    private readonly follower: RowFollower | undefined,
   ) {}
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
-    this.runner ??= await WindowRunner.open(this.job, this.out, FINE, this.emitter);
+    this.runner ??= await WindowRunner.open(this.job, this.out, FINE, this.follower);
     if (this.failure) throw this.failure;
     const steps = this.runner.run(this.windows[window]);
     for (;;) {

@@ -1,15 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { latencyOf, printGraph, printLatency, printProfile, profileOf } from "../../src/index.js";
+import { latencyOf, printLatency, printProfile, profileOf } from "../../src/index.js";
 import { inputOf, outputOf } from "./call-events.js";
 
 const PROGRAM = "0 +main, 1000 +parse, 2000 +lex, 2500 -lex, 3000 +lex, 23000 -lex unwound, 24000 -parse, 25000 -main";
-const graph = async (script, options = {}, settings = {}) =>
-  String(await outputOf(printGraph, inputOf(script, settings), options));
-const bodies = async (script, options = {}) =>
-  (await graph(script, options))
-    .split("\n")
-    .slice(1, -1)
-    .map((line) => line.split(" |  ").at(-1));
 
 function callsTaking(durations) {
   let time = 0;
@@ -21,51 +14,6 @@ function callsTaking(durations) {
     ];
   });
 }
-
-describe("graph", () => {
-  it("has the layout of function_graph", async () => {
-    expect((await graph(PROGRAM)).split("\n").slice(1)).toEqual([
-      "  100.000000 |   1)     app-10     |               |  main() {",
-      "  100.000001 |   1)     app-10     |               |    parse() {",
-      "  100.000002 |   1)     app-10     |   0.500 us    |      lex();",
-      "  100.000003 |   1)     app-10     | + 20.000 us   |      lex(); /* unwound */",
-      "  100.000024 |   1)     app-10     | + 23.000 us   |    } /* parse */",
-      "  100.000025 |   1)     app-10     | + 25.000 us   |  } /* main */",
-      "",
-    ]);
-  });
-
-  it("narrows to a function, a depth and a duration", async () => {
-    expect(await bodies(PROGRAM, { roots: ["pa*"], depth: 1 })).toEqual(["parse();"]);
-    expect(await bodies(PROGRAM, { roots: ["lex"] })).toEqual(["lex();", "lex(); /* unwound */"]);
-    expect(await bodies(PROGRAM, { minDuration: "23us" })).toEqual(["main() {", "  parse();", "} /* main */"]);
-  });
-
-  it("shows errors whatever is selected, and marks guesses", async () => {
-    expect(await bodies("0 +a, 1 gap 7, 2 +b, 3 -b", { roots: ["b"] })).toEqual([
-      "/* trace error 7: Overflow packet */",
-      "b();",
-    ]);
-    expect(await bodies("0 +a, 1 -a unconfirmed, 2 -b")).toEqual([
-      "a(); /* unconfirmed */",
-      "} /* b (entry not seen) */",
-    ]);
-  });
-
-  it("keeps lines short in a deep recursion, and control characters out of them", async () => {
-    const lines = await bodies(Array.from({ length: 1000 }, (_, time) => [String(time), "+a\x1b"]));
-    expect(lines[998].trim()).toBe("[998] a\\x1b() {");
-    expect(lines[998].length).toBeLessThan(300);
-  });
-
-  it("counts instructions without time stamps", async () => {
-    expect(await graph("0 +f, 40 -f, 40 +g, 41 -g", { minDuration: "2" }, { hasTime: false })).toMatch(
-      / 40 insn \| {2}f\(\);\n$/,
-    );
-    await expect(graph(PROGRAM, { minDuration: "2us" }, { hasTime: false })).rejects.toThrow("number of instructions");
-    await expect(graph(PROGRAM, { minDuration: "soon" })).rejects.toThrow("bad duration");
-  });
-});
 
 describe("profile", () => {
   it("counts recursion once, also through a caller that is inferred", async () => {

@@ -3,8 +3,8 @@ import { countsInstructions } from "../../../synth/synthesizer.js";
 import type { Changes } from "../../../synth/window-state.js";
 import type { ChunkWriter } from "../../output/chunk-writer.js";
 import type { WindowReducer } from "../../output/reducer.js";
-import type { TracepointEmitter } from "../call-tracepoints/emitter.js";
 import type { Job, Window, WindowReport } from "../job.js";
+import type { RowFollower } from "../row-follower.js";
 import type { CodeCache, PassMemory } from "./code-cache.js";
 import { type BatchSizes, WorkerContext } from "./context.js";
 import { Pass } from "./pass.js";
@@ -48,18 +48,22 @@ export class WindowRunner {
   private ahead: Decoded | undefined;
 
   /** Loads the code that only this job needs. */
-  static async open(job: Job, out: ChunkWriter, sizes: BatchSizes, emitter?: TracepointEmitter): Promise<WindowRunner> {
-    return new WindowRunner(job, out, sizes, emitter, await loadOutput(job));
+  static async open(job: Job, out: ChunkWriter, sizes: BatchSizes, given?: RowFollower): Promise<WindowRunner> {
+    const { madeEvents } = job;
+    const follower = madeEvents
+      ? (await import("../call-tracepoints/with-events.js")).emitterOf(job, madeEvents)
+      : given;
+    return new WindowRunner(job, out, sizes, follower, await loadOutput(job));
   }
 
   private constructor(
     job: Job,
     private readonly out: ChunkWriter,
     sizes: BatchSizes,
-    emitter: TracepointEmitter | undefined,
+    follower: RowFollower | undefined,
     private readonly makeOutput: OutputMaker,
   ) {
-    this.worker = new WorkerContext(job, out, sizes, emitter);
+    this.worker = new WorkerContext(job, out, sizes, follower);
   }
 
   /** For a window that needs no state, or whose predecessors this runner has run. It yields after each batch. */
@@ -164,6 +168,7 @@ export class WindowRunner {
 
   private changesOf(pass: Pass): Changes {
     const changes = pass.synthesizer.changes();
+    this.worker.follower?.saveTo(changes);
     this.output.saveTo?.(changes);
     return changes;
   }

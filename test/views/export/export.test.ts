@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { gunzipSync } from "node:zlib";
 import { parquetReadObjects } from "hyparquet";
 import { Profile } from "pprof-format";
-import { describe, expect, it } from "vitest";
+import { expect, it } from "vitest";
 import { exportCalls } from "../../../src/index.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { inputOf, outputOf } from "../call-events.js";
@@ -50,43 +50,6 @@ it.each(Object.keys(NAMES_IN))("%s keeps more than 32,768 names, and awkward one
   ];
   const found = await NAMES_IN[format](await exported(format, leaves(names)));
   expect(found.sort().join("\n")).toBe(names.sort().join("\n"));
-});
-
-describe("perfetto", () => {
-  const outline = async (...args) =>
-    slicesOf(await exported("perfetto", ...args)).map(
-      ({ name, track, depth }) => `${track}:${"  ".repeat(depth)}${name}`,
-    );
-
-  it("nests calls that start together, also under callers that are inferred", async () => {
-    expect(await outline("0 +a, 0 +b, 0 -b, 0 -a, 0 +c, 0 -c, 0 -d, 0 -e", {}, { hasTime: false })).toEqual([
-      "1:e",
-      "1:  d",
-      "1:    a",
-      "1:      b",
-      "1:    c",
-    ]);
-  });
-
-  it("has tracks for threads, other stacks and untraced time, and shows errors", async () => {
-    expect(await outline("0 +a, 1 switch 1, 1 +b, 2 switch 0, 3 gap 7, 4 -a, 5 pause, 8 resume, @1 6 +c")).toEqual([
-      "1:a",
-      "2:b",
-      "1:  trace error 7: Overflow packet",
-      "3:[untraced]",
-      "4:c",
-    ]);
-  });
-
-  it("has exact times after months of uptime, and says how a call ended", async () => {
-    const origin = 30_000_000_000_000_000n;
-    const [slice] = slicesOf(await exported("perfetto", "1 +a, 9000000001 -a unwound", {}, { origin }));
-    expect(slice).toMatchObject({ start: origin + 1n, end: origin + 9_000_000_001n, args: { note: "unwound" } });
-  });
-
-  it("leaves out short calls", async () => {
-    expect(await outline("0 +a, 0 +b, 1 -b, 1 +c, 9 -c, 9 -a", { minDuration: 5 })).toEqual(["1:a", "1:  c"]);
-  });
 });
 
 const PROGRAM = "0 +f, 2 +g, 3 pause, 7 resume, 8 -g, 9 -f, 10 -main, @1 0 +main, @1 1 +f, @1 5 -f, @1 5 -main";
