@@ -7,6 +7,7 @@ import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { binaryPathsOf } from "../machine/inputs.js";
 import type { Machine } from "../machine/machine.js";
 import { type OpenMachine, openMachine } from "../machine/open-machine.js";
+import { symbolNotices } from "../machine/symbol-notices.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
 import { type Reducer, specOf } from "../output/reducer.js";
@@ -135,7 +136,7 @@ export class OpenRecording implements Recording {
     const reader = this.#readerOf(task);
     const diagnostics = noDiagnostics();
     for await (const chunk of this.#run(task, options, diagnostics)) yield* reader.batchesOf(chunk);
-    return summarize(diagnostics, this.#scan);
+    return this.#summaryOf(task, diagnostics);
   }
 
   async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
@@ -156,7 +157,7 @@ export class OpenRecording implements Recording {
         }
       }
     }
-    return summarize(diagnostics, this.#scan);
+    return this.#summaryOf(task, diagnostics);
   }
 
   async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
@@ -188,7 +189,7 @@ export class OpenRecording implements Recording {
     for await (const { window, bytes, notes } of this.#run(task, options, diagnostics)) {
       yield { window, bytes, parts: notes as readonly Part[] };
     }
-    return summarize(diagnostics, this.#scan);
+    return this.#summaryOf(task, diagnostics);
   }
 
   /** @internal */
@@ -268,13 +269,18 @@ export class OpenRecording implements Recording {
   async *#summarizedRun(task: Task, options: RunOptions): AsyncGenerator<WindowChunk, Summary> {
     const diagnostics = noDiagnostics();
     yield* this.#run(task, options, diagnostics);
-    return summarize(diagnostics, this.#scan);
+    return this.#summaryOf(task, diagnostics);
   }
 
   async #pump(task: Task, options: RunOptions, write: Sink["write"], file: SharedFile | undefined): Promise<Summary> {
     const diagnostics = noDiagnostics();
     for await (const chunk of this.#run(task, options, diagnostics, file)) await write(chunk.bytes);
-    return summarize(diagnostics, this.#scan);
+    return this.#summaryOf(task, diagnostics);
+  }
+
+  #summaryOf({ job: { selection } }: Task, diagnostics: Diagnostics): Summary {
+    const notices = selection.symbols ? symbolNotices(selection.symbols, this.machine().files) : [];
+    return summarize(diagnostics, this.#scan, notices);
   }
 
   #withSink<T>(

@@ -1,3 +1,4 @@
+import { parquetReadObjects } from "hyparquet";
 import { describe, expect, it } from "vitest";
 import { exportCalls, latencyOf, printGraph, profileOf } from "../../src/index.js";
 import { inputOf, outputOf } from "./call-events.js";
@@ -40,6 +41,12 @@ describe("-G", () => {
     const { functions } = await profileOf(CHAIN, { roots: ["drop"], depth: 1 });
     expect(functions).toMatchObject([{ name: "drop", calls: 1, total: 40 }]);
     expect(String(await outputOf(printGraph, CHAIN, { roots: ["drop"] }))).toMatch(/0\.040 us +\| +} \/\* drop /);
+  });
+
+  it("gives them rows of their own in Parquet, where a duration ends at the tail call", async () => {
+    const bytes = await outputOf(exportCalls, CHAIN, { format: "parquet", roots: ["drop"] });
+    const rows = await parquetReadObjects({ file: new Uint8Array(bytes).buffer });
+    expect(rows.map((row) => `${row.function} ${row.duration}`)).toEqual(["drop 1", "lock 2", "free 9", "unmap 30"]);
   });
 });
 

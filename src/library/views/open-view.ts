@@ -35,7 +35,8 @@ export class OpenView {
   }
 
   summary(): ViewSummary {
-    const { summary = { errors: [], missing: [] }, notices = [] } = this.source;
-    return { ...summary, notices: [...notices, ...this.pass.notices] };
+    const { notices = [] } = this.source;
+    const summary: Summary = this.source.summary ?? { errors: [], missing: [] };
+    return { ...summary, notices: [...(summary.notices ?? []), ...notices, ...this.pass.notices] };
   }
 }
