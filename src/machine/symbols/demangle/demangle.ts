@@ -6,7 +6,8 @@ import { demangleSignature } from "./demangler-wasm.js";
 
 /** perf leaves longer names mangled too. */
 const MAX_MANGLED_LENGTH = 1024;
-const RUST_HASH = /17h[0-9a-f]{16}E(\.|$)/;
+/** Of the v0 scheme, or the legacy one with its hash. What follows it is a suffix that LLVM added. */
+const RUST_NAME = /^(_R[^.]*|.*17h[0-9a-f]{16}E(?=\.|$))/;
 
 /** Special names, from the demangler's notation to that of the GNU tools. */
 const SPECIAL_NAMES: readonly [RegExp, string][] = [
@@ -31,8 +32,8 @@ export function demangle(name: string): string {
   if (!(name.startsWith("_Z") || name.startsWith("_R")) || name.length > MAX_MANGLED_LENGTH) return name;
   const end = name.includes("@") ? name.indexOf("@") : name.length;
   const mangled = name.slice(0, end);
-  const isRust = mangled[1] === "R" || RUST_HASH.test(mangled);
-  const shown = isRust ? demangleSignature(mangled) : (commonCppName(mangled) ?? anyCppName(mangled));
+  const rust = RUST_NAME.exec(mangled)?.[0];
+  const shown = rust ? demangleSignature(rust) : (commonCppName(mangled) ?? anyCppName(mangled));
   return shown === undefined ? name : shown + name.slice(end);
 }
 

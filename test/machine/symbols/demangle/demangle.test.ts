@@ -35,6 +35,8 @@ test.each([
   ["_ZTv0_n24_N1AD1Ev", "virtual thunk to A::~A()"],
   ["_ZTch0_h8_N1A1fEv", "covariant return thunk to A::f()"],
   ["_ZN4core3fmt5write17h0123456789abcdefE.llvm.123", "core::fmt::write"],
+  ["_ZN4core3fmt5write17h0123456789abcdefE.181", "core::fmt::write"],
+  ["_RNvCs1234_7mycrate3foo.139", "mycrate::foo"],
   ["_RINvCs1234_7mycrate3fooFlEuEB2_", "mycrate::foo::<fn(i32)>"],
 ])("%s is %s", (mangled, name) => {
   expect(demangle(mangled)).toBe(name);
