@@ -92,7 +92,7 @@ function marksOfQueue(index: PsbIndex, range: MomentRange, timebase: Timebase, s
   const marks: Mark[] = [];
   let position = index.positionFor(timebase.firstTickAt(range.start));
   let moment = range.start;
-  for (let psb = index.nextTimedPsb(position, end); psb; psb = index.nextTimedPsb(Math.ceil(position + stride), end)) {
+  for (let psb = index.times.next(position, end); psb; psb = index.times.next(Math.ceil(position + stride), end)) {
     moment = timebase.nanoseconds(PsbIndex.firstTickServedBy(psb)) + 1;
     marks.push({ moment, bytes: psb.position - position });
     position = psb.position;

@@ -33,11 +33,6 @@ export class PsbIndex {
     return this.finder.next(this.source, from, this.source.size)?.position;
   }
 
-  /** The first in `[from, limit)` at which decoding can start and know the time. */
-  nextTimedPsb(from: number, limit: number): TimedPsb | undefined {
-    return this.times.nextSound(from, limit);
-  }
-
   /**
    * Where decoding must start in order to know the time exactly by `ticks`: the last PSB that is safely earlier, or
    * else 0. A binary search never gives an earlier place for a later time, even if damage has put the times out of
@@ -46,16 +41,20 @@ export class PsbIndex {
   positionFor(ticks: number): number {
     if (!Number.isFinite(ticks)) return Math.max(ticks, 0);
     const latest = ticks - MAX_TSC_SLIP - 1;
-    let best = 0;
+    let earlier: TimedPsb | undefined;
+    let later: TimedPsb | undefined;
     for (let low = 0, high = this.source.size; low < high; ) {
       const middle = high - low < SHORTEST_HALVING ? low : Math.floor((low + high) / 2);
-      const psb = this.probe(middle, high);
+      const psb = this.probe(middle, high, earlier, later);
       if (psb && psb.ticks <= latest) {
-        best = psb.position;
-        low = best + 1;
-      } else high = middle;
+        earlier = psb;
+        low = psb.position + 1;
+      } else {
+        later = psb ?? later;
+        high = middle;
+      }
     }
-    return best;
+    return earlier?.position ?? 0;
   }
 
   /** The first tick for which `positionFor` gives this PSB. */
@@ -63,11 +62,11 @@ export class PsbIndex {
     return psb.ticks + MAX_TSC_SLIP + 1;
   }
 
-  /** Every search takes the same first steps, and reaches a given place with the same limit. */
-  private probe(from: number, limit: number): TimedPsb | undefined {
+  /** Every search takes the same first steps, and reaches a given place with the same bounds. */
+  private probe(from: number, limit: number, earlier?: TimedPsb, later?: TimedPsb): TimedPsb | undefined {
     const { probes } = this;
     if (probes.size === MAX_REMEMBERED_PROBES) probes.clear();
-    if (!probes.has(from)) probes.set(from, this.nextTimedPsb(from, limit));
+    if (!probes.has(from)) probes.set(from, this.times.nextSound(from, limit, earlier?.ticks, later?.ticks));
     return probes.get(from);
   }
 }

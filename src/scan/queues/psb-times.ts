@@ -11,6 +11,7 @@ export interface TimedPsb {
 /** How far away a PSB may be to say something about a time. */
 const REACH = 1 << 20;
 const FIRST_REACH_BACK = 6 * 1024;
+const NEVER = Number.POSITIVE_INFINITY;
 
 /** The times that the host's PSBs in one queue state, and which of them are to be believed. */
 export class PsbTimes {
@@ -23,11 +24,25 @@ export class PsbTimes {
     private readonly finder: SyncPointFinder,
   ) {}
 
-  /** The first in `[from, limit)` that the others do not contradict. */
-  nextSound(from: number, limit: number): TimedPsb | undefined {
-    let psb = this.next(from, limit);
-    while (psb && this.contradicts(psb.position, psb.ticks)) psb = this.next(psb.position + 1, limit);
-    return psb;
+  /** The first in `[from, limit)`, whatever its time. */
+  next(from: number, limit: number): TimedPsb | undefined {
+    const { finder, source } = this;
+    for (let psb = finder.next(source, from, limit); psb; psb = finder.next(source, psb.position + 1, limit)) {
+      if (psb.tsc) return { position: psb.position, ticks: ticksOfTsc(psb.tsc.low, psb.tsc.high, this.originHigh) };
+    }
+    return undefined;
+  }
+
+  /**
+   * The first in `[from, limit)` that the others do not contradict. The times of sound PSBs before and after that range
+   * spare a look at its neighbours, if it is near both.
+   */
+  nextSound(from: number, limit: number, earlier = -NEVER, later = NEVER): TimedPsb | undefined {
+    for (let psb = this.next(from, limit); psb; psb = this.next(psb.position + 1, limit)) {
+      const isNear = psb.ticks <= earlier + Leap.Ticks && psb.ticks >= later - Leap.Ticks;
+      if (isNear || !this.contradicts(psb.position, psb.ticks)) return psb;
+    }
+    return undefined;
   }
 
   /**
@@ -66,13 +81,5 @@ export class PsbTimes {
       end = start;
     }
     return last;
-  }
-
-  private next(from: number, limit: number): TimedPsb | undefined {
-    const { finder, source } = this;
-    for (let psb = finder.next(source, from, limit); psb; psb = finder.next(source, psb.position + 1, limit)) {
-      if (psb.tsc) return { position: psb.position, ticks: ticksOfTsc(psb.tsc.low, psb.tsc.high, this.originHigh) };
-    }
-    return undefined;
   }
 }

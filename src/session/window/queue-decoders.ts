@@ -106,7 +106,7 @@ export class QueueDecoders {
   private firstTimeOf(queue: number): number {
     const index = this.indexes[queue];
     const start = this.timebase?.firstTickAt(this.job.scan.span.start) ?? 0;
-    this.firstTimes[queue] ??= index.nextTimedPsb(0, index.source.size)?.ticks ?? (Number.isFinite(start) ? start : 0);
+    this.firstTimes[queue] ??= index.times.nextSound(0, index.source.size)?.ticks ?? (Number.isFinite(start) ? start : 0);
     return this.firstTimes[queue];
   }
 
@@ -144,7 +144,7 @@ export class QueueDecoders {
     if (!timebase || this.setup.attr.excludeKernel) return startPosition;
     let position = startPosition;
     for (let tries = 0; tries < MAX_STEPS_BACK && position > 0; tries++) {
-      const psb = index.nextTimedPsb(position, position + 1);
+      const psb = index.times.next(position, position + 1);
       const begun = psb && contexts.switchBegunBy(index.queue, psb.ticks, timebase);
       if (begun === undefined) break;
       position = Math.min(position, index.positionFor(begun));
