@@ -224,11 +224,13 @@ export class Synthesizer {
     let row = span.at;
     for (; row < end && kind[row] === RowKind.Branch; row++) {
       const bits = flags[row];
+      const eventsBefore = batch.callEvents.length;
       engine?.follow(span.rows, row, row + 1);
       branches?.add(bits, from[row], to[row]);
       if ((bits & this.branchMask) === 0 || !this.passes(from[row])) continue;
       const sample = batch.add(this.eventOf(bits), span.context, this.timeOf(time[row]), bits, from[row], to[row], 1);
       if (engine) batch.depth[sample] = engine.depthOfBranch(bits);
+      batch.callEventsBefore[sample] = eventsBefore;
     }
     span.at = row;
   }
