@@ -11,6 +11,8 @@ export interface TimedPsb {
 /** How far away a PSB may be to say something about a time. */
 const REACH = 1 << 20;
 const FIRST_REACH_BACK = 6 * 1024;
+/** In ticks: some milliseconds. Damage that takes a time far is unlikely to leave it this near another. */
+const NEAR = 1 << 24;
 const NEVER = Number.POSITIVE_INFINITY;
 
 /** The times that the host's PSBs in one queue state, and which of them are to be believed. */
@@ -35,12 +37,13 @@ export class PsbTimes {
 
   /**
    * The first in `[from, limit)` that the others do not contradict. The times of sound PSBs before and after that range
-   * spare a look at its neighbours, if it is near both.
+   * spare a look at its neighbours, if its own lies between them and near one.
    */
   nextSound(from: number, limit: number, earlier = -NEVER, later = NEVER): TimedPsb | undefined {
     for (let psb = this.next(from, limit); psb; psb = this.next(psb.position + 1, limit)) {
-      const isNear = psb.ticks <= earlier + Leap.Ticks && psb.ticks >= later - Leap.Ticks;
-      if (isNear || !this.contradicts(psb.position, psb.ticks)) return psb;
+      const { ticks } = psb;
+      const isNear = ticks >= earlier && ticks <= later && Math.min(ticks - earlier, later - ticks) <= NEAR;
+      if (isNear || !this.contradicts(psb.position, ticks)) return psb;
     }
     return undefined;
   }

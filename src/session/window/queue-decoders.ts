@@ -106,7 +106,8 @@ export class QueueDecoders {
   private firstTimeOf(queue: number): number {
     const index = this.indexes[queue];
     const start = this.timebase?.firstTickAt(this.job.scan.span.start) ?? 0;
-    this.firstTimes[queue] ??= index.times.nextSound(0, index.source.size)?.ticks ?? (Number.isFinite(start) ? start : 0);
+    this.firstTimes[queue] ??=
+      index.times.nextSound(0, index.source.size)?.ticks ?? (Number.isFinite(start) ? start : 0);
     return this.firstTimes[queue];
   }
 
