@@ -21,6 +21,7 @@ export interface SavedProcess {
   readonly suspended: readonly SavedWaiters[];
   readonly loans: readonly (readonly [number, Loan<SavedStack>])[];
   readonly threads: readonly number[];
+  readonly crossings: readonly number[];
   readonly clock: number;
   readonly hasLeader: boolean;
 }
@@ -31,6 +32,8 @@ export class ProcessStacks {
   readonly loans = new Map<number, Loan>();
   /** Those that have suspended a stack, and have not ended. */
   readonly threads: Set<number>;
+  /** The low halves of the addresses at which a stack has waited for one thread, and been resumed by another. */
+  readonly crossings: Set<number>;
   /** Counts suspensions. */
   clock: number;
   private hasLeader: boolean;
@@ -43,6 +46,7 @@ export class ProcessStacks {
     for (const [thread, loan] of saved?.loans ?? [])
       this.loans.set(thread, { ...loan, stack: Stack.restore(loan.stack, code) });
     this.threads = new Set(saved?.threads);
+    this.crossings = new Set(saved?.crossings);
     this.clock = saved?.clock ?? 0;
     this.hasLeader = saved?.hasLeader ?? true;
   }
@@ -63,12 +67,19 @@ export class ProcessStacks {
 
   /** Undefined if there is nothing to remember, as in most processes. */
   save(): SavedProcess | undefined {
-    const { code, suspended, threads, clock, hasLeader } = this;
+    const { code, suspended, threads, crossings, clock, hasLeader } = this;
     if (clock === 0) return undefined;
     const loans = Array.from(
       this.loans,
       ([thread, loan]) => [thread, { ...loan, stack: loan.stack.save(code) }] as const,
     );
-    return { suspended: suspended.save(code), loans, threads: [...threads], clock, hasLeader };
+    return {
+      suspended: suspended.save(code),
+      loans,
+      threads: [...threads],
+      crossings: [...crossings],
+      clock,
+      hasLeader,
+    };
   }
 }

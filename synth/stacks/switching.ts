@@ -148,6 +148,7 @@ export class Switching {
   private borrow(waiters: Waiters, rank?: number): Stack {
     const { since, misses } = waiters;
     const stack = this.stacks.take(waiters, rank);
+    if (!this.isNear(stack)) this.stacks.surroundings.process().crossings.add(stack.returnLow(stack.top));
     if (stack.number === NO_STACK) stack.number = this.stacks.surroundings.newNumber();
     this.lend(stack, since, misses);
     return stack;
@@ -193,8 +194,10 @@ export class Switching {
     return candidates.filter(({ stack, misses }) => stack.endsLike(best.stack, misses.depth)).reduce(likelier, best);
   }
 
-  private isNear({ home }: Stack): boolean {
-    return home === ANY_THREAD || home === this.thread;
+  /** Whether this thread is as likely to resume a stack as any other. Most fibers stay on one thread, but not all. */
+  private isNear(stack: Stack): boolean {
+    if (stack.home === ANY_THREAD || stack.home === this.thread) return true;
+    return this.stacks.surroundings.process().crossings.has(stack.returnLow(stack.top));
   }
 
   private returnsTo(stack: Stack, frame: number, site: Site): boolean {
