@@ -10,6 +10,8 @@ import { Ending, Untraced } from "../calls/call-event-kinds.js";
 import type { Lists } from "../samples/sample-batch.js";
 import type { CallEventWriter } from "./call-event-writer.js";
 import type { Callee, FunctionTable } from "./function-table.js";
+import type { InlinedCode } from "./inlined-code.js";
+import { InlinedFrameWriter, type SavedPosition } from "./inlined-frames.js";
 import { FrameFlag, Trait } from "./layout.js";
 import type { PlainBranches } from "./plain-branches.js";
 import { RULES, RUNTIMES } from "./runtimes/index.js";
@@ -22,12 +24,15 @@ import { Unwinding } from "./unwinding.js";
 export interface SavedEngine {
   readonly stacks: SavedStacks;
   readonly traps: SavedTraps;
+  readonly position?: SavedPosition;
 }
 
 export interface EngineSettings {
   readonly functionTable: FunctionTable;
   readonly blocks: BlockCache;
   readonly plainBranches?: PlainBranches;
+  /** Set if call events tell of inlined frames. Every taken branch then has a row. */
+  readonly inlinedCode?: InlinedCode;
   /** Whether events pause and resume the trace, so that it stops and starts wherever they do. */
   readonly isPausable?: boolean;
 }
@@ -61,16 +66,18 @@ export class StackEngine implements Thread {
   private waits = 0;
   private readonly blocks: BlockCache;
   private readonly fastPath: PlainBranches | undefined;
+  private readonly inlined: InlinedFrameWriter | undefined;
 
   constructor(
-    { functionTable: code, blocks, plainBranches, isPausable = false }: EngineSettings,
+    { functionTable: code, blocks, plainBranches, inlinedCode, isPausable = false }: EngineSettings,
     surroundings: Surroundings,
     readonly writer: CallEventWriter | undefined,
     saved: SavedEngine | undefined,
   ) {
     this.code = code;
     this.blocks = blocks;
-    this.fastPath = plainBranches;
+    this.inlined = inlinedCode && writer && new InlinedFrameWriter(inlinedCode, code.sites, writer, saved?.position);
+    this.fastPath = this.inlined ? undefined : plainBranches;
     this.stacks = new ThreadStacks(code, writer, surroundings, saved?.stacks);
     this.switching = new Switching(code, this.stacks);
     this.unwinding = new Unwinding(code, this.stacks, this.switching);
@@ -109,6 +116,12 @@ export class StackEngine implements Thread {
         if (isAhead) return row;
         this.waits++;
       }
+      this.inlined?.follow(
+        rows,
+        row,
+        this.isInCall,
+        movesStack(this.code, rows.flags[row], rows.from[row], rows.to[row]),
+      );
       this.writer?.stamp(rows.time[row], rows.instructions[row]);
       this.followBranch(rows.flags[row], rows.from[row], rows.to[row]);
     }
@@ -137,6 +150,7 @@ export class StackEngine implements Thread {
     const findsThread = event?.type === PacketType.Psb && event.isExact && !traps.isRunning;
     if (!isLoss && !findsThread && kind !== RowKind.Transaction) return;
     this.writer?.stamp(rows.time[row], rows.instructions[row]);
+    if (isLoss) this.inlined?.lose();
     if (isLoss) return traps.lose(site, rows.to[row]);
     traps.findAt(site);
     if (findsThread || flags & BranchFlag.Abort) return;
@@ -177,7 +191,7 @@ export class StackEngine implements Thread {
   }
 
   save(): SavedEngine {
-    return { stacks: this.stacks.save(), traps: this.traps.save() };
+    return { stacks: this.stacks.save(), traps: this.traps.save(), position: this.inlined?.save() };
   }
 
   readonly isIndirect = (branch: Site): boolean => {
@@ -185,6 +199,12 @@ export class StackEngine implements Thread {
     const exit = exitOf(this.blocks.head(this.blocks.cover(branch)));
     return exit === Exit.Indirect || exit === Exit.IndirectCall;
   };
+
+  /** Whether the code that runs is that of the innermost call in the call events. */
+  private get isInCall(): boolean {
+    const stack = this.stacks.current;
+    return this.traps.isRunning && stack.depth > 0 && !stack.has(stack.top, Trait.Stub);
+  }
 
   /** It is false of all that the fast path follows, so the answer does not depend on what a worker has learnt. */
   private maySwitch(shape: number, from: Site, to: Site): boolean {
@@ -204,7 +224,8 @@ export class StackEngine implements Thread {
   }
 
   private followWrite(rows: RowBatch, row: number, payload: bigint): void {
-    if (!this.traps.isRunning) return;
+    // The inlined frames before it are written only at the next branch, and call events must be in order.
+    if (!this.traps.isRunning || this.inlined) return;
     this.writer?.stamp(rows.time[row], rows.instructions[row]);
     this.writer?.emitWrite(payload);
   }
