@@ -104,7 +104,10 @@ describe("the command", () => {
 
   it("applies -G and the depth itself", () => {
     const { stdout } = itrace("ftrace", "trace", "--input", file, "-G", "vfs_read", "--graph-opts", "depth=1");
-    expect(stdout.split("\n").slice(1)).toEqual([expect.stringMatching(/23.500 us +\| {2}vfs_read\(\);$/), ""]);
+    expect(stdout.split("\n").slice(1)).toEqual([
+      expect.stringMatching(/23.500 us +\| {2}vfs_read\(\); \/\* #0 \*\/$/),
+      "",
+    ]);
   });
 
   it("shows the callers of a slow call", () => {

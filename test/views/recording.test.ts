@@ -41,7 +41,7 @@ it("the time range of the slowest call shows it", async () => {
 it("Perfetto's slices are Parquet's rows", async () => {
   const path = `${temporaryFolder()}/calls.pftrace`;
   expect(itrace("export", "-o", path).status).toBe(0);
-  const slices = slicesOf(readFileSync(path)).filter(({ name }) => name !== "[untraced]");
+  const slices = slicesOf(readFileSync(path)).filter(({ name }) => !name.startsWith("["));
   const table = await outputOf(exportCalls, recording, { format: "parquet" });
   const rows = await parquetReadObjects({ file: new Uint8Array(table).buffer });
   expect(rows.length).toBeGreaterThan(300);

@@ -1,8 +1,9 @@
 import type { Destination } from "../../base/files/destination.js";
 import { type ExportSettings, exporterOf, exportFormatOf } from "../../views/export/formats.js";
-import { type CallInput, OpenView, type ViewOptions, type ViewSummary } from "./open-view.js";
+import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
+import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";
 
-export interface ExportOptions extends ViewOptions, ExportSettings {}
+export interface ExportOptions extends ViewOptions, CallChoice, ExportSettings {}
 
 /** Writes the calls in a format that another tool reads. */
 export async function exportCalls(
@@ -11,11 +12,14 @@ export async function exportCalls(
   options: ExportOptions = {},
 ): Promise<ViewSummary> {
   const format = exportFormatOf(destination, options);
-  const view = new OpenView(input, options);
+  const view = await openChosenCalls(input, options);
   // A recording may have trace events beside its calls, or nothing else.
   const contents = () =>
     "events" in input && view.pass.source.hasTime
       ? { hasCalls: input.hasTrace, events: input.events({ ...options, itrace: false, onProgress: undefined }) }
       : { hasCalls: true, events: [] };
-  return view.writeTo(destination, exporterOf(view.pass, format, options, contents));
+  const notices: string[] = [];
+  const write = exporterOf(view.pass, format, options, () => ({ ...contents(), notices }));
+  const summary = await view.writeTo(destination, write);
+  return { ...summary, notices: [...summary.notices, ...notices] };
 }

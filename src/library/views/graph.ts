@@ -1,8 +1,10 @@
 import type { Destination } from "../../base/files/destination.js";
-import { type GraphStyle, writeGraph } from "../../views/graph.js";
-import { type CallInput, OpenView, type ViewOptions, type ViewSummary } from "./open-view.js";
+import { writeGraph } from "../../views/graph.js";
+import type { GraphStyle } from "../../views/graph-window.js";
+import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
+import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";
 
-export interface GraphOptions extends ViewOptions, GraphStyle {}
+export interface GraphOptions extends ViewOptions, CallChoice, GraphStyle {}
 
 /** Writes the indented calls with their durations. */
 export async function printGraph(
@@ -10,6 +12,6 @@ export async function printGraph(
   destination: Destination,
   options: GraphOptions = {},
 ): Promise<ViewSummary> {
-  const view = new OpenView(input, options);
+  const view = await openChosenCalls(input, options);
   return view.writeTo(destination, (sink) => writeGraph(view.pass, sink, options));
 }

@@ -31,7 +31,7 @@ export const ipcPart: Part = (batch, sample, out) => {
 };
 
 /** Without a format, all that can be shown are the bytes. */
-export function traceEventPart(type: TraceEventType | undefined, { sites }: EncoderContext, pool?: FragmentPool): Part {
+export function traceEventPart(type: TraceEventType | undefined, { sites }: EncoderContext, pool: FragmentPool): Part {
   // A batch does not say what kind of region its address spaces have.
   const addresses: SiteTable = sites;
   const textOf = (batch: SampleBatch, sample: number): string => {
@@ -45,7 +45,7 @@ export function traceEventPart(type: TraceEventType | undefined, { sites }: Enco
     return type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`;
   };
   const anyEvent: Part = (batch, sample, out) => writeText(textOf(batch, sample), out);
-  if (!pool || type?.name !== `${FUNCTION_EVENT.system}:${FUNCTION_EVENT.name}`) return anyEvent;
+  if (type?.name !== `${FUNCTION_EVENT.system}:${FUNCTION_EVENT.name}`) return anyEvent;
   // The text of such an event that is made from a call follows from its two sites.
   const pairs = new PairIndex();
   const fragments: Fragment[] = [];

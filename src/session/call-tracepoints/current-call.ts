@@ -1,87 +1,61 @@
 import { joinAddress } from "../../../decoder/code/address-space.js";
 import { NO_SITE, type Site, type SiteTable } from "../../../decoder/code/sites.js";
-import type { OpenCall } from "../../../synth/calls/open-call.js";
+import { CallStack, type OpenCall } from "../../../synth/calls/open-call.js";
 import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Mapping } from "../../machine/mapping.js";
 import { type Call, type CallTables, callOf } from "../../views/call.js";
 
 /** The kernel's default for `perf_event_max_stack`. */
 const MAX_STACK = 127;
+const NO_CALL = new CallStack(-1, -1, 0, 0).bottom;
+const halves = new Int32Array(2 * MAX_STACK);
 
-/** Where a call began, and where it returns to, or 0. A call can outlast its site table, so there are halves too. */
-class CallAddresses {
+/** The call that begins or ends. One object serves a whole pass. */
+export class CurrentCall {
   entry: Site = NO_SITE;
-  /** The number of the table that `entry` is of. */
-  table = 0;
-  entryLow = 0;
-  entryHigh = 0;
+  /** The halves of the return address, which is 0 if it is not known. */
   returnLow = 0;
   returnHigh = 0;
-}
+  /** Set only for a call that ends. */
+  openCall: OpenCall = NO_CALL;
 
-/** The assembler reuses its objects, so each has one entry for all its calls. */
-export class OpenCallAddresses {
-  private readonly known = new WeakMap<OpenCall, CallAddresses>();
-
-  of(openCall: OpenCall): CallAddresses {
-    let addresses = this.known.get(openCall);
-    if (!addresses) {
-      addresses = new CallAddresses();
-      this.known.set(openCall, addresses);
-    }
-    return addresses;
-  }
-}
-
-/** What holds for all the call events that are being followed. */
-export interface CallContext {
-  readonly thread: ThreadContext;
-  readonly sites: SiteTable<Mapping>;
-  /** Changes whenever `sites` does. */
-  readonly table: number;
-  readonly tables: CallTables;
-  readonly addresses: OpenCallAddresses;
-}
-
-/** The call that begins or ends. Nothing about it is worked out until a filter or a payload needs it. */
-export class CurrentCall {
   constructor(
-    readonly context: CallContext,
-    readonly openCall: OpenCall,
+    readonly sites: SiteTable<Mapping>,
+    private readonly tables: CallTables,
+    public thread: ThreadContext,
   ) {}
 
   get name(): string {
-    return this.context.tables.functions[this.openCall.functionId].name;
-  }
-
-  get entry(): Site {
-    const { entry, table, entryLow, entryHigh } = this.context.addresses.of(this.openCall);
-    return table === this.context.table ? entry : this.siteAt(entryLow, entryHigh);
+    return this.tables.functions[this.openCall.functionId].name;
   }
 
   get returnSite(): Site {
-    const { returnLow, returnHigh } = this.context.addresses.of(this.openCall);
-    return this.siteAt(returnLow, returnHigh);
+    return this.siteAt(this.returnLow, this.returnHigh);
   }
 
   siteAt(low: number, high: number): Site {
     // A context does not say what kind of region its address space has.
-    const sites: SiteTable = this.context.sites;
-    return sites.find(this.context.thread.space, low, high);
+    const sites: SiteTable = this.sites;
+    return sites.find(this.thread.space, low, high);
   }
 
-  /** The function's entry, and then the return addresses that are known, innermost first. */
-  stack(): bigint[] {
-    const stack = [this.context.sites.address(this.entry)];
-    for (let { openCall } = this; openCall !== openCall.below && stack.length < MAX_STACK; openCall = openCall.below) {
-      const { returnLow, returnHigh } = this.context.addresses.of(openCall);
-      if ((returnLow | returnHigh) !== 0) stack.push(joinAddress(returnLow, returnHigh));
+  /** The halves of the function's entry, and then of the known return addresses, innermost first. They are reused. */
+  stackHalves(): Int32Array {
+    let { openCall } = this;
+    let count = 0;
+    halves[count++] = openCall.entryLow;
+    halves[count++] = openCall.entryHigh;
+    for (; openCall !== openCall.below && count < halves.length; openCall = openCall.below) {
+      if ((openCall.returnLow | openCall.returnHigh) === 0) continue;
+      halves[count++] = openCall.returnLow;
+      halves[count++] = openCall.returnHigh;
     }
-    return stack;
+    return halves.subarray(0, count);
   }
 
-  /** For a call that has ended. */
-  toCall(): Call {
-    return callOf(this.openCall, this.context.tables);
+  toCall(): Call & { readonly stack: readonly bigint[] } {
+    const words = this.stackHalves();
+    const stack = Array.from({ length: words.length / 2 }, (_, at) => joinAddress(words[2 * at], words[2 * at + 1]));
+    return { ...callOf(this.openCall, this.tables), stack };
   }
 }

@@ -1,19 +1,17 @@
 import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
-import { RowKind } from "../../../decoder/flow/row-layout.js";
-import { CallAssembler } from "../../../synth/calls/assembler.js";
-import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
+import type { CallListener } from "../../../synth/calls/assembler.js";
+import { CallEvent, CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import type { OpenCall } from "../../../synth/calls/open-call.js";
+import { WindowCalls, WindowTables, WorkerFunctions } from "../../../synth/calls/window-calls.js";
 import type { Predicate } from "../../../synth/filter/compile.js";
 import type { RowSpan } from "../../../synth/merge/merge.js";
 import { NO_TIME, type SampleBatch } from "../../../synth/samples/sample-batch.js";
-import type { CallEventLog } from "../../../synth/stacks/call-event-log.js";
-import type { FunctionTable } from "../../../synth/stacks/function-table.js";
 import type { Synthesizer } from "../../../synth/synthesizer.js";
+import type { Changes } from "../../../synth/window-state.js";
 import type { EventEncoder } from "../../ftrace/event-encoder.js";
-import { CallEventReader } from "../../output/transfer/call-event-reader.js";
 import type { CallTables } from "../../views/call.js";
-import type { PassContext, RowFollower } from "../row-follower.js";
-import { type CallContext, CurrentCall, OpenCallAddresses } from "./current-call.js";
+import { endOfPart, type PassContext, type RowFollower } from "../row-follower.js";
+import { CurrentCall } from "./current-call.js";
 import type { EventKind } from "./kinds.js";
 
 /** One kind of event, with all the filters that are set on it. */
@@ -25,25 +23,53 @@ export interface Tracepoint {
 }
 
 export interface EmitterSettings {
-  readonly hasTime: boolean;
   readonly origin: bigint;
   /** Whether branches give samples too, each of which must come before the events of its row. */
   readonly interleaves: boolean;
 }
 
-/** What a window knows of the code. It is another object once the sites have started afresh. */
-interface KnownCode extends Pick<CallContext, "sites"> {
-  readonly functionTable: FunctionTable;
-  readonly keeps: ((ip: Site) => boolean) | undefined;
+/** Makes trace events from the stack engine's call events, as they come. */
+export class TracepointEmitter implements RowFollower {
+  private functions: WorkerFunctions | undefined;
+  private pass: EmittingPass | undefined;
+
+  constructor(
+    private readonly tracepoints: readonly Tracepoint[],
+    private readonly settings: EmitterSettings,
+  ) {}
+
+  startPass(context: PassContext): void {
+    const { functionTable } = context.code;
+    if (this.functions?.table !== functionTable) this.functions = new WorkerFunctions(functionTable);
+    this.pass = new EmittingPass(this.tracepoints, context, new WindowTables(this.functions), this.settings.origin);
+  }
+
+  startBatch(batch: SampleBatch): void {
+    this.pass?.addWaiting(batch);
+  }
+
+  consume(span: RowSpan, synthesizer: Synthesizer, batch: SampleBatch): void {
+    const { end } = span;
+    while (span.at < end && !batch.isFull) {
+      span.end = this.settings.interleaves ? span.at + 1 : endOfPart(span, Math.min(end, span.at + batch.room));
+      synthesizer.consume(span, batch);
+      this.pass?.follow(batch, span.context);
+    }
+  }
+
+  /** The calls that a thread leaves open give no events. */
+  afterRecord(batch: SampleBatch): void {
+    this.pass?.follow(batch, NO_CONTEXT);
+  }
+
+  saveTo(changes: Changes): void {
+    this.pass?.calls?.saveTo(changes);
+  }
 }
 
-interface ActiveContext extends CallContext {
-  /** The index of the context. */
-  readonly token: number;
-  readonly callEvents: CallEventLog;
-}
+const NO_CONTEXT = -1;
 
-interface EmittedSample {
+interface WaitingSample {
   readonly event: number;
   readonly context: number;
   readonly time: number;
@@ -51,146 +77,104 @@ interface EmittedSample {
   readonly raw: Uint8Array;
 }
 
-/**
- * Makes trace events from the stack engine's call events, as they come. It holds the open calls of a whole run and may
- * call a user's functions, so it stays in the calling thread.
- */
-export class TracepointEmitter implements RowFollower {
-  private readonly reader = new CallEventReader();
-  private readonly addresses = new OpenCallAddresses();
+class EmittingPass implements CallListener {
+  /** Only the events at the end of a call need the open calls. */
+  readonly calls: WindowCalls | undefined;
   private readonly tables: CallTables;
   private readonly atEntry: readonly Tracepoint[];
   private readonly atEnd: readonly Tracepoint[];
-  private readonly assembler = new CallAssembler({
-    enter: (openCall, row) => this.enter(openCall, row),
-    close: (openCall) => this.close(openCall),
-  });
   /** One branch can end more calls than a batch has room for. Those from `added` on are still to go. */
-  private readonly waiting: EmittedSample[] = [];
+  private readonly waiting: WaitingSample[] = [];
   private added = 0;
-  private code: KnownCode | undefined;
-  private table = 0;
-  private numberedFunctions = 0;
+  private call: CurrentCall | undefined;
   /** Set while call events happen in a context, and so can give events. */
-  private active: ActiveContext | undefined;
+  private batch: SampleBatch | undefined;
+  private context = NO_CONTEXT;
+  private time = 0;
 
   constructor(
     tracepoints: readonly Tracepoint[],
-    private readonly settings: EmitterSettings,
+    private readonly pass: PassContext,
+    tables: WindowTables,
+    origin: bigint,
   ) {
-    const { threads, functions } = this.reader;
-    this.tables = { hasTime: settings.hasTime, origin: settings.origin, threads, functions };
+    this.tables = {
+      functions: tables.functions,
+      threads: tables.threads,
+      origin,
+      hasTime: pass.timebase !== undefined,
+    };
     this.atEntry = tracepoints.filter(({ kind }) => kind.firesAt === "entry");
     this.atEnd = tracepoints.filter(({ kind }) => kind.firesAt === "end");
+    if (this.atEnd.length > 0) this.calls = new WindowCalls(pass.windowState, tables, this, { keepsAddresses: true });
   }
 
-  startPass({ code }: PassContext): void {
-    if (code === this.code) return;
-    this.code = code;
-    this.table++;
-    this.numberedFunctions = 0;
-  }
-
-  startBatch(batch: SampleBatch): void {
-    this.addWaiting(batch);
-  }
-
-  afterRecord(batch: SampleBatch): void {
-    this.followExit(batch);
-  }
-
-  saveTo(): void {}
-
-  /** Call for each new batch. */
-  resume(code: KnownCode, batch: SampleBatch): void {
-    if (code !== this.code) {
-      this.code = code;
-      this.table++;
-      this.numberedFunctions = 0;
+  /** Uses up the batch's call events. */
+  follow(batch: SampleBatch, context: number): void {
+    const { callEvents } = batch;
+    this.batch = context === NO_CONTEXT ? undefined : batch;
+    this.context = context;
+    if (this.batch) {
+      this.call ??= new CurrentCall(this.pass.code.sites, this.tables, batch.contexts[context]);
+      this.call.thread = batch.contexts[context];
     }
-    this.addWaiting(batch);
-  }
-
-  /** Takes the place of `Synthesizer.consume`, to which it gives the span part by part. */
-  consume(span: RowSpan, synthesizer: Synthesizer, batch: SampleBatch): void {
-    const { end } = span;
-    while (span.at < end && !batch.isFull) {
-      span.end = this.settings.interleaves ? span.at + 1 : endOfPart(span, end);
-      synthesizer.consume(span, batch);
-      this.follow(batch, span.context);
-      this.addWaiting(batch);
-    }
-  }
-
-  /** Call after each record, which may have ended a thread. The calls that it leaves open give no events. */
-  followExit(batch: SampleBatch): void {
-    this.follow(batch, undefined);
-  }
-
-  private follow({ callEvents, contexts }: SampleBatch, token: number | undefined): void {
-    const { code, table, tables, addresses } = this;
-    if (code && callEvents.length > 0) {
-      const functions = code.functionTable.functions.slice(this.numberedFunctions);
-      this.numberedFunctions += functions.length;
-      this.active =
-        token === undefined
-          ? undefined
-          : { thread: contexts[token], sites: code.sites, table, tables, addresses, token, callEvents };
-      const { length, owners } = callEvents;
-      this.assembler.add(this.reader.number({ length, owners, encoder: String(table), functions }, callEvents));
+    if (this.calls) this.calls.add(callEvents);
+    else {
+      const { length, kind } = callEvents;
+      for (let row = 0; row < length; row++) if (kind[row] === CallEvent.Enter) this.enter(undefined, row);
     }
     callEvents.clear();
   }
 
-  private enter(openCall: OpenCall, row: number): void {
-    const { active } = this;
-    if (!active) return;
-    const { callEvents, sites } = active;
-    const addresses = this.addresses.of(openCall);
-    addresses.entry = callEvents.entry[row];
-    addresses.table = this.table;
-    addresses.entryLow = sites.low[addresses.entry];
-    addresses.entryHigh = sites.high[addresses.entry];
-    addresses.returnLow = callEvents.returnLow[row];
-    addresses.returnHigh = callEvents.returnHigh[row];
-    if ((openCall.callFlags & CallFlag.Inferred) === 0) this.fire(this.atEntry, active, openCall, openCall.start);
+  enter(_: unknown, row: number): void {
+    const { batch, call } = this;
+    if (!batch || !call || this.atEntry.length === 0) return;
+    const { detail, entry, returnLow, returnHigh, time } = batch.callEvents;
+    if (detail[row] & (CallFlag.Inferred | CallFlag.Continued)) return;
+    call.entry = entry[row];
+    call.returnLow = returnLow[row];
+    call.returnHigh = returnHigh[row];
+    this.time = time[row];
+    this.fire(this.atEntry, call, batch);
   }
 
   /** Only a call that was seen from its entry to its end has a latency, and only if the clock was known by then. */
-  private close(openCall: OpenCall): void {
-    const isMeasured = openCall.isWhole && Number.isFinite(openCall.total + openCall.self);
-    if (this.active && isMeasured) this.fire(this.atEnd, this.active, openCall, openCall.end);
+  close(openCall: OpenCall): void {
+    const { batch, call } = this;
+    if (!batch || !call || !openCall.isWhole || !Number.isFinite(openCall.total + openCall.self)) return;
+    call.openCall = openCall;
+    call.entry = call.siteAt(openCall.entryLow, openCall.entryHigh);
+    this.time = openCall.end;
+    this.fire(this.atEnd, call, batch);
   }
 
-  private fire(tracepoints: readonly Tracepoint[], active: ActiveContext, openCall: OpenCall, time: number): void {
-    if (tracepoints.length === 0) return;
-    const call = new CurrentCall(active, openCall);
-    if (this.code?.keeps?.(call.entry) === false) return;
+  addWaiting(batch: SampleBatch): void {
+    const { waiting } = this;
+    for (; this.added < waiting.length && !batch.isFull; this.added++) {
+      const { event, context, time, ip, raw } = waiting[this.added];
+      batch.payloads.add(batch.add(event, context, time, 0, ip, NO_SITE, 1), new DataView(raw.buffer), raw.length);
+    }
+    if (this.added === waiting.length) waiting.length = this.added = 0;
+  }
+
+  private fire(tracepoints: readonly Tracepoint[], call: CurrentCall, batch: SampleBatch): void {
+    if (this.pass.code.keeps?.(call.entry) === false) return;
     for (const { kind, encoder, filters } of tracepoints) {
       if (!kind.fires(call, encoder)) continue;
-      let raw: Uint8Array | undefined;
+      let isEncoded = false;
       for (const { event, matches } of filters) {
         if (!matches(call)) continue;
-        raw ??= kind.payload(call, encoder).slice();
-        this.waiting.push({ event, context: active.token, time, ip: call.entry, raw });
+        if (!isEncoded) kind.encode(call, encoder);
+        isEncoded = true;
+        this.addSample(event, call.entry, encoder, batch);
       }
     }
   }
 
-  private addWaiting(batch: SampleBatch): void {
-    const { waiting } = this;
-    if (waiting.length === 0) return;
-    for (; this.added < waiting.length && !batch.isFull; this.added++) {
-      const { event, context, time, ip, raw } = waiting[this.added];
-      batch.details.set(batch.add(event, context, this.settings.hasTime ? time : NO_TIME, 0, ip, NO_SITE, 1), { raw });
-    }
-    if (this.added === waiting.length) waiting.length = this.added = 0;
+  private addSample(event: number, ip: Site, encoder: EventEncoder, batch: SampleBatch): void {
+    const { context } = this;
+    const time = this.tables.hasTime ? this.time : NO_TIME;
+    if (batch.room <= 0) this.waiting.push({ event, context, time, ip, raw: encoder.payload.slice() });
+    else batch.payloads.add(batch.add(event, context, time, 0, ip, NO_SITE, 1), encoder.view, encoder.size);
   }
-}
-
-/** Consecutive branches, or one other row: the thread stays the same, and no sample comes among the call events. */
-function endOfPart({ rows: { kind }, at }: RowSpan, end: number): number {
-  let row = at + 1;
-  if (kind[at] === RowKind.Branch) while (row < end && kind[row] === RowKind.Branch) row++;
-  return row;
 }

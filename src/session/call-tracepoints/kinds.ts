@@ -18,21 +18,21 @@ import type { EventRequest, SyntheticEvent } from "./requests.js";
 
 type Field = FilterField<CurrentCall>;
 
-/** One event, however many ask for it. For each call `fires` comes first, then the filters, and then `payload`. */
+/** One event, however many ask for it. For each call `fires` comes first, then the filters, and then `encode`. */
 export interface EventKind {
   readonly definition: EventDefinition;
   readonly firesAt: "entry" | "end";
   readonly fields: readonly Field[];
   fires(call: CurrentCall, encoder: EventEncoder): boolean;
-  /** Valid until the next call. */
-  payload(call: CurrentCall, encoder: EventEncoder): Uint8Array;
+  /** Leaves the payload in the encoder. */
+  encode(call: CurrentCall, encoder: EventEncoder): void;
 }
 
 /** What the kernel lets the filter of any event see. */
 export const COMMON_FIELDS: readonly Field[] = [
-  int("common_pid", ({ context }) => context.thread.tid),
-  ...["cpu", "CPU", "common_cpu"].map((name) => int(name, ({ context }) => context.thread.cpu)),
-  ...["comm", "COMM"].map((name): Field => ({ kind: "string", name, read: ({ context }) => context.thread.comm })),
+  int("common_pid", ({ thread }) => thread.tid),
+  ...["cpu", "CPU", "common_cpu"].map((name) => int(name, ({ thread }) => thread.cpu)),
+  ...["comm", "COMM"].map((name): Field => ({ kind: "string", name, read: ({ thread }) => thread.comm })),
 ];
 
 const FUNCTION: EventKind = {
@@ -40,8 +40,11 @@ const FUNCTION: EventKind = {
   firesAt: "entry",
   fields: [address("ip", (call) => call.entry), address("parent_ip", (call) => call.returnSite)],
   fires: () => true,
-  payload: ({ context: { thread, sites }, entry, returnSite }, encoder) =>
-    encoder.encode(thread.tid, [sites.address(entry), sites.address(returnSite)]),
+  encode({ thread, sites, entry, returnLow, returnHigh }, encoder) {
+    encoder.start(thread.tid);
+    encoder.addAddress(sites.low[entry], sites.high[entry]);
+    encoder.addAddress(returnLow, returnHigh);
+  },
 };
 
 const CALL_LATENCY: EventKind = {
@@ -54,8 +57,13 @@ const CALL_LATENCY: EventKind = {
     { kind: "stack", name: "stack" },
   ],
   fires: () => true,
-  payload: (call, encoder) =>
-    encoder.encode(call.context.thread.tid, [call.openCall.total, call.openCall.self, call.name, call.stack()]),
+  encode(call, encoder) {
+    encoder.start(call.thread.tid);
+    encoder.add(call.openCall.total);
+    encoder.add(call.openCall.self);
+    encoder.add(call.name);
+    encoder.addStack(call.stackHalves());
+  },
 };
 
 const BUILT_IN = [FUNCTION, CALL_LATENCY];
@@ -83,13 +91,13 @@ function definedKind(event: SyntheticEvent): EventKind {
     firesAt: "end",
     fields: definition.fields.map((field) => payloadField(field, () => latest)),
     fires: (call, encoder) => {
-      const values = event.values({ ...call.toCall(), stack: call.stack() });
+      const values = event.values(call.toCall());
       if (!values) return false;
       const ordered = definition.fields.map(({ name }) => values[name]);
-      latest = new Payload(encoder.encode(call.context.thread.tid, ordered), true);
+      latest = new Payload(encoder.encode(call.thread.tid, ordered), true);
       return true;
     },
-    payload: () => latest.bytes,
+    encode() {},
   };
 }
 
@@ -113,7 +121,7 @@ function u64(name: string, read: (call: CurrentCall) => number): Field {
 }
 
 function address(name: string, siteOf: (call: CurrentCall) => Site): Field {
-  const read = (call: CurrentCall): bigint => call.context.sites.address(siteOf(call));
+  const read = (call: CurrentCall): bigint => call.sites.address(siteOf(call));
   return {
     kind: "integer",
     name,

@@ -1,6 +1,7 @@
 import { compileFilter, type Predicate } from "../../../synth/filter/compile.js";
 import { FilterError } from "../../../synth/filter/filter-error.js";
 import { ItraceError } from "../../base/errors.js";
+import { EventEncoder } from "../../ftrace/event-encoder.js";
 import { registerEvents } from "../../ftrace/register-events.js";
 import { TracingData } from "../../ftrace/tracing-data.js";
 import { deriveAttr, type EventAttr, EventType } from "../../perf-data/attr.js";
@@ -8,20 +9,21 @@ import { Feature } from "../../perf-data/features.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import type { Job } from "../job.js";
+import type { RowFollower } from "../row-follower.js";
 import { withSynthesizedEvents } from "../synthesized-attrs.js";
 import type { CurrentCall } from "./current-call.js";
 import { TracepointEmitter } from "./emitter.js";
 import { COMMON_FIELDS, type EventKind, kindOf, nameOf } from "./kinds.js";
 import type { EventRequest } from "./requests.js";
 
-/** The job with one more event for each request, in their order, and with their formats in its tracing data. */
-export function withEvents(
-  job: Job,
-  requests: readonly EventRequest[],
-): { job: Job; emitter: TracepointEmitter; follower: TracepointEmitter } {
+/**
+ * The job with one more event for each request, in their order, and with their formats in its tracing data. Events of a
+ * user's own are no plain data, so they come as a follower for the calling thread.
+ */
+export function withEvents(job: Job, requests: readonly EventRequest[]): { job: Job; follower?: RowFollower } {
   const { scan, output } = job;
   const kinds = kindsOf(requests);
-  const filters = requests.map(({ filter }, index) => matcherOf(kinds[index], filter));
+  for (const [index, { filter }] of requests.entries()) matcherOf(kinds[index], filter);
   const trace = followableTrace(job);
   const recorded = scan.features.get(Feature.TracingData);
   const definitions = kinds.map(({ definition }) => definition);
@@ -30,29 +32,30 @@ export function withEvents(
   for (const [index, kind] of kinds.entries()) {
     events.push(tracepointAttr({ ...job, events }, trace, nameOf(kind), encoders[index].id));
   }
-  const tracepoints = [...new Set(kinds)].map((kind) => ({
-    kind,
-    encoder: encoders[kinds.indexOf(kind)],
-    filters: filters.flatMap((matches, index) =>
-      kinds[index] === kind ? [{ event: job.events.length + index, matches }] : [],
-    ),
-  }));
   const extended: Job = {
     ...job,
     events,
     scan: { ...scan, features: new Map(scan.features).set(Feature.TracingData, tracingData) },
     output: output.format === "text" ? { ...output, text: { ...output.text, tracingData } } : output,
   };
-  const emitter = new TracepointEmitter(tracepoints, {
-    hasTime: job.decoding === "timed",
-    origin: new TimeOrigin(scan.originSeconds).nanoseconds,
-    interleaves: job.options.branches,
-  });
-  return { job: extended, emitter, follower: emitter };
+  const plain = requests.flatMap(({ event, filter }) => (typeof event === "string" ? { event, filter } : []));
+  if (plain.length < requests.length) return { job: extended, follower: emitterOf(extended, requests) };
+  return { job: { ...extended, madeEvents: plain } };
 }
 
-export function emitterOf(job: Job, requests: readonly EventRequest[]): TracepointEmitter {
-  return withEvents(job, requests).emitter;
+/** The requests are those of the job's last events. */
+export function emitterOf({ events, scan, options }: Job, requests: readonly EventRequest[]): RowFollower {
+  const kinds = kindsOf(requests);
+  const first = events.length - requests.length;
+  const tracepoints = [...new Set(kinds)].map((kind) => ({
+    kind,
+    encoder: new EventEncoder(kind.definition, Number(events[first + kinds.indexOf(kind)].config)),
+    filters: requests.flatMap(({ filter }, index) =>
+      kinds[index] === kind ? { event: first + index, matches: matcherOf(kind, filter) } : [],
+    ),
+  }));
+  const origin = new TimeOrigin(scan.originSeconds).nanoseconds;
+  return new TracepointEmitter(tracepoints, { origin, interleaves: options.branches });
 }
 
 /** Requests for the same event share one kind. */

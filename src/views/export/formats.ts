@@ -14,6 +14,8 @@ export interface ExportSettings {
   readonly format?: ExportFormat;
   /** What the width of a frame stands for in `folded`, `svg` and `pprof`. By default time, if there is any. */
   readonly weight?: Weight;
+  /** In `perfetto`, gives each slice the source line from which its call was made. */
+  readonly lines?: boolean;
 }
 
 const EXTENSIONS: Readonly<Record<ExportFormat, readonly string[]>> = {
@@ -35,7 +37,7 @@ export function exporterOf(
 ): Writer {
   const weight = weightOf(pass, settings);
   const writers: Record<ExportFormat, Writer> = {
-    perfetto: async (sink) => (await import("./perfetto/trace.js")).writePerfetto(pass, contents(), sink),
+    perfetto: async (sink) => (await import("./perfetto/trace.js")).writePerfetto(pass, contents(), settings, sink),
     folded: (sink) => writeFolded(pass, weight, sink),
     svg: (sink) => writeFlameGraph(pass, weight, sink),
     pprof: async (sink) => (await import("./pprof.js")).writePprof(pass, weight, sink),
@@ -54,6 +56,8 @@ export function exportFormatOf(destination: Destination, options: ExportSettings
   if (options.weight !== undefined && (format === "perfetto" || format === "parquet")) {
     throw new ItraceError("USAGE", `--weight is for folded, svg and pprof, not for ${format}`);
   }
+  if (options.lines && format !== "perfetto")
+    throw new ItraceError("USAGE", `--lines is for perfetto, not for ${format}`);
   return format;
 }
 

@@ -41,7 +41,7 @@ export function slicesOf(trace) {
   for (const { time, type, track, name, args } of events.sort((a, b) => Number(a.time - b.time))) {
     const stack = stacks.get(track) ?? [];
     stacks.set(track, stack);
-    if (type === 2n) Object.assign(stack.pop(), { end: time, args });
+    if (type === 2n) Object.assign(stack.at(-1), { end: time, args: { ...stack.pop().args, ...args } });
     else slices.push({ name, track, depth: stack.length, start: time, args });
     if (type === 1n) stack.push(slices.at(-1));
   }

@@ -4,22 +4,17 @@ import type { CallPass } from "../../view.js";
 import { Footer, MAGIC } from "./footer.js";
 import { type GroupSummary, RowGroup } from "./row-group.js";
 
+/** A window seldom has so many calls, but the text of a kernel tracer is one window. */
 const MAX_GROUP_ROWS = 1 << 18;
 
 /** One row for each call. */
 export async function writeParquet(pass: CallPass, sink: Sink): Promise<void> {
-  let group = new RowGroup(pass.source);
-  const footer = new Footer(group.columns);
-  const endGroup = async (leastRows: number): Promise<void> => {
-    if (group.rows < leastRows) return;
-    const pieces: Uint8Array[] = [];
-    footer.add(group.finish((bytes) => pieces.push(bytes)));
-    group = new RowGroup(pass.source);
-    for (const bytes of pieces) await sink.write(bytes);
-  };
+  const footer = new Footer(new RowGroup(pass.source).columns);
   await sink.write(MAGIC);
-  await pass.run({ close: (call) => group.add(call) }, () => endGroup(MAX_GROUP_ROWS));
-  await endGroup(1);
+  for await (const { bytes, parts } of pass.reduce(parquetReducer, undefined, { rootsSpanTails: false })) {
+    await sink.write(bytes);
+    for (const group of parts) footer.add(group);
+  }
   await sink.write(footer.encode(pass.unit));
 }
 

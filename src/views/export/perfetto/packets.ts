@@ -1,6 +1,7 @@
 // The few messages of Perfetto's trace format that itrace writes, apart from the slices.
 
 import { PbfWriter } from "pbf";
+import type { CallSource } from "../../../../synth/calls/call-events.js";
 import { append, varintOf } from "../varint.js";
 
 export const enum Trace {
@@ -63,19 +64,25 @@ const enum Entry {
 
 export const SEQUENCE = 1;
 const INCREMENTAL_STATE_CLEARED = 1;
+/** A clock that starts at 0 is moved on by this, because Perfetto has no time before 0 for inferred callers. */
+const HEAD_START = 1_000_000n;
 
-/** A field's number, and its value: a varint, text, or a message. */
-export type Field = readonly [number, number | bigint | string | readonly Field[]];
+/** A field's number, and its value: a varint, text, or a message, which may be encoded already. */
+export type Field = readonly [number, number | bigint | string | readonly Field[] | Uint8Array];
+
+/** A new one would have to grow several times for each packet. */
+const scratch = new PbfWriter();
 
 export function encode(fields: readonly Field[]): Uint8Array {
-  const writer = new PbfWriter();
-  writeFields(fields, writer);
-  return writer.finish();
+  scratch.pos = 0;
+  writeFields(fields, scratch);
+  return Buffer.from(scratch.buf.subarray(0, scratch.pos));
 }
 
 function writeFields(fields: readonly Field[], writer: PbfWriter): void {
   for (const [number, value] of fields) {
-    if (typeof value === "object") writer.writeMessage(number, writeFields, value);
+    if (value instanceof Uint8Array) writer.writeBytesField(number, value);
+    else if (typeof value === "object") writer.writeMessage(number, writeFields, value);
     else if (typeof value === "string") writer.writeStringField(number, value.replace(/\p{Surrogate}/gu, "\ufffd"));
     else if (typeof value === "number") writer.writeVarintField(number, value);
     else append(writer, [...varintOf(BigInt(number << 3)), ...varintOf(value)]);
@@ -86,6 +93,7 @@ function packet(...fields: Field[]): Uint8Array {
   return encode([[Trace.Packet, [[Packet.SequenceId, SEQUENCE], ...fields]]]);
 }
 
+/** Starts a trace, and each window: the names before it are forgotten. */
 export function firstPacket(): Uint8Array {
   return packet([Packet.SequenceFlags, INCREMENTAL_STATE_CLEARED]);
 }
@@ -102,14 +110,9 @@ function trackPacket(track: number, ...fields: Field[]): Uint8Array {
   return packet([Packet.TrackDescriptor, [[Descriptor.Track, track], ...fields]]);
 }
 
-export function processPacket(track: number, pid: number, name: string): Uint8Array {
-  return trackPacket(track, [
-    Descriptor.Process,
-    [
-      [Task.Pid, pid],
-      [Task.ProcessName, name],
-    ],
-  ]);
+export function processPacket(track: number, pid: number, name: string | undefined): Uint8Array {
+  const names: Field[] = name === undefined ? [] : [[Task.ProcessName, name]];
+  return trackPacket(track, [Descriptor.Process, [[Task.Pid, pid], ...names]]);
 }
 
 export function threadPacket(track: number, pid: number, tid: number, name: string): Uint8Array {
@@ -128,20 +131,32 @@ export function namedTrackPacket(track: number, name: string, parent?: number): 
   return trackPacket(track, [Descriptor.Name, name], ...parents);
 }
 
-export function instantPacket(
-  track: number,
-  time: bigint,
-  category: string,
-  name: string,
-  details: Field[],
-): Uint8Array {
-  const event: Field[] = [
-    [TrackEvent.Type, EventType.Instant],
+export interface NamedEvent {
+  readonly category?: string;
+  readonly name: string;
+  readonly details?: readonly Field[];
+}
+
+/** An instant, or the start of a slice. */
+export function eventPacket(type: EventType, track: number, time: bigint, event: NamedEvent): Uint8Array {
+  const { category, name, details = [] } = event;
+  const categories: Field[] = category === undefined ? [] : [[TrackEvent.Category, category]];
+  const fields: Field[] = [[TrackEvent.Type, type], [TrackEvent.Track, track], ...categories, [TrackEvent.Name, name]];
+  return packet([Packet.Timestamp, time], [Packet.TrackEvent, [...fields, ...details]]);
+}
+
+/** `fields` are more fields of the event. */
+export function slicePacket(type: EventType, track: number, time: bigint, fields: Uint8Array): Uint8Array {
+  const head = encode([
+    [TrackEvent.Type, type],
     [TrackEvent.Track, track],
-    [TrackEvent.Category, category],
-    [TrackEvent.Name, name],
-  ];
-  return packet([Packet.Timestamp, time], [Packet.TrackEvent, [...event, ...details]]);
+  ]);
+  return packet([Packet.Timestamp, time], [Packet.TrackEvent, Buffer.concat([head, fields])]);
+}
+
+export function timestampOf(time: number, { hasTime, origin }: Pick<CallSource, "hasTime" | "origin">): bigint {
+  const timestamp = (hasTime ? origin : HEAD_START) + BigInt(time);
+  return timestamp < 0n ? 0n : timestamp;
 }
 
 /** One of the arguments that a slice or an instant shows. */

@@ -1,20 +1,14 @@
-import type { CallListener, ThreadPosition } from "../../../../synth/calls/assembler.js";
-import type { CallSource } from "../../../../synth/calls/call-events.js";
-import type { CallStack, OpenCall } from "../../../../synth/calls/open-call.js";
-import { PerStack } from "../../../../synth/calls/per-stack.js";
-import type { ThreadOnCpu } from "../../../../synth/stacks/call-event-log.js";
+import type { CallingThread } from "../../../../synth/calls/call-events.js";
+import { type ThreadOnCpu, threadKey } from "../../../../synth/stacks/call-event-log.js";
 import type { Sink } from "../../../base/files/destination.js";
-import { fateOf, gapText, remarksOn } from "../../call.js";
 import type { CallPass } from "../../view.js";
-import { annotation, encode, firstPacket, instantPacket, namePacket } from "./packets.js";
-import { SliceWriter } from "./slice-writer.js";
-import { Tracks } from "./tracks.js";
+import { annotation, EventType, eventPacket, firstPacket, timestampOf } from "./packets.js";
+import { type PerfettoStyle, perfettoReducer } from "./slices.js";
+import { pidOf, processTrackPacket, TrackKind, threadTrackPacket, trackOf } from "./tracks.js";
 
-const WRITE_BYTES = 1 << 19;
-const UNTRACED_NAME = 1;
-const FIRST_FUNCTION_NAME = 2;
-/** A clock that starts at 0 is moved on by this, because Perfetto has no time before 0 for inferred callers. */
-const HEAD_START = 1_000_000n;
+const PACKETS_PER_WRITE = 4096;
+/** The UI needs several times the size of the file, and a browser gives it 2 GB. */
+const MAX_BYTES_FOR_UI = 300e6;
 
 /** A sample. Only one with `fields`, which is a trace event, is shown. */
 interface Instant extends ThreadOnCpu {
@@ -26,104 +20,87 @@ interface Instant extends ThreadOnCpu {
 export interface PerfettoContents {
   readonly hasCalls: boolean;
   readonly events: AsyncIterable<Instant> | Iterable<Instant>;
+  /** Gets what a user should know of the file. */
+  readonly notices: string[];
 }
 
-/** A track for each thread, a slice for each call, and instants for gaps and for the kernel's trace events. */
-export async function writePerfetto(pass: CallPass, { hasCalls, events }: PerfettoContents, sink: Sink): Promise<void> {
-  const trace = new PerfettoTrace(pass.source, pass.scope.minTotal ?? 0);
-  const { slices } = trace;
-  const drain = () => (slices.length >= WRITE_BYTES ? sink.write(slices.take()) : undefined);
-  if (hasCalls) await pass.run(trace, drain);
-  for await (const event of events) {
-    trace.addEvent(event);
-    await drain();
+/** A track for each stack, a slice for each call, and instants for gaps and for the kernel's trace events. */
+export async function writePerfetto(
+  pass: CallPass,
+  contents: PerfettoContents,
+  style: PerfettoStyle,
+  sink: Sink,
+): Promise<void> {
+  let size = 0;
+  const write = async (bytes: Uint8Array): Promise<void> => {
+    size += bytes.length;
+    await sink.write(bytes);
+  };
+  await write(firstPacket());
+  if (contents.hasCalls) await writeCalls(pass, style, write);
+  const threads = new EventThreads(pass.source.threads);
+  for await (const event of contents.events) {
+    threads.addEvent(event);
+    if (threads.packets.length >= PACKETS_PER_WRITE) await write(Buffer.concat(threads.packets.splice(0)));
   }
-  trace.tracks.finish();
-  await sink.write(slices.take());
+  threads.finish();
+  await write(Buffer.concat(threads.packets));
+  if (size <= MAX_BYTES_FOR_UI) return;
+  const advice = "for single calls, give -G FUNCTION with --slowest N or --call N; else --min-duration or --time";
+  contents.notices.push(`the export has ${Math.round(size / 1e6)} MB, which Perfetto's UI may fail to open: ${advice}`);
 }
 
-class PerfettoTrace implements CallListener {
-  readonly slices = new SliceWriter((time) => this.timestampOf(time));
-  readonly tracks = new Tracks((packet) => this.slices.add(packet));
-  private nameCount = 0;
-  private readonly stackTracks = new PerStack((stack) => this.newTrackFor(stack));
-  private readonly lateCounts = new Map<number, number>();
-  private readonly takenTracks = new Set<number>();
-  private readonly untracedTracks = new Map<number, number>();
-  /** By a call's ending and flags. */
-  private readonly remarks: (Uint8Array | undefined)[] = Array.from({ length: 32 });
-
-  constructor(
-    private readonly source: CallSource,
-    private readonly minDuration: number,
-  ) {
-    this.slices.add(firstPacket());
-    this.slices.add(namePacket(UNTRACED_NAME, "[untraced]"));
-  }
-
-  open(call: OpenCall): void {
-    const { slices } = this;
-    while (this.nameCount <= call.functionId) {
-      slices.add(namePacket(FIRST_FUNCTION_NAME + this.nameCount, this.source.functions[this.nameCount++].name));
+async function writeCalls(pass: CallPass, { lines }: PerfettoStyle, write: Sink["write"]): Promise<void> {
+  const lateCounts = new Map<number, number>();
+  const scope = { measured: pass.scope.roots, keepsAddresses: lines };
+  for await (const { bytes, parts } of pass.reduce(perfettoReducer, { lines }, scope)) {
+    await write(bytes);
+    // Of slices with the same start, the first in the file is the outer. So each late caller starts a tick earlier.
+    for (const { track, time, ...event } of parts.flat()) {
+      const count = (lateCounts.get(track) ?? 0) + 1;
+      lateCounts.set(track, count);
+      await write(eventPacket(EventType.Begin, track, timestampOf(time - count, pass.source), event));
     }
-    const track = this.stackTracks.of(call.stack);
-    slices.time = call.isLate ? call.start - this.countLate(track) : call.start;
-    slices.begin(track, FIRST_FUNCTION_NAME + call.functionId);
+  }
+}
+
+/** Puts trace events on the tracks of their threads, and adds the threads that made no calls. */
+class EventThreads {
+  readonly packets: Uint8Array[] = [];
+  private readonly threads: CallingThread[];
+  private readonly indexes = new Map<number, number>();
+
+  constructor(callers: readonly CallingThread[]) {
+    this.threads = [...callers];
+    for (const [index, { tid }] of callers.entries()) if (tid > 0) this.indexes.set(tid, index);
   }
 
-  close(call: OpenCall): void {
-    if (!call.isOpened) this.open(call);
-    const fate = call.ending | call.callFlags;
-    if (fate !== 0) this.remarks[fate] ??= encode([annotation("note", remarksOn(fateOf(call)).join(", "))]);
-    this.slices.time = call.end;
-    this.slices.end(this.stackTracks.of(call.stack), this.remarks[fate]);
-  }
-
-  gap({ stack, time }: ThreadPosition, code: number): void {
-    this.slices.add(instantPacket(this.stackTracks.of(stack), this.timestampOf(time), "gap", gapText(code), []));
-  }
-
-  resume({ stack, time }: ThreadPosition, since: number): void {
-    if (time === since || time - since < this.minDuration) return;
-    const { slices, untracedTracks } = this;
-    const track = untracedTracks.get(stack.thread) ?? this.tracks.addTo(this.source.threads[stack.thread], "untraced");
-    untracedTracks.set(stack.thread, track);
-    slices.time = since;
-    slices.begin(track, UNTRACED_NAME);
-    slices.time = time;
-    slices.end(track);
-  }
-
-  retire(stack: CallStack): void {
-    this.stackTracks.take(stack);
-  }
-
-  addEvent(event: Instant): void {
-    if (!event.fields) return;
-    const details = Object.entries(event.fields).map(([name, value]) =>
+  addEvent(instant: Instant): void {
+    if (!instant.fields) return;
+    const details = Object.entries(instant.fields).map(([name, value]) =>
       annotation(name, typeof value === "bigint" || typeof value === "number" ? BigInt(value) : String(value)),
     );
-    this.slices.add(instantPacket(this.tracks.ofEvent(event), event.time, "event", event.event, details));
+    const track = trackOf(TrackKind.Thread, this.indexOf(instant));
+    const event = { category: "event", name: instant.event, details };
+    this.packets.push(eventPacket(EventType.Instant, track, instant.time, event));
   }
 
-  /** Slices nest on a track, so each further stack of a thread needs its own. */
-  private newTrackFor({ thread }: CallStack): number {
-    const own = this.tracks.ofThread(this.source.threads[thread]);
-    if (this.takenTracks.has(own)) return this.tracks.addTo(this.source.threads[thread], "other stack");
-    this.takenTracks.add(own);
-    return own;
+  /** Gives threads their latest names, and processes those of their first threads. */
+  finish(): void {
+    for (const [index, thread] of this.threads.entries()) {
+      if (thread.tid <= 0) continue;
+      this.packets.push(threadTrackPacket(index, thread));
+      if (pidOf(thread) === thread.tid) this.packets.push(processTrackPacket(thread.tid, thread.comm));
+    }
   }
 
-  /** Of slices with the same start, the first in the file is the outer. So each late caller starts a tick earlier. */
-  private countLate(track: number): number {
-    const count = (this.lateCounts.get(track) ?? 0) + 1;
-    this.lateCounts.set(track, count);
-    return count;
-  }
-
-  private timestampOf(time: number): bigint {
-    const { hasTime, origin } = this.source;
-    const timestamp = (hasTime ? origin : HEAD_START) + BigInt(time);
-    return timestamp < 0n ? 0n : timestamp;
+  private indexOf({ pid, tid, cpu, comm }: ThreadOnCpu): number {
+    const key = threadKey({ tid, cpu });
+    const known = this.indexes.get(key);
+    if (known !== undefined) return known;
+    const index = this.threads.push({ pid, tid, comm: tid > 0 || cpu < 0 ? comm : `${comm}/${cpu}` }) - 1;
+    this.indexes.set(key, index);
+    this.packets.push(threadTrackPacket(index, this.threads[index]));
+    return index;
   }
 }
