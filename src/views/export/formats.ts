@@ -14,6 +14,8 @@ export interface ExportSettings {
   readonly format?: ExportFormat;
   /** What the width of a frame stands for in `folded`, `svg` and `pprof`. By default time, if there is any. */
   readonly weight?: Weight;
+  /** Makes inlined functions frames in those three formats, and gives `pprof` source lines. */
+  readonly inline?: boolean;
   /** In `perfetto`, gives each slice the source line from which its call was made. */
   readonly lines?: boolean;
 }
@@ -36,6 +38,11 @@ export function exporterOf(
   contents: () => PerfettoContents,
 ): Writer {
   const weight = weightOf(pass, settings);
+  if (settings.inline) {
+    // Lines are frames on their way to pprof, and would count as levels.
+    if (format === "pprof" && pass.scope.depth) throw new ItraceError("USAGE", "for pprof, give --inline or --depth");
+    pass.scope = { ...pass.scope, frameDetail: format === "pprof" ? "lines" : "functions" };
+  }
   const writers: Record<ExportFormat, Writer> = {
     perfetto: async (sink) => (await import("./perfetto/trace.js")).writePerfetto(pass, contents(), settings, sink),
     folded: (sink) => writeFolded(pass, weight, sink),
@@ -53,8 +60,9 @@ export function exportFormatOf(destination: Destination, options: ExportSettings
     const known = EXPORT_FORMATS.map((name) => `${name} (${EXTENSIONS[name][0]})`).join(", ");
     throw new ItraceError("USAGE", `give a --format, or an output file with its extension: ${known}`);
   }
-  if (options.weight !== undefined && (format === "perfetto" || format === "parquet")) {
-    throw new ItraceError("USAGE", `--weight is for folded, svg and pprof, not for ${format}`);
+  const forStacks = options.inline ? "--inline" : options.weight !== undefined && "--weight";
+  if (forStacks && (format === "perfetto" || format === "parquet")) {
+    throw new ItraceError("USAGE", `${forStacks} is for folded, svg and pprof, not for ${format}`);
   }
   if (options.lines && format !== "perfetto")
     throw new ItraceError("USAGE", `--lines is for perfetto, not for ${format}`);
