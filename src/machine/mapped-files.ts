@@ -1,6 +1,7 @@
 import type { Ksymbol, Mmap } from "../perf-data/sideband.js";
-import type { Image, ImageProblem } from "./images/image.js";
+import type { Image } from "./images/image.js";
 import type { ImageStore } from "./images/image-store.js";
+import type { ImageProblem } from "./images/problem.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel/kernel-files.js";
 import { KernelImages } from "./kernel/kernel-images.js";
 import { moduleNameOf } from "./kernel/module-file.js";

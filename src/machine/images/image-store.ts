@@ -11,9 +11,10 @@ import { SymbolTable } from "../symbols/symbol-table.js";
 import { Binary } from "./binary.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
-import { emptyImage, type Image, type ImageProblem } from "./image.js";
+import { emptyImage, type Image } from "./image.js";
 import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
+import type { ImageProblem } from "./problem.js";
 import { readRunningVdso } from "./running-vdso.js";
 import { type ImageName, isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
 

@@ -1,9 +1,10 @@
 import { memorySource } from "../../base/byte-source.js";
 import { SegmentType } from "../elf/elf-file.js";
 import { ElfImage } from "../images/elf-image.js";
-import { emptyImage, type Image, type ImageProblem } from "../images/image.js";
+import { emptyImage, type Image } from "../images/image.js";
 import type { ImageStore } from "../images/image-store.js";
 import { imageOf, type Names, namesFrom, namesOfFunction, namesOfTable } from "../images/names.js";
+import type { ImageProblem } from "../images/problem.js";
 import type { ImageName } from "../images/search-paths.js";
 import type { Range } from "../range-tree.js";
 import type { KallsymsRange, KernelSymbols } from "../symbols/kallsyms.js";

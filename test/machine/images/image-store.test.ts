@@ -2,7 +2,7 @@ import { readdirSync, renameSync, truncateSync } from "node:fs";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile } from "../../../src/machine/elf/elf-file.js";
-import { describeProblem } from "../../../src/machine/images/image.js";
+import { describeProblem } from "../../../src/machine/images/problem.js";
 import { readRunningVdso } from "../../../src/machine/images/running-vdso.js";
 import { lacks } from "../../support/tools.js";
 import { toolchain } from "../elf/toolchain.js";
