@@ -17,9 +17,18 @@ import type { ThreadEnd } from "../../views/tail/steps.js";
 import { lastCallsReducer, lastInstructionsReducer } from "../../views/tail/steps-reducer.js";
 import { exitsOf, namedThreadsOf, newThreadsOf } from "../../views/tail/thread-lives.js";
 import { callsOf, instructionsOf, linesOf, type ThreadTail } from "../../views/tail/thread-tail.js";
+import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { joinSummaries, readParts, type Summary } from "../summary.js";
-import type { Tail, TailOptions } from "./tail.js";
+import type { ViewSummary } from "./open-view.js";
+
+export interface TailOptions extends RunOptions, TailSettings {}
+
+export interface Tail {
+  /** The one whose trace ends last comes first. */
+  readonly threads: readonly ThreadTail[];
+  readonly summary: ViewSummary;
+}
 
 export function findTail(recording: Recording, options: TailOptions): Promise<Tail> {
   return new TailRuns(recording, options).run();

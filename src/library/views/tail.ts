@@ -1,18 +1,8 @@
 import { escapeJson } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
-import type { TailSettings } from "../../views/tail/settings.js";
-import type { ThreadTail } from "../../views/tail/thread-tail.js";
-import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import type { ViewSummary } from "./open-view.js";
-
-export interface TailOptions extends RunOptions, TailSettings {}
-
-export interface Tail {
-  /** The one whose trace ends last comes first. */
-  readonly threads: readonly ThreadTail[];
-  readonly summary: ViewSummary;
-}
+import type { Tail, TailOptions } from "./tail-runs.js";
 
 /** The end of each thread: where its trace stops, its stack there, and what it did last. */
 export async function tailOf(recording: Recording, options: TailOptions = {}): Promise<Tail> {

@@ -3,12 +3,18 @@
 import { countUpTo } from "../../../decoder/memory/columns.js";
 import { threadKey } from "../../../synth/stacks/call-event-log.js";
 import type { Scan } from "../../scan/scan.js";
-import type { Window } from "../../session/job.js";
+import type { MomentRange } from "../../scan/time-ranges.js";
 import { joined, NO_STEPS, type Steps, type ThreadEnd } from "./steps.js";
 import type { WindowSteps } from "./steps-reducer.js";
 
 /** How far the search goes back from a thread's end, in bytes of trace. A loop may run for hours without a call. */
 export const MAX_SEARCH_BYTES = 1 << 22;
+
+/** What the search needs to know of a window. */
+interface Window extends MomentRange {
+  readonly bytes: number;
+  readonly slice?: { readonly queue: number };
+}
 
 export interface FoundThread {
   steps: Steps;
