@@ -2,6 +2,7 @@ import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
 import { needsWindowState } from "../../../synth/synthesizer.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import type { SharedFile } from "../../base/files/shared-file.js";
+import { newSharedMemory } from "../../machine/shared-tables.js";
 import { CHUNK_BYTES, type Chunk } from "../../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "../job.js";
 import { CODE_RANGE_MB } from "./address-space.js";
@@ -31,9 +32,10 @@ export class WorkerPool {
     private readonly file?: SharedFile,
   ) {
     const ports = connectAll(needsWindowState(job.options) ? count : 0);
+    const images = { ...job.images, sharedMemory: newSharedMemory() };
     this.workers = Array.from({ length: count }, (_, index) => {
       return this.start({
-        job,
+        job: { ...job, images },
         windows,
         shared: this.shared,
         slots: sharedWords(Slots.Count + 1),
