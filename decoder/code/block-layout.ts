@@ -80,11 +80,11 @@ export const enum Page {
   /** How many of its bytes could be read. */
   Length,
   Words,
-  Shift = 14,
+  Shift = 12,
   Overlap = 16,
   Bytes = (1 << Shift) + Overlap,
-  /** Enough for the code of a large compiler. A slot takes no memory until it is used. */
-  Slots = 2048,
+  /** Enough that few pages of a large compiler are read twice. Behind them are the pages that all workers share. */
+  Slots = 1024,
   RegionStride = 83,
 }
 

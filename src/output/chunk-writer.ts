@@ -1,7 +1,7 @@
 import type { Arena } from "../../decoder/memory/arena.js";
 
 /** Large enough that handing chunks over costs the main thread little. */
-export const CHUNK_BYTES = 4 * 1024 * 1024;
+export const CHUNK_BYTES = 2 * 1024 * 1024;
 
 /** A piece of output. */
 export interface Chunk {

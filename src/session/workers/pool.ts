@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort, Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort, type ResourceLimits, Worker } from "node:worker_threads";
 import { needsWindowState } from "../../../synth/synthesizer.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import type { SharedFile } from "../../base/files/shared-file.js";
@@ -13,8 +13,10 @@ interface Delivery {
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
-/** A worker makes little garbage, and V8 would still let its young generation grow to four times this. */
-const resourceLimits = { maxYoungGenerationSizeMb: 12, codeRangeSizeMb: CODE_RANGE_MB };
+/** V8 would give each worker 48 MB for young objects. Their garbage comes from new code, and the more they are, the less each meets. */
+function limitsFor(count: number): ResourceLimits {
+  return { maxYoungGenerationSizeMb: count > 2 ? 3 : 12, codeRangeSizeMb: CODE_RANGE_MB };
+}
 
 /** Workers that run the windows of one job in any order, while their output is read in order. */
 export class WorkerPool {
@@ -34,7 +36,7 @@ export class WorkerPool {
     const ports = connectAll(needsWindowState(job.options) ? count : 0);
     const images = { ...job.images, sharedMemory: newSharedMemory() };
     this.workers = Array.from({ length: count }, (_, index) => {
-      return this.start({
+      return this.start(limitsFor(count), {
         job: { ...job, images },
         windows,
         shared: this.shared,
@@ -87,7 +89,7 @@ export class WorkerPool {
     }
   }
 
-  private start(assignment: Assignment): Worker {
+  private start(resourceLimits: ResourceLimits, assignment: Assignment): Worker {
     // The flags of the host program, such as --input-type, are not meant for this script.
     const worker = new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [], resourceLimits });
     const die = (reason: string, cause?: unknown): void =>

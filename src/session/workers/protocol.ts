@@ -5,9 +5,9 @@ import type { Job, Window, WindowReport } from "../job.js";
 /** A worker's chunks lie in shared memory, so handing one over neither copies nor allocates. */
 export const enum Slots {
   /** With `CHUNK_BYTES`, this is how far a worker can run ahead of the reader. */
-  Count = 11,
+  Count = 22,
   /** Enough to keep the reader busy, for the worker whose output it is reading. */
-  InTurn = 3,
+  InTurn = 4,
   /**
    * After the slots' own words, each 1 while the main thread has the slot: counts releases, and is what a worker waits
    * on.
