@@ -1,4 +1,5 @@
 import { BlockCache } from "../../../decoder/code/block-cache.js";
+import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { type Site, SiteTable } from "../../../decoder/code/sites.js";
 import type { DecoderMemory } from "../../../decoder/flow/settings.js";
 import type { Arena } from "../../../decoder/memory/arena.js";
@@ -6,6 +7,7 @@ import { BranchMerger } from "../../../synth/merge/branch-merger.js";
 import { QueueHeap } from "../../../synth/merge/queue-heap.js";
 import { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { FunctionTable } from "../../../synth/stacks/function-table.js";
+import { InlinedCode } from "../../../synth/stacks/inlined-code.js";
 import { PlainBranches } from "../../../synth/stacks/plain-branches.js";
 import { neededRows } from "../../../synth/synthesizer.js";
 import { keepsStacks } from "../../../synth/threads.js";
@@ -14,6 +16,7 @@ import type { EventTable } from "../../perf-data/event-table.js";
 import type { Job } from "../job.js";
 import { addressFilter } from "../selection.js";
 import { ImageFunctions } from "./function-source.js";
+import { inlinedSourceOf } from "./inlined-source.js";
 import { RecordedSamples } from "./recorded-samples.js";
 
 /** All that is keyed by site. It is started afresh when it has grown too large, which keeps memory flat. */
@@ -22,6 +25,7 @@ export interface CodeCache {
   readonly blocks: BlockCache;
   readonly functionTable: FunctionTable;
   readonly plainBranches: PlainBranches | undefined;
+  readonly inlinedCode: InlinedCode | undefined;
   readonly keeps: ((ip: Site) => boolean) | undefined;
   readonly samples: RecordedSamples;
   readonly merger: BranchMerger | undefined;
@@ -39,7 +43,7 @@ export interface PassMemory {
 }
 
 export function newCodeCache(
-  { options, selection, scan }: Job,
+  { options, selection, scan, output }: Job,
   arena: Arena,
   events: EventTable,
   batchSize: number,
@@ -47,9 +51,10 @@ export function newCodeCache(
   const sites = new SiteTable<Mapping>(arena);
   const functionTable = new FunctionTable(sites, new ImageFunctions(sites));
   const keeps = addressFilter(selection, sites);
+  const detail = output.format === "reduced" ? output.frameDetail : undefined;
   const blocks = new BlockCache(sites, {
     returnCompression: scan.trace?.returnCompression ?? true,
-    rows: neededRows(options, functionTable),
+    rows: detail ? { flags: BranchFlag.Branch } : neededRows(options, functionTable),
   });
   const samples = new RecordedSamples(events, sites, keeps);
   return {
@@ -57,6 +62,7 @@ export function newCodeCache(
     blocks,
     functionTable,
     plainBranches: keepsStacks(options) ? PlainBranches.create(arena) : undefined,
+    inlinedCode: detail && new InlinedCode(blocks, functionTable, inlinedSourceOf(sites, detail)),
     keeps,
     samples,
     merger: BranchMerger.create(arena),

@@ -90,6 +90,7 @@ export class Pass {
         blocks: code.blocks,
         functionTable: code.functionTable,
         plainBranches: code.plainBranches,
+        inlinedCode: code.inlinedCode,
         emitsCallEvents: job.emitsCallEvents,
         isPausable: job.scan.attrs.some((attr) => attr.auxAction !== 0),
         endOfStay: (cpu: number, time: number) => this.worker.machine.sliceAt(cpu, time).until,
