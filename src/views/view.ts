@@ -22,6 +22,7 @@ export interface ScopeOptions {
 export class CallPass {
   readonly unit: Unit;
   scope: ScopeSpec;
+  private readonly added: string[] = [];
 
   constructor(
     readonly source: ViewSource,
@@ -50,14 +51,19 @@ export class CallPass {
     for await (const _ of new CallAssembler(listener, scope).read(this.source)) await afterBatch?.();
   }
 
-  /** Once it has run: a sentence for each name or glob that did not simply match one function. */
+  addNotice(sentence: string): void {
+    this.added.push(sentence);
+  }
+
+  /** Once it has run: the view's own, and one for each name or glob that did not simply match one function. */
   get notices(): string[] {
     const { roots = [], measured = [] } = this.scope;
     const { source } = this;
-    return [...new Set([...roots, ...measured])].flatMap((pattern) => {
+    const onNames = [...new Set([...roots, ...measured])].flatMap((pattern) => {
       const isUnmatched = !source.functions.some(functionTestOf([pattern]));
       const inlined = isUnmatched && source.files && inlinedOnlyNotice(pattern, source.functions, source.files());
       return inlined || patternNotices([pattern], source.functions);
     });
+    return [...onNames, ...this.added];
   }
 }

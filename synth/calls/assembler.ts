@@ -429,7 +429,7 @@ function addAbsences(call: OpenCall, absences: number, switchedFrom: number, swi
 }
 
 /** Whether it is a call of a measured function, and not just the rest of one that made a tail call. */
-export function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: number) => boolean): boolean {
+function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: number) => boolean): boolean {
   if (!isMeasured(call.functionId)) return false;
   return !(call.below.awaitsTail && isMeasured(call.below.functionId));
 }

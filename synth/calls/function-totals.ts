@@ -4,6 +4,7 @@ import { grown } from "../../decoder/memory/columns.js";
 import type { CallListener } from "./assembler.js";
 import { CallFlag } from "./call-event-kinds.js";
 import type { CalledFunction } from "./call-events.js";
+import { Histograms } from "./histograms.js";
 import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
 import { PairTable, type SavedPairs } from "./pair-index.js";
 import { StackLedger } from "./stack-ledger.js";
@@ -34,8 +35,8 @@ export interface FunctionTotal {
 export interface WindowTotals {
   /** A row of `Sum`s for each function. */
   readonly sums: Float64Array;
-  /** A row of `Bucket`s for a function and a bucket of durations. */
-  readonly buckets: SavedPairs;
+  /** Saved `Histograms` of each function's whole calls. */
+  readonly durations: Float64Array;
   /** A row of `Cover`s for the id of a stack and a function. */
   readonly covers: SavedPairs;
   /** The ids of the stacks that are over. */
@@ -55,12 +56,6 @@ const enum Sum {
   Size,
 }
 
-const enum Bucket {
-  Count,
-  Longest,
-  Size,
-}
-
 /**
  * A function's total is the time that its calls cover, on each stack. A caller that is inferred late encloses calls that
  * earlier windows have counted, so a window can only say how that time grows: by `Added`, and to no less than `AtLeast`.
@@ -73,12 +68,9 @@ const enum Cover {
   Size,
 }
 
-/** Each doubling of a duration is cut into 2 ** this many buckets. */
-const PRECISION_BITS = 7;
-
 export class WindowTotaller implements CallListener {
   private sums = new Float64Array(256 * Sum.Size);
-  private readonly buckets = new PairTable(Bucket.Size);
+  private readonly durations = new Histograms();
   private readonly covers = new PairTable(Cover.Size);
   /** For each function, one more than the id of the stack that it was last on, and their row of `covers`. */
   private lastCovers = new Int32Array(512);
@@ -106,7 +98,7 @@ export class WindowTotaller implements CallListener {
     this.cover(call);
     if (!isNew || !call.isWhole) return;
     sums[at + Sum.WholeTotal] += call.total;
-    addToBucket(this.buckets, call.functionId, bucketOf(call.total), 1, call.total);
+    this.durations.add(call.functionId, call.total);
   }
 
   retire(stack: CallStack): void {
@@ -114,9 +106,9 @@ export class WindowTotaller implements CallListener {
   }
 
   endWindow(): void {
-    const { buckets, covers, retired } = this;
+    const { durations, covers, retired } = this;
     const sums = this.sums.slice(0, this.functions.length * Sum.Size);
-    this.send({ sums, buckets: buckets.save(), covers: covers.save(), retired });
+    this.send({ sums, durations: durations.save(), covers: covers.save(), retired });
   }
 
   /** A call inside another of the same function covers nothing new. */
@@ -151,22 +143,18 @@ export class WindowTotaller implements CallListener {
 /** The windows so far, which must come in order. */
 export class FunctionTotals {
   private sums = new Float64Array(0);
-  private readonly buckets = new PairTable(Bucket.Size);
+  private readonly durations = new Histograms();
   /** For each stack that is not over, the time that each function has covered. */
   private readonly covered = new StackLedger(1);
 
   /** `functionIds` translates the window's. */
-  add({ sums, buckets, covers, retired }: WindowTotals, functionIds: ArrayLike<number>): void {
+  add({ sums, durations, covers, retired }: WindowTotals, functionIds: ArrayLike<number>): void {
     for (let from = 0; from < sums.length; from += Sum.Size) {
       const to = functionIds[from / Sum.Size] * Sum.Size;
       if (to >= this.sums.length) this.sums = grown(this.sums, 2 * to + Sum.Size);
       for (let column = 0; column < Sum.Size; column++) this.sums[to + column] += sums[from + column];
     }
-    for (let row = 0, at = 0; row < buckets.first.length; row++, at += Bucket.Size) {
-      const count = buckets.amounts[at + Bucket.Count];
-      const longest = buckets.amounts[at + Bucket.Longest];
-      addToBucket(this.buckets, functionIds[buckets.first[row]], buckets.second[row], count, longest);
-    }
+    this.durations.merge(durations, functionIds);
     this.addCovers(covers, functionIds);
     for (const stack of retired) this.covered.forget(stack);
   }
@@ -174,26 +162,13 @@ export class FunctionTotals {
   /** Of each function that was called. */
   results(functions: readonly CalledFunction[]): (CalledFunction & FunctionTotal)[] {
     const results: (CalledFunction & FunctionTotal)[] = [];
-    const { first, second, amounts, count } = this.buckets;
-    const order = new Int32Array(count)
-      .map((_, row) => row)
-      .sort((a, b) => first[a] - first[b] || second[a] - second[b]);
-    for (let functionId = 0, end = 0; functionId * Sum.Size < this.sums.length; functionId++) {
+    const percentiles = this.durations.percentiles();
+    for (let functionId = 0; functionId * Sum.Size < this.sums.length; functionId++) {
       const at = functionId * Sum.Size;
       const { sums } = this;
       if (sums[at + Sum.Ends] === 0) continue;
-      const start = end;
-      while (end < count && first[order[end]] === functionId) end++;
       const whole = sums[at + Sum.WholeCalls];
-      // The calls that took no time are in no bucket, so ranks are counted from the longest call.
-      const percentile = (percent: number): number | null => {
-        let longer = whole - Math.ceil((whole * percent) / 100);
-        for (let next = end - 1; next >= start; next--) {
-          longer -= amounts[order[next] * Bucket.Size + Bucket.Count];
-          if (longer < 0) return amounts[order[next] * Bucket.Size + Bucket.Longest];
-        }
-        return whole === 0 ? null : 0;
-      };
+      const percentile = (percent: number) => (whole === 0 ? null : percentiles(functionId, whole, percent));
       results.push({
         name: functions[functionId].name,
         file: functions[functionId].file,
@@ -229,20 +204,4 @@ export class FunctionTotals {
     const covered = this.covered.of(stack);
     return covered?.amounts[covered.keys.indexOf(functionId)] ?? 0;
   }
-}
-
-function addToBucket(buckets: PairTable, functionId: number, bucket: number, count: number, longest: number): void {
-  const at = buckets.rowOf(functionId, bucket);
-  const { amounts } = buckets;
-  amounts[at + Bucket.Count] += count;
-  if (longest > amounts[at + Bucket.Longest]) amounts[at + Bucket.Longest] = longest;
-}
-
-const float = new Float32Array(1);
-const floatBits = new Int32Array(float.buffer);
-
-/** The exponent and leading digits of a float are a logarithmic scale. */
-function bucketOf(duration: number): number {
-  float[0] = duration;
-  return floatBits[0] >> (23 - PRECISION_BITS);
 }

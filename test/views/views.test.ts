@@ -72,10 +72,46 @@ describe("latency", () => {
     ]);
   });
 
+  it("gives percentiles, each the duration of a real call", async () => {
+    const durations = Array.from({ length: 2000 }, (_, at) => (at < 20 ? 0 : at + 1));
+    const { calls, percentiles, summary } = await latencyOf(inputOf(callsTaking(durations)), { functions: ["f"] });
+    expect([calls, summary.notices]).toEqual([2000, []]);
+    // Each is the greatest of its bucket, which is 4 wide from 512 and 8 from 1024.
+    expect(percentiles).toEqual({ p50: 1003, p90: 1807, p99: 1983, "p99.9": 1999, max: 2000 });
+  });
+
+  it("measures by wall time, traced time or instructions", async () => {
+    const input = inputOf("0 +main, 0 +f, 1 pause, 50 resume, 51 -f, 60 +f, 61 +g, 70 -g, 70 -f");
+    const slowestBy = async (by) => {
+      const { unit, slowest } = await latencyOf(input, { functions: ["f"], by });
+      return [unit, ...slowest.map(({ ordinal, amount }) => `#${ordinal} ${amount}`)];
+    };
+    expect(await slowestBy("wall")).toEqual(["nanoseconds", "#0 51", "#1 10"]);
+    expect(await slowestBy("traced")).toEqual(["nanoseconds", "#1 10", "#0 2"]);
+    expect(await slowestBy("instructions")).toEqual(["instructions", "#0 102", "#1 20"]);
+    await expect(slowestBy("cycles")).rejects.toMatchObject({ code: "USAGE" });
+  });
+
+  it("says when the clock is too coarse for the calls", async () => {
+    const noticesBy = async (by) =>
+      (await latencyOf(inputOf(callsTaking([0, 0, 40, 0])), { functions: ["f"], by })).summary.notices;
+    expect(await noticesBy("wall")).toEqual([expect.stringContaining("too coarse for these calls, and 3 of 4")]);
+    expect(await noticesBy("instructions")).toEqual([]);
+  });
+
+  it("prints JSON, with times as strings", async () => {
+    const json = await outputOf(printLatency, inputOf(callsTaking([5, 9])), { functions: ["f"], json: true });
+    expect(JSON.parse(String(json))).toMatchObject({
+      calls: 2,
+      percentiles: { p50: 5, max: 9 },
+      slowest: [{ ordinal: 1, start: "100000000005", amount: 9, stack: [{ name: "f" }] }, { ordinal: 0 }],
+    });
+  });
+
   it("prints a recursion in a stack as one line", async () => {
     const text = await outputOf(printLatency, inputOf("0 +main, 0 +f, 0 +f, 0 +g, 5 -g"), { functions: ["g"] });
     expect(String(text)).toContain(
-      "0.005 us app --tid 10 --time 100.000000000,100.000000005\n    g\n    f (2 times)\n    main\n",
+      "0.005 us app --tid 10 --time 100.000000000,100.000000005 #0\n    g\n    f (2 times)\n    main\n",
     );
   });
 
