@@ -1,8 +1,8 @@
 import type { EventIndexes } from "../../synth/events.js";
 import type { ItraceOptions } from "../../synth/itrace-options.js";
 import type { Moment } from "../machine/history.js";
-import type { ImageProblem } from "../machine/images/image.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
+import type { ImageProblem } from "../machine/images/problem.js";
 import type { OutputSpec } from "../output/formats.js";
 import type { EventAttr } from "../perf-data/attr.js";
 import type { Scan } from "../scan/scan.js";

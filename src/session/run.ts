@@ -1,6 +1,6 @@
 import { abortError, throwIfAborted } from "../base/abort.js";
 import type { SharedFile } from "../base/files/shared-file.js";
-import type { ImageProblem } from "../machine/images/image.js";
+import type { ImageProblem } from "../machine/images/problem.js";
 import { type Chunk, ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
 import type { Job, Window, WindowReport } from "./job.js";
