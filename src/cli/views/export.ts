@@ -8,9 +8,10 @@ import { EXPORT_FORMATS, type ExportFormat, type ExportSettings, exportFormatOf 
 import { WEIGHTS, type Weight } from "../../views/export/stack-weights.js";
 import { destinationOf, STDOUT } from "../flags/input.js";
 import { names } from "../flags/values.js";
-import { refuseScopeFlags, requireRecording, type ViewCommand, type ViewFlags } from "./view-command.js";
+import { addSingleCallFlags, checkSingleCallFlags, type SingleCallFlags } from "./single-calls.js";
+import { refuseScopeFlags, requireRecording, type ViewCommand } from "./view-command.js";
 
-interface ExportFlags extends ViewFlags {
+interface ExportFlags extends SingleCallFlags {
   format?: ExportFormat | CountFormat;
   weight?: Weight;
   dsos?: string[];
@@ -24,6 +25,7 @@ export const exportCommand: ViewCommand<ExportFlags> = {
   examples: `
   itrace export perf.data -o calls.pftrace             a timeline for ui.perfetto.dev
   itrace export --min-duration 10us -o calls.pftrace   the same without the short calls
+  itrace export -G parse --slowest 5 -o slow.pftrace   only the five slowest calls of parse
   itrace export --weight instructions -o flame.svg     a flame graph
   itrace export --format folded                        folded stacks, on standard output
   itrace export --shard 1/4 -o calls-1.parquet         a quarter of the calls, as a table
@@ -31,11 +33,12 @@ export const exportCommand: ViewCommand<ExportFlags> = {
   itrace export -o coverage.info                       the lines that ran, for genhtml
   itrace export --format bolt -o app.preagg            exact branch counts, for llvm-bolt -pa`,
   addOwnFlags: (command) =>
-    command
+    addSingleCallFlags(command)
       .addOption(new Option("--format <format>", "by default, what the extension of -o says").choices(FORMATS))
       .addOption(new Option("--weight <weight>", "for folded, svg and pprof (default: time)").choices(WEIGHTS))
       .option("--dsos <list>", "for lcov, bolt and llvm-prof: the binaries (default: the program)", names),
   check(flags) {
+    checkSingleCallFlags(flags);
     const counted = countFormatOf(flags);
     if (counted) {
       if (flags.weight) throw new ItraceError("USAGE", `--weight is for folded, svg and pprof, not for ${counted}`);
@@ -50,7 +53,8 @@ export const exportCommand: ViewCommand<ExportFlags> = {
   },
   write(input, destination, options, flags) {
     const format = countFormatOf(flags);
-    if (!format) return exportCalls(input, destination, { ...options, ...callSettingsOf(flags) });
+    const { call, slowest } = flags;
+    if (!format) return exportCalls(input, destination, { ...options, ...callSettingsOf(flags), call, slowest });
     return exportCounts(requireRecording(input, format), destination, { ...options, format, dsos: flags.dsos });
   },
 };
@@ -59,6 +63,6 @@ function countFormatOf({ format, output = "" }: ExportFlags): CountFormat | unde
   return format ? COUNT_FORMATS.find((name) => name === format) : countFormatOfPath(output);
 }
 
-function callSettingsOf({ format, weight }: ExportFlags): ExportSettings {
-  return { format: EXPORT_FORMATS.find((name) => name === format), weight };
+function callSettingsOf({ format, weight, lines }: ExportFlags): ExportSettings {
+  return { format: EXPORT_FORMATS.find((name) => name === format), weight, lines };
 }
