@@ -9,9 +9,13 @@ export const enum UnitType {
 }
 
 export const enum Tag {
+  Class = 0x02,
   CompileUnit = 0x11,
+  Structure = 0x13,
+  Union = 0x17,
   InlinedSubroutine = 0x1d,
   Subprogram = 0x2e,
+  Namespace = 0x39,
   SkeletonUnit = 0x4a,
 }
 
@@ -20,10 +24,12 @@ export const enum Attribute {
   LineTable = 0x10,
   LowPc = 0x11,
   HighPc = 0x12,
+  Language = 0x13,
   CompilationFolder = 0x1b,
   AbstractOrigin = 0x31,
   DeclarationFile = 0x3a,
   DeclarationLine = 0x3b,
+  External = 0x3f,
   Specification = 0x47,
   EntryPc = 0x52,
   Ranges = 0x55,

@@ -61,7 +61,7 @@ describe.skipIf(lacks("g++", "gcc", "clang++-16", "objcopy", "dwz"))("debug info
       "Sum<int>::shared sum.h:8",
       "fail other.cpp:2",
       "main main.cpp:10",
-      "operator() :0",
+      "main::{lambda:13}::operator() :0",
       "other other.cpp:3",
     ]);
     for (const { entry } of real) expect(image.functionAt(entry)).toMatchObject({ start: entry, isPart: false });
@@ -92,10 +92,32 @@ describe.skipIf(lacks("g++", "gcc", "clang++-16", "objcopy", "dwz"))("debug info
       .flatMap((unit) => unit.inlinedCopies(({ name }) => name === "square"));
     expect([...new Set(copies.map(({ callers }) => callers.map(named).join(" < ")))].sort()).toEqual([
       "Sum<int>::add sum.h:7 < Sum<int>::shared sum.h:8",
-      "Sum<int>::add sum.h:7 < operator() main.cpp:12 < main main.cpp:14",
-      "Sum<int>::add sum.h:7 < operator() main.cpp:12 < main main.cpp:15",
-      "operator() main.cpp:13",
+      "Sum<int>::add sum.h:7 < main::{lambda:12}::operator() main.cpp:12 < main main.cpp:14",
+      "Sum<int>::add sum.h:7 < main::{lambda:12}::operator() main.cpp:12 < main main.cpp:15",
+      "main::{lambda:13}::operator() main.cpp:13",
       "other other.cpp:3",
+    ]);
+  });
+
+  test("names what is private to a unit with its scopes, and a C function without", () => {
+    tools.write(
+      "private.cpp",
+      `volatile int sink;
+       namespace outer { namespace { struct Box { void fill(); }; void Box::fill() { sink = 1; } }
+       static void hidden() { sink = 2; }
+       extern "C" inline void plain() { sink = 3; } }
+       int main() { outer::Box().fill(); outer::hidden(); outer::plain(); }`,
+    );
+    tools.run("g++ -O2 -g -flto private.cpp -o private");
+    const functions = tools
+      .open("private")
+      .info.units()
+      .flatMap((unit) => unit.functions());
+    expect(functions.map((copy) => copy.function.name).sort()).toEqual([
+      "main",
+      "outer::(anonymous namespace)::Box::fill",
+      "outer::hidden",
+      "plain",
     ]);
   });
 
