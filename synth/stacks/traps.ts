@@ -220,8 +220,8 @@ export class Traps {
 
   /** Whether trace that starts without having been seen to stop needs no search for its frame. */
   private goesOn(site: Site, state: State): boolean {
-    if (state === State.Running) return this.isInTop(site);
-    return state === State.Preempted && this.settings.explainsResumption(site);
+    if (state === State.Running && this.isInTop(site)) return true;
+    return (state === State.Running || state === State.Preempted) && this.settings.explainsResumption(site);
   }
 
   /** The thread comes back from the kernel to `site`. */

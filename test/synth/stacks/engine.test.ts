@@ -5,8 +5,9 @@ import { expect, test } from "vitest";
 import { BlockCache } from "../../../decoder/code/block-cache.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { SiteTable } from "../../../decoder/code/sites.js";
+import { Arena } from "../../../decoder/memory/arena.js";
 import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
-import { Lists } from "../../../synth/samples/sample-batch.js";
+import { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { CallEventWriter } from "../../../synth/stacks/call-event-writer.js";
 import { FunctionTable } from "../../../synth/stacks/function-table.js";
 import { ProcessStacks } from "../../../synth/stacks/process-stacks.js";
@@ -73,7 +74,7 @@ function engineFor(source: string, pads = {}) {
     namingPlaceOf: (place: string) =>
       code.name(sites.address(functionTable.namingSiteOf(sites.findAddress(space, code.address(place))))),
     callers() {
-      const list = new Lists();
+      const list = new SampleBatch(new Arena()).callchains;
       engine.addCallers(list, space, 16);
       return [...list.words.subarray(0, list.size)].map((site) => code.name(sites.address(site))).join(" ");
     },

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { CallEvent, CallFlag } from "../../../../synth/calls/call-event-kinds.js";
+import { eventsOf } from "../../../support/itrace.js";
 import { recordFlow } from "../../../support/record-flow.js";
 import { callEventsOf, spell } from "../call-events.js";
 import { stack, through } from "../scenario.js";
@@ -104,6 +105,29 @@ describe("the life of a task", () => {
       "main( f( entry( do_exit( do_task_dead( __schedule( __switch_to_asm( tail) __switch_to(",
     );
     expect(parent.findIndex(({ kind }) => kind === CallEvent.End)).toBe(parent.length - 1);
+  });
+
+  test("one that was switched out with tracing on may come back where tracing starts", async () => {
+    const recording = recordFlow({
+      code,
+      kernelCode: `entry: call __schedule   __schedule: call __switch_to_asm   __switch_to_asm: jmp __switch_to
+                   __switch_to: jz .loaded; .loaded: nop; hlt   add: nop; .added: hlt`,
+      cpus: 1,
+      packets(p) {
+        p.psb("main", { tsc: 10 }).tip("entry").tsc(200).tnt("N").tsc(400).fup(".loaded+1").pgd();
+        return p.tsc(800).pge("add").fup(".added").pgd();
+      },
+      records(file) {
+        file
+          .switch("out", { pid: PARENT, time: 150 }, { pid: CHILD })
+          .switch("in", { pid: CHILD, time: 300 }, { pid: PARENT });
+        file
+          .switch("out", { pid: CHILD, time: 500 }, { pid: PARENT })
+          .switch("in", { pid: PARENT, time: 700 }, { pid: CHILD });
+      },
+    });
+    const { callchain } = (await eventsOf(recording, { itrace: "i1ig" })).at(-1);
+    expect(callchain.map(recording.name)).toEqual(["add", "__schedule", "main+2"]);
   });
 
   test("a child starts with its parent's user frames alone, which are no further calls", async () => {
