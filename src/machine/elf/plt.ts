@@ -39,7 +39,7 @@ const PROLOGUE = /^(f30f1ef[ab])?((41bb|b9).{8})?(f2)?/;
  * or the relocation that it pushes, because linkers differ in the order and the layout of the entries.
  */
 export class Plt {
-  private readonly sections: readonly Section[];
+  readonly sections: readonly Section[];
   private readonly layouts = new Map<Section, Layout>();
   private readonly entries = new Map<number, PltEntry>();
 

@@ -26,11 +26,11 @@ const IRELATIVE_I386 = 42;
 export class Relocations {
   private readonly tables = new Map<TableKind, RelocationTable | undefined>();
 
-  constructor(private readonly elf: ElfFile) {}
-
   /** What i386 code counts from when it names a slot or a function. */
-  get gotAddress(): bigint | undefined {
-    return (this.elf.sectionNamed(".got.plt") ?? this.elf.sectionNamed(".got"))?.address;
+  readonly gotAddress: bigint | undefined;
+
+  constructor(private readonly elf: ElfFile) {
+    this.gotAddress = elf.isI386 ? gotAddressOf(elf) : undefined;
   }
 
   ofSlot(slot: bigint): Relocation | undefined {
@@ -95,4 +95,13 @@ export class Relocations {
     const bytes = offset === undefined ? undefined : elf.bytesAt(offset, elf.wordSize);
     return bytes?.length === elf.wordSize ? elf.wordIn(bytes, 0) : 0n;
   }
+}
+
+/** It is that of `.got.plt`, except with mold. That is told by how its PLT starts, or by having only `.plt.got`. */
+function gotAddressOf(elf: ElfFile): bigint | undefined {
+  const plt = elf.sectionNamed(".plt");
+  const isMold = plt
+    ? /^(f30f1efb)?518d8b/.test(elf.bytesAt(plt.offset, 8).toString("hex"))
+    : elf.sectionNamed(".plt.got");
+  return ((isMold ? undefined : elf.sectionNamed(".got.plt")) ?? elf.sectionNamed(".got"))?.address;
 }

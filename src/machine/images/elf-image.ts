@@ -2,15 +2,15 @@ import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { EhFrame, type Frame } from "../elf/eh-frame.js";
 import { type ElfFile, SectionType } from "../elf/elf-file.js";
 import { readFrameIndex } from "../elf/frame-index.js";
-import { offsetsMentionedBy } from "../elf/indirect-functions.js";
-import { Plt, type PltEntry } from "../elf/plt.js";
+import { Plt } from "../elf/plt.js";
 import { Relocations } from "../elf/relocations.js";
 import { type EntryRun, OverlapOrder } from "../symbols/overlap-order.js";
 import { columnsOf } from "../symbols/symbol-columns.js";
 import { SymbolTable, type TableSymbol } from "../symbols/symbol-table.js";
 import type { Binary } from "./binary.js";
 import type { Image, ImageFunction, ImageSymbol } from "./image.js";
-import { namedFunction, spellingsOf } from "./named-function.js";
+import { namedFunction } from "./named-function.js";
+import { StubNames } from "./stub-names.js";
 import { readSymbolLists } from "./symbol-lists.js";
 
 /** An ELF file as an image. Each of its tables is read when a question first needs it. */
@@ -20,7 +20,7 @@ export class ElfImage implements Image {
   readonly foundAt: string;
   private readonly show: (rawName: string) => string;
   private readonly relocations: Relocations;
-  #variants: Map<number, string[]> | undefined;
+  #stubs: StubNames | undefined;
   #symbols: SymbolTable | undefined;
   #plt: Plt | undefined;
   #overlaps: OverlapOrder | undefined;
@@ -39,7 +39,7 @@ export class ElfImage implements Image {
 
   symbolAt(offset: number): ImageSymbol | undefined {
     const stub = this.plt.entryAt(offset);
-    if (stub) return { name: this.nameOfStub(stub) ?? stub.section, start: stub.start, end: stub.end };
+    if (stub) return { name: this.stubs.nameOf(stub) ?? stub.section, start: stub.start, end: stub.end };
     const candidates = this.symbols.sameAround(offset).symbols;
     if (candidates.length <= 1) return candidates[0];
     this.#overlaps ??= new OverlapOrder(this.symbols, pltOfPerf(this.elf));
@@ -56,7 +56,7 @@ export class ElfImage implements Image {
 
   functionAt(offset: number): ImageFunction | undefined {
     const found = this.ownFunctionAt(offset);
-    const indirectNames = found && this.variants.get(found.entry);
+    const indirectNames = found && this.stubs.choosing(found.entry);
     return indirectNames ? { ...found, aliases: [...(found.aliases ?? []), ...indirectNames] } : found;
   }
 
@@ -87,7 +87,7 @@ export class ElfImage implements Image {
 
   symbolsNamed(name: string): ImageSymbol[] {
     if (!name.endsWith("@plt")) return this.symbols.named(name);
-    const stubs = this.plt.allEntries().filter((entry) => this.nameOfStub(entry) === name);
+    const stubs = this.plt.allEntries().filter((entry) => this.stubs.nameOf(entry) === name);
     return stubs.map(({ start, end }) => ({ name, start, end }));
   }
 
@@ -116,22 +116,16 @@ export class ElfImage implements Image {
     return this.#ehFrame;
   }
 
-  /** The names of the indirect functions that may resolve to a function, by its entry. */
-  private get variants(): Map<number, string[]> {
-    if (this.#variants) return this.#variants;
-    this.#variants = new Map();
-    for (const symbol of this.symbols.indirectFunctions()) {
-      for (const entry of offsetsMentionedBy(this.elf, this.relocations, symbol.start, symbol.end))
-        this.#variants.set(entry, [...new Set([...(this.#variants.get(entry) ?? []), ...spellingsOf([symbol])])]);
-    }
-    return this.#variants;
+  private get stubs(): StubNames {
+    this.#stubs ??= new StubNames(this.elf, this.plt, this.relocations, () => this.symbols, this.show);
+    return this.#stubs;
   }
 
   private ownFunctionAt(offset: number): ImageFunction | undefined {
     const stub = this.plt.entryAt(offset);
     if (stub) {
       const { start, end } = stub;
-      return { start, end, entry: start, name: this.nameOfStub(stub), role: "plt", isPart: false };
+      return { start, end, entry: start, name: this.stubs.nameOf(stub), role: "plt", isPart: false };
     }
     // A symbol with a size is believed, which also spares reading the unwind table.
     const sized = this.sizedSymbolAt(offset);
@@ -172,15 +166,6 @@ export class ElfImage implements Image {
       (it) => it.type !== SectionType.NoBits && offset >= it.offset && offset < it.offset + it.size,
     );
     return section ? section.offset + section.size : offset;
-  }
-
-  /** The relocation of an indirect function has only the address of its resolver, which may have lost its name. */
-  private nameOfStub({ start, relocation }: PltEntry): string | undefined {
-    if (!relocation) return undefined;
-    const resolver = relocation.isIndirect ? this.elf.offsetOf(relocation.address) : undefined;
-    const indirect = resolver === undefined ? undefined : this.symbols.bestAt(resolver, (it) => it.isIndirect);
-    const target = indirect?.rawName ?? relocation.symbol?.name;
-    return `${target ? this.show(target) : `offset_0x${start.toString(16)}`}@plt`;
   }
 }
 

@@ -67,10 +67,14 @@ export class SymbolTable {
 
   /** Every symbol that starts at a position. */
   aliasesAt(start: number): TableSymbol[] {
-    const aliases: TableSymbol[] = [];
-    for (let rank = this.rankAfter(start - 1); this.columns.rankedStarts[rank] === start; rank++)
-      aliases.push(this.symbolOf(rank));
-    return aliases;
+    return this.startingIn(start, start + 1);
+  }
+
+  startingIn(from: number, to: number): TableSymbol[] {
+    const found: TableSymbol[] = [];
+    for (let rank = this.rankAfter(from - 1); this.columns.rankedStarts[rank] < to; rank++)
+      found.push(this.symbolOf(rank));
+    return found;
   }
 
   /** The best name among the symbols that start at a position and pass a test. */

@@ -51,6 +51,21 @@ for (const { name, tool, flags, more } of LINKERS) {
       for (let at = offset; at < offset + size; at++) expect(image.symbolAt(at).name).toMatch(/^\w+@plt$|^\.plt$/);
     });
 
+    test("are name@plt on i386", () => {
+      tools.write("lib.c", "void one(), two(); void *main() { one(); two(); return two; }");
+      tools.run(`gcc -m32 -shared -fPIC -nostdlib ${flags} lib.c -o lib.so`);
+      const names = calleesOfMain("lib.so").map((start) => tools.image("lib.so").symbolAt(start + 1).name);
+      expect(names.slice(-2)).toEqual(["one@plt", "two@plt"]);
+    });
+
+    test("keep the name of an indirect function whose address is taken, and so does its variant", () => {
+      tools.write("taken.c", "void chosen(void); void *address(void) { return chosen; }");
+      tools.run(`gcc -O1 -fno-builtin -fno-pie -no-pie ${flags} main.c taken.c -o taken`);
+      const image = tools.image("taken");
+      expect(image.symbolAt(calleesOfMain("taken").at(-1)).name).toBe("chosen@plt");
+      expect(image.functionAt(tools.offset("taken", "real")).aliases).toEqual(["chosen"]);
+    });
+
     test("are named for the indirect function in a static program, or else for their place", () => {
       tools.run(`gcc -O1 -fno-builtin -static ${flags} main.c -o static && strip static -o stripped`);
       const start = calleesOfMain("static").at(-1);
