@@ -121,8 +121,7 @@ export class FlowDecoder {
     const { trace, walker, writer } = flow;
     const { position } = trace;
     trace.at += PSB_SIZE;
-    // While nothing is traced a PSB+ has no PIP. Where two ranges meet, both must take it alike.
-    const isInGuest = psb.isNonRoot ?? (flow.isInGuest && !psb.hasIp && !writer.isSeam(position));
+    const isInGuest = psb.isVague ? flow.isInGuest && this.settings.mayHideGuest(position) : psb.isNonRoot === true;
     const isTraced = psb.hasIp && !isInGuest;
     this.runUpToPsb(this.timekeeper.beginPsb(psb, position, isInGuest));
     const ratio = this.restateProcessor();

@@ -123,11 +123,6 @@ export class RowWriter {
     this.handOverBy(now);
   }
 
-  /** Whether the PSB at `position` is one from which two ranges decide where they meet. */
-  isSeam(position: number): boolean {
-    return position === this.range.startPosition || position === this.range.endPosition;
-  }
-
   /** A PSB before this position changes neither the range nor the context, unless its time does. */
   get plainPsbsEnd(): number {
     return this.phase === Phase.Inside && !this.earlyBy ? this.range.endPosition : 0;

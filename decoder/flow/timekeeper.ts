@@ -31,9 +31,7 @@ export class Timekeeper {
   /** Returns the time of the PSB at `position`, if it has one that is to be used. */
   beginPsb(psb: PsbPreview, position: number, isInGuest: boolean): number | undefined {
     const time = ticksOfTsc(psb.tscLow, psb.tscHigh, this.settings.clock.originHigh);
-    // A PSB at which ranges meet was chosen for its time, unless it is the first.
-    const isChosen = position > 0 && this.flow.writer.isSeam(position);
-    this.usesTscOfPsb = psb.hasTsc && !isInGuest && (isChosen || !this.isContradicted(position, time));
+    this.usesTscOfPsb = psb.hasTsc && !isInGuest && !this.isContradicted(position, time);
     return this.usesTscOfPsb ? time : undefined;
   }
 

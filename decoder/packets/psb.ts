@@ -37,9 +37,15 @@ export class PsbPreview {
   hasTma = false;
   /** Undefined if it has no PIP. */
   isNonRoot: boolean | undefined;
+  hasVmcs = false;
   tscLow = 0;
   tscHigh = 0;
   private readonly packet = new Packet();
+
+  /** Whether it leaves open if a guest runs. While the privilege level is not traced, a PSB+ has no PIP. */
+  get isVague(): boolean {
+    return !this.hasIp && this.isNonRoot === undefined;
+  }
 
   /** Reads the PSB+ at the buffer's position, which stays. */
   read(trace: TraceBuffer): PsbStatus {
@@ -49,6 +55,7 @@ export class PsbPreview {
     this.hasTsc = false;
     this.hasTma = false;
     this.isNonRoot = undefined;
+    this.hasVmcs = false;
     this.ip.clear();
     for (this.end = trace.at + PSB_SIZE; this.end < end; this.end += packet.size) {
       const type = packet.parse(trace.bytes, this.end, end);
@@ -59,6 +66,7 @@ export class PsbPreview {
       if (type === PacketType.Tsc) this.noteTsc();
       if (type === PacketType.Tma) this.hasTma = true;
       if (type === PacketType.Pip) this.isNonRoot = packet.isNonRoot;
+      if (type === PacketType.Vmcs) this.hasVmcs = true;
       // The other reading, a second CYC, is never valid here. So this needs no word on the processor.
       if (type === PacketType.Cyc && endsInOverflow(trace.bytes, this.end + packet.size, end)) {
         this.end += packet.size - 1;
@@ -80,6 +88,10 @@ export interface SyncPoint {
   readonly position: number;
   /** The payload of its TSC packet, if it has one that is the host's. */
   readonly tsc: { readonly low: number; readonly high: number } | undefined;
+  /** As `PsbPreview.isVague`. */
+  readonly isVague: boolean;
+  /** Whether it shows that the processor runs guests, now or at other times. */
+  readonly hasGuests: boolean;
 }
 
 /** Finds whole PSBs without decoding what lies between them. */
@@ -100,7 +112,8 @@ export class SyncPointFinder {
         buffer.at += PSB_SIZE;
       } else if (buffer.position < limit) {
         const tsc = preview.hasTsc && !preview.isNonRoot ? { low: preview.tscLow, high: preview.tscHigh } : undefined;
-        return { position: buffer.position, tsc };
+        const hasGuests = preview.hasVmcs || preview.isNonRoot === true;
+        return { position: buffer.position, tsc, isVague: preview.isVague, hasGuests };
       }
     }
     return undefined;

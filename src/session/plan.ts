@@ -31,7 +31,7 @@ const LINES_PER_WINDOW = 128 * KB;
 export function planWindows(job: Job, ranges: readonly MomentRange[], windowBytes = usualWindowBytes(job)): Window[] {
   const { file, queues, trace, recordRanges } = job.scan;
   const source = FileSource.of(file);
-  const indexes = trace && job.decoding !== "none" ? PsbIndex.forAll(source, queues, trace.clock.originHigh) : [];
+  const indexes = trace && job.decoding !== "none" ? PsbIndex.forAll(source, queues, trace) : [];
   const finder = new RecordIndex(recordRanges, job.recordClasses);
   const timebase = job.decoding === "timed" && trace?.conversion ? new Timebase(trace.conversion) : undefined;
   const cut = (range: MomentRange): Window[] => {
@@ -147,7 +147,7 @@ function planTimeless(
 function slicesOf(index: PsbIndex, windowBytes: number): [from: number, to: number][] {
   const slices: [number, number][] = [];
   for (let from = 0; from < index.source.size; ) {
-    const to = index.nextPsb(from + windowBytes) ?? Number.POSITIVE_INFINITY;
+    const to = index.psbs.next(from + windowBytes, index.source.size)?.position ?? Number.POSITIVE_INFINITY;
     slices.push([from, to]);
     from = to;
   }

@@ -1,8 +1,10 @@
 import { MAX_TSC_SLIP } from "../../../decoder/packets/clock.js";
 import { SyncPointFinder } from "../../../decoder/packets/psb.js";
 import type { ByteSource } from "../../base/byte-source.js";
+import type { TraceSetup } from "../trace-setup.js";
 import { PsbTimes, type TimedPsb } from "./psb-times.js";
 import { type Queue, QueueSource } from "./queue.js";
+import { QueuePsbs } from "./queue-psbs.js";
 
 /** About the distance between PSBs: below it, halving finds nothing new. */
 const SHORTEST_HALVING = 16 * 1024;
@@ -11,26 +13,24 @@ const MAX_REMEMBERED_PROBES = 4096;
 /** Finds places in a queue by probing for PSBs, so that no pass over the trace is needed. */
 export class PsbIndex {
   readonly source: QueueSource;
+  readonly psbs: QueuePsbs;
   readonly times: PsbTimes;
   private readonly probes = new Map<number, TimedPsb | undefined>();
 
   constructor(
     file: ByteSource,
     readonly queue: Queue,
-    originHigh: number,
-    private readonly finder: SyncPointFinder,
+    { clock, attr }: TraceSetup,
+    finder: SyncPointFinder,
   ) {
     this.source = new QueueSource(file, queue);
-    this.times = new PsbTimes(this.source, originHigh, finder);
+    this.psbs = new QueuePsbs(this.source, finder, !attr.excludeKernel);
+    this.times = new PsbTimes(this.psbs, clock.originHigh);
   }
 
-  static forAll(file: ByteSource, queues: readonly Queue[], originHigh: number): PsbIndex[] {
+  static forAll(file: ByteSource, queues: readonly Queue[], setup: TraceSetup): PsbIndex[] {
     const finder = new SyncPointFinder();
-    return queues.map((queue) => new PsbIndex(file, queue, originHigh, finder));
-  }
-
-  nextPsb(from: number): number | undefined {
-    return this.finder.next(this.source, from, this.source.size)?.position;
+    return queues.map((queue) => new PsbIndex(file, queue, setup, finder));
   }
 
   /**
@@ -54,7 +54,7 @@ export class PsbIndex {
         high = middle;
       }
     }
-    return earlier?.position ?? 0;
+    return this.times.lastSound(earlier)?.position ?? 0;
   }
 
   /** The first tick for which `positionFor` gives this PSB. */

@@ -55,7 +55,7 @@ export class QueueDecoders {
     private readonly timebase: Timebase | undefined,
     private readonly log?: DebugLog,
   ) {
-    this.indexes = PsbIndex.forAll(file, job.scan.queues, setup.clock.originHigh);
+    this.indexes = PsbIndex.forAll(file, job.scan.queues, setup);
     this.quietFrom = new Float64Array(this.indexes.length).fill(Number.NEGATIVE_INFINITY);
     this.quietUntil = Float64Array.from(this.indexes, (index, queue) => {
       if (!mayHoldSelected(job.selection, index.queue)) return Number.POSITIVE_INFINITY;
@@ -173,6 +173,7 @@ export class QueueDecoders {
       isUntraced,
       mayFilterByCr3: this.setup.mayFilterByCr3,
       isInUprobePage: (site) => isUprobePage(blocks.sites.region(site)),
+      mayHideGuest: (position) => this.indexes[queue].psbs.mayHideGuest(position),
       cycles,
       observer,
     };

@@ -28,10 +28,16 @@ test("a PSB inside a guest starts no walk, even at the start of a window", async
     expect(await decodeFlow({ ...host, packets }, { windowBytes })).toBe(`${ENTRY}, ${EXIT}`);
 });
 
-flow("pgd psb pge: a guest that is traced in part stays a guest across a PSB without a PIP", {
-  ...host,
-  packets: (p) => exit(enter(p.psb("run")).pgd().psb().pge("other").tnt("TT")).tip("back"),
-  expected: `${ENTRY}, ${EXIT}`,
+test("pgd psb pge: a guest that is traced in part stays a guest across a PSB without a PIP", async () => {
+  const packets = (p) => {
+    enter(p.psb("run", { tsc: 10, vmcs: 0x9000n })).pgd();
+    for (const tsc of [5e9, 5.1e9, 5.2e9]) p.psb(undefined, { tsc }).pge("other").tnt("TT").pgd();
+    return exit(p.pge("other")).tip("back").tnt("T").psb("run", { tsc: 20_000 });
+  };
+  for (const mode of [{}, { cpus: 1 }]) {
+    for (const windowBytes of [undefined, 1])
+      expect(await decodeFlow({ ...host, ...mode, packets }, { windowBytes })).toBe(`${ENTRY}, ${EXIT}, jcc back→run`);
+  }
 });
 
 flow("ovf fup: where a guest has run, the FUP may be the guest's", {

@@ -1,0 +1,59 @@
+import type { SyncPoint, SyncPointFinder } from "../../../decoder/packets/psb.js";
+import type { TraceSource } from "../../../decoder/packets/trace-buffer.js";
+
+const FIRST_REACH_BACK = 6 * 1024;
+
+/** The PSBs of one queue at which decoding can start. */
+export class QueuePsbs {
+  /** The answers of `mayHideGuest`. */
+  private readonly verdicts = new Map<number, boolean>();
+
+  constructor(
+    private readonly source: TraceSource,
+    private readonly finder: SyncPointFinder,
+    private readonly tracesKernel: boolean,
+  ) {}
+
+  /** The first in `[from, limit)`. */
+  next(from: number, limit: number): SyncPoint | undefined {
+    let psb = this.finder.next(this.source, from, limit);
+    while (psb?.isVague && this.mayHideGuest(psb.position))
+      psb = this.finder.next(this.source, psb.position + 1, limit);
+    return psb;
+  }
+
+  /** Those in `[first, end)`, the last one first. */
+  *backFrom(end: number, first: number): Generator<SyncPoint> {
+    for (const psb of this.allBackFrom(end, first)) if (!psb.isVague || !this.mayHideGuest(psb.position)) yield psb;
+  }
+
+  /**
+   * For a vague PSB: whether a guest may run there, as it may if the last PSB that says anything is of a processor
+   * with guests. Only the packets before it can then tell.
+   */
+  mayHideGuest(position: number): boolean {
+    if (!this.tracesKernel) return false;
+    let verdict = this.verdicts.get(position);
+    if (verdict !== undefined) return verdict;
+    const vague = [position];
+    for (const psb of this.allBackFrom(position, 0)) {
+      verdict = psb.isVague ? this.verdicts.get(psb.position) : psb.hasGuests;
+      if (verdict !== undefined) break;
+      vague.push(psb.position);
+    }
+    for (const it of vague) this.verdicts.set(it, verdict ?? false);
+    return verdict ?? false;
+  }
+
+  private *allBackFrom(position: number, first: number): Generator<SyncPoint> {
+    const { finder, source } = this;
+    for (let end = position, reach = FIRST_REACH_BACK; end > first; reach *= 2) {
+      const start = Math.max(first, end - reach);
+      const found: SyncPoint[] = [];
+      for (let psb = finder.next(source, start, end); psb; psb = finder.next(source, psb.position + 1, end))
+        found.push(psb);
+      yield* found.reverse();
+      end = start;
+    }
+  }
+}
