@@ -6,6 +6,10 @@ export type AnyReducer = Reducer<unknown, unknown>;
 /** By their names. Only a job that needs one loads its code. */
 const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
   edges: async () => (await import("../views/counts/edge-reducer.js")).edgeReducer,
+  costs: async () => (await import("../views/diff/cost-reducer.js")).costReducer,
+  "final-stacks": async () => (await import("../views/tail/final-stacks.js")).finalStacksReducer,
+  "last-calls": async () => (await import("../views/tail/steps-reducer.js")).lastCallsReducer,
+  "last-instructions": async () => (await import("../views/tail/steps-reducer.js")).lastInstructionsReducer,
   profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
   graph: ofCalls(async () => (await import("../views/graph-window.js")).graphReducer),
   perfetto: ofCalls(async () => (await import("../views/export/perfetto/slices.js")).perfettoReducer),
