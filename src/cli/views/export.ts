@@ -14,6 +14,7 @@ import { refuseScopeFlags, requireRecording, type ViewCommand } from "./view-com
 interface ExportFlags extends SingleCallFlags {
   format?: ExportFormat | CountFormat;
   weight?: Weight;
+  inline?: boolean;
   dsos?: string[];
 }
 
@@ -36,12 +37,14 @@ export const exportCommand: ViewCommand<ExportFlags> = {
     addSingleCallFlags(command)
       .addOption(new Option("--format <format>", "by default, what the extension of -o says").choices(FORMATS))
       .addOption(new Option("--weight <weight>", "for folded, svg and pprof (default: time)").choices(WEIGHTS))
+      .option("--inline", "for folded, svg and pprof: show inlined functions; pprof gets lines too")
       .option("--dsos <list>", "for lcov, bolt and llvm-prof: the binaries (default: the program)", names),
   check(flags) {
     checkSingleCallFlags(flags);
     const counted = countFormatOf(flags);
     if (counted) {
-      if (flags.weight) throw new ItraceError("USAGE", `--weight is for folded, svg and pprof, not for ${counted}`);
+      const misplaced = (["weight", "inline", "lines"] as const).find((name) => flags[name]);
+      if (misplaced) throw new ItraceError("USAGE", `--${misplaced} is for exports of calls, not for ${counted}`);
       return refuseScopeFlags(flags, counted);
     }
     const destination = destinationOf(flags);
@@ -63,6 +66,6 @@ function countFormatOf({ format, output = "" }: ExportFlags): CountFormat | unde
   return format ? COUNT_FORMATS.find((name) => name === format) : countFormatOfPath(output);
 }
 
-function callSettingsOf({ format, weight, lines }: ExportFlags): ExportSettings {
-  return { format: EXPORT_FORMATS.find((name) => name === format), weight, lines };
+function callSettingsOf({ format, weight, lines, inline }: ExportFlags): ExportSettings {
+  return { format: EXPORT_FORMATS.find((name) => name === format), weight, lines, inline };
 }

@@ -9,6 +9,7 @@ interface ProfileFlags extends ViewFlags {
   by?: "function" | "line";
   sort?: ProfileOrder | LineOrder;
   json?: boolean;
+  inline?: boolean;
   fullSourcePath?: boolean;
 }
 
@@ -29,13 +30,15 @@ export const profileCommand: ViewCommand<ProfileFlags> = {
   addOwnFlags: (command) =>
     command
       .addOption(new Option("--by <unit>", "what a row stands for (default: function)").choices(["function", "line"]))
+      .option("--inline", "give inlined functions rows of their own, as --by line always does")
       .option("--full-source-path", "give source files by their whole paths"),
   check(flags) {
     if (flags.by === "line") refuseScopeFlags(flags, "--by line");
   },
   // Each of the two checks that it has the column.
-  write(input, destination, options, { by, sort, json, fullSourcePath }) {
-    if (by !== "line") return printProfile(input, destination, { ...options, json, sort: sort as ProfileOrder });
+  write(input, destination, options, { by, sort, json, inline, fullSourcePath }) {
+    if (by !== "line")
+      return printProfile(input, destination, { ...options, json, inline, sort: sort as ProfileOrder });
     const recording = requireRecording(input, "--by line");
     return printLineProfile(recording, destination, { ...options, json, fullSourcePath, sort: sort as LineOrder });
   },

@@ -52,7 +52,7 @@ class Coverage {
     for (const row of unit.rows()) if (row.line > 0 && row.file && row.to > row.from) this.addRow(binary, row);
     for (const copy of unit.functions()) {
       const count = entriesOf(binary, copy);
-      this.addFunction(copy, count);
+      this.addFunction(binary, copy, count);
       const [call] = copy.callers;
       if (!call?.line || !call.file) continue;
       const file = this.fileAt(call.file);
@@ -79,7 +79,10 @@ class Coverage {
     }
   }
 
-  private addFunction({ function: { linkageName, file, line } }: FunctionCopy, count: number): void {
+  private addFunction({ image }: CountedBinary, copy: FunctionCopy, count: number): void {
+    const { linkageName } = copy.function;
+    // gcc does not say where a lambda is declared.
+    const { file, line } = (copy.function.line === 0 && debugInfoOf(image)?.lineAt(copy.entry)) || copy.function;
     if (!file || line === 0 || !linkageName) return;
     const { functions } = this.fileAt(file);
     functions.set(linkageName, { line, count: count + (functions.get(linkageName)?.count ?? 0) });
