@@ -17,6 +17,11 @@ export function addressOf(site: i32): i64 {
   return (high << 32) | <i64>load<u32>(word(DecoderI32.LowAddress) + 4 * site);
 }
 
+/** The size of the instruction at a site, or 0 if no block has ended with it. */
+export function knownSizeOf(site: i32): i32 {
+  return site < word(DecoderI32.SiteCapacity) ? load<u8>(word(DecoderI32.SizesAddress) + site) : 0;
+}
+
 export function offsetOf(site: i32): f64 {
   return load<f64>(word(DecoderI32.OffsetsAddress) + 8 * site);
 }
