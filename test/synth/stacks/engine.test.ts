@@ -162,10 +162,35 @@ test("a recursion beyond the deepest stack goes on in another, and comes back", 
   expect(engine.switches()).toEqual([1, 0]);
 });
 
-test("branches in any order leave stacks that nest", () => {
-  const source = `f: call g; call g; jmp *; ret   g: call f; nop; ret   part: nop; ret   f@plt: jmp *   setjmp: ret
-                  swap: bytes 48 89 27; bytes 48 89 f4; ret   longjmp: bytes 48 89 f4; jmp *
-                  inside: bytes 48 89 04 24; ret   execve: bytes b8 3b 00 00 00; syscall`;
+const routines = (names: string) =>
+  names
+    .split(" ")
+    .map((name) => `${name}: call *; jmp *; ret`)
+    .join("\n");
+
+test.each([
+  [
+    "libc",
+    `part: nop; ret   f@plt: jmp *   setjmp: ret   swap: bytes 48 89 27; bytes 48 89 f4; ret   longjmp: bytes 48 89 f4; jmp *
+     thunk: call .inside; int3; .inside: bytes 48 89 04 24; ret   execve: bytes b8 3b 00 00 00; syscall`,
+  ],
+  [
+    "Go",
+    routines(
+      "mstart0 mcall gogo goexit goexit0 morestack newstack gopreempt_m gopanic recovery asyncPreempt".replace(
+        /\w+/g,
+        "runtime.$&",
+      ),
+    ),
+  ],
+  [
+    "OCaml",
+    `${routines("caml_raise_exn caml_runstack caml_perform caml_reperform caml_resume")}
+     M.f_1: bytes 4c 8d 1d 05 00 00 00; call f; bytes 41 5b; bytes 41 ff e3`,
+  ],
+  ["LuaJIT", routines("_Unwind_RaiseException _Unwind_Find_FDE lj_vm_call lj_vm_unwind_c_eh")],
+])("in %s, branches in any order leave stacks that nest", (_, runtime) => {
+  const source = `f: call g; call g; jmp *; ret   g: call f; nop; ret   ${runtime}`;
   const places = fc.constantFrom(...assemble(source).instructions.map(({ address }) => `${address}`));
   const kinds = fc.constantFrom("call", "call", "return", "return", "jmp", ...Object.keys(FLAGS));
   const property = fc.property(
@@ -173,6 +198,7 @@ test("branches in any order leave stacks that nest", () => {
     (branches) => {
       const engine = engineFor(source, { "f+5": "g+5" });
       engine.follow(branches.map(([kind, from, to]) => `${kind} ${from}→${to}`).join(", "));
+      expect(engine.callEvents(), "a tail call without a callee").not.toMatch(/tail\??\)(?! \S+\()/);
       const depths = {};
       let stack = 0;
       for (const word of engine.callEvents().split(" ")) {
