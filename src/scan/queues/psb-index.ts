@@ -2,6 +2,7 @@ import { MAX_TSC_SLIP } from "../../../decoder/packets/clock.js";
 import { SyncPointFinder } from "../../../decoder/packets/psb.js";
 import type { ByteSource } from "../../base/byte-source.js";
 import type { TraceSetup } from "../trace-setup.js";
+import { KnownPsbs } from "./known-psbs.js";
 import { PsbTimes, type TimedPsb } from "./psb-times.js";
 import { type Queue, QueueSource } from "./queue.js";
 import { QueuePsbs } from "./queue-psbs.js";
@@ -24,7 +25,7 @@ export class PsbIndex {
     finder: SyncPointFinder,
   ) {
     this.source = new QueueSource(file, queue);
-    this.psbs = new QueuePsbs(this.source, finder, !attr.excludeKernel);
+    this.psbs = new QueuePsbs(new KnownPsbs(this.source, finder), !attr.excludeKernel);
     this.times = new PsbTimes(this.psbs, clock.originHigh);
   }
 

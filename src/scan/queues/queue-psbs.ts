@@ -1,5 +1,5 @@
-import type { SyncPoint, SyncPointFinder } from "../../../decoder/packets/psb.js";
-import type { TraceSource } from "../../../decoder/packets/trace-buffer.js";
+import type { SyncPoint } from "../../../decoder/packets/psb.js";
+import type { KnownPsbs } from "./known-psbs.js";
 
 const FIRST_REACH_BACK = 6 * 1024;
 
@@ -9,16 +9,14 @@ export class QueuePsbs {
   private readonly verdicts = new Map<number, boolean>();
 
   constructor(
-    private readonly source: TraceSource,
-    private readonly finder: SyncPointFinder,
+    private readonly all: KnownPsbs,
     private readonly tracesKernel: boolean,
   ) {}
 
   /** The first in `[from, limit)`. */
   next(from: number, limit: number): SyncPoint | undefined {
-    let psb = this.finder.next(this.source, from, limit);
-    while (psb?.isVague && this.mayHideGuest(psb.position))
-      psb = this.finder.next(this.source, psb.position + 1, limit);
+    let psb = this.all.next(from, limit);
+    while (psb?.isVague && this.mayHideGuest(psb.position)) psb = this.all.next(psb.position + 1, limit);
     return psb;
   }
 
@@ -46,12 +44,10 @@ export class QueuePsbs {
   }
 
   private *allBackFrom(position: number, first: number): Generator<SyncPoint> {
-    const { finder, source } = this;
     for (let end = position, reach = FIRST_REACH_BACK; end > first; reach *= 2) {
       const start = Math.max(first, end - reach);
       const found: SyncPoint[] = [];
-      for (let psb = finder.next(source, start, end); psb; psb = finder.next(source, psb.position + 1, end))
-        found.push(psb);
+      for (let psb = this.all.next(start, end); psb; psb = this.all.next(psb.position + 1, end)) found.push(psb);
       yield* found.reverse();
       end = start;
     }

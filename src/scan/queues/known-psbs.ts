@@ -1,0 +1,36 @@
+import { countUpTo } from "../../../decoder/memory/columns.js";
+import type { SyncPoint, SyncPointFinder } from "../../../decoder/packets/psb.js";
+import type { TraceSource } from "../../../decoder/packets/trace-buffer.js";
+
+const MAX_REMEMBERED = 2048;
+
+/** Finds the PSBs of one queue, and remembers where it has looked: a search ends with many probes close together. */
+export class KnownPsbs {
+  /** In order. Each is the first PSB from its entry in `starts` on. */
+  private psbs: SyncPoint[] = [];
+  private starts: number[] = [];
+
+  constructor(
+    private readonly source: TraceSource,
+    private readonly finder: SyncPointFinder,
+  ) {}
+
+  /** The first in `[from, limit)`. */
+  next(from: number, limit: number): SyncPoint | undefined {
+    if (this.psbs.length === MAX_REMEMBERED) [this.psbs, this.starts] = [[], []];
+    const { psbs, starts } = this;
+    const index = countUpTo(starts, from);
+    const known = psbs[index - 1];
+    if (known && known.position >= from) return known.position < limit ? known : undefined;
+    const seenFrom = starts[index] ?? Number.POSITIVE_INFINITY;
+    const found = this.finder.next(this.source, from, Math.min(limit, seenFrom));
+    if (found) {
+      psbs.splice(index, 0, found);
+      starts.splice(index, 0, from);
+    } else if (seenFrom < limit) {
+      starts[index] = from;
+      return this.next(from, limit);
+    }
+    return found;
+  }
+}
