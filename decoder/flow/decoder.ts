@@ -124,6 +124,8 @@ export class FlowDecoder {
     const isInGuest = psb.isVague ? flow.isInGuest && this.settings.mayHideGuest(position) : psb.isNonRoot === true;
     const isTraced = psb.hasIp && !isInGuest;
     this.runUpToPsb(this.timekeeper.beginPsb(psb, position, isInGuest));
+    const wasFollowing = flow.state === State.Following && writer.isInside;
+    const rowCount = flow.rows.length;
     const ratio = this.restateProcessor();
     if (isTraced && flow.isUntraced && this.settings.quick === 0) this.checkForLostStart();
     writer.reachPsb(position);
@@ -131,11 +133,12 @@ export class FlowDecoder {
     flow.cycles?.restateRatio();
     flow.restateGuest(isInGuest);
     this.resumeAtPsb();
-    const { omitsPsbRows } = this.settings;
-    if (!omitsPsbRows)
+    // Where the flow starts, or goes on in another context, the PSB's row tells a call stack where its thread is.
+    const omitsRows = this.settings.omitsPsbRows && wasFollowing && flow.rows.length === rowCount;
+    if (!omitsRows)
       writer.addEvent(walker.site, { type: PacketType.Psb, payload: BigInt(position), isExact: isTraced });
     if (isTraced) walker.land();
-    if (ratio !== undefined && !omitsPsbRows)
+    if (ratio !== undefined && !this.settings.omitsPsbRows)
       writer.addEvent(walker.site, { type: PacketType.Cbr, payload: ratio, isExact: false });
   }
 

@@ -35,7 +35,7 @@ export interface DecoderSettings {
   /** 1 reads no code, and samples each address in the trace. 2 samples only those of PSBs. */
   readonly quick: number;
   readonly hasEventTrace: boolean;
-  /** Spares the rows for PSBs and for the ratios that they restate. */
+  /** Spares the rows for the PSBs that only restate where the flow is, and for the ratios of all. */
   readonly omitsPsbRows?: boolean;
   readonly errata: Errata;
   readonly isUntraced: WalkerHooks["isUntraced"];
