@@ -45,8 +45,9 @@ export class JsonEncoder implements Encoder {
     private readonly encoding: EncoderContext,
   ) {
     const types = traceEventTypesOf(encoding.events, options.tracingData);
-    const pieces = new Pieces(new FragmentPool(encoding.blocks.arena));
-    const time = new JsonTime(pieces, options, encoding);
+    const pool = new FragmentPool(encoding.blocks.arena);
+    const pieces = new Pieces(pool);
+    const time = new JsonTime(pool, options, encoding);
     this.pieces = pieces;
     this.time = time;
     this.objects = encoding.events.map((attr, event) => {

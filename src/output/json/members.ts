@@ -39,30 +39,29 @@ export function headMembers(attr: EventAttr, fields: ReadonlySet<Field>, context
 export function sampleMembers(shape: Shape): Part[] {
   const { attr, fields, options, encoding, pieces, time } = shape;
   const lines = new SiteLines(encoding.sites, fields, options);
-  const by = (column: "ip" | "addr" | "flags", textOf: (value: number) => string): Part => {
-    const texts = new NumberedPieces(pieces, textOf);
-    return (batch, sample, out) => texts.write(batch[column][sample], out);
-  };
   const source = (site: Site): string =>
     (fields.has("ip") ? placeMembers(shape, "ip", site) : "") + lineMembers(lines, site, lines.srccode(site)?.text);
   const target = (site: Site): string =>
     site === NO_SITE && !isBranchEvent(attr) ? "" : placeMembers(shape, "addr", site);
+  const [sources, targets] = [new NumberedPieces(pieces, source), new NumberedPieces(pieces, target)];
+  const flags = new NumberedPieces(pieces, (bits) => (bits === 0 ? "" : membersOf({ flags: compactFlagsText(bits) })));
+  const code = new NumberedPieces(pieces, (site) => instructionMembers(fields, encoding, site));
   const hasAny = (...names: Field[]): boolean => names.some((name) => fields.has(name));
   const parts: [boolean, Part][] = [
     [fields.has("time"), (batch, sample, out) => time.write(batch.time[sample], out)],
     [fields.has("period"), periodMember(pieces)],
-    [fields.has("flags"), by("flags", (flags) => (flags === 0 ? "" : membersOf({ flags: compactFlagsText(flags) })))],
+    [fields.has("flags"), (batch, sample, out) => flags.write(batch.flags[sample], out)],
     [
       fields.has("callindent") && isBranchEvent(attr),
       (batch, sample, out) => writeAscii(`"depth":${batch.depth[sample]},`, out),
     ],
-    [hasAny("ip", "srcline", "srccode"), by("ip", source)],
-    [fields.has("addr"), by("addr", target)],
+    [hasAny("ip", "srcline", "srccode"), (batch, sample, out) => sources.write(batch.ip[sample], out)],
+    [fields.has("addr"), (batch, sample, out) => targets.write(batch.addr[sample], out)],
     [hasAny("synth", "trace"), rawPart((raw) => payloadMembers(shape, raw))],
     [fields.has("ip") && showsCallchain(attr, options), callchainMember(shape, lines)],
     [fields.has("ipc"), rawPart((raw) => membersOf({ ipc: readIpc(raw) }))],
     [hasAny("brstack", "brstacksym", "brstackoff"), branchStackMember(shape)],
-    [hasAny("insnlen", "insn", "disasm"), by("ip", (site) => instructionMembers(fields, encoding, site))],
+    [hasAny("insnlen", "insn", "disasm"), (batch, sample, out) => code.write(batch.ip[sample], out)],
   ];
   return parts.filter(([isWanted]) => isWanted).map(([, part]) => part);
 }

@@ -11,7 +11,7 @@ const SPACE = 0x20;
 /** A part that depends on one of the sample's addresses alone. */
 export function sitePart(pool: FragmentPool, column: "ip" | "addr", textOf: (site: Site) => string): Part {
   const fragments = new SiteFragments(pool, textOf);
-  return (batch, sample, out) => pool.write(fragments.of(batch[column][sample]), out);
+  return (batch, sample, out) => pool.write(fragments.of((column === "ip" ? batch.ip : batch.addr)[sample]), out);
 }
 
 /** Makes the text for each value only once. */

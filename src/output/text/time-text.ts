@@ -17,6 +17,8 @@ export class TimeText {
     private readonly pool: FragmentPool,
     private readonly originSeconds: number,
     showsNanoseconds: boolean,
+    /** Exactly two characters follow the fraction. */
+    private readonly wording = (seconds: number, fraction: string) => `${String(seconds).padStart(5)}.${fraction}: `,
   ) {
     this.digits = showsNanoseconds ? 9 : 6;
     this.nanosecondsPerUnit = showsNanoseconds ? 1 : 1000;
@@ -45,7 +47,7 @@ export class TimeText {
   }
 
   private startSecond(second: number): void {
-    const text = `${String(this.originSeconds + second).padStart(5)}.${"0".repeat(this.digits)}: `;
+    const text = this.wording(this.originSeconds + second, "0".repeat(this.digits));
     const { pool } = this;
     if (this.fragment !== 0 && pool.lengthOf(this.fragment) === text.length)
       pool.bytes.set(Buffer.from(text), this.fragment);
