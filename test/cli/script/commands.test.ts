@@ -34,7 +34,7 @@ test("inject is a filter from standard input to standard output", () => {
 test.each([
   ["script --graph-function main", "perf's --graph-function is not supported"],
   ["script -D", "perf's --dump-raw-trace is not supported: itrace dump"],
-  ["script -F +srcline", "perf's field 'srcline' is not supported"],
+  ["script -F +iregs", "perf's field 'iregs' is not supported"],
   ["script -F hw:trace", "only tracepoints have the field 'trace'"],
   ["script --itrace=o", "'o' is not supported"],
   ["script --xed", "--xed needs --insn-trace"],
