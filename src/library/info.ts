@@ -1,4 +1,4 @@
-import { describeProblem } from "../machine/images/image.js";
+import { describeProblem } from "../machine/images/problem.js";
 import type { Machine } from "../machine/machine.js";
 import { openMachine } from "../machine/open-machine.js";
 import { SampleType } from "../perf-data/attr.js";

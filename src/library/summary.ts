@@ -1,6 +1,6 @@
 import type { CallSource } from "../../synth/calls/call-events.js";
 import { faultOf } from "../../synth/samples/trace-errors.js";
-import { describeProblem } from "../machine/images/image.js";
+import { describeProblem } from "../machine/images/problem.js";
 import type { Scan } from "../scan/scan.js";
 import type { Diagnostics } from "../session/run.js";
 import { type Loss, lossesOf } from "./losses.js";

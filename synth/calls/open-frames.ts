@@ -51,6 +51,12 @@ export class FrameStack {
     words[at + FrameWord.Flags] = flags;
   }
 
+  /** After a gap, any of the calls may have ended unseen. */
+  doubtAll(): void {
+    for (let frame = 0; frame < this.depth; frame++)
+      this.words[frame * FrameWord.Count + FrameWord.Flags] |= CallFlag.Unconfirmed;
+  }
+
   /** An empty stack stays so: the call that ends was there before the trace began. */
   pop(): void {
     if (this.depth > 0) this.depth--;
@@ -121,6 +127,7 @@ export class OpenFrames {
         this.listener?.enter(thread.stack, owners[owner[at]]);
       } else if (kind[at] === CallEvent.Exit) thread.stack.pop();
       else if (kind[at] === CallEvent.Switch) this.switchStack(thread, operand[at]);
+      else if (kind[at] === CallEvent.Gap) thread.stack.doubtAll();
       else if (kind[at] === CallEvent.End) thread.hasEnded = true;
       else if (kind[at] === CallEvent.Pause) this.listener?.pause(owners[owner[at]]);
     }

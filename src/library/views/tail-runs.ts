@@ -9,13 +9,13 @@ import type { Moment } from "../../machine/history.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
 import type { Window } from "../../session/job.js";
 import { secondsText } from "../../views/amounts.js";
-import { callersOf, finalStacksReducer, lacksCallers, userDepthOf } from "../../views/tail/final-stacks.js";
+import { callersOf, finalStacksReducer, isWhole, userDepthOf } from "../../views/tail/final-stacks.js";
 import { framesAt } from "../../views/tail/frames.js";
 import { BackwardSearch, type FoundThread, MAX_SEARCH_BYTES } from "../../views/tail/search.js";
 import { STEP_KINDS, type StepKind, type TailSettings, tailSettingsOf } from "../../views/tail/settings.js";
 import type { ThreadEnd } from "../../views/tail/steps.js";
 import { lastCallsReducer, lastInstructionsReducer } from "../../views/tail/steps-reducer.js";
-import { exitsOf, namedThreadsOf, newThreadsOf } from "../../views/tail/thread-lives.js";
+import { exitsOf, namedThreadsOf, type Start, startsOf } from "../../views/tail/thread-lives.js";
 import { callsOf, instructionsOf, linesOf, type ThreadTail } from "../../views/tail/thread-tail.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
@@ -41,8 +41,8 @@ class TailRuns {
   private readonly exits: ReadonlyMap<number, Moment>;
   /** What the kernel does to bury a thread is the same every time, so a thread that has exited ends in its own code. */
   private readonly userOnly: ReadonlySet<number>;
-  /** Those whose trace is decoded from their start. */
-  private readonly newThreads: ReadonlySet<number>;
+  /** Of the threads whose trace is decoded from their start. */
+  private readonly starts: ReadonlyMap<number, Start>;
   private readonly stacks = new WindowState();
   private readonly sources = new SourceFiles();
   private readonly found = new Map<StepKind, Found>();
@@ -60,7 +60,7 @@ class TailRuns {
       throw new ItraceError("UNSUPPORTED", "tail needs the branches of Intel PT, and this recording has none");
     this.exits = exitsOf(recording.scan);
     const { time = ",", shard, cpus } = options;
-    this.newThreads = time.startsWith(",") && !shard && !cpus ? newThreadsOf(recording.scan) : new Set();
+    this.starts = time.startsWith(",") && !shard && !cpus ? startsOf(recording.scan) : new Map();
     this.userOnly = new Set(trace.attr.excludeUser || trace.attr.excludeKernel ? [] : this.exits.keys());
   }
 
@@ -163,7 +163,7 @@ class TailRuns {
     if (!frames) return { stack: innermost, isStackWhole: false };
     const depth = this.userOnly.has(tid) ? userDepthOf(frames) : frames.functions.length;
     const callers = callersOf(frames, depth, mappingAt, this.sources);
-    return { stack: [...innermost, ...callers], isStackWhole: this.newThreads.has(tid) || !lacksCallers(frames) };
+    return { stack: [...innermost, ...callers], isStackWhole: isWhole(frames, this.starts.get(tid)) };
   }
 }
 

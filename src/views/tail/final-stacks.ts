@@ -10,6 +10,7 @@ import type { SourceFiles } from "../../machine/dwarf/source-files.js";
 import type { Mapping } from "../../machine/mapping.js";
 import type { Reducer } from "../../output/reducer.js";
 import { bareFrame, framesAt, type TailFrame } from "./frames.js";
+import type { Start } from "./thread-lives.js";
 
 export interface WindowStacks {
   /** Of `OpenFrames`. */
@@ -63,13 +64,15 @@ export function callersOf(
     const [, low, high, flags] = words.subarray(frame * FrameWord.Count);
     const address = joinAddress(low, high);
     const isReturn = !(flags & (IS_HANDLER | CallFlag.Interrupt));
+    const doubt = flags & CallFlag.Unconfirmed ? { unconfirmed: true as const } : {};
     if (address !== 0n) {
       const key = `${address} ${isReturn}`;
       const frames =
         known.get(key) ?? framesAt(mappingAt(isReturn ? address - 1n : address), address, sources, isReturn);
       known.set(key, frames);
-      callers.push(...frames);
-    } else if (frame > 0) callers.push(bareFrame(functions[frame - 1].name, functions[frame - 1].file));
+      callers.push(...frames.map((it) => ({ ...it, ...doubt })));
+    } else if (frame > 0)
+      callers.push({ ...bareFrame(functions[frame - 1].name, functions[frame - 1].file), ...doubt });
   }
   return callers;
 }
@@ -83,7 +86,9 @@ export function userDepthOf({ words, functions }: SavedFrames): number {
   return trap < 0 ? functions.length : trap;
 }
 
-/** Whether the trace began inside the outermost call, whose callers are then unknown. */
-export function lacksCallers({ words }: SavedFrames): boolean {
-  return (words[FrameWord.Flags] & CallFlag.Inferred) !== 0 && (words[FrameWord.Flags] & CallFlag.Continued) === 0;
+/** Whether the outermost frame has no callers. `start` is how the thread began, if the decoded trace has that. */
+export function isWhole({ words, functions }: SavedFrames, start: Start | undefined): boolean {
+  const flags = words[FrameWord.Flags];
+  const wasEntered = !(flags & CallFlag.Inferred) || (flags & CallFlag.Continued) !== 0;
+  return start === "thread" || (start === "process" && wasEntered) || functions[0].name === "_start";
 }

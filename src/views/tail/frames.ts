@@ -17,6 +17,8 @@ export interface TailFrame {
   /** Of the address, from the start of the real function or, where none is known, of the file. */
   readonly offset: number | null;
   readonly dso: string | null;
+  /** For a caller: its call is a guess, or was open while trace was missing. */
+  readonly unconfirmed?: true;
 }
 
 /**

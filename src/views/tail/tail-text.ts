@@ -58,7 +58,8 @@ function isSameFrame(a: TailFrame, b: TailFrame): boolean {
 
 function frameCells(frame: TailFrame): Row {
   const place = frame.srcline ?? frame.dso?.slice(frame.dso.lastIndexOf("/") + 1) ?? "";
-  return [functionText(frame) + (frame.inlined ? " (inlined)" : ""), place, frame.source ?? ""];
+  const marks = [frame.inlined && "inlined", frame.unconfirmed && "unconfirmed"].filter(Boolean).join(", ");
+  return [functionText(frame) + (marks && ` (${marks})`), place, frame.source ?? ""];
 }
 
 function callRow({ function: name, depth, open, from }: TailCall): Row {

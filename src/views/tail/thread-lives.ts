@@ -25,11 +25,18 @@ export function namedThreadsOf({ sideband, queues }: Scan): Map<number, number> 
   return pids;
 }
 
-/** The threads that were made during a recording that keeps all its trace. Unlike a process, each starts with no stack. */
-export function newThreadsOf({ sideband, trace, attrs }: Scan): Set<number> {
-  if (trace?.info.snapshotMode || attrs.some(({ sampleType }) => sampleType & SampleType.Aux)) return new Set();
-  const forks = sideband.changes.flatMap((change) =>
-    change.kind === "fork" && change.moment > BEGINNING ? change.task : [],
-  );
-  return new Set(forks.filter(({ pid, parentPid }) => pid === parentPid).map(({ tid }) => tid));
+/** A new thread starts with no stack. A process starts with its parent's, or with a new program. */
+export type Start = "thread" | "process";
+
+/** By the id of each thread that began during a recording that keeps all its trace. */
+export function startsOf({ sideband, trace, attrs }: Scan): Map<number, Start> {
+  const starts = new Map<number, Start>();
+  if (trace?.info.snapshotMode || attrs.some(({ sampleType }) => sampleType & SampleType.Aux)) return starts;
+  for (const change of sideband.changes) {
+    if (change.kind === "comm" && change.comm.exec) starts.set(change.comm.tid, "process");
+    // perf makes up a fork for each thread that was there before it.
+    else if (change.kind === "fork" && change.moment > BEGINNING)
+      starts.set(change.task.tid, change.task.pid === change.task.parentPid ? "thread" : "process");
+  }
+  return starts;
 }
