@@ -23,6 +23,8 @@ export interface ImageStoreOptions {
   readonly symfs?: string;
   /** A build-id cache to search before SYMFS/.debug and ~/.debug. */
   readonly buildIdDir?: string;
+  /** The contents of files, by their recorded paths. They are used in place of any file. */
+  readonly binaries?: ReadonlyMap<string, Uint8Array>;
   /** True by default. */
   readonly demangle?: boolean;
   /** The recording was made under the running kernel, so its 64-bit vdso is ours even if no build id proves it. */
@@ -105,6 +107,8 @@ export class ImageStore {
   }
 
   private find(name: ImageName): Image {
+    const given = this.options.binaries?.get(name.path);
+    if (given) return this.imageIn(name, memorySource(given), name.path);
     if (!name.buildId && !isVdso(name.path) && ANONYMOUS.test(name.path)) return emptyImage();
     let problem: ImageProblem = { kind: "missing", ...name };
     for (const path of this.paths.cached(name)) {

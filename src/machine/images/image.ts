@@ -2,8 +2,6 @@ import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import type { Binary } from "./binary.js";
 import type { ImageProblem } from "./problem.js";
 
-export { describeProblem, type ImageProblem } from "./problem.js";
-
 export interface ImageSymbol {
   readonly name: string;
   readonly start: number;

@@ -75,6 +75,15 @@ describe.skipIf(lacks("gcc", "xz"))("ImageStore", () => {
     expect(tools.store().open({ path: "/gone", buildId: OTHER_ID }).foundAt).toContain(tools.path("home"));
   });
 
+  test("contents that are given take the place of the file, if they are of the recorded build", () => {
+    const given = (built) =>
+      tools
+        .store({ symfs: root({ "bin/p": "p.bare" }), binaries: new Map([["/bin/p", tools.bytes(built)]]) })
+        .open({ path: "/bin/p", buildId: ID });
+    expect(given("p").symbolAt(hidden)?.name).toBe("hidden");
+    expect(given("other").problem?.kind).toBe("mismatch");
+  });
+
   test("another build gives neither code nor names, and the message has both ids", () => {
     const image = open({ "bin/p": "other" });
     expect([image.read(new Uint8Array(4), hidden), image.symbolAt(hidden)]).toEqual([0, undefined]);
