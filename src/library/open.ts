@@ -46,7 +46,8 @@ export async function scanInput(input: RecordingInput, options: OpenOptions): Pr
 
 async function openData(input: RecordingInput, { raw, symfs, signal }: OpenOptions): Promise<PerfData> {
   if (!raw) return openPerfData(input, signal);
-  if (typeof input !== "string") throw new ItraceError("USAGE", "a raw trace must be a file, not a stream");
+  if (typeof input !== "string" && !(input instanceof Uint8Array))
+    throw new ItraceError("USAGE", "a raw trace must be a file or a Uint8Array, not a stream");
   if (symfs !== undefined) throw new ItraceError("USAGE", "a raw trace takes its images by their paths, not a symfs");
   return openRawTrace(input, raw, signal);
 }

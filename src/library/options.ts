@@ -2,8 +2,8 @@ import type { RawTraceOptions } from "../raw/options.js";
 import type { EventRequest } from "../session/call-tracepoints/requests.js";
 import type { TraceEvent } from "./events.js";
 
-/** A path, or a stream of bytes. */
-export type RecordingInput = string | AsyncIterable<Uint8Array>;
+/** A path, the bytes themselves, or a stream of them. */
+export type RecordingInput = string | Uint8Array | AsyncIterable<Uint8Array>;
 
 /** How to read a recording, and where its binaries are. */
 export interface OpenOptions {

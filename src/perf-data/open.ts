@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { throwIfAborted } from "../base/abort.js";
 import { FileSource, readBytes } from "../base/byte-source.js";
 import { ItraceError, reading, systemCodeOf } from "../base/errors.js";
+import { TemporaryFile } from "../base/files/temporary-file.js";
 import { decodeAttr } from "./attr.js";
 import { type ByteOrder, type Contents, LITTLE_ENDIAN, PIPE_HEADER_SIZE } from "./contents.js";
 import { defaultEventName } from "./event-name.js";
@@ -18,6 +19,8 @@ import { spool, spoolPath } from "./rewrite/spool.js";
 import { unwrap } from "./rewrite/unwrap.js";
 import { SIGNATURE_BYTES, signatureOf } from "./signature.js";
 
+type Input = string | Uint8Array | AsyncIterable<Uint8Array>;
+
 /**
  * An open recording. Whatever the input was, `source` has plain little-endian records from `dataStart` to `dataEnd`.
  */
@@ -32,10 +35,10 @@ export interface PerfData extends Contents {
 }
 
 /**
- * Opens a path or a stream. It throws only if nothing can be had, and lists what was lost in `damage`. An input that
+ * Opens a path, bytes or a stream. It throws only if nothing can be had, and lists what was lost in `damage`. An input that
  * is not a plain little-endian file is first rewritten to a temporary one.
  */
-export async function openPerfData(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<PerfData> {
+export async function openPerfData(input: Input, signal?: AbortSignal): Promise<PerfData> {
   throwIfAborted(signal);
   const { source, directory } = await openInput(input, signal);
   const opener = new Opener(source, signal);
@@ -48,7 +51,7 @@ export async function openPerfData(input: string | AsyncIterable<Uint8Array>, si
 }
 
 async function openInput(
-  input: string | AsyncIterable<Uint8Array>,
+  input: Input,
   signal: AbortSignal | undefined,
 ): Promise<Pick<PerfData, "source" | "directory">> {
   try {
@@ -82,14 +85,16 @@ function dataFileIn(directory: string): string {
   return path;
 }
 
-export async function openSource(input: string | AsyncIterable<Uint8Array>, signal?: AbortSignal): Promise<FileSource> {
+export async function openSource(input: Input, signal?: AbortSignal): Promise<FileSource> {
+  // Workers read by a descriptor, so bytes go to a file too.
+  if (input instanceof Uint8Array) return TemporaryFile.from("the input", async (file) => file.write(input));
   if (typeof input === "string" && statInput(input).isFile()) {
     const fd = reading(input, () => openSync(input, "r"));
     const { size, mtimeMs } = fstatSync(fd);
     return new FileSource(fd, size, input, mtimeMs);
   }
   if (typeof input !== "string" && !input?.[Symbol.asyncIterator]) {
-    throw new ItraceError("USAGE", "the input must be a path or a stream of bytes");
+    throw new ItraceError("USAGE", "the input must be a path, a Uint8Array or a stream of bytes");
   }
   return typeof input === "string" ? spoolPath(input, signal) : spool(input, "the input", signal);
 }

@@ -36,13 +36,17 @@ const enum Config {
   MtcPeriodShift = 14,
 }
 
-export async function openRawTrace(path: string, options: RawTraceOptions, signal?: AbortSignal): Promise<PerfData> {
-  requireFile(path);
-  const trace = await openSource(path, signal);
+export async function openRawTrace(
+  input: string | Uint8Array,
+  options: RawTraceOptions,
+  signal?: AbortSignal,
+): Promise<PerfData> {
+  if (typeof input === "string") requireFile(input);
+  const trace = await openSource(input, signal);
   try {
     if (readBytes(trace, 0, MAGIC.length).toString("latin1") === MAGIC)
-      throw new ItraceError("USAGE", `${path} is a perf.data, not a raw trace`);
-    const clock = clockOf(trace, path, options);
+      throw new ItraceError("USAGE", `${trace.name} is a perf.data, not a raw trace`);
+    const clock = clockOf(trace, trace.name, options);
     const source = await wrap(trace, recordsOf(trace, clock, options), signal);
     const close = (): void => {
       closeSync(source.fd);
