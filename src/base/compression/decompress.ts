@@ -1,6 +1,6 @@
-import { createRequire } from "node:module";
 import { pipeline, Readable } from "node:stream";
 import { constants, createGunzip, gunzipSync } from "node:zlib";
+import { loadPackage } from "../packages.js";
 import { decompressXz } from "./xz.js";
 import { ZstdStream } from "./zstd.js";
 
@@ -44,7 +44,7 @@ export async function* decompressChunks(
     const gunzip = createGunzip({ finishFlush, chunkSize: 64 * 1024 });
     yield* pipeline(Readable.from(chunks), gunzip, () => {});
   } else if (compression === "xz") {
-    const { XzReadableStream }: typeof import("xz-decompress") = createRequire(import.meta.url)("xz-decompress");
+    const { XzReadableStream } = loadPackage<typeof import("xz-decompress")>("xz-decompress");
     yield* new XzReadableStream(Readable.toWeb(Readable.from(chunks)) as ReadableStream<Uint8Array>);
   } else {
     const stream = new ZstdStream(name);

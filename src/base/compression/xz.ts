@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { ItraceError } from "../errors.js";
+import { packageFile } from "../packages.js";
 import { addressSpaceError, instantiate, lacksAddressSpace, type WasmMemory } from "../wasm.js";
 
 interface XzExports {
@@ -67,7 +67,7 @@ function startDecoder(): XzExports {
  * taken from the bundle, where it is a data URL, and package.json pins the exact version.
  */
 function readDecoder(): Buffer {
-  const bundle = readFileSync(createRequire(import.meta.url).resolve("xz-decompress"), "latin1");
+  const bundle = readFileSync(packageFile("xz-decompress"), "latin1");
   const code = /data:application\/wasm;base64,([A-Za-z0-9+/=]+)/.exec(bundle);
   if (!code) throw new Error("the installed xz-decompress package has no embedded decoder");
   return Buffer.from(code[1], "base64");

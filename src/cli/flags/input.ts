@@ -92,7 +92,7 @@ export function inputOf(
 /**
  * The library sees standard input only as a stream, so it cannot tell that the output would replace the file behind it.
  */
-export function inputAt(path: string, flags: InputFlags): RecordingInput {
+export function inputAt(path: string, flags: InputFlags): string | AsyncIterable<Uint8Array> {
   // A socket cannot be opened again by its name.
   const isStdin = path === "-" || (path === "/dev/stdin" && fstatSync(STDIN).isSocket());
   if (!isStdin) return path;
