@@ -1,5 +1,6 @@
 import type { Arena } from "../../../decoder/memory/arena.js";
 import { Capacity } from "../../../synth/samples/batch-layout.js";
+import { needsWindowState } from "../../../synth/synthesizer.js";
 import { Timebase } from "../../../synth/timebase.js";
 import { WindowState } from "../../../synth/window-state.js";
 import { FileSource } from "../../base/byte-source.js";
@@ -23,10 +24,14 @@ export interface BatchSizes {
   readonly samples: number;
 }
 
-/** Touches little memory, which is what counts in a short run, or where whole windows are held anyway. */
+/** Touches little memory, for jobs whose workers hold whole windows of rows and call events. */
 export const FINE: BatchSizes = { rows: 8192, samples: Capacity.UsualSamples };
 /** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
-export const COARSE: BatchSizes = { rows: 1 << 14, samples: Capacity.Samples };
+const COARSE: BatchSizes = { rows: 1 << 15, samples: Capacity.Samples };
+
+export function batchSizesFor({ options }: Job): BatchSizes {
+  return needsWindowState(options) ? FINE : COARSE;
+}
 
 const MAX_SITES = 500_000;
 

@@ -5,7 +5,7 @@ import type { Changes } from "../../../synth/window-state.js";
 import { ItraceError } from "../../base/errors.js";
 import { ChunkWriter } from "../../output/chunk-writer.js";
 import type { Window } from "../job.js";
-import { COARSE, FINE } from "../window/context.js";
+import { batchSizesFor } from "../window/context.js";
 import { type StateHandoff, WindowRunner } from "../window/runner.js";
 import { type Assignment, Shared, type WorkerMessage, waitFor } from "./protocol.js";
 import { WindowDelivery } from "./window-delivery.js";
@@ -20,7 +20,7 @@ class WindowWorker implements StateHandoff {
   async work(): Promise<void> {
     const { job, windows, peers } = this.assignment;
     const delivery = new WindowDelivery(this.assignment, post);
-    const runner = await WindowRunner.open(job, new ChunkWriter(delivery), peers.length > 0 ? FINE : COARSE);
+    const runner = await WindowRunner.open(job, new ChunkWriter(delivery), batchSizesFor(job));
     for (this.window = this.advance(); this.window < windows.length; this.window = this.advance()) {
       const window = windows[this.window];
       delivery.begin(this.window);
