@@ -1,7 +1,8 @@
 import { expect, test, vi } from "vitest";
 import { RowWriter } from "../../../decoder/flow/row-writer.js";
 import { flow, withoutWebAssembly } from "../../support/flow-notation.js";
-import { textOf } from "../../support/itrace.js";
+import { all, textOf, using } from "../../support/itrace.js";
+import { recordFlow } from "../../support/record-flow.js";
 import { recordProgram } from "../../support/script.js";
 
 const psbsInJavaScript = vi.spyOn(RowWriter.prototype, "reachPsb");
@@ -30,4 +31,14 @@ flow("the address after such a PSB is compressed against its own", {
   code: "main: jmp *   f: jmp *   g: syscall",
   packets: (p) => p.psb("main", { tsc: 10 }).tip("f").psb("f", { tsc: 20 }).tip("g").pgd(),
   expected: "jmp main→f, jmp f→g, end syscall g→0",
+});
+
+test("the PSB at which the flow starts still tells since when its function runs", async () => {
+  const recording = recordFlow({
+    cpus: 1,
+    code: "main: nop; jmp *   f: syscall",
+    packets: (p) => p.psb("main", { tsc: 1000 }).tsc(5000).tip("f").pgd(),
+  });
+  const [main] = await using(recording, (opened) => all(opened.calls()));
+  expect(main).toMatchObject({ function: { name: "main" }, duration: 4000 });
 });
