@@ -83,19 +83,6 @@ export class FunctionTable {
     return this.table().byteOffset;
   }
 
-  /** Lets the fast path match returns to this site. */
-  noteAddress(site: Site): void {
-    const words = this.table();
-    words[site * Fact.Count + Fact.Low] = this.sites.low[site];
-    words[site * Fact.Count + Fact.High] = this.sites.high[site];
-  }
-
-  /** Lets the fast path follow the call at this site. */
-  noteCall(site: Site, size: number): void {
-    this.noteAddress(site);
-    this.words[site * Fact.Count + Fact.Place] |= size << Place.CallSizeShift;
-  }
-
   /** Lets the fast path follow the direct jump at this site into the middle of another function. */
   noteDirectJump(site: Site): void {
     const place = this.placeOf(site);
@@ -254,7 +241,10 @@ export class FunctionTable {
   }
 
   private learnCallee(site: Site): Callee {
-    this.noteAddress(site);
+    // The fast path needs the address, to tell a call to the next instruction.
+    const words = this.table();
+    words[site * Fact.Count + Fact.Low] = this.sites.low[site];
+    words[site * Fact.Count + Fact.High] = this.sites.high[site];
     const known = this.rangeAt(site);
     const id = known?.id ?? this.idOf(this.source.functionStartingAt(site));
     const callee = (id << Trait.Bits) | this.traitsAt(site, known);

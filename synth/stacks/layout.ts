@@ -72,9 +72,7 @@ export const enum Place {
   DirectJump = 1 << 3,
   /** It is known, and no jump whose runtime must see it. */
   Plain = 1 << 4,
-  /**
-   * The size of the call at the site, unless its return address has another high half. It may be there without `Known`.
-   */
+  /** The size of the call at the site. It may be there without `Known`. */
   CallSizeShift = 5,
   CallSizeMask = 0xf,
   Bits = 9,

@@ -238,7 +238,6 @@ export class StackEngine implements Thread {
     // A call to the next instruction is how code finds its own address, unless a function starts there.
     if ((returnLow === low[to] && !this.code.isEntry(to)) || callee & Trait.DropsReturn) return;
     const returnHigh = returnHighOf(low[from], high[from], returnLow);
-    if (returnHigh === high[from]) this.code.noteCall(from, size);
     this.ruleOfTop()?.onCall?.(this, from, to);
     this.stacks.enter(returnLow, returnHigh, callee, 0);
     if (callee & Trait.Ruled) this.ruleOfTop()?.onEnter?.(this, to);
@@ -248,7 +247,6 @@ export class StackEngine implements Thread {
     const { low, high } = this.code.sites;
     const stack = this.stacks.current;
     const { top } = stack;
-    this.code.noteAddress(to);
     if (this.ruleOfTop()?.onReturn?.(this, to)) return;
     const isPlain = top > 0 && !stack.has(top, Trait.Switches | Trait.Retpoline) && !this.interruptedTrampoline();
     if (isPlain && stack.returnsTo(top, low[to], high[to])) this.stacks.confirmReturn();

@@ -3,6 +3,7 @@
 
 import { BranchFlag } from "../../../decoder/code/branch-flags";
 import { RowColumn } from "../../../decoder/flow/row-layout";
+import { addressOf, knownSizeOf } from "../../../decoder/wasm/sites.as";
 import { CallEvent, Ending } from "../../calls/call-event-kinds";
 import { CallEventColumn, Fact, FrameFlag, FrameWord, Place, Trait } from "../layout";
 import { StackI32 } from "./registers";
@@ -104,9 +105,38 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
   return (at - flagsColumn) >> 2;
 }
 
+/** Copies a site's address to its facts, where the loop finds it in the same line of the cache. Returns whether it was new. */
+function learnAddress(facts: i32, site: i32): bool {
+  const address = addressOf(site);
+  if (load<i64>(facts + FACT_BYTES * site, 4 * Fact.Low) === address) return false;
+  store<i64>(facts + FACT_BYTES * site, address, 4 * Fact.Low);
+  return true;
+}
+
+/** Takes what the decoder knows of a call or a return into the facts. Returns whether that has made them fuller. */
+function learnRow(block: i32, row: i32): bool {
+  const facts = word(block, StackI32.Facts);
+  const capacity = word(block, StackI32.RowCapacity);
+  const at = word(block, StackI32.Rows) + 4 * row;
+  const flags = load<i32>(at + RowColumn.Flags * capacity);
+  if (flags === RETURN) return learnAddress(facts, load<i32>(at + RowColumn.To * capacity));
+  const from = load<i32>(at + RowColumn.From * capacity);
+  if (flags !== CALL) return false;
+  const place = load<i32>(facts + FACT_BYTES * from, 4 * Fact.Place);
+  const learnt = place | (knownSizeOf(from) << Place.CallSizeShift);
+  store<i32>(facts + FACT_BYTES * from, learnt, 4 * Fact.Place);
+  return learnAddress(facts, from) || learnt !== place;
+}
+
+// Each gets a loop of its own, so that the one without call events has all its state in registers.
+function followKnownRows(block: i32, first: i32, end: i32): i32 {
+  if (word(block, StackI32.Log) === 0) return inline.always(followRows(block, first, end, false));
+  return inline.always(followRows(block, first, end, true));
+}
+
 /**
- * Follows calls, the returns that match them, and tail calls, as far as the sites have been seen before and the copy of
- * the frames reaches. Returns the first row that needs more.
+ * Follows calls, the returns that match them, and tail calls, as far as the functions have been seen before and the
+ * copy of the frames reaches. Returns the first row that needs more.
  */
 export function follow(block: i32, first: i32, end: i32): i32 {
   const stop = endOfBranches(
@@ -114,7 +144,8 @@ export function follow(block: i32, first: i32, end: i32): i32 {
     first,
     end,
   );
-  // Each gets a loop of its own, so that the one without call events has all its state in registers.
-  if (word(block, StackI32.Log) === 0) return inline.always(followRows(block, first, stop, false));
-  return inline.always(followRows(block, first, stop, true));
+  let row = first;
+  do row = followKnownRows(block, row, stop);
+  while (row < stop && learnRow(block, row));
+  return row;
 }
