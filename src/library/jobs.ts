@@ -133,21 +133,15 @@ function rangesOf({ scan, decoding }: Job, time: string): MomentRange[] {
 }
 
 function selectionOf({ cpus, pids, tids, symbols, comms, dsos }: SampleOptions): Selection {
+  const setOf = <T>(list: readonly T[] | undefined) => list && new Set(list);
   return {
-    cpus: setOf("cpus", cpus, "number"),
-    pids: setOf("pids", pids, "number"),
-    tids: setOf("tids", tids, "number"),
-    symbols: setOf("symbols", symbols, "string"),
-    comms: setOf("comms", comms, "string"),
-    dsos: setOf("dsos", dsos, "string"),
+    cpus: setOf(cpus),
+    pids: setOf(pids),
+    tids: setOf(tids),
+    symbols: setOf(symbols),
+    comms: setOf(comms),
+    dsos: setOf(dsos),
   };
-}
-
-/** From untyped code, a lone string or a list of bigints would match nothing, without a word. */
-function setOf<T>(name: string, list: readonly T[] | undefined, type: "number" | "string"): Set<T> | undefined {
-  if (list === undefined) return undefined;
-  if (Array.isArray(list) && list.every((item) => typeof item === type)) return new Set(list);
-  throw new ItraceError("USAGE", `bad ${name}: expected an array of ${type}s`);
 }
 
 function isCount(value: number): boolean {

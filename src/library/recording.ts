@@ -18,8 +18,11 @@ import { withEvents } from "../session/call-tracepoints/with-events.js";
 import type { Job, Window } from "../session/job.js";
 import type { RowFollower } from "../session/row-follower.js";
 import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
-import { type Call, callsOf } from "../views/call.js";
+import type { Call } from "../views/call.js";
+import type { CallBatch } from "../views/call-batches.js";
+import { checkArguments } from "./arguments.js";
 import { BatchReader } from "./batch-reader.js";
+import { type CallOptions, readCallBatches, readCalls } from "./calls.js";
 import type { EventBatch, TraceEvent } from "./events.js";
 import { jobOf, type WindowChoice, windowsOf, workerCountOf } from "./jobs.js";
 import { noticesOf } from "./notices.js";
@@ -51,7 +54,9 @@ export interface Recording {
   /** Decodes once, and hands each subscriber the trace events that it asks for, in time order. */
   subscribe(subscribers: readonly Subscriber[], options?: SubscribeOptions): Promise<Summary>;
   /** Every call, in the order in which they end. */
-  calls(options?: RunOptions): AsyncGenerator<Call, Summary>;
+  calls(options?: CallOptions): AsyncGenerator<Call, Summary>;
+  /** The same as `calls`, in columns, and about twice as fast. */
+  callBatches(options?: CallOptions): AsyncGenerator<CallBatch, Summary>;
   /** @internal The call events from which calls and views are made. */
   callSource(options?: RunOptions): SummarizedCalls;
   /** @internal Runs a reducer over the samples that the options ask for, and gives its output in order. */
@@ -75,6 +80,8 @@ export interface Recording {
   inject(destination: Destination, options?: InjectOptions): Promise<Summary>;
   /** Releases the file. Runs that are under way fail with the code `CLOSED`. */
   close(): Promise<void>;
+  /** The same as `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void>;
 }
 
 /** @internal Some of what a reducer gave for a window. The bytes are valid until more is asked for. */
@@ -116,6 +123,7 @@ export class OpenRecording implements Recording {
   }
 
   async *events(options: SampleOptions = {}): AsyncGenerator<TraceEvent, Summary> {
+    checkArguments({ options });
     const batches = this.batches(options);
     const signal = this.#signalFor(options);
     try {
@@ -140,6 +148,7 @@ export class OpenRecording implements Recording {
   }
 
   async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
+    checkArguments({ subscribers: given, options });
     // A subscriber may change the list while it is served.
     const subscribers = [...given];
     if (subscribers.length === 0) return summarize(noDiagnostics());
@@ -160,14 +169,16 @@ export class OpenRecording implements Recording {
     return this.#summaryOf(task, diagnostics);
   }
 
-  async *calls(options: RunOptions = {}): AsyncGenerator<Call, Summary> {
-    const source = this.callSource(options);
-    const signal = this.#signalFor(options);
-    for await (const call of callsOf(source)) {
-      throwIfAborted(signal);
-      yield call;
-    }
-    return source.summary ?? summarize(noDiagnostics());
+  calls(options: CallOptions = {}): AsyncGenerator<Call, Summary> {
+    return readCalls(
+      (given) => this.callSource(given),
+      options,
+      () => this.#signalFor(options),
+    );
+  }
+
+  callBatches(options: CallOptions = {}): AsyncGenerator<CallBatch, Summary> {
+    return readCallBatches((given) => this.callSource(given), options);
   }
 
   callSource(options: RunOptions = {}): SummarizedCalls {
@@ -216,6 +227,7 @@ export class OpenRecording implements Recording {
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
+    checkArguments({ destination, options });
     const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
     return this.writeTo(destination, options, (sink) => this.#pump(task, options, sink.write, sink.file));
   }
@@ -236,7 +248,12 @@ export class OpenRecording implements Recording {
     this.#data.close();
   }
 
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
   #taskOf(options: SampleOptions, output: OutputSpec): Task {
+    checkArguments({ options });
     throwIfAborted(this.#signalFor(options));
     const job = jobOf(this.#scan, this.#images, options, output);
     return options.events?.length ? withEvents(job, options.events) : { job };
@@ -289,6 +306,7 @@ export class OpenRecording implements Recording {
     mode: number | undefined,
     produce: (sink: Sink) => Promise<T>,
   ): Promise<T> {
+    checkArguments({ destination, options });
     const signal = this.#signalFor(options);
     return withSink(destination, { inputs: this.#inputs, mode, signal }, async (sink) => {
       const result = await produce(sink);

@@ -10,6 +10,7 @@ const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
   "final-stacks": async () => (await import("../views/tail/final-stacks.js")).finalStacksReducer,
   "last-calls": async () => (await import("../views/tail/steps-reducer.js")).lastCallsReducer,
   "last-instructions": async () => (await import("../views/tail/steps-reducer.js")).lastInstructionsReducer,
+  "call-batches": ofCalls(async () => (await import("../views/call-batches.js")).callBatchReducer),
   profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
   graph: ofCalls(async () => (await import("../views/graph-window.js")).graphReducer),
   perfetto: ofCalls(async () => (await import("../views/export/perfetto/slices.js")).perfettoReducer),

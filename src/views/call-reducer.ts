@@ -4,6 +4,7 @@ import type { AddressSpace } from "../../decoder/code/address-space.js";
 import type { SiteTable } from "../../decoder/code/sites.js";
 import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
 import type { CallSource } from "../../synth/calls/call-events.js";
+import type { OpenCall } from "../../synth/calls/open-call.js";
 import type { MappedFile, Mapping } from "../machine/mapping.js";
 import { ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
@@ -19,6 +20,8 @@ export interface CallReducer<Settings, Part> {
 }
 
 export interface WindowListener extends CallListener {
+  /** For a stream, which may be live: gives what it holds back, before more input is waited for. */
+  flush?(): void;
   endWindow?(): void;
 }
 
@@ -88,11 +91,16 @@ export async function* reduceStream<Settings, Part>(
   });
   const functionIds: number[] = [];
   function* output(): Generator<ReducedCalls<Part>> {
+    listener.flush?.();
     out.flush();
     while (functionIds.length < functions.length) functionIds.push(functionIds.length);
     for (const { bytes, notes } of chunks.drain()) yield { bytes, parts: notes as readonly Part[], functionIds };
   }
-  for await (const _ of new CallAssembler(listener, scope).read(source)) yield* output();
+  let count = 0;
+  const number = (call: OpenCall): void => {
+    call.id = count++;
+  };
+  for await (const _ of new CallAssembler(listener, scope, undefined, undefined, number).read(source)) yield* output();
   listener.endWindow?.();
   yield* output();
 }

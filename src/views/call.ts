@@ -1,3 +1,4 @@
+import { joinAddress } from "../../decoder/code/address-space.js";
 import { CallAssembler } from "../../synth/calls/assembler.js";
 import { CallFlag } from "../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-events.js";
@@ -12,12 +13,20 @@ export const ENDINGS: readonly CallEnding[] = ["returned", "tail-call", "unwound
 
 /** One call. Times are in nanoseconds; without time stamps, they count the thread's instructions. */
 export interface Call {
+  /** No other call of the run has it, and it is the same at any number of jobs. Ids are not consecutive. */
+  readonly id: number;
+  /** The id of its caller, if that is known by the time that the call ends, and is among the calls asked for. */
+  readonly parent: number | undefined;
   readonly thread: Readonly<CallingThread>;
   /** Where it began, or -1. */
   readonly cpu: number;
   readonly function: CalledFunction;
   /** Undefined if the trace has not shown the caller by the time that the call ends. */
   readonly caller: CalledFunction | undefined;
+  /** The address at which it was entered, or 0 if that was not seen. */
+  readonly entry: bigint;
+  /** As in a call chain, the address after the call instruction, or 0. A tail call has that of the call that it ends. */
+  readonly callSite: bigint;
   /** How many callers are known when it ends. */
   readonly depth: number;
   readonly start: bigint;
@@ -27,6 +36,8 @@ export interface Call {
   readonly self: number;
   /** The rest of the time outside its callees: off the processor, in untraced code, or on another stack. */
   readonly untraced: number;
+  /** All of `duration` that is not traced time, in it or in its callees. */
+  readonly untracedWithCallees: number;
   /** With those of its callees. 0 if the trace does not count them. */
   readonly instructions: number;
   readonly ending: CallEnding;
@@ -55,20 +66,33 @@ export async function* callsOf(source: CallSource): AsyncGenerator<Call, void> {
 export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: CallTables): Call {
   const base = hasTime ? origin : 0n;
   return {
+    id: call.id,
+    parent: parentIdOf(call),
     thread: threads[call.stack.thread],
     cpu: call.cpu,
     function: publicFunction(functions[call.functionId]),
     caller: call.callerId === NO_FUNCTION ? undefined : publicFunction(functions[call.callerId]),
+    entry: joinAddress(call.entryLow, call.entryHigh),
+    callSite: joinAddress(call.returnLow, call.returnHigh),
     depth: call.depth,
     start: base + BigInt(call.start),
     end: base + BigInt(call.end),
     duration: call.total,
     self: call.self,
     untraced: call.untraced,
+    untracedWithCallees: untracedWithCalleesOf(call),
     instructions: call.instructions,
     ...fateOf(call),
     ...(call.ordinal !== NO_ORDINAL && { ordinal: call.ordinal, ptwrites: call.ptwrites ?? [] }),
   };
+}
+
+export function parentIdOf({ depth, below }: OpenCall): number | undefined {
+  return depth > 0 ? below.id : undefined;
+}
+
+export function untracedWithCalleesOf({ untraced, calleesTotal, calleesTraced }: OpenCall): number {
+  return untraced + calleesTotal - calleesTraced;
 }
 
 /** Without its aliases, which are for matching. */

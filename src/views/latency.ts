@@ -138,7 +138,10 @@ async function mergeWindows(pass: CallPass, measured: readonly string[], setting
   const histograms = new Histograms();
   const slowest = new Slowest<SlowStack>(settings.wanted);
   let partial = 0;
-  for await (const { parts, functionIds } of pass.reduce(latencyReducer, settings, { measured })) {
+  for await (const { parts, functionIds } of pass.reduce(latencyReducer, settings, {
+    measured,
+    keepsAddresses: true,
+  })) {
     const functionOf = (id: number): CalledFunction => publicFunction(source.functions[functionIds[id]]);
     for (const part of parts) {
       for (const [bucket, count] of part.counts.entries()) counts[bucket] += count;

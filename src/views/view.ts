@@ -1,12 +1,11 @@
 // What all views share: their options, and one pass over the calls.
 
-import { CallAssembler, type CallListener } from "../../synth/calls/assembler.js";
 import { functionTestOf, patternNotices } from "../../synth/filter/function-names.js";
 import { ItraceError } from "../base/errors.js";
 import { amountOf, type Duration, type Unit } from "./amounts.js";
 import { type CallReducer, type ReducedCalls, reduceStream, type ViewSource } from "./call-reducer.js";
 import { inlinedOnlyNotice } from "./inlined-only.js";
-import { type ScopeSpec, Scopes } from "./scope.js";
+import type { ScopeSpec } from "./scope.js";
 
 /** The time of a call that these leave out counts as its caller's own. */
 export interface ScopeOptions {
@@ -44,11 +43,6 @@ export class CallPass {
     this.scope = { ...this.scope, ...scope };
     const request = { settings, scope: this.scope };
     return this.source.reduce?.(reducer, request) ?? reduceStream(this.source, reducer, request);
-  }
-
-  async run(listener: CallListener, afterBatch?: () => void | Promise<void>): Promise<void> {
-    const scope = new Scopes(this.scope).over(this.source.functions);
-    for await (const _ of new CallAssembler(listener, scope).read(this.source)) await afterBatch?.();
   }
 
   addNotice(sentence: string): void {

@@ -73,7 +73,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
       const tables = new WindowTables(this.functions);
       this.previewed = new WindowCalls(this.context.windowState, tables, DEAF, this.scopes.over(tables.functions));
     }
-    this.previewed.add(this.outliner.of(callEvents));
+    this.previewed.add(callEvents, this.outliner.of(callEvents));
   }
 
   reduce({ callEvents }: SampleBatch): void {

@@ -98,7 +98,7 @@ export class CallAssembler {
     private readonly scope: Scope = {},
     private readonly carried = new CarriedCalls(new WindowState(), { functions: [], idOf: () => NO_FUNCTION }),
     private readonly ids: OperandIds = { idOfOperand: (operand) => operand },
-    /** Gives a call that has just been entered its addresses. */
+    /** Gives a call that has just been entered or inferred its id and addresses. */
     private readonly locate?: (call: OpenCall, row: number) => void,
   ) {
     this.isRoot = scope.isRoot;
@@ -152,7 +152,10 @@ export class CallAssembler {
           this.reportedDuration = reported.duration[row];
           this.reportedCaller = reported.caller[row];
         }
-        if (stack.top === stack.bottom) this.inferCaller(thread, this.ids.idOfOperand(operand[row]), CallFlag.Inferred);
+        if (stack.top === stack.bottom) {
+          this.inferCaller(thread, this.ids.idOfOperand(operand[row]), CallFlag.Inferred);
+          this.locate?.(stack.top, row);
+        }
         this.exit(thread, stack, detail[row]);
       } else if (kind[row] === CallEvent.End) {
         this.endThread(thread);
@@ -268,7 +271,6 @@ export class CallAssembler {
     call.calleesTotal = bottom.calleesTotal;
     call.calleesTraced = bottom.calleesTraced;
     call.calleesInstructions = bottom.calleesInstructions;
-    call.entryLow = call.entryHigh = call.returnLow = call.returnHigh = 0;
     if (!this.isInScope(call)) return;
     bottom.calleesTotal = bottom.calleesTraced = bottom.calleesInstructions = 0;
     this.listener.infer?.(call);

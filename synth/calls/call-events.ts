@@ -50,6 +50,7 @@ export interface CallingThread {
 export interface CallSource extends AsyncIterable<CallEvents> {
   readonly hasTime: boolean;
   readonly hasInstructions: boolean;
+  /** A whole second. */
   readonly origin: bigint;
   readonly functions: readonly CalledFunction[];
   readonly threads: readonly CallingThread[];

@@ -28,6 +28,8 @@ export class OpenCall {
   isOpened = false;
   /** It has made its tail call, and stays open until that returns: see `Scope`. */
   awaitsTail = false;
+  /** The place of its first call event among all of the run. It is kept only with the addresses. */
+  id = ZERO;
   /** The halves of the address at which it was entered, and of the one that it returns to. 0 unless they are kept. */
   entryLow = 0;
   entryHigh = 0;

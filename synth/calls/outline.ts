@@ -2,6 +2,12 @@ import { grown } from "../../decoder/memory/columns.js";
 import { CallEventLog } from "../stacks/call-event-log.js";
 import { CallEvent, Ending } from "./call-event-kinds.js";
 
+export interface Outline {
+  readonly log: CallEventLog;
+  /** For each of its rows, that of the whole log. */
+  readonly rows: Int32Array;
+}
+
 /**
  * Leaves out of call events what happens inside the calls that plainly start and return among them. An assembler ends
  * in the same state without it, and many times sooner.
@@ -16,7 +22,7 @@ export class Outliner {
   constructor(private readonly isKept: ((operand: number) => boolean) | undefined) {}
 
   /** Valid until the next is asked for. */
-  of(log: CallEventLog): CallEventLog {
+  of(log: CallEventLog): Outline {
     const { outline } = this;
     const count = this.choose(log);
     outline.clear();
@@ -27,7 +33,7 @@ export class Outliner {
       outline.locate(log.entry[row], log.returnLow[row], log.returnHigh[row]);
       outline.owner[at] = log.owner[row];
     }
-    return outline;
+    return { log: outline, rows: this.kept };
   }
 
   /** Fills `kept`, and returns how many rows it has. */

@@ -89,6 +89,7 @@ function packCall(call: OpenCall, out: NumberPacker): void {
   out.put(call.absences);
   out.put(call.switchedFrom);
   out.put(call.switchedTo);
+  out.put(call.id);
   out.put(call.start);
   out.put(call.inferredAt);
   out.put(call.tracedAtStart);
@@ -117,6 +118,7 @@ function unpackCall(call: OpenCall, from: NumberUnpacker): void {
   call.absences = from.nextInteger();
   call.switchedFrom = from.nextInteger();
   call.switchedTo = from.nextInteger();
+  call.id = from.next();
   call.start = from.next();
   call.inferredAt = from.next();
   call.tracedAtStart = from.next();

@@ -6,15 +6,17 @@ import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-e
 import type { FunctionTable } from "../stacks/function-table.js";
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
 import { CallAssembler, type CallListener, type OperandIds, type Scope } from "./assembler.js";
-import { CallEvent } from "./call-event-kinds.js";
+import { CallEvent, CallFlag } from "./call-event-kinds.js";
 import type { CalledFunction, CallingThread } from "./call-events.js";
 import { CarriedCalls } from "./carried-calls.js";
 import { FunctionCatalog, IdCache } from "./function-catalog.js";
 import type { OpenCall } from "./open-call.js";
+import type { Outline } from "./outline.js";
 import type { FunctionIds } from "./packed-stacks.js";
 
 const THREADS = "calling thread";
 const THREAD_COUNT = "calling threads";
+const EVENT_COUNT = "call events";
 
 /** A worker's functions. They last as long as its function table. */
 export class WorkerFunctions {
@@ -58,7 +60,7 @@ export class WindowTables implements FunctionIds, OperandIds {
 }
 
 export interface WindowScope extends Scope {
-  /** Whether calls get their entry and return addresses. */
+  /** Whether calls get their ids, and their entry and return addresses. */
   readonly keepsAddresses?: boolean;
 }
 
@@ -71,7 +73,10 @@ export class WindowCalls {
   /** By the index. A thread stays here when it has ended, since a stack that it left may still name it. */
   private readonly threads: StateSlot<CallingThread | undefined, CallingThread | undefined>;
   private threadCount: number;
+  /** Of the whole run, before the current log. */
+  private eventCount: number;
   private log: CallEventLog | undefined;
+  private rows: Outline["rows"] | undefined;
 
   constructor(
     windowState: WindowState,
@@ -94,11 +99,15 @@ export class WindowCalls {
       save: (thread) => thread && { ...thread },
     });
     this.threadCount = (windowState.get(THREAD_COUNT) as number | undefined) ?? 0;
+    this.eventCount = (windowState.get(EVENT_COUNT) as number | undefined) ?? 0;
   }
 
-  add(log: CallEventLog): void {
+  /** With an outline of the log, only that is assembled. */
+  add(whole: CallEventLog, outline?: Outline): void {
+    const log = outline?.log ?? whole;
     const { length, owner, owners, kind } = log;
     this.log = log;
+    this.rows = outline?.rows;
     for (let row = 0, end = 0; row < length; ) {
       while (end < length && owner[end] === owner[row]) end++;
       const running = owners[owner[row]];
@@ -106,6 +115,7 @@ export class WindowCalls {
       // Its id is free for another thread.
       if (kind[row - 1] === CallEvent.End) this.indexes.set(threadKey(running), undefined);
     }
+    this.eventCount += whole.length;
   }
 
   /** For the last window of a run. */
@@ -119,6 +129,7 @@ export class WindowCalls {
     this.indexes.saveTo(changes);
     this.threads.saveTo(changes);
     changes.set(THREAD_COUNT, this.threadCount);
+    changes.set(EVENT_COUNT, this.eventCount);
   }
 
   private indexOf(running: ThreadOnCpu & { readonly space?: AddressSpace }): number {
@@ -140,10 +151,13 @@ export class WindowCalls {
   }
 
   private locate(call: OpenCall, row: number, { low, high }: SiteTable): void {
-    const { entry, returnLow, returnHigh } = this.log as CallEventLog;
-    call.entryLow = low[entry[row]];
-    call.entryHigh = high[entry[row]];
-    call.returnLow = returnLow[row];
-    call.returnHigh = returnHigh[row];
+    const { kind, entry, returnLow, returnHigh } = this.log as CallEventLog;
+    const isEntered = kind[row] === CallEvent.Enter;
+    const isSeen = isEntered && (call.callFlags & CallFlag.Inferred) === 0;
+    call.id = this.eventCount + (this.rows ? this.rows[row] : row);
+    call.entryLow = isSeen ? low[entry[row]] : 0;
+    call.entryHigh = isSeen ? high[entry[row]] : 0;
+    call.returnLow = isEntered ? returnLow[row] : 0;
+    call.returnHigh = isEntered ? returnHigh[row] : 0;
   }
 }

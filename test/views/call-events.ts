@@ -1,5 +1,6 @@
 import { Writable } from "node:stream";
 import { CallEventBatch } from "../../src/ftrace/text/call-event-batch.js";
+import { readCalls } from "../../src/library/calls.js";
 import { CallEvent, CallFlag, Ending } from "../../synth/calls/call-event-kinds.js";
 
 const WORDS = {
@@ -62,6 +63,8 @@ function sourceOf(callEvents, hasTime, origin) {
   }
   return { hasTime, hasInstructions: true, origin, functions, threads, [Symbol.asyncIterator]: batches };
 }
+
+export const callsOf = (input, options = {}) => listOf(readCalls(input.callSource, options, () => undefined));
 
 /** What a view writes. */
 export async function outputOf(view, input, options = {}) {

@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { exportCalls, profileOf } from "../../src/index.js";
-import { callsOf } from "../../src/views/call.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { inputOf, listOf, outputOf } from "./call-events.js";
+import { callsOf, inputOf, outputOf } from "./call-events.js";
 
-const calls = (script) => listOf(callsOf(inputOf(script, { origin: 0n }).callSource()));
+const calls = (script) => callsOf(inputOf(script, { origin: 0n }));
 const brief = async (script) =>
   (await calls(script)).map(
     (call) =>
@@ -14,15 +13,28 @@ const brief = async (script) =>
 
 describe("calls", () => {
   it("have their thread, depth, times and instructions", async () => {
-    const [inner] = await listOf(callsOf(inputOf("0 +main, 5 +f, 9 -f tail", { origin: 2n ** 60n }).callSource()));
+    const [inner] = await callsOf(inputOf("0 +main, 5 +f, 9 -f tail", { origin: 10n ** 18n }));
     expect(inner).toMatchObject({
       thread: { tid: 10 },
       depth: 1,
-      start: 2n ** 60n + 5n,
+      start: 10n ** 18n + 5n,
       duration: 4,
       instructions: 8,
       ending: "tail-call",
     });
+  });
+
+  it("know their parent, and all their untraced time", async () => {
+    const [read, load, main] = await calls(
+      "0 +main, 1 +load, 2 pause, 5 resume, 6 +read, 7 pause, 17 resume, 18 -read, 20 -load",
+    );
+    expect([read.parent, load.parent, main.parent]).toEqual([load.id, main.id, undefined]);
+    expect(new Set([read.id, load.id, main.id]).size).toBe(3);
+    expect([read, load, main].map((call) => [call.untraced, call.untracedWithCallees])).toEqual([
+      [10, 10],
+      [3, 13],
+      [0, 13],
+    ]);
   });
 
   it("keep untraced time apart from self time", async () => {

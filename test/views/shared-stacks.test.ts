@@ -1,13 +1,12 @@
 import { expect, it } from "vitest";
 import { exportCalls, latencyOf, profileOf } from "../../src/index.js";
-import { callsOf } from "../../src/views/call.js";
-import { inputOf, listOf, outputOf } from "./call-events.js";
+import { callsOf, inputOf, outputOf } from "./call-events.js";
 
 it("a stack that moves to another thread keeps its calls, and outlives the first thread", async () => {
   const input = inputOf(
     "0 +host, 1 switch 7, 1 +task, 2 +yield, 3 switch 0, 4 end, @1 10 +host, @1 11 switch 7, @1 12 -yield, @1 15 -task",
   );
-  const calls = (await listOf(callsOf(input.callSource()))).filter((call) => call.function.name !== "host");
+  const calls = (await callsOf(input)).filter((call) => call.function.name !== "host");
   expect(calls).toMatchObject([
     { function: { name: "yield" }, thread: { tid: 11 }, duration: 10, self: 2, untraced: 8, inferred: false },
     { function: { name: "task" }, thread: { tid: 11 }, duration: 14, self: 4, untraced: 0, instructions: 12 },
@@ -16,7 +15,7 @@ it("a stack that moves to another thread keeps its calls, and outlives the first
 
 it("its calls nest even if the second thread's clock is a little behind", async () => {
   const input = inputOf("0 switch 7, 0 +task, 9 +yield, 10 switch 0, @1 7 switch 7, @1 8 -yield, @1 15 -task");
-  const calls = await listOf(callsOf(input.callSource()));
+  const calls = await callsOf(input);
   expect(calls.map(({ duration, self }) => [duration, self])).toEqual([
     [1, 1],
     [15, 14],

@@ -2,6 +2,8 @@
 
 import { type Destination, type Sink, withSink } from "../../base/files/destination.js";
 import { CallPass, type ScopeOptions } from "../../views/view.js";
+import { checkArguments } from "../arguments.js";
+import { summaryOf } from "../calls.js";
 import type { KernelTrace } from "../kernel-trace.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
@@ -25,18 +27,20 @@ export class OpenView {
     input: CallInput,
     private readonly options: ViewOptions,
   ) {
+    checkArguments({ input, options });
     this.source = input.callSource(options);
     this.pass = new CallPass(this.source, options);
   }
 
   async writeTo(destination: Destination, write: (sink: Sink) => Promise<void>): Promise<ViewSummary> {
-    await withSink(destination, { inputs: this.source.inputs ?? [], signal: this.options.signal }, write);
+    checkArguments({ destination });
+    // A signal of its own, since Node warns of a leak when more than ten outputs listen to one.
+    const signal = this.options.signal && AbortSignal.any([this.options.signal]);
+    await withSink(destination, { inputs: this.source.inputs ?? [], signal }, write);
     return this.summary();
   }
 
   summary(): ViewSummary {
-    const { notices = [] } = this.source;
-    const summary: Summary = this.source.summary ?? { errors: [], missing: [] };
-    return { ...summary, notices: [...(summary.notices ?? []), ...notices, ...this.pass.notices] };
+    return { notices: [], ...summaryOf(this.pass) };
   }
 }

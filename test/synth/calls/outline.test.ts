@@ -57,18 +57,19 @@ function logOf(script) {
 const testOf = (name, functions) => name && ((id) => functions[id].name === name);
 
 /** The calls that end in a second window, after a first with this log. */
-function callsAfter(log, next, { root, measured, ...scope }) {
+function callsAfter(log, outline, next, { root, measured, ...scope }) {
   const state = new WindowState();
   const calls = [];
   for (const [rows, isLast] of [
     [log, false],
     [next, true],
   ]) {
-    const tables = new WindowTables(new WorkerFunctions({ functions: FUNCTIONS }));
-    const close = ({ functionId, depth, start, total, self, untraced, selfInstructions, isLate, isOpened }) =>
+    const tables = new WindowTables(new WorkerFunctions({ functions: FUNCTIONS, sites: { low: [0], high: [0] } }));
+    const close = ({ id, functionId, depth, start, total, self, untraced, selfInstructions, isLate, isOpened }) =>
       isLast &&
       calls.push([
         tables.functions[functionId].name,
+        id,
         depth,
         start,
         total,
@@ -79,8 +80,8 @@ function callsAfter(log, next, { root, measured, ...scope }) {
         isOpened,
       ]);
     const tests = { isRoot: testOf(root, tables.functions), isMeasured: testOf(measured, tables.functions) };
-    const window = new WindowCalls(state, tables, { close }, { ...scope, ...tests });
-    window.add(rows);
+    const window = new WindowCalls(state, tables, { close }, { ...scope, ...tests, keepsAddresses: true });
+    window.add(rows, isLast ? undefined : outline);
     if (isLast) window.endAll();
     const changes = new Map();
     window.saveTo(changes);
@@ -96,8 +97,8 @@ test("the next window gets the same open calls from an outline as from all call 
     const outline = new Outliner(testOf(scope.root, FUNCTIONS)).of(log);
     // The last of these returns infer callers, which take over the sums of all before them.
     const returns = logOf(Array.from({ length: 40 }, (_, at) => ["return", at % 4, at === 0 ? 1000 : 1]));
-    expect(callsAfter(outline, returns, scope)).toEqual(callsAfter(log, returns, scope));
-    dropped += log.length - outline.length;
+    expect(callsAfter(log, outline, returns, scope)).toEqual(callsAfter(log, undefined, returns, scope));
+    dropped += log.length - outline.log.length;
   });
   fc.assert(property, fuzzRuns(300));
   expect(dropped).toBeGreaterThan(500);
