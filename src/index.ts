@@ -36,11 +36,14 @@ export {
   printAnnotation,
   printLineProfile,
 } from "./library/views/counts.js";
+export { type Diff, type DiffOptions, diffOf, printDiff } from "./library/views/diff.js";
 export { type ExportOptions, exportCalls } from "./library/views/export.js";
 export { type GraphOptions, printGraph } from "./library/views/graph.js";
 export { type Latency, type LatencyOptions, latencyOf, printLatency } from "./library/views/latency.js";
 export type { CallInput, ViewOptions, ViewSummary } from "./library/views/open-view.js";
 export { type Profile, type ProfileOptions, printProfile, profileOf } from "./library/views/profile.js";
+export { printTail, tailOf } from "./library/views/tail.js";
+export type { Tail, TailOptions } from "./library/views/tail-runs.js";
 export type { InlinedFrame } from "./machine/dwarf/srclines.js";
 export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
 export type { Call } from "./views/call.js";

@@ -4,12 +4,14 @@ import manifest from "../../package.json" with { type: "json" };
 import { ItraceError, reasonOf } from "../base/errors.js";
 import { defineAnnotateCommand } from "./commands/annotate.js";
 import { defineDemoCommand } from "./commands/demo.js";
+import { defineDiffCommand } from "./commands/diff.js";
 import { defineDumpCommand } from "./commands/dump.js";
 import { defineFtraceCommands } from "./commands/ftrace.js";
 import { defineInfoCommand } from "./commands/info.js";
 import { defineInjectCommand } from "./commands/inject.js";
 import { defineSamplesCommand } from "./commands/samples.js";
 import { defineScriptCommand } from "./commands/script.js";
+import { defineTailCommand } from "./commands/tail.js";
 import { defineViewCommands } from "./commands/views.js";
 import { ExitStatus, writeStderr } from "./report/messages.js";
 
@@ -38,6 +40,8 @@ export async function runCommandLine(words: readonly string[]): Promise<void> {
   defineInjectCommand(program);
   defineViewCommands(program);
   defineAnnotateCommand(program);
+  defineDiffCommand(program);
+  defineTailCommand(program);
   defineFtraceCommands(program);
   defineDumpCommand(program);
   defineInfoCommand(program);
