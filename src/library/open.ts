@@ -7,6 +7,7 @@ import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import { hostnameOf, osReleaseOf } from "../perf-data/features.js";
 import { openPerfData, type PerfData } from "../perf-data/open.js";
 import { openRawTrace } from "../raw/open-raw.js";
+import { contentsOf } from "../raw/raw-images.js";
 import { checkCpuid } from "../scan/cpuid.js";
 import { type Scan, scanRecording } from "../scan/scan.js";
 import type { OpenOptions, RecordingInput } from "./options.js";
@@ -29,6 +30,7 @@ export async function scanInput(input: RecordingInput, options: OpenOptions): Pr
   const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, signal } = options;
   checkCpuid(cpuid);
   for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
+  const binaries = binariesOf(options);
   const data = await openData(input, options);
   const pause = (): Promise<void> => checkpoint(signal);
   try {
@@ -36,12 +38,30 @@ export async function scanInput(input: RecordingInput, options: OpenOptions): Pr
     nameTracepoints(attrs, features);
     const scan = await scanRecording(data, pause, cpuid);
     const isRunningKernel = osReleaseOf(features) === release() && hostnameOf(features) === hostname();
-    const images = { symfs, buildIdDir, demangle, kallsyms, vmlinux, directory, isRunningKernel, openedAt: Date.now() };
+    const images = {
+      symfs,
+      buildIdDir,
+      binaries,
+      demangle,
+      kallsyms,
+      vmlinux,
+      directory,
+      isRunningKernel,
+      openedAt: Date.now(),
+    };
     return { data, scan, images };
   } catch (error) {
     data.close();
     throw error;
   }
+}
+
+function binariesOf({ binaries = {}, raw }: OpenOptions): Map<string, Uint8Array> {
+  const all = new Map([...(binaries instanceof Map ? binaries : Object.entries(binaries)), ...contentsOf(raw?.images)]);
+  for (const [path, bytes] of all)
+    if (!(bytes instanceof Uint8Array))
+      throw new ItraceError("USAGE", `bad contents of ${path}: expected a Uint8Array`);
+  return all;
 }
 
 async function openData(input: RecordingInput, { raw, symfs, signal }: OpenOptions): Promise<PerfData> {

@@ -11,6 +11,8 @@ export interface OpenOptions {
   readonly symfs?: string;
   /** A build-id cache to search before `SYMFS/.debug` and `~/.debug`. */
   readonly buildIdDir?: string;
+  /** The contents of binaries, by their recorded paths. They are used in place of any file. */
+  readonly binaries?: Readonly<Record<string, Uint8Array>>;
   /** Whether C++ and Rust names are demangled. True by default. */
   readonly demangle?: boolean;
   /** A copy of the recorded machine's `/proc/kallsyms`. A `kcore` beside it supplies the kernel's code. */

@@ -17,7 +17,7 @@ import { CpuMode, encodeRecord, RecordType } from "../perf-data/record.js";
 import type { RawTraceOptions } from "./options.js";
 import { clockOf, type RawClock } from "./raw-clock.js";
 import { resolveFilters } from "./raw-filter.js";
-import { mappingsOf } from "./raw-images.js";
+import { contentsOf, mappingsOf } from "./raw-images.js";
 
 /** A raw trace says nothing about threads, so all of it belongs to this one. */
 const THREAD = 1;
@@ -86,7 +86,7 @@ function attrOf({ tscHz, mtcPeriod, nominalRatio }: RawTraceOptions): EventAttr 
 function recordsOf(trace: FileSource, clock: RawClock | undefined, options: RawTraceOptions): Uint8Array[] {
   const { images = [], addressFilter } = options;
   const mappings = mappingsOf(images);
-  const filter = addressFilter === undefined ? "" : resolveFilters(addressFilter, mappings);
+  const filter = addressFilter === undefined ? "" : resolveFilters(addressFilter, mappings, contentsOf(images));
   const thread = u32s(THREAD, THREAD);
   const sideband = (type: RecordType, body: Uint8Array[], time = 0n): Uint8Array =>
     encodeRecord(type, CpuMode.User, thread, ...body, thread, clock ? u64s(time, EVENT_ID) : u64s(EVENT_ID));

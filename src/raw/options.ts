@@ -1,6 +1,8 @@
 /** A file with code that a raw trace ran. */
 export interface RawImage {
   readonly path: string;
+  /** Its contents, if they are in memory. `path` is then just its name. */
+  readonly bytes?: Uint8Array;
   /** Where the file's bytes are mapped. Without it the file must be ELF, and its program headers say where. */
   readonly address?: bigint;
   /** The first byte of the file that is mapped at `address`. */

@@ -18,11 +18,15 @@ interface Place {
 }
 
 /** The same filters with nothing but addresses and sizes, as a recording states those of the kernel. */
-export function resolveFilters(text: string, mappings: readonly RawMapping[]): string {
+export function resolveFilters(
+  text: string,
+  mappings: readonly RawMapping[],
+  binaries: ReadonlyMap<string, Uint8Array>,
+): string {
   const filters = text.trim().split(BEFORE_FILTER);
   if (filters.length > MAX_FILTERS)
     throw new ItraceError("USAGE", `there are more than ${MAX_FILTERS} address filters`);
-  const store = new ImageStore();
+  const store = new ImageStore({ binaries });
   try {
     return filters.map((filter) => resolveFilter(filter, mappings, store)).join(",");
   } finally {

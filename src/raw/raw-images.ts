@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import type { ByteSource } from "../base/byte-source.js";
+import { type ByteSource, memorySource } from "../base/byte-source.js";
 import { ItraceError } from "../base/errors.js";
 import { requireFile } from "../base/files/text-file.js";
 import { ElfFile, SegmentType } from "../machine/elf/elf-file.js";
@@ -17,13 +17,19 @@ export function mappingsOf(images: readonly RawImage[]): RawMapping[] {
   const files = new FilePool();
   try {
     return images.flatMap((image) => {
-      const size = requireFile(image.path);
-      const { address } = image;
-      return address === undefined ? byHeaders(image, files.open(image.path)) : [atAddress(image, address, size)];
+      const { path, bytes, address } = image;
+      const size = bytes?.length ?? requireFile(path);
+      if (address !== undefined) return [atAddress(image, address, size)];
+      return byHeaders(image, bytes ? memorySource(bytes) : files.open(path));
     });
   } finally {
     files.close();
   }
+}
+
+/** The images that are in memory, by the paths of their mappings. */
+export function contentsOf(images: readonly RawImage[] = []): Map<string, Uint8Array> {
+  return new Map(images.flatMap(({ path, bytes }) => (bytes ? [[resolve(path), bytes]] : [])));
 }
 
 function atAddress({ path, offset = 0 }: RawImage, address: bigint, fileSize: number): RawMapping {
