@@ -4,6 +4,7 @@
 export { ItraceError, type ItraceErrorCode } from "./base/errors.js";
 export type { Destination } from "./base/files/destination.js";
 export type { LiveOptions } from "./ftrace/live/configure.js";
+export type { CallOptions } from "./library/calls.js";
 export { type DumpOptions, dumpPackets } from "./library/dump.js";
 export { BranchFlags, type EventBatch, type LocateOptions, type TraceEvent } from "./library/events.js";
 export type { RecordingInfo } from "./library/info.js";
@@ -47,3 +48,4 @@ export type { Tail, TailOptions } from "./library/views/tail-runs.js";
 export type { InlinedFrame } from "./machine/dwarf/srclines.js";
 export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
 export type { Call } from "./views/call.js";
+export type { CallBatch } from "./views/call-batches.js";

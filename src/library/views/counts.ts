@@ -12,6 +12,7 @@ import {
   LINE_ORDERS,
   type LineOrder,
 } from "../../views/counts/options.js";
+import { checkArguments } from "../arguments.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { countEdges, writeText } from "./count-edges.js";
@@ -57,13 +58,11 @@ interface Printed {
 
 /** The source and the instructions of some functions, with how often each ran. */
 export async function annotationOf(recording: Recording, options: AnnotateOptions): Promise<Annotation> {
-  const { functions } = options;
-  if (!Array.isArray(functions) || functions.length === 0 || functions.some((name) => typeof name !== "string"))
-    throw new ItraceError("USAGE", "bad functions: expected an array of one or more names");
+  checkArguments({ recording, options, functions: options?.functions });
   const { chooseCode } = await import("../../views/counts/chosen-code.js");
   const { Annotator } = await import("../../views/counts/annotation.js");
   const { binaries, summarize } = await countEdges(recording, options);
-  const { chosen, notices } = chooseCode(binaries, functions);
+  const { chosen, notices } = chooseCode(binaries, options.functions);
   const annotator = new Annotator(options.fullSourcePath === true);
   return { functions: chosen.map((code) => annotator.annotate(code)), summary: summarize(notices) };
 }
@@ -74,6 +73,7 @@ export async function printAnnotation(
   destination: Destination,
   options: AnnotateOptions & Printed,
 ): Promise<ViewSummary> {
+  checkArguments({ recording, destination, options, functions: options?.functions });
   const { annotationJsonOf, annotationTextOf } = await import("../../views/counts/annotation-text.js");
   return writeText(recording, destination, options, async () => {
     const { functions, summary } = await annotationOf(recording, options);
@@ -83,6 +83,7 @@ export async function printAnnotation(
 
 /** Sums the instructions and the time of each source line. */
 export async function lineProfileOf(recording: Recording, options: LineProfileOptions = {}): Promise<LineProfile> {
+  checkArguments({ recording, options });
   const { sort = "instructions", fullSourcePath = false } = options;
   if (!LINE_ORDERS.includes(sort))
     throw new ItraceError("USAGE", `cannot sort lines by '${sort}': expected one of ${LINE_ORDERS.join(", ")}`);
@@ -100,6 +101,7 @@ export async function printLineProfile(
   destination: Destination,
   options: LineProfileOptions & Printed = {},
 ): Promise<ViewSummary> {
+  checkArguments({ recording, destination, options });
   const { lineTableOf } = await import("../../views/counts/line-profile.js");
   return writeText(recording, destination, options, async () => {
     const { lines, summary } = await lineProfileOf(recording, options);
@@ -113,6 +115,7 @@ export async function exportCounts(
   destination: Destination,
   options: CountExportOptions = {},
 ): Promise<ViewSummary> {
+  checkArguments({ recording, destination, options });
   const { format = typeof destination === "string" ? countFormatOfPath(destination) : undefined, dsos } = options;
   if (format === undefined || !COUNT_FORMATS.includes(format))
     throw new ItraceError("USAGE", `bad format: expected one of ${COUNT_FORMATS.join(", ")}`);
