@@ -5,6 +5,7 @@ import { FileSource } from "../base/byte-source.js";
 import type { Moment } from "../machine/history.js";
 import { PsbIndex } from "../scan/queues/psb-index.js";
 import { RecordIndex, type RecordRange } from "../scan/record-index.js";
+import type { Scan } from "../scan/scan.js";
 import type { MomentRange } from "../scan/time-ranges.js";
 import type { Job, QueueSlice, Window } from "./job.js";
 import { mayHoldSelected } from "./selection.js";
@@ -67,10 +68,16 @@ export function withStateWindows(windows: readonly Window[]): Window[] {
 
 function usualWindowBytes({ options, scan }: Job): number {
   // A worker that waits for window state holds all the rows of a window, or of two.
-  const most = needsWindowState(options) ? 256 * KB : 512 * KB;
+  const most = needsWindowState(options) ? 256 * KB : largestWindowBytes(scan);
   const byOutput = Math.max(32 * KB, Math.min(most, LINES_PER_WINDOW / linesPerTraceByte(options)));
   // Each queue is decoded from the PSB before the window. Many queues need larger windows to make up for that.
   return Math.floor(Math.max(byOutput, Math.min(scan.queues.length, 64) * (byOutput / 8)));
+}
+
+/** Each window has a fixed cost, so a long trace gets larger ones, as long as there are enough to share out. */
+function largestWindowBytes({ queues }: Scan): number {
+  const traceBytes = queues.reduce((sum, { size }) => sum + size, 0);
+  return Math.max(512 * KB, Math.min(2048 * KB, traceBytes / 32));
 }
 
 /** As in ordinary programs, where a byte of trace stands for about six instructions. */
