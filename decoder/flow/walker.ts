@@ -35,8 +35,8 @@ export interface WalkerHooks {
   beforeBranch(flags: number, from: Site, ip: LastIp | undefined): void;
 }
 
-/** Direct branches for one packet. The blocks tell of a circle at once, unless it runs through several regions. */
-const MAX_STEPS = 10_000;
+/** How many direct branches a look ahead follows. */
+const MAX_LOOKAHEAD = 10_000;
 
 /**
  * Follows the code from packet to packet.
@@ -121,7 +121,7 @@ export class Walker {
    * it did. Each gives a PIP or ends the trace, which `endFlags` then say.
    */
   passPagingChange(endFlags = 0): boolean {
-    const move = this.hooks.mayFilterByCr3 ? findMoveToCr3(this.blocks, this.site, MAX_STEPS) : undefined;
+    const move = this.hooks.mayFilterByCr3 ? findMoveToCr3(this.blocks, this.site, MAX_LOOKAHEAD) : undefined;
     if (!move) return false;
     for (let step = 0; step < move.branches; step++) this.takeDirectBranch();
     this.execute(this.site, move.instructions, 0);
@@ -142,7 +142,7 @@ export class Walker {
       const exit = exitOf(head);
       if (exit !== Exit.Jump && exit !== Exit.Call && exit !== Exit.Endless) return this.stopBeforeExit(head, ip);
       // A spin loop is fine if it holds `ip`. The mark moves up at each power of two, so a whole lap is soon noticed.
-      if (this.site === lap || steps > MAX_STEPS) return TraceErrorCode.EndlessLoop;
+      if (this.site === lap) return TraceErrorCode.EndlessLoop;
       if ((steps & (steps - 1)) === 0) lap = this.site;
       this.takeDirectBranch();
     }
@@ -162,7 +162,7 @@ export class Walker {
 
   /** Whether `ip` lies in the blocks that follow without a packet. */
   reaches(ip: LastIp): boolean {
-    for (let site = this.site, steps = 0; site >= 0 && steps < MAX_STEPS; steps++) {
+    for (let site = this.site, steps = 0; site >= 0 && steps < MAX_LOOKAHEAD; steps++) {
       const exit = exitOf(this.blocks.head(site));
       const row = site * Block.Words;
       if (exit === Exit.None) break;
@@ -262,10 +262,12 @@ export class Walker {
 
   /** Stops at the start of the block whose exit needs a packet, or ends the trace. */
   private runToDecision(endsAt: ((link: Site) => boolean) | undefined): number {
-    for (let steps = 0; ; steps++) {
+    for (let steps = 0, lap: Site | undefined; ; steps++) {
       const exit = exitOf(this.blocks.head(this.site));
       if (exit === Exit.None) return TraceErrorCode.NoInstruction;
-      if (exit === Exit.Endless || steps > MAX_STEPS) return TraceErrorCode.EndlessLoop;
+      // The blocks tell of a circle at once, unless it runs through several regions.
+      if (exit === Exit.Endless || this.site === lap) return TraceErrorCode.EndlessLoop;
+      if ((steps & (steps - 1)) === 0) lap = this.site;
       if (exit !== Exit.Jump && exit !== Exit.Call) return Walk.Done;
       if (endsAt?.(this.word(Block.Taken))) return Walk.Done;
       this.takeDirectBranch();

@@ -130,6 +130,24 @@ describe("packets that contradict the code", () => {
   }
 });
 
+describe("direct branches", () => {
+  test("any number of them may come between two packets", async () => {
+    const jumps = Array.from({ length: 12_000 }, (_, index) => `jmp .l${index}; .l${index}:`).join(" ");
+    const scenario = { code: `main: ${jumps} nop   done: syscall`, packets: (p) => p.psb("main").pgd() };
+    expect(await decodeFlow(scenario, { itrace: "ce" })).toBe("end syscall done→0");
+  });
+
+  test("a circle through two mappings ends with an error", async () => {
+    const decoded = await decodeFlow({
+      code: "main: jmp far; skip 4091   far: jmp main",
+      packets: (p) => p.psb("main").tnt("T"),
+      records: (file, { image }) =>
+        file.mmap2({ ...image, start: image.start + 4096n, offset: BigInt(image.offset) + 4096n, size: 4096 }),
+    });
+    expect(decoded).toMatch(/^(jmp main→far, |jmp far→main, )+endless-loop@/);
+  });
+});
+
 describe("unreadable code", () => {
   flow("tip tnt tip tnt: one error for each entry, and no return is guessed", {
     code: "main: call f; done: syscall   f: call *; back: jz out; nop; out: ret",
