@@ -49,7 +49,6 @@ export class ImageStore {
   readonly shared: SharedTables;
   /** Hears of what goes wrong with an image after it has been opened. */
   onProblem: (problem: ImageProblem) => void = () => {};
-  private canDemangle = true;
 
   constructor(readonly options: ImageStoreOptions = {}) {
     this.paths = new SearchPaths(options.symfs, options.buildIdDir);
@@ -89,13 +88,13 @@ export class ImageStore {
   /** Gives the names of a file's symbols as they are shown. */
   namerFor(path: string): (rawName: string) => string {
     return (rawName) => {
-      if (this.options.demangle === false || !this.canDemangle) return rawName;
+      if (this.options.demangle === false) return rawName;
       try {
         return demangle(rawName);
       } catch (error) {
-        if (!lacksAddressSpace(error)) throw error;
-        this.canDemangle = false;
-        this.onProblem({ kind: "mangled", path });
+        const lacksPackage = error instanceof ItraceError && error.code === "UNSUPPORTED";
+        if (!lacksPackage && !lacksAddressSpace(error)) throw error;
+        this.onProblem({ kind: "mangled", path, reason: lacksPackage ? error.message : undefined });
         return rawName;
       }
     };

@@ -20,6 +20,7 @@ export interface ImageProblem {
 /** One line that says what is wrong and how to supply the file. It holds the recorded path as it is, unescaped. */
 export function describeProblem(problem: ImageProblem): string {
   const { path, buildId } = problem;
+  if (problem.kind === "mangled" && problem.reason) return `the names in ${path} stay mangled: ${problem.reason}`;
   if (problem.kind === "mangled")
     return `the names in ${path} stay mangled, for lack of address space; ${ADDRESS_SPACE_ADVICE}`;
   if (problem.costsLines) return `some source lines of ${path} are missing: ${problem.reason}`;

@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { packageFile } from "../../../base/packages.js";
 import { instantiate, type WasmMemory, withMemoryLimit } from "../../../base/wasm.js";
 
 interface DemanglerExports {
@@ -14,10 +14,18 @@ interface DemanglerExports {
 const MAX_MEMORY_PAGES = 32;
 
 let demangler: DemanglerExports | undefined;
+/** Why it could not be loaded. Trying again for each name would be slow. */
+let failure: unknown;
 
 /** The full signature for a C++ or Rust symbol; undefined if the name is not one. */
 export function demangleSignature(name: string): string | undefined {
-  demangler ??= load();
+  if (failure) throw failure;
+  try {
+    demangler ??= load();
+  } catch (error) {
+    failure = error;
+    throw error;
+  }
   const wasm = demangler;
   try {
     const size = Buffer.byteLength(name);
@@ -40,7 +48,7 @@ export function demangleSignature(name: string): string | undefined {
  * the wasm is loaded directly, and package.json pins the exact version.
  */
 function load(): DemanglerExports {
-  const path = createRequire(import.meta.url).resolve("gecko-profiler-demangle/index_bg.wasm");
+  const path = packageFile("gecko-profiler-demangle/index_bg.wasm");
   const code = withMemoryLimit(readFileSync(path), MAX_MEMORY_PAGES);
   // The one import sets up a table of JavaScript values, which a function from text to text never uses.
   return instantiate(code, { "./index_bg.js": { __wbindgen_init_externref_table: () => {} } });
