@@ -12,13 +12,11 @@ export class Payloads implements PayloadList {
   bytes = new Uint8Array(0);
   view = new DataView(this.bytes.buffer);
   size = 0;
-  readonly start: Int32Array;
-  readonly end: Int32Array;
 
-  constructor(samples: number) {
-    this.start = new Int32Array(samples);
-    this.end = new Int32Array(samples);
-  }
+  constructor(
+    readonly start: Int32Array,
+    readonly end: Int32Array,
+  ) {}
 
   /** Gives a sample the first `length` bytes of `source`. `length` is a multiple of 4. */
   add(sample: number, source: DataView, length: number): void {

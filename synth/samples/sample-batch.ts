@@ -94,11 +94,13 @@ export class SampleBatch {
     this.ip = words(Column.Source);
     this.addr = words(Column.Target);
     this.period = doubles(Column.Period);
-    this.depth = new Int32Array(length);
-    this.callEventsBefore = new Int32Array(length);
-    this.callchains = new Lists(length);
-    this.lastBranches = new Lists(length);
-    this.payloads = new Payloads(length);
+    // Few jobs use these, and in the arena they take no memory until they are used.
+    const column = (): Int32Array => arena.allocate<Int32Array>(Int32Array, length);
+    this.depth = column();
+    this.callEventsBefore = column();
+    this.callchains = new Lists(column(), column());
+    this.lastBranches = new Lists(column(), column());
+    this.payloads = new Payloads(column(), column());
   }
 
   get isFull(): boolean {
@@ -144,14 +146,12 @@ export class SampleBatch {
 export class Lists {
   words = new Int32Array(256);
   size = 0;
-  readonly start: Int32Array;
-  readonly end: Int32Array;
   private current = 0;
 
-  constructor(samples: number) {
-    this.start = new Int32Array(samples);
-    this.end = new Int32Array(samples);
-  }
+  constructor(
+    readonly start: Int32Array,
+    readonly end: Int32Array,
+  ) {}
 
   begin(sample: number): void {
     this.current = sample;

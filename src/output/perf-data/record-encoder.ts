@@ -50,6 +50,11 @@ export class RecordEncoder implements Encoder {
     }
   }
 
+  /** Records have nothing to learn. Without WebAssembly, or with stacks, they are too slow to wait for their turn. */
+  prepare({ length, callchains, lastBranches }: SampleBatch): boolean {
+    return length === 0 || (this.branches !== undefined && callchains.size + lastBranches.size === 0);
+  }
+
   endWindow(out: ChunkWriter): void {
     this.endRound(out);
     this.branches?.forgetContexts();
