@@ -34,7 +34,7 @@ it("the profile counts the calls that the sample's source makes, and its system 
 it("the time range of the slowest call shows it", async () => {
   const [{ time, stack }] = (await latencyOf(recording, { functions: ["lookup"] })).slowest;
   expect(stack.map(({ name }) => name)).toEqual(["lookup", "handle_request", "main", "_start"]);
-  expect(itrace("latency", "-T", "lookup").stdout).toContain(`--time ${time}\n`);
+  expect(itrace("latency", "-T", "lookup").stdout).toContain(`--time ${time} #3\n`);
   expect(itrace("graph", "--time", time, "-G", "lookup", "--depth", "2").stdout).toContain(" rebuild_cache();");
 });
 

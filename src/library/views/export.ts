@@ -1,5 +1,6 @@
 import type { Destination } from "../../base/files/destination.js";
 import { type ExportSettings, exporterOf, exportFormatOf } from "../../views/export/formats.js";
+import { checkArguments } from "../arguments.js";
 import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
 import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";
 
@@ -11,6 +12,7 @@ export async function exportCalls(
   destination: Destination,
   options: ExportOptions = {},
 ): Promise<ViewSummary> {
+  checkArguments({ input, destination, options });
   const format = exportFormatOf(destination, options);
   const view = await openChosenCalls(input, options);
   // A recording may have trace events beside its calls, or nothing else.

@@ -1,6 +1,7 @@
 import type { Destination } from "../../base/files/destination.js";
 import { writeGraph } from "../../views/graph.js";
 import type { GraphStyle } from "../../views/graph-window.js";
+import { checkArguments } from "../arguments.js";
 import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
 import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";
 
@@ -12,6 +13,7 @@ export async function printGraph(
   destination: Destination,
   options: GraphOptions = {},
 ): Promise<ViewSummary> {
+  checkArguments({ input, destination, options });
   const view = await openChosenCalls(input, options);
   return view.writeTo(destination, (sink) => writeGraph(view.pass, sink, options));
 }

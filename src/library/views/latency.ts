@@ -1,5 +1,6 @@
 import type { Destination } from "../../base/files/destination.js";
 import { type Latencies, type LatencySettings, measureLatency, writeLatency } from "../../views/latency.js";
+import { checkArguments } from "../arguments.js";
 import { type CallInput, OpenView, type ViewOptions, type ViewSummary } from "./open-view.js";
 
 export interface LatencyOptions extends ViewOptions, LatencySettings {}
@@ -10,6 +11,7 @@ export interface Latency extends Latencies {
 
 /** How long the calls of some functions take, and which are the slowest. */
 export async function latencyOf(input: CallInput, options: LatencyOptions): Promise<Latency> {
+  checkArguments({ input, options, functions: options?.functions });
   const view = new OpenView(input, options);
   return { ...(await measureLatency(view.pass, options)), summary: view.summary() };
 }
@@ -18,8 +20,9 @@ export async function latencyOf(input: CallInput, options: LatencyOptions): Prom
 export async function printLatency(
   input: CallInput,
   destination: Destination,
-  options: LatencyOptions,
+  options: LatencyOptions & { readonly json?: boolean },
 ): Promise<ViewSummary> {
+  checkArguments({ input, destination, options, functions: options?.functions });
   const view = new OpenView(input, options);
   return view.writeTo(destination, (sink) => writeLatency(view.pass, sink, options));
 }

@@ -1,0 +1,110 @@
+import { escapeJson, escapeText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
+import type { Unit } from "../amounts.js";
+import type { Cause } from "./causes.js";
+import type { CallCauses } from "./explanation.js";
+import { MIN_CALLS } from "./outliers.js";
+import type { CauseFrame } from "./places.js";
+
+const MAX_ORDINALS_SHOWN = 5;
+const MAX_SYSTEM_CALLS_SHOWN = 4;
+/** A longer cell moves only its own line. */
+const MAX_WIDTH = 60;
+const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3 });
+
+export function causesText(explained: CallCauses): string {
+  const { causes, unit } = explained;
+  const lines = [headline(explained)];
+  if (causes.length === 0) lines.push(verdictOf(explained));
+  else {
+    const rows = causes.map((cause) => [
+      String(cause.calls.length),
+      `+${lengthText(cause.extraTime, unit)}`,
+      escapeText(causeText(cause)),
+      escapeText(cause.where ? placeText(cause.where) : ""),
+      ordinalsText(cause.calls),
+    ]);
+    lines.push(...tableOf([["calls", "extra", "cause", "where", "which"], ...rows]));
+  }
+  return `${lines.join("\n")}\n`;
+}
+
+/** As in the JSON of samples, a time is a decimal string, and any other 64-bit value a hexadecimal one. */
+export function causesJson(explained: CallCauses): string {
+  const outliers = explained.outliers.map((outlier) => ({
+    ...outlier,
+    start: String(outlier.start),
+    ptwrites: outlier.ptwrites.map((value) => `0x${value.toString(16)}`),
+  }));
+  return `${escapeJson(JSON.stringify({ ...explained, outliers }))}\n`;
+}
+
+export function headline({ calls, functions, duration, unit }: CallCauses): string {
+  const counted = `${calls} call${calls === 1 ? "" : "s"} of ${escapeText(functions.join(", "))}`;
+  return duration
+    ? `${counted}, p50 ${lengthText(duration.p50, unit)}, p99 ${lengthText(duration.p99, unit)}`
+    : counted;
+}
+
+/** For calls without a cause. */
+export function verdictOf({ calls, duration, unit }: CallCauses): string {
+  if (!duration || calls < MIN_CALLS) return `too few to compare: it takes ${MIN_CALLS} calls that were seen whole`;
+  return `no call stands out from the others: the longest takes ${lengthText(duration.max, unit)}`;
+}
+
+export function causeText({ kind, turns, called, systemCalls, stack, where, extraInstructions }: Cause): string {
+  const calls = called.map(shortName).join(", ");
+  const made = systemCalls.slice(0, MAX_SYSTEM_CALLS_SHOWN).map(shortName).join(", ");
+  const innermost = stack.at(-1);
+  const inside = innermost ? ` in ${shortName(innermost.sym)}` : "";
+  const inLibrary = innermost?.sym === where?.sym ? "" : `,${inside}`;
+  switch (kind) {
+    case "loop":
+      return `loop, ${turns} times,${inside}${calls && `, calls ${shortName(called[0])}`}`;
+    case "call":
+      if (called[0] === innermost?.sym) return `deeper recursion${inside}`;
+      return `calls ${calls}${innermost?.dso === where?.dso ? "" : inLibrary}`;
+    case "system-call":
+      return `system call${systemCalls.length > 1 ? "s" : ""} ${made}`;
+    case "instructions":
+      return `${extraInstructions} more instructions${inside || ", in many places"}`;
+    case "stall":
+      return `stall: more time for the same instructions${inside}`;
+    case "lazy-binding":
+      return "lazy binding of a symbol";
+    case "interrupt":
+      return "interrupt or fault";
+    case "switched-out":
+      return `switched out${calls ? ` in ${calls}` : inside}`;
+    case "other-stack":
+      return "on another stack";
+    case "untraced":
+      return "gap, or code that is not traced";
+    case "other":
+      return "other causes";
+  }
+}
+
+export function placeText({ sym, srcline, offset }: CauseFrame): string {
+  return srcline ?? `${shortName(sym)}${offset === undefined ? "" : `+0x${offset.toString(16)}`}`;
+}
+
+/** To two or three digits. */
+export function lengthText(amount: number, unit: Unit): string {
+  if (unit === "instructions") return `${Math.round(amount)} insn`;
+  const [symbol, size] = TIME_UNITS.find(([, least]) => amount >= least) ?? ["ns", 1];
+  return `${(amount / size).toFixed(size > 1 && amount < 10 * size ? 1 : 0)} ${symbol}`;
+}
+
+function ordinalsText(ordinals: readonly number[]): string {
+  const shown = ordinals.slice(0, MAX_ORDINALS_SHOWN).map((ordinal) => `#${ordinal}`);
+  return [...shown, ...(ordinals.length > shown.length ? ["..."] : [])].join(" ");
+}
+
+/** The first column is set to the right. */
+function tableOf(rows: readonly string[][]): string[] {
+  const widths = rows[0].map((_, column) => Math.min(MAX_WIDTH, Math.max(...rows.map((row) => row[column].length))));
+  const cellOf = (text: string, column: number) =>
+    column === 0 ? text.padStart(widths[0]) : text.padEnd(widths[column]);
+  return rows.map((row) => row.map(cellOf).join("  ").trimEnd());
+}
