@@ -1,7 +1,7 @@
-import { createRequire } from "node:module";
 import type * as Iced from "iced-x86";
 import { CodeMode } from "../../../decoder/code/address-space.js";
 import type { Site } from "../../../decoder/code/sites.js";
+import { loadPackage } from "../../base/packages.js";
 import { addressSpaceError, lacksAddressSpace } from "../../base/wasm.js";
 import type { EncoderContext } from "../encoder.js";
 
@@ -55,7 +55,7 @@ function loadDisassembler(): NonNullable<typeof disassembler> {
 
 function loadIced(): typeof Iced {
   try {
-    return createRequire(import.meta.url)("iced-x86");
+    return loadPackage<typeof Iced>("iced-x86");
   } catch (cause) {
     throw lacksAddressSpace(cause) ? addressSpaceError("disassembling", cause) : cause;
   }
