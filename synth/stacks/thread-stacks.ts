@@ -182,6 +182,8 @@ export class ThreadStacks {
 
   /** Ends the calls of all the stacks that the process has suspended. */
   discardShared(ending: Ending): void {
+    // A log that grows step by step leaves each outgrown size behind in the arena.
+    this.writer?.log.reserve(this.shared.frameCount + 2 * this.shared.count);
     for (const waiters of this.shared.all()) while (waiters.count > 0) this.discard(this.take(waiters), ending);
   }
 
