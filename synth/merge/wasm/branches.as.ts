@@ -60,8 +60,14 @@ function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, 
       inline.always(inSpan(earlier, firstTicks, f64x2.splat(stop))) |
       (inline.always(inSpan(later, firstTicks, f64x2.splat(stop))) << 2);
     if ((kinds & 0xff) | i32(sample >= full) | (~due & 1)) break;
-    // A whole group is always written, into the batch's spare room if need be, and then as much is kept as is right.
     const flags = v128.load(rows + RowColumn.Flags * capacity + 4 * row);
+    const wanted = i32x4.bitmask(i32x4.ne(v128.and(flags, mask), i32x4.splat(0)));
+    const branches = min(min(ctz(~due), ctz(kinds) >> 3), end - row);
+    if ((wanted & 1) === 0) {
+      row += min(branches, ctz(wanted));
+      continue;
+    }
+    // A whole group is always written, into the batch's spare room if need be, and then as much is kept as is right.
     const isReturn = i32x4.shr_s(i32x4.shl(flags, 31 - Group.ReturnBit), 31);
     const words = batch + 4 * sample;
     const doubles = batch + 8 * sample;
@@ -74,9 +80,7 @@ function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, 
     v128.store(doubles, inline.always(nanoseconds(block, later)), Column.Time + 16);
     v128.store(doubles, f64x2.splat(1), Column.Period);
     v128.store(doubles, f64x2.splat(1), Column.Period + 16);
-    // A bit for each row that is a wanted branch of the span. Those at the start are kept.
-    const wanted = i32x4.bitmask(i32x4.ne(v128.and(flags, mask), i32x4.splat(0)));
-    const kept = min(min(ctz(~(due & wanted)), ctz(kinds) >> 3), end - row);
+    const kept = min(branches, ctz(~wanted));
     // The usual case stands apart, so that the processor can start on the next group before it knows this one.
     if (kept === Group.Rows) {
       sample += Group.Rows;
@@ -84,7 +88,7 @@ function copySpan(block: usize, queue: i32, stop: f64, batch: i32, length: i32, 
       continue;
     }
     sample += kept;
-    row += max(kept, 1);
+    row += kept;
   }
   store<i32>(queue, row, 4 * QueueCursor.At);
   return sample;
