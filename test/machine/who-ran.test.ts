@@ -127,3 +127,9 @@ describe("a switch whose records are lost does not put later ones out of step", 
     expect(await stays({ packets, records })).toBe(`[${A}] ${BEFORE} [${B}] ${AFTER} [${A}] ${last}`);
   });
 });
+
+test("a switch that neither a record nor the trace confirms is soon taken to be over", async () => {
+  const packets = (p) => p.psb("run", { tsc: 10 }).tnt("T").tsc(200).tnt("T").tsc(500_000).ovf().fup("start").tnt("TT");
+  const records = (file) => file.switch("out", thread(A, 150), thread(B));
+  expect(await stays({ packets, records })).toBe(`[${A}] run leave [${B}] error 0 start arrive`);
+});

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { decodeFlow, flow } from "../../support/flow-notation.js";
-import { eventsOf } from "../../support/itrace.js";
+import { eventsOf, input, itrace } from "../../support/itrace.js";
 import { recordFlow } from "../../support/record-flow.js";
 
 const host = {
@@ -57,6 +57,12 @@ flow("pip without a VM entry: an error marks what is skipped", {
   ...host,
   packets: (p) => p.psb("other").pip(0x2000n, GUEST).tnt("TT"),
   expected: "mismatch@other",
+});
+
+test("a notice says that a guest ran, though no record does", () => {
+  const stderrOf = (packets) => itrace([...input(recordFlow({ ...host, packets })), "--itrace=b"]).stderr;
+  expect(stderrOf((p) => exit(enter(p.psb("run"))))).toContain("covers a virtual machine");
+  expect(stderrOf((p) => p.psb("other").pip(0x1000n).tnt("T"))).toBe("");
 });
 
 test("the quick decoder samples no address of a guest", async () => {
