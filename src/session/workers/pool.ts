@@ -1,4 +1,4 @@
-import { MessageChannel, type MessagePort, type ResourceLimits, Worker } from "node:worker_threads";
+import { MessageChannel, type MessagePort, type ResourceLimits, type Worker } from "node:worker_threads";
 import { needsWindowState } from "../../../synth/synthesizer.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import type { SharedFile } from "../../base/files/shared-file.js";
@@ -7,6 +7,7 @@ import { CHUNK_BYTES, type Chunk } from "../../output/chunk-writer.js";
 import type { Job, Window, WindowReport } from "../job.js";
 import { CODE_RANGE_MB } from "./address-space.js";
 import { type Assignment, passTurn, Shared, Slots, type WorkerMessage } from "./protocol.js";
+import { startWorker } from "./start.js";
 
 interface Delivery {
   readonly message: Exclude<WorkerMessage, { kind: "failed" | "memory" }>;
@@ -91,7 +92,7 @@ export class WorkerPool {
 
   private start(resourceLimits: ResourceLimits, assignment: Assignment): Worker {
     // The flags of the host program, such as --input-type, are not meant for this script.
-    const worker = new Worker(new URL("./worker.cjs", import.meta.url), { execArgv: [], resourceLimits });
+    const worker = startWorker({ execArgv: [], resourceLimits });
     const die = (reason: string, cause?: unknown): void =>
       this.fail(new ItraceError("WORKER_FAILED", `a worker thread died: ${reason}`, { cause }));
     worker.on("error", (error) => die(reasonOf(error), error));
