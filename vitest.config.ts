@@ -6,7 +6,7 @@ const timeout = process.env.FUZZ_RUNS ? 0 : 600_000;
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    include: ["test/**/*.test.ts", "samples/*.test.mjs"],
     globalSetup: ["test/support/build.ts"],
     setupFiles: ["test/support/setup.ts"],
     reporters: ["default", new SkipReporter()],

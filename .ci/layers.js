@@ -16,6 +16,7 @@ const LAYERS = [
   "src/library/",
   "src/index.ts",
   "src/cli/",
+  "src/testing/",
 ];
 
 /** AssemblyScript is compiled apart, and reads the enums of all these. */
@@ -35,6 +36,11 @@ const rules = [
   ...inOrder(DECODER_LAYERS, ["\\.as\\.ts$"]),
   { name: "a circle of imports", from: {}, to: { circular: true } },
   { name: "a file outside all layers", from: {}, to: { path: "^(src|test|samples)/", pathNot: anyOf(LAYERS) } },
+  {
+    name: "the model shares no code with what it tests",
+    from: { path: "^src/testing/" },
+    to: { path: "^(decoder|synth|src)/", pathNot: "^src/(testing/|base/errors)" },
+  },
   { name: "decoder and synth do no I/O", from: { path: "^(decoder|synth)/" }, to: { dependencyTypes: ["core"] } },
   { name: "an import that cannot be followed", from: {}, to: { path: "^\\.", couldNotResolve: true } },
 ];

@@ -1,93 +1,92 @@
-// The pairing of calls and returns, checked against the model: random programs, threads, processors and encodings, of
-// which the interpreter knows every instruction that ran and the stack at each.
+// The pairing of calls and returns, checked against `itrace/testing`: random programs, threads, processors and
+// encodings, of which the model knows every branch and every call.
 
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { openRecording } from "../../src/index.js";
+import { scenarios, simulate } from "../../src/testing/index.js";
 import { kindOf } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { all, eventsOf, using } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { callStack, type Step } from "../support/model/interpreter.js";
-import { recordScenario } from "../support/model/scenario.js";
+import { all } from "../support/itrace.js";
+import { HARD_STACKS, ORDINARY } from "../support/scenarios.js";
 
 const windowSizes = fc.constantFrom(undefined, 16, 300);
+const ordinary = scenarios({ ...ORDINARY, instructions: 400 });
+const hard = scenarios({ ...ORDINARY, ...HARD_STACKS, instructions: 400 });
 
-/** Calls `check` for each thread of many recordings, with what `read` found of that thread and with its truth. */
+/** Calls `check` with what `read` finds in each of many recordings, and with its truth. */
 function invariant(name: string, someScenarios, read, check) {
   test(name, async () => {
     let returns = 0;
     const property = fc.asyncProperty(someScenarios, windowSizes, async (scenario, windowBytes) => {
-      const recording = recordScenario(scenario);
-      const found = await read(recording, windowBytes);
-      for (const { tid, steps, process } of recording.threads) {
-        const code = recording.codes[Number(process.name.at(-1))];
-        const own = found.filter((item) => (item.thread ?? item).tid === tid);
-        check(own, { steps, code });
-        returns += steps.filter(({ kind }) => kind === "return").length;
-      }
+      const truth = simulate(scenario);
+      const recording = await openRecording(truth.data, truth.options);
+      check(await read(recording, { jobs: 1, windowBytes }).finally(() => recording.close()), truth);
+      returns += truth.branches.filter(({ kind }) => kind === "return").length;
     });
-    await fc.assert(property, fuzzRuns(20));
+    await fc.assert(property, fuzzRuns(30));
     expect(returns, "returns that the model ran").toBeGreaterThan(100);
   });
 }
 
 const isCallOrReturn = (kind: string) => kind === "call" || kind === "return";
-/** The model's stack when the thread ends, outermost call first. */
-const leftOpen = (steps: Step[]) => callStack(steps.at(-1)).reverse();
+/** Keeps the order within each thread. */
+const byThread = (items) => items.toSorted((a, b) => a.tid - b.tid);
 
 describe("the samples of --itrace=cr", () => {
-  const ordinary = scenarios({ instructions: 400 });
-  const samples = async (recording, windowBytes) =>
-    (await eventsOf(recording, { itrace: "cr", windowBytes })).filter((event) => isCallOrReturn(kindOf(event)));
+  const samples = async (recording, options) =>
+    byThread(await all(recording.events({ ...options, itrace: "cr" }))).filter((event) => isCallOrReturn(kindOf(event)));
 
-  /** Pairs samples as a user would, with one stack. A direct call to the next instruction only reads its address. */
-  function pair(samples, code) {
-    const instructions = new Map(code.instructions.map((instruction) => [instruction.address, instruction]));
-    const [open, pairs] = [[], []];
-    for (const sample of samples) {
-      const { size, target } = instructions.get(sample.ip);
-      const returnAddress = sample.ip + BigInt(size);
-      if (sample.event === "return") pairs.push({ ...open.pop(), returnedTo: sample.addr });
-      else if (target !== returnAddress) open.push({ callSite: sample.ip, returnAddress });
+  /** Pairs samples as a user would, with a stack for each thread. A call to the next instruction never returns. */
+  function pair(samples) {
+    const [stacks, closed] = [new Map(), []];
+    for (const { tid, event, ip, addr } of samples) {
+      const open = stacks.get(tid) ?? stacks.set(tid, []).get(tid);
+      if (event === "return") closed.push({ ...open.pop(), returnAddress: addr });
+      else if (addr !== ip + 5n) open.push({ tid, callSite: ip });
     }
-    return { open, pairs };
+    return { closed, open: [...stacks.values()].flatMap((open) => open.reverse()) };
   }
 
-  const anyProgram = fc.oneof(ordinary, scenarios({ instructions: 400, hardStacks: true, encoding: { tsc: true } }));
-  invariant("every call and return is there, in order, and no other", anyProgram, samples, (samples, { steps }) => {
-    const ran = steps.filter(({ kind }) => isCallOrReturn(kind));
-    expect(samples.map(({ event, ip, addr }) => [event, ip, addr])).toEqual(
-      ran.map(({ kind, ip, next }) => [kind === "return" ? "return" : "branches", ip, next]),
+  invariant("every call and return is there, in order, and no other", fc.oneof(ordinary, hard), samples, (found, truth) => {
+    const ran = byThread(truth.branches).filter(({ kind }) => isCallOrReturn(kind));
+    expect(found.map(({ tid, event, ip, addr }) => [tid, event, ip, addr])).toEqual(
+      ran.map(({ tid, kind, ip, addr }) => [tid, kind === "return" ? "return" : "branches", ip, addr]),
     );
   });
 
-  invariant("each return closes its own call", ordinary, samples, (samples, { steps, code }) => {
-    const closed = steps.filter(({ kind }) => kind === "return").map(({ stack }) => stack);
-    expect(pair(samples, code).pairs).toEqual(
-      closed.map(({ callSite, returnAddress }) => ({ callSite, returnAddress, returnedTo: returnAddress })),
-    );
+  invariant("each return closes its own call", ordinary, samples, (found, { calls }) => {
+    const returned = calls.filter(({ ending }) => ending === "returned");
+    expect(pair(found).closed).toEqual(returned.map(({ tid, callSite, returnAddress }) => ({ tid, callSite, returnAddress })));
   });
 
-  invariant("what stays open is what the model left open", ordinary, samples, (samples, { steps, code }) => {
-    const callSites = (calls) => calls.map(({ callSite }) => callSite);
-    expect(callSites(pair(samples, code).open)).toEqual(callSites(leftOpen(steps)));
+  invariant("what stays open is what the model left open", ordinary, samples, (found, { calls }) => {
+    const open = calls.filter(({ ending, depth }) => ending === "open" && depth > 0);
+    expect(pair(found).open).toEqual(open.map(({ tid, callSite }) => ({ tid, callSite })));
   });
 });
 
 describe("the calls that the library pairs", () => {
-  const ordinary = scenarios({ instructions: 400 });
-  const calls = (recording, windowBytes) => using(recording, (opened) => all(opened.calls({ jobs: 1, windowBytes })));
-  const spell = (calls) => calls.map((call) => `${call.function.name} at depth ${call.depth}`);
-  const spellFrames = (frames, code) => frames.map(({ entry, depth }) => `${code.name(entry)} at depth ${depth}`);
+  const calls = async (recording, options) =>
+    byThread((await all(recording.calls(options))).map((call) => ({ ...call, tid: call.thread.tid, function: call.function.name })));
+  const spell = (calls) => calls.map((call) => `${call.tid}: ${call.function} at depth ${call.depth}, ${call.ending}`);
 
-  invariant("each return ends its own call", ordinary, calls, (calls, { steps, code }) => {
-    const closed = steps.filter(({ kind }) => kind === "return").map(({ stack }) => stack);
-    expect(spell(calls.filter(({ ending }) => ending === "returned"))).toEqual(spellFrames(closed, code));
+  invariant("each ends as it did in the model, and none is a guess", ordinary, calls, (found, truth) => {
+    expect(spell(found)).toEqual(spell(truth.calls));
+    expect(found.filter(({ inferred, unconfirmed }) => inferred || unconfirmed)).toEqual([]);
   });
 
-  invariant("the others are those that the model left open", ordinary, calls, (calls, { steps, code }) => {
-    const others = calls.filter(({ ending }) => ending !== "returned").reverse();
-    expect(spell(others)).toEqual(["main at depth 0", ...spellFrames(leftOpen(steps), code)]);
-    expect(others.filter(({ ending, inferred }) => ending !== "open" || inferred)).toEqual([]);
+  for (const option of ["tailCalls", "exceptions", "signals", "switchedStacks"]) {
+    const someScenarios = scenarios({ recursion: true, encodings: true, [option]: true, instructions: 400 });
+    invariant(`also with ${option}`, someScenarios, calls, (found, truth) => {
+      const [ended, open] = [true, false].map((hasEnded) => (calls) => spell(calls.filter(({ ending }) => (ending !== "open") === hasEnded)));
+      expect(ended(found)).toEqual(ended(truth.calls));
+      expect(open(found).sort()).toEqual(open(truth.calls).sort());
+    });
+  }
+
+  invariant("each return ends its own call, also where stacks move between threads", hard, calls, (found, truth) => {
+    const returned = (calls) => spell(byThread(calls).filter(({ ending }) => ending === "returned"));
+    expect(returned(found)).toEqual(returned(truth.calls));
   });
 });

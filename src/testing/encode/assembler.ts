@@ -1,3 +1,4 @@
+import { ItraceError } from "../../base/errors.js";
 import { ByteWriter } from "./byte-writer.js";
 
 /** An address, or a label with an optional offset: `main`, `main+5`, `main+0x10`, `0x401000`. */
@@ -69,7 +70,7 @@ function formOf(mnemonic: string, operands: string[], bits: number): Form {
   const nop = mnemonic === "nop" && NOPS[Number(operands[0] ?? 1) - 1];
   if (nop) return { kind: "other", opcode: nop };
   const form = FORMS[operands[0] === "*" ? `${mnemonic} *` : mnemonic];
-  if (!form) throw new Error(`cannot assemble "${[mnemonic, ...operands].join(" ")}"`);
+  if (!form) throw new ItraceError("USAGE", `cannot assemble "${[mnemonic, ...operands].join(" ")}"`);
   const wide = bits === 64 && (form.kind === "iret" || form.kind === "sysret");
   return wide ? { ...form, opcode: [0x48, ...form.opcode] } : form;
 }
@@ -127,7 +128,7 @@ export class Code {
   }
 
   private define(label: string, address: bigint) {
-    if (this.labels.has(label)) throw new Error(`the label "${label}" is defined twice`);
+    if (this.labels.has(label)) throw new ItraceError("USAGE", `the label "${label}" is defined twice`);
     this.labels.set(label, address);
   }
 
@@ -143,7 +144,7 @@ export function resolve(place: Place, codes: Code[]): bigint {
   if (typeof place === "bigint" || /^\d/.test(place)) return BigInt(place);
   const [label, offset = "0"] = place.split("+");
   const address = codes.find((code) => code.labels.has(label))?.labels.get(label);
-  if (address === undefined) throw new Error(`unknown label "${label}"`);
+  if (address === undefined) throw new ItraceError("USAGE", `unknown label "${label}"`);
   return address + BigInt(offset);
 }
 

@@ -7,16 +7,43 @@ export type Event = Attr & { ids: number[] };
 const HEADER_SIZE = 104;
 const FLUSH_SIZE = 1 << 20;
 
-/** The frame of a perf.data: header, attrs, a data section that streams to the file, and features. */
+/** The path of a file, to which a recording of any size streams, or a buffer. */
+export type Target = string | ByteWriter;
+
+interface Output {
+  write(bytes: Uint8Array, position: number): void;
+  close(): void;
+}
+
+function fileOutput(path: string): Output {
+  const fd = openSync(path, "w");
+  return {
+    write(bytes, position) {
+      for (let done = 0; done < bytes.length; )
+        done += writeSync(fd, bytes, done, bytes.length - done, position + done);
+    },
+    close: () => closeSync(fd),
+  };
+}
+
+function bufferOutput(buffer: ByteWriter): Output {
+  return {
+    write: (bytes, position) =>
+      buffer.fill(Math.max(position + bytes.length - buffer.length, 0)).bytes.set(bytes, position),
+    close() {},
+  };
+}
+
+/** The frame of a perf.data: header, attrs, data and features. */
 export class PerfContainer {
-  private readonly fd: number;
+  private readonly output: Output;
   private readonly pending = new ByteWriter();
   private readonly header = new ByteWriter();
   private readonly dataOffset: number;
   private flushed = 0;
 
-  constructor(path: string, events: Event[], attrSize: number) {
-    this.fd = openSync(path, "w");
+  constructor(target: Target, events: Event[], attrSize: number) {
+    this.output = typeof target === "string" ? fileOutput(target) : bufferOutput(target);
     const attrs = new ByteWriter();
     this.pending.fill(HEADER_SIZE);
     for (const event of events) {
@@ -62,19 +89,13 @@ export class PerfContainer {
     }
     for (const { data } of present) this.append(data);
     this.flush();
-    this.write(this.header.raw(bitmap).bytes, 0);
-    closeSync(this.fd);
+    this.output.write(this.header.raw(bitmap).bytes, 0);
+    this.output.close();
   }
 
   private flush() {
-    this.write(this.pending.bytes, this.flushed);
+    this.output.write(this.pending.bytes, this.flushed);
     this.flushed = this.position;
     this.pending.length = 0;
-  }
-
-  private write(bytes: Uint8Array, position: number) {
-    for (let done = 0; done < bytes.length; ) {
-      done += writeSync(this.fd, bytes, done, bytes.length - done, position + done);
-    }
   }
 }

@@ -2,7 +2,7 @@ import { ByteWriter, type Integer } from "./byte-writer.js";
 import { ticks } from "./clock.js";
 import type { Image } from "./elf-writer.js";
 import { encodeSample, type Origin, type Sample } from "./perf-attrs.js";
-import { PerfContainer } from "./perf-container.js";
+import { PerfContainer, type Target } from "./perf-container.js";
 import { FEATURE, PID, type RecordingOptions, RecordingSetup } from "./perf-setup.js";
 
 export const RECORD = {
@@ -33,7 +33,7 @@ type Parent = { ppid?: number; ptid?: number };
 const modeAt = (address: bigint) => (address >> 63n ? MISC.kernel : MISC.user);
 
 /**
- * Streams a perf.data with Intel PT to a file, in the order of the calls. A record's origin is by default time 0, CPU 0
+ * Writes a perf.data with Intel PT, in the order of the calls. A record's origin is by default time 0, CPU 0
  * and process PID; its `tid` is by default its `pid`. Trace data goes to the queue of its origin's CPU or thread.
  */
 export class PerfDataWriter {
@@ -45,9 +45,9 @@ export class PerfDataWriter {
   private readonly buildIds = new ByteWriter();
   private latest = 0n;
 
-  constructor(path: string, options: RecordingOptions = {}) {
+  constructor(target: Target, options: RecordingOptions = {}) {
     this.setup = new RecordingSetup(options);
-    this.file = new PerfContainer(path, this.setup.events, this.setup.attrSize);
+    this.file = new PerfContainer(target, this.setup.events, this.setup.attrSize);
     this.queueOfThread = new Map(this.setup.queues.map(({ tid }, index) => [tid, index]));
     this.queueEnds = this.setup.queues.map(() => 0);
     this.record(RECORD.timeConv, this.setup.timeConv());

@@ -1,7 +1,8 @@
-import { CLOCK_2400MHZ, nanoseconds, ticks } from "../clock.js";
-import type { Image } from "../elf-writer.js";
-import { PerfDataWriter } from "../perf-data-writer.js";
-import { PID } from "../perf-setup.js";
+import { CLOCK_2400MHZ, nanoseconds, ticks } from "../encode/clock.js";
+import type { Image } from "../encode/elf-writer.js";
+import type { Target } from "../encode/perf-container.js";
+import { PerfDataWriter } from "../encode/perf-data-writer.js";
+import { PID } from "../encode/perf-setup.js";
 import { entersKernel, type Step } from "./interpreter.js";
 import { DEFAULT_ENCODING, type Encoding, Processor } from "./processor.js";
 import { Random } from "./random.js";
@@ -19,7 +20,7 @@ export interface Process {
 }
 
 /** The machine, and how it is recorded. */
-export interface Machine {
+export interface SimulatedMachine {
   seed: number;
   cpus: number;
   /** A queue for each thread, where otherwise each CPU has one. Without TSC packets it is always so. */
@@ -39,9 +40,9 @@ export interface Machine {
   encoding: Encoding;
 }
 
-export type MachineOptions = Partial<Omit<Machine, "encoding">> & { encoding?: Partial<Encoding> };
+export type MachineOptions = Partial<Omit<SimulatedMachine, "encoding">> & { encoding?: Partial<Encoding> };
 
-const DEFAULT_MACHINE: Machine = {
+const DEFAULT_MACHINE: SimulatedMachine = {
   seed: 0,
   cpus: 2,
   perThread: false,
@@ -102,7 +103,7 @@ interface Queue {
 
 const SWITCH_TICKS = 2000n;
 
-class Simulation {
+class Scheduler {
   readonly threads: ThreadTruth[];
   readonly file: PerfDataWriter;
   private readonly random: Random;
@@ -112,9 +113,9 @@ class Simulation {
   private readonly records: { time: bigint; write: () => void }[] = [];
 
   constructor(
-    path: string,
+    target: Target,
     processes: Process[],
-    private readonly machine: Machine,
+    private readonly machine: SimulatedMachine,
   ) {
     const { encoding, cpus, switches, uptime } = machine;
     this.random = new Random(machine.seed);
@@ -124,7 +125,7 @@ class Simulation {
     });
     const perThread = machine.perThread || !encoding.tsc;
     const { tsc, mtcPeriod, cyc, returnCompression } = encoding;
-    this.file = new PerfDataWriter(path, {
+    this.file = new PerfDataWriter(target, {
       ...(perThread ? { tids: this.threads.map(({ tid }) => tid) } : { cpus, switches }),
       timed: tsc,
       clock: CLOCK_2400MHZ,
@@ -278,10 +279,10 @@ class Simulation {
 const originOf = ({ process, pid, tid }: ThreadTruth) => process.forkedAt ?? process.spawnedAt?.[tid - pid];
 const later = (a: bigint, b: bigint) => (a > b ? a : b);
 
-/** Schedules processes on a simulated machine, writes its recording to `path`, and returns the truth. */
-export function simulate(path: string, processes: Process[], options: MachineOptions = {}) {
+/** Schedules processes on a simulated machine, writes its recording, and returns the truth. */
+export function recordProcesses(target: Target, processes: Process[], options: MachineOptions = {}) {
   const machine = { ...DEFAULT_MACHINE, ...options, encoding: { ...DEFAULT_ENCODING, ...options.encoding } };
-  const simulation = new Simulation(path, processes, machine);
-  simulation.run();
-  return { threads: simulation.threads, timed: simulation.file.setup.timed, perCpu: simulation.file.setup.perCpu };
+  const scheduler = new Scheduler(target, processes, machine);
+  scheduler.run();
+  return { threads: scheduler.threads, timed: scheduler.file.setup.timed, perCpu: scheduler.file.setup.perCpu };
 }

@@ -1,5 +1,5 @@
-import { type Clock, crystal, crystalEdge } from "../clock.js";
-import { type IpCompression, Packets } from "../packets.js";
+import { type Clock, crystal, crystalEdge } from "../encode/clock.js";
+import { type IpCompression, Packets } from "../encode/packets.js";
 import { entersKernel, type Step } from "./interpreter.js";
 import type { Random } from "./random.js";
 

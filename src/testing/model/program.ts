@@ -1,5 +1,3 @@
-import { type AssemblerOptions, assemble } from "../assembler.js";
-
 /**
  * A statement of a model program. To add a kind: give it a member here, its text in `Compiler.statement`, an arbitrary
  * in arbitraries.ts and, if it needs a new hint, a rule in the interpreter.
@@ -22,10 +20,10 @@ export type Statement =
   | { kind: "try"; body: Statement[]; handler: Statement[] }
   | { kind: "setjmp"; body: Statement[] }
   | { kind: "throw" }
-  | Fiber;
+  | FiberStatement;
 
 /** Runs `first` on a new stack, `between` on the old one, and `second` on the new one. */
-interface Fiber {
+interface FiberStatement {
   kind: "fiber";
   first: Statement[];
   between: Statement[];
@@ -105,7 +103,7 @@ class Compiler {
       case "syscall":
         return "syscall";
       case "tail-call":
-        return `call ${this.helper("tail", `nop; jmp ${this.callee(statement.callee)} tail=`)}`;
+        return `call ${this.helper("tail", `nop; jmp ${this.callee(statement.callee)}`)}`;
       case "try": {
         const [body, handler] = [this.block(statement.body), this.block(statement.handler)];
         return `nop 1 catch=${label}; ${body}; nop 1 uncatch=; jmp ${label}.end; ${label}: ${handler}; ${label}.end:`;
@@ -121,7 +119,7 @@ class Compiler {
     }
   }
 
-  private fiber({ first, between, second, isGreen, migrates }: Fiber) {
+  private fiber({ first, between, second, isGreen, migrates }: FiberStatement) {
     const leave = (hint: string) => `nop 1 ${hint}; call ${isGreen ? "park" : "swap"}`;
     const task = this.helper("task", `${this.block(first)}; ${leave("yield=")}; ${this.block(second)}; ret`);
     const name = this.helper("fiber", `call ${task}; ${leave("yield=")}; hlt`);
@@ -147,8 +145,8 @@ export function functionSources(program: Program, nameOf = (index: number) => `f
   return [...new Compiler(program, nameOf).functions(), "leaf: ret", ...(program.hasRuntime ? [RUNTIME] : [])];
 }
 
-/** Assembles a program, with a `main` that calls each function in turn and exits. */
-export function compile(program: Program, options: AssemblerOptions = {}) {
+/** The assembler text of a program, with a `main` that calls each function in turn and exits. */
+export function sourceOf(program: Program): string {
   const calls = program.functions.map((_, index) => `call f${index}; `).join("");
-  return assemble([`main: ${calls}syscall exit`, ...functionSources(program)].join("\n"), options);
+  return [`main: ${calls}syscall exit`, ...functionSources(program)].join("\n");
 }

@@ -1,18 +1,18 @@
-import { join } from "node:path";
-import { type AssemblerOptions, assemble, type Code } from "../assembler.js";
-import { elfImage, installImage } from "../elf-writer.js";
-import { temporaryFolder } from "../temporary-folder.js";
-import { type RunOptions, run } from "./interpreter.js";
-import { compile, type Program } from "./program.js";
-import { type MachineOptions, type Process, simulate } from "./simulation.js";
+import { type AssemblerOptions, assemble, type Code } from "../encode/assembler.js";
+import { ByteWriter } from "../encode/byte-writer.js";
+import { elfImage } from "../encode/elf-writer.js";
+import { run, type Step, type ThreadModel } from "./interpreter.js";
+import { type MachineOptions, type Process, recordProcesses } from "./machine.js";
+import { type Program, sourceOf } from "./program.js";
 
 const MAX_SPAWNED = 6;
 
 export interface ProcessModel extends AssemblerOptions {
   /** A model program, or assembler text with the interpreter's hints. */
   program: Program | string;
+  /** Makes its binary a shared object, which is mapped away from its own addresses. */
   shared?: boolean;
-  threads?: RunOptions[];
+  threads?: ThreadModel[];
   /** The first thread's first system call starts a process, which then does the same as that thread. */
   forks?: boolean;
 }
@@ -23,29 +23,29 @@ export interface Scenario {
   machine?: MachineOptions;
 }
 
-/** Runs and records a scenario in a temporary folder. `threads` is the truth, and `codes` has each process's code. */
-export function recordScenario({ processes, machine }: Scenario) {
-  const folder = temporaryFolder();
-  const [path, symfs] = [join(folder, "perf.data"), join(folder, "symfs")];
-  const codes = processes.map((model) =>
-    typeof model.program === "string" ? assemble(model.program, model) : compile(model.program, model),
-  );
+/** Runs and records a scenario. `threads` is the truth, and `codes` has the code of each of its processes. */
+export function runScenario({ processes, machine }: Scenario) {
+  const sources = processes.map(({ program }) => (typeof program === "string" ? program : sourceOf(program)));
+  const codes = processes.map((model, index) => assemble(sources[index], model));
   const executed = processes.map(({ shared, threads = [{}] }, index) => {
     const [name, code] = [`program${index}`, codes[index]];
-    const image = elfImage(`/bin/${name}`, code, { shared });
-    installImage(symfs, image);
-    return { name, image, bits: code.bits, ...runThreads(code, threads) };
+    return { name, image: elfImage(`/bin/${name}`, code, { shared }), bits: code.bits, ...runThreads(code, threads) };
   });
   const children = executed.flatMap((parent, index) => (processes[index].forks ? childOf(parent) : []));
-  return { folder, path, symfs, codes, ...simulate(path, [...executed, ...children], machine) };
+  const file = new ByteWriter();
+  const truth = recordProcesses(file, [...executed, ...children], machine);
+  return { data: file.bytes, images: executed.map(({ image }) => image), sources, codes, ...truth };
 }
 
 /** Runs some threads, and then the first few of those that they start. */
-function runThreads(code: Code, first: RunOptions[]): Pick<Process, "threads" | "spawnedAt"> {
-  const [waiting, threads, spawnedAt] = [[...first], [], []];
+function runThreads(code: Code, first: ThreadModel[]): Pick<Process, "threads" | "spawnedAt"> {
+  const waiting = [...first];
+  const threads: Step[][] = [];
+  const spawnedAt: Step[] = [];
   for (const options of waiting) {
-    threads.push([...run(code, options)]);
-    for (const step of threads.at(-1).filter(({ spawns }) => spawns)) {
+    const steps = [...run(code, options)];
+    threads.push(steps);
+    for (const step of steps.filter(({ spawns }) => spawns)) {
       if (waiting.length >= first.length + MAX_SPAWNED) break;
       spawnedAt[waiting.length] = step;
       waiting.push({ ...options, ...step.spawns });
