@@ -17,7 +17,13 @@ function licencesOf(inputs) {
 }
 
 rmSync("dist", { recursive: true, force: true });
-await build({ ...COMMON, entryPoints: ["src/index.ts"], format: "esm", splitting: true, packages: "external" });
+await build({
+  ...COMMON,
+  entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts" },
+  format: "esm",
+  splitting: true,
+  packages: "external",
+});
 
 // Every worker loads its code anew, and one CommonJS file loads much sooner than ES modules do.
 const { metafile } = await build({

@@ -42,5 +42,9 @@ test("each call ends as it really did, also by a tail call or an exception", asy
 test("a program that is written by hand", async () => {
   const simulation = simulate("main: call f; syscall   f: jmp g   g: ret");
   const calls = await decode(simulation, (recording) => recording.calls());
-  expect(calls.map((call) => `${call.function.name} ${call.ending}`)).toEqual(["f tail-call", "g returned", "main open"]);
+  expect(calls.map((call) => `${call.function.name} ${call.ending}`)).toEqual([
+    "f tail-call",
+    "g returned",
+    "main open",
+  ]);
 });

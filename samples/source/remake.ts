@@ -3,7 +3,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { simulate } from "../../test/support/model/simulation.js";
+import { recordProcesses } from "../../src/testing/model/machine.js";
 import { imageOf, LINKER_FLAGS, run, stepsOf } from "./stepping.js";
 
 const RECORDED_PATH = "/bin/demo";
@@ -21,7 +21,7 @@ const { buildId } = imageOf(program, RECORDED_PATH);
 build("-g", `-fdebug-prefix-map=${resolve(local("../.."))}=.`, `-Wl,--build-id=0x${buildId}`);
 const image = imageOf(program, RECORDED_PATH);
 const steps = stepsOf(image, program);
-const { threads } = simulate(local("../perf.data"), [{ name: "demo", image, bits: 64, threads: [steps] }], {
+const { threads } = recordProcesses(local("../perf.data"), [{ name: "demo", image, bits: 64, threads: [steps] }], {
   cpus: 2,
   switchChance: 0.15,
   encoding: { cyc: true, psbBytes: 2048, ticksPerInstruction: 2 },

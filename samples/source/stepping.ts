@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { Decoder, DecoderOptions, FlowControl, Mnemonic } from "iced-x86";
-import type { Image } from "../../test/support/elf-writer.js";
-import type { Step } from "../../test/support/model/interpreter.js";
+import type { Image } from "../../src/testing/encode/elf-writer.js";
+import type { Step } from "../../src/testing/model/interpreter.js";
 
 const BASE = 0x400000n;
 const PAGE = 0x1000;

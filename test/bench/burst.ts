@@ -1,9 +1,9 @@
-import type { Code } from "../support/assembler.js";
-import { CLOCK_2400MHZ, crystal, crystalEdge } from "../support/clock.js";
-import { run, type Step } from "../support/model/interpreter.js";
-import { DEFAULT_ENCODING, Processor } from "../support/model/processor.js";
-import { Random } from "../support/model/random.js";
-import { Packets } from "../support/packets.js";
+import type { Code } from "../../src/testing/encode/assembler.js";
+import { CLOCK_2400MHZ, crystal, crystalEdge } from "../../src/testing/encode/clock.js";
+import { Packets } from "../../src/testing/encode/packets.js";
+import { run, type Step } from "../../src/testing/model/interpreter.js";
+import { DEFAULT_ENCODING, Processor } from "../../src/testing/model/processor.js";
+import { Random } from "../../src/testing/model/random.js";
 
 export const CLOCK = CLOCK_2400MHZ;
 export const PSB_BYTES = DEFAULT_ENCODING.psbBytes;

@@ -2,12 +2,12 @@ import { mkdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { ByteWriter } from "../support/byte-writer.js";
-import { nanoseconds } from "../support/clock.js";
-import { elfImage, installImage } from "../support/elf-writer.js";
-import { Random } from "../support/model/random.js";
-import { PerfDataWriter } from "../support/perf-data-writer.js";
-import { PID } from "../support/perf-setup.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
+import { nanoseconds } from "../../src/testing/encode/clock.js";
+import { elfImage, installImage } from "../../src/testing/encode/elf-writer.js";
+import { PerfDataWriter } from "../../src/testing/encode/perf-data-writer.js";
+import { PID } from "../../src/testing/encode/perf-setup.js";
+import { Random } from "../../src/testing/model/random.js";
 import { type Burst, CLOCK, encodeRing, PSB_BYTES, TICKS_PER_MTC } from "./burst.js";
 import { workload } from "./workload.js";
 

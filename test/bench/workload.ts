@@ -1,6 +1,6 @@
-import { assemble } from "../support/assembler.js";
-import { functionSources, type Statement } from "../support/model/program.js";
-import { Random } from "../support/model/random.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { functionSources, type Statement } from "../../src/testing/model/program.js";
+import { Random } from "../../src/testing/model/random.js";
 
 const [LAYERS, FUNCTIONS_PER_LAYER] = [12, 40];
 /** A module is layers of functions, each of which calls only into the next layer. */

@@ -1,8 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { Packets } from "../../src/testing/encode/packets.js";
 import { input, itrace } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
 import { recordFlow } from "../support/record-flow.js";
 
 const flow = (p) => p.psb("main").tnt("T").pgd();

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
-import { elfImage, installImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage, installImage } from "../../src/testing/encode/elf-writer.js";
+import { RECORD } from "../../src/testing/encode/perf-data-writer.js";
 import { all, COMMAND, input, itrace, SAMPLE_RECORDING, using } from "../support/itrace.js";
-import { RECORD } from "../support/perf-data-writer.js";
 import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 

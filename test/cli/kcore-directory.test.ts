@@ -4,12 +4,12 @@ import { spawnSync } from "node:child_process";
 import { chmodSync, cpSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
-import { elfImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
+import { PerfDataWriter } from "../../src/testing/encode/perf-data-writer.js";
 import { COMMAND, itrace, linesOf } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
 import { hasPerf, perf } from "../support/perf.js";
-import { PerfDataWriter } from "../support/perf-data-writer.js";
 import { KERNEL_BASE } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 

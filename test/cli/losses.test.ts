@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { describeRecording } from "../../src/index.js";
-import { ByteWriter } from "../support/byte-writer.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
 import { captured, input, itrace, linesOf, using } from "../support/itrace.js";
 import { recordFlow } from "../support/record-flow.js";
 

@@ -2,14 +2,14 @@ import { spawnSync } from "node:child_process";
 import { existsSync, linkSync, openSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
-import { ByteWriter } from "../support/byte-writer.js";
-import { elfImage, installImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
+import { elfImage, installImage } from "../../src/testing/encode/elf-writer.js";
+import { RECORD } from "../../src/testing/encode/perf-data-writer.js";
+import { FEATURE } from "../../src/testing/encode/perf-setup.js";
 import { COMMAND, input, itrace, linesOf, textOf } from "../support/itrace.js";
-import { recordScenario } from "../support/model/scenario.js";
-import { RECORD } from "../support/perf-data-writer.js";
-import { FEATURE } from "../support/perf-setup.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
+import { recordScenario } from "../support/scenarios.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const flow: Flow = {

@@ -3,9 +3,9 @@ import { describe, expect, test } from "vitest";
 import { writeTracingSections } from "../../src/ftrace/tracing-sections.js";
 import { describeRecording } from "../../src/library/info.js";
 import { cpuOf } from "../../src/scan/cpuid.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
+import { SAMPLE } from "../../src/testing/encode/perf-attrs.js";
 import { decoded } from "../machine/decoded.js";
-import { ByteWriter } from "../support/byte-writer.js";
-import { SAMPLE } from "../support/perf-attrs.js";
 import { recordFlow } from "../support/record-flow.js";
 
 const CODE = "main: jmp *   a: jmp *   b: jmp *   c: jmp *";

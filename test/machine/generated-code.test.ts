@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
-import { ByteWriter } from "../support/byte-writer.js";
-import { elfImage, installImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
+import { elfImage, installImage } from "../../src/testing/encode/elf-writer.js";
 import { recordFlow } from "../support/record-flow.js";
 import { decoded } from "./decoded.js";
 

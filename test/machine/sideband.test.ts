@@ -2,12 +2,12 @@ import { mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openRecording } from "../../src/index.js";
-import { assemble } from "../support/assembler.js";
-import { elfImage, installImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage, installImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
+import { PerfDataWriter } from "../../src/testing/encode/perf-data-writer.js";
 import { kindOf } from "../support/flow-notation.js";
 import { all, captured, eventsOf, linesOf, textOf, using } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
-import { PerfDataWriter } from "../support/perf-data-writer.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
 
 const code = "main: call f; done: syscall   f: ret";

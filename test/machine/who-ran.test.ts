@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { ByteWriter } from "../support/byte-writer.js";
+import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
+import { RECORD } from "../../src/testing/encode/perf-data-writer.js";
 import { onBothPaths } from "../support/flow-notation.js";
 import { eventsOf } from "../support/itrace.js";
-import { RECORD } from "../support/perf-data-writer.js";
 
 const [A, B, C] = [1000, 1001, 1002];
 const thread = (tid, time) => ({ pid: A, tid, time });

@@ -2,11 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openRecording } from "../../src/library/open.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
 import { decoded } from "../machine/decoded.js";
-import { assemble } from "../support/assembler.js";
-import { elfImage } from "../support/elf-writer.js";
 import { itrace, linesOf } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const folder = temporaryFolder();

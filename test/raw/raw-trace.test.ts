@@ -4,11 +4,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { inputOf } from "../../src/cli/flags/input.js";
 import { openRecording } from "../../src/library/open.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
 import { decoded } from "../machine/decoded.js";
-import { assemble } from "../support/assembler.js";
-import { elfImage } from "../support/elf-writer.js";
 import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
-import { Packets } from "../support/packets.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const folder = temporaryFolder();

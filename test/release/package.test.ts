@@ -17,19 +17,19 @@ beforeAll(() => {
   const copy = temporaryFolder();
   for (const name of ["dist", "samples", "docs", "LICENSE"]) cpSync(name, join(copy, name), { recursive: true });
   writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, scripts: {} }));
-  execFileSync("npm", ["run", "types", join(copy, "dist/index.d.ts")]);
+  execFileSync("npm", ["run", "types", join(copy, "dist")]);
   const [packed] = JSON.parse(`${execFileSync("npm", ["pack", "--json", "--offline"], { cwd: copy })}`);
   files = packed.files.map(({ path }) => path);
   mkdirSync(installed, { recursive: true });
   execFileSync("tar", ["-xf", join(copy, packed.filename), "-C", installed, "--strip-components=1"]);
-  for (const name of Object.keys(manifest.dependencies)) {
+  for (const name of Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })) {
     const link = join(project, "node_modules", name);
     mkdirSync(dirname(link), { recursive: true });
     symlinkSync(resolve("node_modules", name), link);
   }
 });
 
-test("the package holds the bundles, one file of types, and the sample", () => {
+test("the package holds the bundles, their types, and the sample", () => {
   const isChunk = (path) => /^dist\/[\w-]+-[A-Z\d]{8}\.js$/.test(path);
   expect(files.filter((path) => !isChunk(path)).sort()).toEqual([
     "LICENSE",
@@ -37,6 +37,8 @@ test("the package holds the bundles, one file of types, and the sample", () => {
     "dist/index.d.ts",
     "dist/index.js",
     "dist/itrace.cjs",
+    "dist/testing.d.ts",
+    "dist/testing.js",
     "dist/worker.cjs",
     "package.json",
     "samples/perf.data",
@@ -71,13 +73,43 @@ test("the installed library runs its workers, and finds the packages that it loa
   expect(node("--input-type=module", "-e", script)).toMatchObject({ status: 0, stderr: "", stdout });
 });
 
+const PROPERTY = `
+  import { deepEqual } from "node:assert/strict";
+  import fc from "fast-check";
+  import { openRecording } from "itrace";
+  import { scenarios, simulate } from "itrace/testing";
+
+  await fc.assert(fc.asyncProperty(scenarios(), async (scenario) => {
+    const { data, options, calls } = simulate(scenario);
+    const recording = await openRecording(data, options);
+    const found = [];
+    for await (const call of recording.calls()) found.push([call.function.name, call.depth, call.ending]);
+    await recording.close();
+    deepEqual(found, calls.map((call) => [call.function, call.depth, call.ending]));
+  }), { numRuns: 5, seed: 1 });
+  console.log("holds");`;
+
+test("a property that is written on itrace/testing runs", () => {
+  expect(node("--input-type=module", "-e", PROPERTY)).toMatchObject({ status: 0, stderr: "", stdout: "holds\n" });
+});
+
+test("only itrace/testing has the model, and needs fast-check", () => {
+  const scripts = files.filter((path) => /^dist\/.*js$/.test(path));
+  const having = (text) => scripts.filter((path) => readFileSync(join(installed, path), "utf8").includes(text));
+  expect([having('"fast-check"'), having("cannot assemble")]).toEqual([["dist/testing.js"], ["dist/testing.js"]]);
+});
+
 test.each([
   ["nodenext", "nodenext"],
   ["bundler", "esnext"],
 ])("the types hold under %s, in a project that asks for none of Node's", (moduleResolution, module) => {
   const compilerOptions = { module, moduleResolution, strict: true, noEmit: true, isolatedModules: true };
   const bare = { ...compilerOptions, target: "es2022", lib: ["es2022"], types: [], skipDefaultLibCheck: true };
-  writeFileSync(join(project, "tsconfig.json"), JSON.stringify({ compilerOptions: bare, files: ["use.mts"] }));
+  writeFileSync(
+    join(project, "tsconfig.json"),
+    JSON.stringify({ compilerOptions: bare, files: ["use.mts", "property.mts"] }),
+  );
+  writeFileSync(join(project, "property.mts"), PROPERTY);
   writeFileSync(
     join(project, "use.mts"),
     `import { BranchFlags, injectTransform, openRecording, type TraceEvent } from "itrace";

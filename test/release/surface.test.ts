@@ -2,30 +2,31 @@
 
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import ts from "typescript";
 import { expect, test } from "vitest";
 import { commandsUnder, flagsIn } from "../support/help.js";
 import { BUILT_LIBRARY, input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
-test("the library's values", async () => {
-  const exported = Object.entries(await import(BUILT_LIBRARY));
+test.each([
+  ["index", "values"],
+  ["testing", "testing-values"],
+])("the values of %s.js", async (entry, list) => {
+  const exported = Object.entries(await import(join(dirname(BUILT_LIBRARY), `${entry}.js`)));
   const lines = exported.map(([name, value]) => `${name}: ${JSON.stringify(value) ?? typeof value}\n`);
-  await expect(lines.sort().join("")).toMatchFileSnapshot("surface/values.txt");
+  await expect(lines.sort().join("")).toMatchFileSnapshot(`surface/${list}.txt`);
 });
 
-test("the library's types", async () => {
+test("the types of both entries", async () => {
   const folder = temporaryFolder();
-  execFileSync("npm", ["run", "types", join(folder, "index.d.ts")]);
-  const file = ts.createSourceFile(
-    "index.d.ts",
-    readFileSync(join(folder, "index.d.ts"), "utf8"),
-    ts.ScriptTarget.Latest,
-  );
+  execFileSync("npm", ["run", "types", folder]);
   const printer = ts.createPrinter({ removeComments: true });
-  const declarations = file.statements.map((node) => `${printer.printNode(ts.EmitHint.Unspecified, node, file)}\n`);
-  await expect(declarations.sort().join("")).toMatchFileSnapshot("surface/types.txt");
+  for (const [name, list] of Object.entries({ "index.d.ts": "types", "testing.d.ts": "testing-types" })) {
+    const file = ts.createSourceFile(name, readFileSync(join(folder, name), "utf8"), ts.ScriptTarget.Latest);
+    const declarations = file.statements.map((node) => `${printer.printNode(ts.EmitHint.Unspecified, node, file)}\n`);
+    await expect(declarations.sort().join("")).toMatchFileSnapshot(`surface/${list}.txt`);
+  }
 });
 
 test("every command's arguments and flags", async () => {

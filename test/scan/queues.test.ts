@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { Packets } from "../../src/testing/encode/packets.js";
 import { flow } from "../support/flow-notation.js";
 import { eventsOf } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
 import { recordFlow } from "../support/record-flow.js";
 
 describe("lost data", () => {

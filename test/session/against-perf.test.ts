@@ -4,9 +4,8 @@ import { generateRecording } from "../bench/generate.js";
 import { kindOf } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, linesOf, textOf } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
 import { hasPerf, perf, perfBranches } from "../support/perf.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 
 const script = ({ path, symfs }, ...args: string[]) => perf(["script", "-i", path, "--symfs", symfs, ...args]);

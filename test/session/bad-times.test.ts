@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../support/assembler.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
 import { decodeFlow } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, textOf } from "../support/itrace.js";

@@ -3,10 +3,9 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf, injectedOf, linesOf, textOf, using } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
 import { hasPerf, perf } from "../support/perf.js";
 import { recordFlow } from "../support/record-flow.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 
 const shown = { fields: "+flags", nanoseconds: true };
 const tiny = fc.constantFrom(1, 40, 300);

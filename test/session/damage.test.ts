@@ -2,12 +2,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { ItraceError } from "../../src/index.js";
+import type { Packets } from "../../src/testing/encode/packets.js";
 import { decodeFlow } from "../support/flow-notation.js";
 import { fuzzRuns, mutationsOf } from "../support/fuzz.js";
 import { eventsOf, injectedOf, textOf } from "../support/itrace.js";
-import { recordScenario } from "../support/model/scenario.js";
-import type { Packets } from "../support/packets.js";
 import { recordFlow } from "../support/record-flow.js";
+import { recordScenario } from "../support/scenarios.js";
 
 const { numRuns } = fuzzRuns(100);
 const letters = fc.constantFrom("cre", "be", "ei3ig4l4", "bei20ns", "beZ", "qibeI", "bAy2i");

@@ -4,8 +4,7 @@ import { BranchFlags } from "../../src/index.js";
 import { kindOf } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 
 const { numRuns } = fuzzRuns(30);
 const windowSizes = fc.constantFrom(undefined, 16, 300);

@@ -1,10 +1,10 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { type AssemblerOptions, assemble, type Code, type Place, resolve } from "./assembler.js";
-import { type ElfOptions, elfImage, type Image, installImage } from "./elf-writer.js";
-import { Packets } from "./packets.js";
-import { PerfDataWriter } from "./perf-data-writer.js";
-import type { RecordingOptions } from "./perf-setup.js";
+import { type AssemblerOptions, assemble, type Code, type Place, resolve } from "../../src/testing/encode/assembler.js";
+import { type ElfOptions, elfImage, type Image, installImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
+import { PerfDataWriter } from "../../src/testing/encode/perf-data-writer.js";
+import type { RecordingOptions } from "../../src/testing/encode/perf-setup.js";
 import { temporaryFolder } from "./temporary-folder.js";
 
 export const KERNEL_BASE = 0xffffffff81000000n;

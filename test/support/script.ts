@@ -1,8 +1,8 @@
 import { expect } from "vitest";
+import type { MachineOptions } from "../../src/testing/model/machine.js";
 import { itrace, type Recorded } from "./itrace.js";
-import { recordScenario } from "./model/scenario.js";
-import type { MachineOptions } from "./model/simulation.js";
 import { perf } from "./perf.js";
+import { recordScenario } from "./scenarios.js";
 
 const PROGRAM = `
   main: call outer; syscall; call outer; jmp.s again; again: call leaf; jz again; jmp main

@@ -35,7 +35,9 @@ const byThread = (items) => items.toSorted((a, b) => a.tid - b.tid);
 
 describe("the samples of --itrace=cr", () => {
   const samples = async (recording, options) =>
-    byThread(await all(recording.events({ ...options, itrace: "cr" }))).filter((event) => isCallOrReturn(kindOf(event)));
+    byThread(await all(recording.events({ ...options, itrace: "cr" }))).filter((event) =>
+      isCallOrReturn(kindOf(event)),
+    );
 
   /** Pairs samples as a user would, with a stack for each thread. A call to the next instruction never returns. */
   function pair(samples) {
@@ -48,16 +50,23 @@ describe("the samples of --itrace=cr", () => {
     return { closed, open: [...stacks.values()].flatMap((open) => open.reverse()) };
   }
 
-  invariant("every call and return is there, in order, and no other", fc.oneof(ordinary, hard), samples, (found, truth) => {
-    const ran = byThread(truth.branches).filter(({ kind }) => isCallOrReturn(kind));
-    expect(found.map(({ tid, event, ip, addr }) => [tid, event, ip, addr])).toEqual(
-      ran.map(({ tid, kind, ip, addr }) => [tid, kind === "return" ? "return" : "branches", ip, addr]),
-    );
-  });
+  invariant(
+    "every call and return is there, in order, and no other",
+    fc.oneof(ordinary, hard),
+    samples,
+    (found, truth) => {
+      const ran = byThread(truth.branches).filter(({ kind }) => isCallOrReturn(kind));
+      expect(found.map(({ tid, event, ip, addr }) => [tid, event, ip, addr])).toEqual(
+        ran.map(({ tid, kind, ip, addr }) => [tid, kind === "return" ? "return" : "branches", ip, addr]),
+      );
+    },
+  );
 
   invariant("each return closes its own call", ordinary, samples, (found, { calls }) => {
     const returned = calls.filter(({ ending }) => ending === "returned");
-    expect(pair(found).closed).toEqual(returned.map(({ tid, callSite, returnAddress }) => ({ tid, callSite, returnAddress })));
+    expect(pair(found).closed).toEqual(
+      returned.map(({ tid, callSite, returnAddress }) => ({ tid, callSite, returnAddress })),
+    );
   });
 
   invariant("what stays open is what the model left open", ordinary, samples, (found, { calls }) => {
@@ -68,7 +77,13 @@ describe("the samples of --itrace=cr", () => {
 
 describe("the calls that the library pairs", () => {
   const calls = async (recording, options) =>
-    byThread((await all(recording.calls(options))).map((call) => ({ ...call, tid: call.thread.tid, function: call.function.name })));
+    byThread(
+      (await all(recording.calls(options))).map((call) => ({
+        ...call,
+        tid: call.thread.tid,
+        function: call.function.name,
+      })),
+    );
   const spell = (calls) => calls.map((call) => `${call.tid}: ${call.function} at depth ${call.depth}, ${call.ending}`);
 
   invariant("each ends as it did in the model, and none is a guess", ordinary, calls, (found, truth) => {
@@ -79,7 +94,9 @@ describe("the calls that the library pairs", () => {
   for (const option of ["tailCalls", "exceptions", "signals", "switchedStacks"]) {
     const someScenarios = scenarios({ recursion: true, encodings: true, [option]: true, instructions: 400 });
     invariant(`also with ${option}`, someScenarios, calls, (found, truth) => {
-      const [ended, open] = [true, false].map((hasEnded) => (calls) => spell(calls.filter(({ ending }) => (ending !== "open") === hasEnded)));
+      const [ended, open] = [true, false].map(
+        (hasEnded) => (calls) => spell(calls.filter(({ ending }) => (ending !== "open") === hasEnded)),
+      );
       expect(ended(found)).toEqual(ended(truth.calls));
       expect(open(found).sort()).toEqual(open(truth.calls).sort());
     });

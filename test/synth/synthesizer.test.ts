@@ -1,13 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { BranchFlags } from "../../src/index.js";
+import { callStack } from "../../src/testing/model/interpreter.js";
 import { decodeFlow, kindOf, spell } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { eventsOf } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { callStack } from "../support/model/interpreter.js";
-import { recordScenario } from "../support/model/scenario.js";
 import { type Flow, recordFlow } from "../support/record-flow.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 
 const { numRuns } = fuzzRuns(15);
 const small = (limits = {}) => scenarios({ instructions: 400, ...limits });

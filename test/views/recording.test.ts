@@ -6,8 +6,8 @@ import { exportCalls, latencyOf, openRecording, printGraph, profileOf } from "..
 import { defineSyntheticEvent } from "../../src/ftrace/event-definition.js";
 import { registerEvents } from "../../src/ftrace/register-events.js";
 import { Feature } from "../../src/perf-data/features.js";
+import { SAMPLE } from "../../src/testing/encode/perf-attrs.js";
 import { tracepointFile } from "../ftrace/support/tracepoint-file.js";
-import { SAMPLE } from "../support/perf-attrs.js";
 import { recordFlow } from "../support/record-flow.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { outputOf } from "./call-events.js";

@@ -5,8 +5,7 @@ import { parquetReadObjects } from "hyparquet";
 import { expect, it } from "vitest";
 import { exportCalls, openRecording, printGraph } from "../../dist/index.js";
 import { fuzzRuns } from "../support/fuzz.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 import { outputOf } from "./call-events.js";
 import { slicesOf } from "./export/perfetto-reader.js";
 

@@ -5,9 +5,8 @@ import { expect, test } from "vitest";
 import { exportCalls, latencyOf, profileOf } from "../../src/index.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { BUILT_LIBRARY, using } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
 import { recordFlow } from "../support/record-flow.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 import { outputOf } from "./call-events.js";
 
 const recordings = scenarios({ gaps: true, hardStacks: true, instructions: 600, encoding: { psbBytes: 8 } });

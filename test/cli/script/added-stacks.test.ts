@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
+import { SAMPLE } from "../../../src/testing/encode/perf-attrs.js";
 import { eventsOf } from "../../support/itrace.js";
 import { hasPerf } from "../../support/perf.js";
-import { SAMPLE } from "../../support/perf-attrs.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { inject, perfScript, script } from "../../support/script.js";
 

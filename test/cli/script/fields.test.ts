@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { installImage } from "../../support/elf-writer.js";
+import { installImage } from "../../../src/testing/encode/elf-writer.js";
 import { linesOf, textOf } from "../../support/itrace.js";
 import { hasPerf } from "../../support/perf.js";
 import { recordFlow } from "../../support/record-flow.js";

@@ -2,9 +2,9 @@ import { describe, expect, test } from "vitest";
 import { defineSyntheticEvent } from "../../../src/ftrace/event-definition.js";
 import { registerEvents } from "../../../src/ftrace/register-events.js";
 import { Feature } from "../../../src/perf-data/features.js";
+import { SAMPLE } from "../../../src/testing/encode/perf-attrs.js";
 import { eventsOf, linesOf, textOf } from "../../support/itrace.js";
 import { hasPerf } from "../../support/perf.js";
-import { SAMPLE } from "../../support/perf-attrs.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { expectLikePerf, inject, perfScript, script } from "../../support/script.js";
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import type { Packets } from "../../../src/testing/encode/packets.js";
 import { eventsOf, linesOf, textOf } from "../../support/itrace.js";
-import type { Packets } from "../../support/packets.js";
 import { hasPerf } from "../../support/perf.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { expectLikePerf } from "../../support/script.js";

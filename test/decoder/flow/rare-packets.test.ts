@@ -1,11 +1,11 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../../support/assembler.js";
-import { elfImage } from "../../support/elf-writer.js";
+import { assemble } from "../../../src/testing/encode/assembler.js";
+import { elfImage } from "../../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../../src/testing/encode/packets.js";
 import { decodeFlow, flow } from "../../support/flow-notation.js";
 import { eventsOf, input, itrace, linesOf } from "../../support/itrace.js";
-import { Packets } from "../../support/packets.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { CLOCK_1GHZ, CLOCK_2400MHZ, crystal, nanoseconds, ticks } from "../../support/clock.js";
+import { CLOCK_1GHZ, CLOCK_2400MHZ, crystal, nanoseconds, ticks } from "../../../src/testing/encode/clock.js";
 import { onBothPaths } from "../../support/flow-notation.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { eventsOf, textOf } from "../../support/itrace.js";

@@ -6,8 +6,7 @@ import { FastRun } from "../../../decoder/flow/fast-run.js";
 import { decodeFlow, withoutWebAssembly } from "../../support/flow-notation.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, COMMAND, injectedOf, input, type Recorded, textOf, using } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { recordScenario } from "../../support/model/scenario.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 import { recordProgram } from "../../support/script.js";
 
 const { numRuns } = fuzzRuns(25);

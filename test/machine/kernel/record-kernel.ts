@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { assemble } from "../../support/assembler.js";
-import { elfImage } from "../../support/elf-writer.js";
-import { Packets } from "../../support/packets.js";
-import { PerfDataWriter } from "../../support/perf-data-writer.js";
+import { assemble } from "../../../src/testing/encode/assembler.js";
+import { elfImage } from "../../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../../src/testing/encode/packets.js";
+import { PerfDataWriter } from "../../../src/testing/encode/perf-data-writer.js";
 import { KERNEL_BASE } from "../../support/record-flow.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 

@@ -1,12 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { assemble } from "../../support/assembler.js";
+import { assemble } from "../../../src/testing/encode/assembler.js";
+import { callStack } from "../../../src/testing/model/interpreter.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, SAMPLE_RECORDING, textOf, using } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { callStack } from "../../support/model/interpreter.js";
-import { recordScenario } from "../../support/model/scenario.js";
 import { recordFlow } from "../../support/record-flow.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 
 const { numRuns } = fuzzRuns(12);
 const FUNCTION = "ftrace:function";

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { Arena } from "../../../decoder/memory/arena.js";
 import { openRecording } from "../../../src/index.js";
+import { Packets } from "../../../src/testing/encode/packets.js";
 import { BUILT_LIBRARY, captured } from "../../support/itrace.js";
-import { Packets } from "../../support/packets.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const BASE = 0x400000;

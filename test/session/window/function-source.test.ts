@@ -2,9 +2,9 @@
 
 import { beforeAll, describe, expect, test } from "vitest";
 import { imageOf, LINKER_FLAGS, stepsOf } from "../../../samples/source/stepping.js";
+import { recordProcesses } from "../../../src/testing/model/machine.js";
 import { toolchain } from "../../machine/elf/toolchain.js";
 import { all, using } from "../../support/itrace.js";
-import { simulate } from "../../support/model/simulation.js";
 import { lacks } from "../../support/tools.js";
 
 // The catcher is neither the innermost nor the outermost call of its function, so only the landing pad tells which.
@@ -42,7 +42,7 @@ describe.skipIf(cannotRun)("a compiled C++ program", () => {
     tools.run(`g++ -O0 -static ${LINKER_FLAGS} ${SORTED_FRAMES} -o program program.cc`);
     const image = imageOf(tools.path("program"), "/program");
     const steps = stepsOf(image, tools.path("program"));
-    simulate(tools.path("perf.data"), [{ name: "program", image, bits: 64, threads: [steps] }]);
+    recordProcesses(tools.path("perf.data"), [{ name: "program", image, bits: 64, threads: [steps] }]);
     calls = await using({ path: tools.path("perf.data"), symfs: tools.path(".") }, (opened) => all(opened.calls()));
   });
 

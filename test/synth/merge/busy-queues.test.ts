@@ -8,8 +8,7 @@ import { Merge } from "../../../synth/merge/merge.js";
 import { generateRecording } from "../../bench/generate.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { linesOf, textOf } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { recordScenario } from "../../support/model/scenario.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 
 const busy = generateRecording(temporaryFolder(), { bytes: 150_000, cpus: 11, threads: 30, switches: 600 });

@@ -6,6 +6,7 @@ import { BlockCache } from "../../../decoder/code/block-cache.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { SiteTable } from "../../../decoder/code/sites.js";
 import { Arena } from "../../../decoder/memory/arena.js";
+import { assemble } from "../../../src/testing/encode/assembler.js";
 import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
 import { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { CallEventWriter } from "../../../synth/stacks/call-event-writer.js";
@@ -14,7 +15,6 @@ import { ProcessStacks } from "../../../synth/stacks/process-stacks.js";
 import { RUNTIMES } from "../../../synth/stacks/runtimes/index.js";
 import { MAX_DEPTH } from "../../../synth/stacks/stack.js";
 import { StackEngine } from "../../../synth/stacks/stack-engine.js";
-import { assemble } from "../../support/assembler.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { spell } from "./call-events.js";
 

@@ -1,12 +1,12 @@
 // Stacks that move between the threads of a process.
 
 import { expect, test } from "vitest";
+import { PID } from "../../../src/testing/encode/perf-setup.js";
+import { callStack } from "../../../src/testing/model/interpreter.js";
 import { CallEvent, Untraced } from "../../../synth/calls/call-event-kinds.js";
 import { eventsOf, textOf } from "../../support/itrace.js";
-import { callStack } from "../../support/model/interpreter.js";
-import { recordScenario } from "../../support/model/scenario.js";
-import { PID } from "../../support/perf-setup.js";
 import { recordFlow } from "../../support/record-flow.js";
+import { recordScenario } from "../../support/scenarios.js";
 import { callEventsOf, spell } from "./call-events.js";
 import { LOAD_STACK, SAVE_STACK } from "./scenario.js";
 

@@ -1,11 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { callStack } from "../../../src/testing/model/interpreter.js";
 import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, textOf, using } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { callStack } from "../../support/model/interpreter.js";
-import { recordScenario } from "../../support/model/scenario.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 import { callEventsOf } from "./call-events.js";
 
 const { numRuns } = fuzzRuns(20);

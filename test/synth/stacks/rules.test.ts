@@ -2,8 +2,8 @@
 
 import { describe, expect, test } from "vitest";
 import { eventsOf } from "../../support/itrace.js";
-import { recordScenario } from "../../support/model/scenario.js";
 import { recordFlow } from "../../support/record-flow.js";
+import { recordScenario } from "../../support/scenarios.js";
 import { callEventsOf, spell } from "./call-events.js";
 import { LOAD_STACK, SAVE_STACK, stack, through } from "./scenario.js";
 

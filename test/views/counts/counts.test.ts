@@ -3,9 +3,8 @@ import { expect, test } from "vitest";
 import { annotationOf, exportCounts } from "../../../src/index.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { BUILT_LIBRARY, captured, eventsOf, linesOf, SAMPLE_RECORDING, using } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { recordScenario } from "../../support/model/scenario.js";
 import { recordFlow } from "../../support/record-flow.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 
 const tiny = fc.constantFrom(undefined, 1, 300);
 

@@ -3,9 +3,9 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { imageOf, LINKER_FLAGS, stepsOf } from "../../../samples/source/stepping.js";
+import { recordProcesses } from "../../../src/testing/model/machine.js";
 import { toolchain } from "../../machine/elf/toolchain.js";
 import { input, itrace, linesOf, SAMPLE_RECORDING } from "../../support/itrace.js";
-import { simulate } from "../../support/model/simulation.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { lacks } from "../../support/tools.js";
 
@@ -28,7 +28,7 @@ function record(name, compiler) {
     return depth < 0;
   });
   const thread = [...own.slice(0, end), { ...own[end], kind: "async" as const }];
-  simulate(tools.path(`${name}.data`), [{ name, image, bits: 64, threads: [thread] }]);
+  recordProcesses(tools.path(`${name}.data`), [{ name, image, bits: 64, threads: [thread] }]);
   return thread.length - 1;
 }
 

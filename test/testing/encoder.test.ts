@@ -1,16 +1,15 @@
 import { fileURLToPath } from "node:url";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { SAMPLE } from "../../src/testing/encode/perf-attrs.js";
+import { callStack, run } from "../../src/testing/model/interpreter.js";
 import { generateRecording } from "../bench/generate.js";
-import { assemble } from "./assembler.js";
-import { fuzzRuns } from "./fuzz.js";
-import { scenarios } from "./model/arbitraries.js";
-import { callStack, run } from "./model/interpreter.js";
-import { recordScenario } from "./model/scenario.js";
-import { hasPerf, perf, perfBranches } from "./perf.js";
-import { SAMPLE } from "./perf-attrs.js";
-import { type Flow, recordFlow } from "./record-flow.js";
-import { temporaryFolder } from "./temporary-folder.js";
+import { fuzzRuns } from "../support/fuzz.js";
+import { hasPerf, perf, perfBranches } from "../support/perf.js";
+import { type Flow, recordFlow } from "../support/record-flow.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
+import { temporaryFolder } from "../support/temporary-folder.js";
 
 const { numRuns } = fuzzRuns(12);
 const code = "main: call f; jz done; nop; done: syscall   f: ret";
