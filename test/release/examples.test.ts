@@ -25,6 +25,7 @@ function runAsUser(script: string, files: Record<string, string> = {}) {
   mkdirSync(bin, { recursive: true });
   cpSync("samples", join(cwd, "samples"), { recursive: true });
   symlinkSync(resolve("."), join(cwd, "node_modules/itrace"));
+  symlinkSync(resolve("node_modules/fast-check"), join(cwd, "node_modules/fast-check"));
   symlinkSync(process.execPath, join(bin, "node"));
   writeFileSync(join(bin, "itrace"), `#!/bin/sh\nexec node '${COMMAND}' "$@"\n`, { mode: 0o755 });
   for (const [name, text] of Object.entries(files)) writeFileSync(join(cwd, name), text);

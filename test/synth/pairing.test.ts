@@ -35,17 +35,17 @@ const byThread = (items) => items.toSorted((a, b) => a.tid - b.tid);
 
 describe("the samples of --itrace=cr", () => {
   const samples = async (recording, options) =>
-    byThread(await all(recording.events({ ...options, itrace: "cr" }))).filter((event) =>
-      isCallOrReturn(kindOf(event)),
-    );
+    byThread(await all(recording.events({ ...options, itrace: "cr" })))
+      .filter((event) => isCallOrReturn(kindOf(event)))
+      .map((event) => ({ ...event, entersFunction: event.locate(event.addr).offset === 0 }));
 
   /** Pairs samples as a user would, with a stack for each thread. A call to the next instruction never returns. */
   function pair(samples) {
     const [stacks, closed] = [new Map(), []];
-    for (const { tid, event, ip, addr } of samples) {
+    for (const { tid, event, ip, addr, entersFunction } of samples) {
       const open = stacks.get(tid) ?? stacks.set(tid, []).get(tid);
       if (event === "return") closed.push({ ...open.pop(), returnAddress: addr });
-      else if (addr !== ip + 5n) open.push({ tid, callSite: ip });
+      else if (entersFunction) open.push({ tid, callSite: ip });
     }
     return { closed, open: [...stacks.values()].flatMap((open) => open.reverse()) };
   }

@@ -8,8 +8,9 @@ const MAX_NESTING = 2;
 const DAY = 86_400_000_000_000n;
 
 const between = (min: number, max: number) => fc.integer({ min, max });
+/** With its own `minLength`, an array keeps one item too many when it shrinks. */
 const list = <T>(item: fc.Arbitrary<T>, minLength: number, maxLength: number) =>
-  fc.array(item, { minLength, maxLength });
+  fc.array(item, { maxLength }).filter(({ length }) => length >= minLength);
 /** Plain objects print more shortly than those without a prototype, which fast-check makes now and then. */
 const record = <T>(model: { [Key in keyof T]: fc.Arbitrary<T[Key]> }) => fc.record(model, { noNullPrototype: true });
 const kind = <K extends string>(name: K) => fc.constant(name);

@@ -137,11 +137,7 @@ class Thread {
     if (operands[0] === "sigreturn") return this.leave(address);
     if (kind === "syscall" || kind === "int") return after;
     if (operands[0] === "swap=") return this.swap(address, this.stack);
-    if (kind === "return" && !this.stack?.isSignal) return this.leave(address);
-    if (kind === "return") {
-      this.end(this.stack, "returned");
-      return this.code.address("restorer");
-    }
+    if (kind === "return") return this.stack?.isSignal ? this.leaveHandler(this.stack) : this.leave(address);
     if (operands[1] === "unpark=") return this.swap(address, this.stack?.caller?.caller);
     if (operands[1] === "throw=") return this.throw(address);
     if (target === undefined && operands.length < 2) throw this.fault("needs the labels that it may go to", address);
@@ -204,10 +200,16 @@ class Thread {
   private leave(at: bigint): bigint {
     if (!this.stack) throw this.fault("returns, and no call is open", at);
     const { returnAddress, caller, isSignal } = this.stack;
-    // A handler's call has ended before, with its return to the restorer.
     if (!isSignal) this.end(this.stack, "returned");
     this.stack = caller;
     return returnAddress;
+  }
+
+  /** The handler's call ends, but the signal's frame stays until `sigreturn`. */
+  private leaveHandler(handler: Frame): bigint {
+    this.end(handler, "returned");
+    this.stack = { ...handler, depth: handler.depth - 1 };
+    return this.code.address("restorer");
   }
 
   private open(frame: Frame): Frame {
@@ -215,8 +217,8 @@ class Thread {
     return frame;
   }
 
-  private end(frame: Frame | undefined, ending: TrueEnding): void {
-    if (frame) this.changes.ends = [...(this.changes.ends ?? []), { frame, ending }];
+  private end(frame: Frame, ending: TrueEnding): void {
+    this.changes.ends = [...(this.changes.ends ?? []), { frame, ending }];
   }
 
   private withChanges(step: Step): Step {
