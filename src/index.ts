@@ -38,8 +38,15 @@ export {
   printLineProfile,
 } from "./library/views/counts.js";
 export { type Diff, type DiffOptions, diffOf, printDiff } from "./library/views/diff.js";
+export {
+  type Explanation,
+  explainLatency,
+  type PrintExplanationOptions,
+  printExplanation,
+} from "./library/views/explain.js";
 export { type ExportOptions, exportCalls } from "./library/views/export.js";
 export { type GraphOptions, printGraph } from "./library/views/graph.js";
+export type { ExplainOptions } from "./library/views/inquiry.js";
 export { type Latency, type LatencyOptions, latencyOf, printLatency } from "./library/views/latency.js";
 export type { CallInput, ViewOptions, ViewSummary } from "./library/views/open-view.js";
 export { type Profile, type ProfileOptions, printProfile, profileOf } from "./library/views/profile.js";

@@ -3,9 +3,8 @@ import { describe, expect, test } from "vitest";
 import { openRecording } from "../../src/index.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { all, SAMPLE_RECORDING, using } from "../support/itrace.js";
-import { scenarios } from "../support/model/arbitraries.js";
-import { recordScenario } from "../support/model/scenario.js";
 import { recordFlow } from "../support/record-flow.js";
+import { recordScenario, scenarios } from "../support/scenarios.js";
 
 const callsOf = (recorded, options = {}) => using(recorded, (recording) => all(recording.calls(options)), options);
 

@@ -2,10 +2,10 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openRecording } from "../../src/index.js";
-import { assemble } from "../support/assembler.js";
-import { elfImage } from "../support/elf-writer.js";
+import { assemble } from "../../src/testing/encode/assembler.js";
+import { elfImage } from "../../src/testing/encode/elf-writer.js";
+import { Packets } from "../../src/testing/encode/packets.js";
 import { BUILT_LIBRARY, captured, textOf } from "../support/itrace.js";
-import { Packets } from "../support/packets.js";
 import { recordProgram } from "../support/script.js";
 
 async function printed(opening, options = {}) {

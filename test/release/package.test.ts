@@ -96,7 +96,7 @@ test("a property that is written on itrace/testing runs", () => {
 test("only itrace/testing has the model, and needs fast-check", () => {
   const scripts = files.filter((path) => /^dist\/.*js$/.test(path));
   const having = (text) => scripts.filter((path) => readFileSync(join(installed, path), "utf8").includes(text));
-  expect([having('"fast-check"'), having("cannot assemble")]).toEqual([["dist/testing.js"], ["dist/testing.js"]]);
+  expect([having('from "fast-check"'), having("cannot assemble")]).toEqual([["dist/testing.js"], ["dist/testing.js"]]);
 });
 
 test.each([

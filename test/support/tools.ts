@@ -6,7 +6,7 @@ export const TOOLS = [
   "perf", "zstd", "xz", "parallel", "script",
   "gcc", "g++", "clang-16", "clang++-16", "go", "ocamlopt",
   "as", "c++filt", "readelf", "objcopy", "dwp", "dwz", "ld.bfd", "ld.gold", "ld.lld-16", "mold",
-  "llvm-symbolizer-16", "llvm-dwp-16", "llvm-profgen-16", "llvm-bolt-16", "genhtml",
+  "llvm-symbolizer-16", "llvm-dwp-16", "llvm-profgen-16", "llvm-bolt-16", "genhtml", "chromium",
 ] as const;
 
 /** For `skipIf`. In CI a missing tool is a failure, never a reason to skip. */

@@ -1,4 +1,4 @@
-import { assemble } from "../../support/assembler.js";
+import { assemble } from "../../../src/testing/encode/assembler.js";
 import { recordFlow } from "../../support/record-flow.js";
 
 const work = (count: number) => "nop;".repeat(count);
