@@ -30,7 +30,7 @@ describe.each<Flow & { name: string; model: number; expected: string }>([
     model: 0x8f,
     code,
     packets: (p) => p.psb("enter").fup("launch").pgd(),
-    expected: "end flags-2563 launch→0",
+    expected: "end vmentry launch→0",
   },
   {
     name: "Goldmont: a FUP gives the address after an indirect branch",
