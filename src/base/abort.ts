@@ -10,6 +10,11 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
   if (signal?.aborted) throw abortError(signal);
 }
 
+/** Fires with a caller's signal. Many runs may share that, and Node warns at more than ten listeners. */
+export function ownSignal(signal: AbortSignal | undefined): AbortSignal | undefined {
+  return signal && AbortSignal.any([signal]);
+}
+
 /** Lets the event loop run in the midst of long synchronous work, since only then can a signal fire. */
 export async function checkpoint(signal: AbortSignal | undefined): Promise<void> {
   await new Promise(setImmediate);

@@ -1,7 +1,8 @@
-import { throwIfAborted } from "../base/abort.js";
+import { ownSignal, throwIfAborted } from "../base/abort.js";
 import { ItraceError } from "../base/errors.js";
 import { type Destination, withSink } from "../base/files/destination.js";
 import { dumpText } from "../output/dump/dump-text.js";
+import { checkArguments } from "./arguments.js";
 import { whyNoTrace } from "./notices.js";
 import { scanInput } from "./open.js";
 import type { OpenOptions, RecordingInput } from "./options.js";
@@ -20,7 +21,9 @@ export async function dumpPackets(
   destination: Destination,
   options: DumpOptions = {},
 ): Promise<Pick<Recording, "damage">> {
-  const { cpus, tids, signal } = options;
+  checkArguments({ destination, options });
+  const { cpus, tids } = options;
+  const signal = ownSignal(options.signal);
   const { data, scan } = await scanInput(input, options);
   const selects = (cpu: number, tid: number): boolean => (cpus?.includes(cpu) ?? true) && (tids?.includes(tid) ?? true);
   try {

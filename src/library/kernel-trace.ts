@@ -11,20 +11,26 @@ import { unpacked } from "../ftrace/text/packed-text.js";
 import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
-import { type Call, callsOf } from "../views/call.js";
+import type { Call } from "../views/call.js";
+import type { CallBatch } from "../views/call-batches.js";
+import { checkArguments } from "./arguments.js";
+import { type CallOptions, readCallBatches, readCalls } from "./calls.js";
 import type { RunOptions } from "./options.js";
-import type { SummarizedCalls } from "./summary.js";
+import type { SummarizedCalls, Summary } from "./summary.js";
 
 /** Calls from the kernel's function_graph or function tracer. The text names threads, so `pids` select those. */
 export interface KernelTrace {
   /** In the order in which they end. */
-  calls(options?: RunOptions): AsyncGenerator<Call, void>;
+  calls(options?: CallOptions): AsyncGenerator<Call, Summary>;
+  /** The same as `calls`, in columns. */
+  callBatches(options?: CallOptions): AsyncGenerator<CallBatch, Summary>;
   /** @internal The call events from which calls and views are made. */
   callSource(options?: RunOptions): SummarizedCalls;
 }
 
 export interface SavedKernelTrace extends KernelTrace {
   close(): void;
+  [Symbol.dispose](): void;
 }
 
 export interface LiveKernelTrace extends KernelTrace {
@@ -41,9 +47,12 @@ export function openKernelTrace(
   input: string | AsyncIterable<Uint8Array>,
   filters: FunctionFilters = {},
 ): SavedKernelTrace {
-  if (typeof input !== "string") return { ...kernelTraceOf(textIn(input), filters, []), close() {} };
-  const file = new TextFile(input);
-  return { ...kernelTraceOf(textIn(file), filters, [file.fd]), close: () => file.close() };
+  checkArguments({ options: filters });
+  const text = typeof input === "string" ? new TextFile(input) : input;
+  if (!text?.[Symbol.asyncIterator]) throw new ItraceError("USAGE", "bad input: expected a path or a stream of bytes");
+  const file = text instanceof TextFile ? text : undefined;
+  const close = (): void => file?.close();
+  return { ...kernelTraceOf(textIn(text), filters, file ? [file.fd] : []), close, [Symbol.dispose]: close };
 }
 
 function textIn(input: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
@@ -52,6 +61,7 @@ function textIn(input: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
 
 /** Traces the running kernel, from when a view starts to read. It can be read only once. */
 export function traceKernel(options: LiveOptions): LiveKernelTrace {
+  checkArguments({ options: options ?? null });
   const live = new LiveTrace(options);
   return {
     ...kernelTraceOf(live, {}, []),
@@ -72,7 +82,11 @@ export function withoutModule(pattern: string): string {
 function kernelTraceOf(chunks: AsyncIterable<Uint8Array>, filters: FunctionFilters, inputs: number[]): KernelTrace {
   const callSource = (options: RunOptions = {}) =>
     new KernelCalls(untilAborted(chunks, options.signal), selectionOf(filters, options), inputs);
-  return { callSource, calls: (options) => callsOf(callSource(options)) };
+  return {
+    callSource,
+    calls: (options = {}) => readCalls(callSource, options, () => options.signal),
+    callBatches: (options = {}) => readCallBatches(callSource, options),
+  };
 }
 
 async function* untilAborted(chunks: AsyncIterable<Uint8Array>, signal?: AbortSignal): AsyncGenerator<Uint8Array> {

@@ -1,5 +1,5 @@
 import { hostname, release } from "node:os";
-import { checkpoint } from "../base/abort.js";
+import { checkpoint, ownSignal } from "../base/abort.js";
 import { ItraceError } from "../base/errors.js";
 import { requireFile } from "../base/files/text-file.js";
 import { nameTracepoints } from "../ftrace/recorded-events.js";
@@ -10,6 +10,7 @@ import { openRawTrace } from "../raw/open-raw.js";
 import { contentsOf } from "../raw/raw-images.js";
 import { checkCpuid } from "../scan/cpuid.js";
 import { type Scan, scanRecording } from "../scan/scan.js";
+import { checkArguments } from "./arguments.js";
 import type { OpenOptions, RecordingInput } from "./options.js";
 import { OpenRecording, type Recording } from "./recording.js";
 
@@ -27,11 +28,13 @@ export interface ScannedInput {
 
 /** Opens an input and reads its sideband. The caller closes `data`. */
 export async function scanInput(input: RecordingInput, options: OpenOptions): Promise<ScannedInput> {
-  const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid, signal } = options;
+  checkArguments({ options });
+  const { symfs, buildIdDir, demangle, kallsyms, vmlinux, cpuid } = options;
+  const signal = ownSignal(options.signal);
   checkCpuid(cpuid);
   for (const path of [kallsyms, vmlinux]) if (path !== undefined) requireFile(path);
   const binaries = binariesOf(options);
-  const data = await openData(input, options);
+  const data = await openData(input, { ...options, signal });
   const pause = (): Promise<void> => checkpoint(signal);
   try {
     const { attrs, features, directory } = data;

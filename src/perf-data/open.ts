@@ -94,7 +94,7 @@ export async function openSource(input: Input, signal?: AbortSignal): Promise<Fi
     return new FileSource(fd, size, input, mtimeMs);
   }
   if (typeof input !== "string" && !input?.[Symbol.asyncIterator]) {
-    throw new ItraceError("USAGE", "the input must be a path, a Uint8Array or a stream of bytes");
+    throw new ItraceError("USAGE", "bad input: expected a path, a Uint8Array or a stream of bytes");
   }
   return typeof input === "string" ? spoolPath(input, signal) : spool(input, "the input", signal);
 }

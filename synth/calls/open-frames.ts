@@ -4,19 +4,22 @@ import { grown } from "../../decoder/memory/columns.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
 import type { FunctionId, FunctionTable, PortableFunction } from "../stacks/function-table.js";
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
-import { CallEvent, CallFlag } from "./call-event-kinds.js";
+import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
 
 export const enum FrameWord {
   Function,
   ReturnLow,
   ReturnHigh,
-  /** `CallFlag`s, and `IS_HANDLER`. */
+  /** `CallFlag`s, `IS_HANDLER` and `HAS_LEFT`. */
   Flags,
   Count,
 }
 
 /** The frame was entered without a call, as a signal handler is. It returns to an instruction that was interrupted. */
 export const IS_HANDLER = 1 << 8;
+
+/** The call has ended in a tail call, and keeps its frame until that has ended too. */
+const HAS_LEFT = 1 << 9;
 
 const OWN_STACK = 0;
 const THREAD_SLOT = "frames of thread ";
@@ -51,6 +54,15 @@ export class FrameStack {
     words[at + FrameWord.Flags] = flags;
   }
 
+  /** 0 for an empty stack. */
+  topWord(word: FrameWord): number {
+    return this.depth === 0 ? 0 : this.words[(this.depth - 1) * FrameWord.Count + word];
+  }
+
+  get topHasLeft(): boolean {
+    return (this.topWord(FrameWord.Flags) & HAS_LEFT) !== 0;
+  }
+
   /** After a gap, any of the calls may have ended unseen. */
   doubtAll(): void {
     for (let frame = 0; frame < this.depth; frame++)
@@ -80,6 +92,8 @@ export interface FrameListener {
   /** The call is on top of the stack by now. */
   enter(stack: FrameStack, owner: ThreadOnCpu): void;
   pause(owner: ThreadOnCpu): void;
+  /** Whether the tail calls of this function are to count as calls inside it. */
+  enclosesTailCalls(functionId: FunctionId): boolean;
 }
 
 /** Follows the call events of one window, from the frames that the windows before it left open. */
@@ -121,11 +135,8 @@ export class OpenFrames {
     for (let at = from; at < to; at++) {
       const thread = this.threadOf(owners[owner[at]]);
       if (thread.hasEnded) this.reuseId(thread);
-      if (kind[at] === CallEvent.Enter) {
-        const flags = detail[at] | (entersHandler(log, at) ? IS_HANDLER : 0);
-        thread.stack.push(operand[at], log.returnLow[at], log.returnHigh[at], flags);
-        this.listener?.enter(thread.stack, owners[owner[at]]);
-      } else if (kind[at] === CallEvent.Exit) thread.stack.pop();
+      if (kind[at] === CallEvent.Enter) this.enter(thread.stack, log, at);
+      else if (kind[at] === CallEvent.Exit) this.exit(thread.stack, detail[at] & Ending.Mask);
       else if (kind[at] === CallEvent.Switch) this.switchStack(thread, operand[at]);
       else if (kind[at] === CallEvent.Gap) thread.stack.doubtAll();
       else if (kind[at] === CallEvent.End) thread.hasEnded = true;
@@ -136,6 +147,29 @@ export class OpenFrames {
   saveTo(changes: Changes): void {
     this.threads.saveTo(changes);
     this.stacks.saveTo(changes);
+  }
+
+  private enter(stack: FrameStack, log: CallEventLog, at: number): void {
+    const flags = log.detail[at] | (entersHandler(log, at) ? IS_HANDLER : 0);
+    // A tail call has the return address of the call that made it, and no place of its own.
+    if (stack.topHasLeft && stack.topWord(FrameWord.ReturnLow) !== log.returnLow[at]) stack.pop();
+    if (stack.topHasLeft) stack.push(log.operand[at], 0, 0, flags);
+    else stack.push(log.operand[at], log.returnLow[at], log.returnHigh[at], flags);
+    this.listener?.enter(stack, log.owners[log.owner[at]]);
+  }
+
+  private exit(stack: FrameStack, ending: Ending): void {
+    if (stack.topHasLeft) stack.pop();
+    const { depth, words } = stack;
+    // One frame that has left is enough for a chain of tail calls, which may have no end.
+    const isInChain = depth > 1 && words[(depth - 2) * FrameWord.Count + FrameWord.Flags] & HAS_LEFT;
+    const isTailCall = ending === Ending.TailCall && depth > 0;
+    if (isTailCall && !isInChain && this.listener?.enclosesTailCalls(stack.topWord(FrameWord.Function))) {
+      words[(depth - 1) * FrameWord.Count + FrameWord.Flags] |= HAS_LEFT;
+      return;
+    }
+    stack.pop();
+    if (isInChain && !isTailCall) stack.pop();
   }
 
   /** A thread keeps its last frames until another has its id. */

@@ -6,6 +6,7 @@ import { refuseInputsAt } from "../../base/files/inputs.js";
 import { Comparison, DIFF_ORDERS, type DiffOrder, type Side } from "../../views/diff/comparison.js";
 import { type DiffTable, diffText } from "../../views/diff/diff-text.js";
 import { renamerOf } from "../../views/diff/names.js";
+import { checkArguments } from "../arguments.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { readParts, type Summary } from "../summary.js";
@@ -29,6 +30,7 @@ export interface Diff extends DiffTable {
 
 /** What changed between two recordings, by function, inlined ones included. */
 export async function diffOf(before: Recording, after: Recording, options: DiffOptions = {}): Promise<Diff> {
+  checkArguments({ before, after, options });
   return (await compare({ before, after }, options, false)).diff;
 }
 
@@ -39,6 +41,7 @@ export async function printDiff(
   destination: Destination,
   options: DiffOptions & { readonly format?: DiffFormat } = {},
 ): Promise<Diff> {
+  checkArguments({ before, after, destination, options });
   const { format = /\.svg$/i.test(typeof destination === "string" ? destination : "") ? "svg" : "text" } = options;
   checkChoice("write", format, DIFF_FORMATS);
   if (typeof destination !== "object") refuseInputsAt(destination, before.callSource().inputs ?? []);

@@ -1,11 +1,13 @@
 import { escapeJson } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
+import { checkArguments } from "../arguments.js";
 import type { Recording } from "../recording.js";
 import type { ViewSummary } from "./open-view.js";
 import type { Tail, TailOptions } from "./tail-runs.js";
 
 /** The end of each thread: where its trace stops, its stack there, and what it did last. */
 export async function tailOf(recording: Recording, options: TailOptions = {}): Promise<Tail> {
+  checkArguments({ recording, options });
   return (await import("./tail-runs.js")).findTail(recording, options);
 }
 
@@ -15,6 +17,7 @@ export async function printTail(
   destination: Destination,
   options: TailOptions & { readonly json?: boolean } = {},
 ): Promise<ViewSummary> {
+  checkArguments({ recording, destination, options });
   const { threadText } = await import("../../views/tail/tail-text.js");
   return recording.writeTo(destination, options, async (sink) => {
     const { threads, summary } = await tailOf(recording, options);

@@ -90,7 +90,7 @@ class CostReducer implements WindowReducer {
   }
 
   preview(batch: SampleBatch): void {
-    this.previewed ??= new Walk(this.settings, this.context, undefined);
+    this.previewed ??= new Walk(this.settings, this.context, this.code, undefined);
     this.previewed.add(batch);
   }
 
@@ -114,7 +114,7 @@ class CostReducer implements WindowReducer {
   private get window(): { walk: Walk; tally: Tally } {
     if (!this.current) {
       const tally = new Tally(this.settings, this.context, this.code);
-      this.current = { tally, walk: new Walk(this.settings, this.context, tally) };
+      this.current = { tally, walk: new Walk(this.settings, this.context, this.code, tally) };
     }
     return this.current;
   }
@@ -130,6 +130,7 @@ class Walk implements FrameListener {
   constructor(
     private readonly settings: CostSettings,
     private readonly context: ReducerContext<CostPart>,
+    private readonly code: Code,
     private readonly tally: Tally | undefined,
   ) {
     this.frames = new OpenFrames(context.windowState, context.functionTable, this);
@@ -184,6 +185,10 @@ class Walk implements FrameListener {
 
   enter(stack: FrameStack, owner: ThreadOnCpu): void {
     this.tally?.addCall(stack, this.spaces.get(threadKey(owner)));
+  }
+
+  enclosesTailCalls(functionId: FunctionId): boolean {
+    return this.code.names.isRoot[this.code.nameOf(functionId)];
   }
 
   pause(owner: ThreadOnCpu): void {

@@ -6,10 +6,11 @@ import { MAX_INSTRUCTION_SIZE } from "../../../decoder/code/x86/instruction.js";
 import { CallEvent, CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import { Item, type SampleBatch, type ThreadContext } from "../../../synth/samples/sample-batch.js";
 import { threadKey } from "../../../synth/stacks/call-event-log.js";
+import { unlessDamaged } from "../../base/errors.js";
 import { SourceFiles } from "../../machine/dwarf/source-files.js";
 import { lineIn } from "../../machine/dwarf/srclines.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../../output/reducer.js";
-import { assemblyOf, bitsOf } from "../../output/text/instructions.js";
+import { assemblyOf, bitsOf, bytesText } from "../../output/text/instructions.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import { bareFrame, framesAt, type TailFrame } from "./frames.js";
 import type { StepKind } from "./settings.js";
@@ -189,7 +190,9 @@ class StepsReducer implements WindowReducer {
     const { sites, blocks } = this.context;
     const bytes = new Uint8Array(MAX_INSTRUCTION_SIZE);
     if (!sites.region(site)?.read(bytes, sites.offset(site)) || blocks.sizeAt(site) === 0) return undefined;
-    return assemblyOf(bytes.subarray(0, blocks.sizeAt(site)), sites.address(site), bitsOf(sites.mode(site)));
+    const code = bytes.subarray(0, blocks.sizeAt(site));
+    // The disassembler may be missing from a bundle, or lack address space.
+    return unlessDamaged(() => assemblyOf(code, sites.address(site), bitsOf(sites.mode(site)))) ?? bytesText(code);
   }
 
   private endOf(trail: Trail): ThreadEnd {
