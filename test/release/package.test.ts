@@ -55,10 +55,11 @@ test.each(["xz-decompress", "gecko-profiler-demangle"])("%s, whose wasm is used 
   expect(manifest.dependencies[name]).toBe(version);
 });
 
-test("the installed command shows the main job on its sample", () => {
+test("the installed command shows the main job on its sample, and why its calls are slow", () => {
   const { stdout } = itrace(["--itrace=cr", ...input(SAMPLE_RECORDING)]);
   expect(stdout).toContain("return:");
-  expect(node(join(installed, manifest.bin.itrace), "demo")).toMatchObject({ status: 0, stdout });
+  const stderr = expect.stringMatching(/calls rebuild_cache +demo\.c:19/);
+  expect(node(join(installed, manifest.bin.itrace), "demo")).toMatchObject({ status: 0, stdout, stderr });
 });
 
 test("the installed library runs its workers, and finds the packages that it loads late", () => {
