@@ -68,7 +68,7 @@ export class Synthesizer {
   private readonly allowsRunAhead: boolean;
   /**
    * Running ahead starts only after a landmark: a row that is no branch, or the branch that wakes a thread. Every
-   * worker has these same rows, but not the same jumps, since a jump that it has once sampled gets rows from then on.
+   * worker has these same rows, but not the same jumps, since a jump that it has sampled gets rows for a while.
    * Where lost switch records put a thread on two processors at once, the place where it starts changes the result, and
    * that must not depend on the worker.
    */

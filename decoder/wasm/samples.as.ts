@@ -17,6 +17,17 @@ function fits(exit: Exit, bits: u64): bool {
   return exit === Exit.Conditional || (exit === Exit.Return && <i64>bits < 0 && word(DecoderI32.ReturnsDepth) > 0);
 }
 
+/** The block that gets rows only because its branch was the last to be sampled, or 0. */
+let sampledSite = 0;
+
+/** If the blocks kept their rows, every hot jump would in time have them. */
+function reportUntilNextSample(site: i32): void {
+  if (load<i32>(blockAt(site)) & Head.Reported) return;
+  if (sampledSite !== 0) store<i32>(blockAt(sampledSite), load<i32>(blockAt(sampledSite)) & ~Head.Reported);
+  store<i32>(blockAt(site), load<i32>(blockAt(site)) | Head.Reported);
+  sampledSite = site;
+}
+
 /** Samples the current block if it has the next sample, before it runs. Returns whether it did. */
 export function takeSample(bits: u64): bool {
   const block = blockAt(word(DecoderI32.Site));
@@ -33,7 +44,7 @@ export function takeSample(bits: u64): bool {
   const flags = isLast ? flagsOf(block) : 0;
   if (isLast && exit !== Exit.Jump && exit !== Exit.Call) decide();
   // The sample of a branch shows its target, and only a row for the branch can tell that.
-  if (flags !== 0) store<i32>(block, head | Head.Reported);
+  if (flags !== 0) reportUntilNextSample(word(DecoderI32.Site));
   addRow(RowKind.Instruction, flags, site, 0, double(DecoderF64.DecidedRowTime), 0);
   sampled(due);
   return true;
