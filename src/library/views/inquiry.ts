@@ -8,7 +8,7 @@ import { WantedEntries } from "../../views/explain/entries.js";
 import type { CallCauses, Outlier } from "../../views/explain/explanation.js";
 import { findOutliers, MIN_CALLS, type Outliers, percentilesOf } from "../../views/explain/outliers.js";
 import { Illustrator } from "../../views/explain/page/illustrator.js";
-import { PathNode } from "../../views/explain/path.js";
+import { NO_PATH, PathNode } from "../../views/explain/path.js";
 import { Places } from "../../views/explain/places.js";
 import { reasonsFor } from "../../views/explain/reasons.js";
 import { Visit } from "../../views/explain/visit.js";
@@ -84,23 +84,26 @@ export class Inquiry {
   private async findCauses({ norm, slow, typical }: Outliers): Promise<Cause[]> {
     const { calls, illustrator } = this;
     const levels = norm.instructions > LONG_CALL ? MAX_LEVELS_OF_LONG_CALL : MAX_LEVELS;
-    const usual = new PathNode("", levels, undefined);
+    // A glob may match several functions, each with a typical path of its own.
+    const paths = new Map<string, PathNode>();
     await this.visit(typical, {
       begin: (ordinal, name, now) => {
         const sketch = ordinal === illustrator?.typical ? illustrator.sketchOf(ordinal) : undefined;
-        return new Visit(ordinal, name, usual, now, sketch);
+        const path = paths.get(name) ?? new PathNode(name, levels, undefined);
+        paths.set(name, path);
+        return new Visit(ordinal, path, now, sketch);
       },
-      end: ({ ordinal, sketch }) => sketch && illustrator?.offer(ordinal, sketch, 0),
+      end: ({ ordinal, sketch }) => sketch && illustrator?.offer(ordinal, sketch, []),
     });
     const causes = new Causes();
     const unexplained = new Set(slow);
-    await this.visit(usual.calls > 0 ? slow : new Int32Array(0), {
+    await this.visit(slow, {
       begin: (ordinal, name, now) =>
-        new Visit(ordinal, name, new PathNode(name, levels, usual), now, illustrator?.sketchOf(ordinal)),
+        new Visit(ordinal, new PathNode(name, levels, paths.get(name) ?? NO_PATH), now, illustrator?.sketchOf(ordinal)),
       end: (visit) => {
         const { ordinal, ptwrites, sketch } = visit;
-        const peers = reasonsFor(visit, usual, norm).map((reason) => causes.add(ordinal, reason));
-        if (sketch) illustrator?.offer(ordinal, sketch, Math.min(...peers));
+        const peers = reasonsFor(visit, norm).map((reason) => causes.add(ordinal, reason));
+        if (sketch) illustrator?.offer(ordinal, sketch, peers);
         if (ptwrites.length > 0) this.ptwrites.set(ordinal, ptwrites);
         unexplained.delete(ordinal);
       },

@@ -72,5 +72,8 @@ export class PathNode {
   }
 }
 
+/** Stands for the typical path of a function whose calls are all slow. */
+export const NO_PATH = Object.assign(new PathNode("", 0, undefined), { calls: 1 });
+
 /** Time in a call that is no part of its path. */
 export type Absence = "lazy-binding" | "interrupt" | "switched-out" | "other-stack" | "untraced";

@@ -10,7 +10,7 @@ export interface CauseFrame {
   readonly sym: string;
   /** As in `orders.cpp:87`. Undefined without debug information. */
   readonly srcline: string | undefined;
-  /** From the start of the function's symbol, if there is no line. */
+  /** From the start of the function, if there is no line. */
   readonly offset: number | undefined;
   readonly dso: string;
 }
@@ -20,8 +20,12 @@ export interface PlaceFrame extends CauseFrame {
   readonly isLibrary: boolean;
 }
 
-const LIBRARY_SOURCE =
-  /^\/usr\/(include|lib|share\/go|local\/(include|go))|^\/rustc\/|\/\.cargo\/registry\/|\/include\/c\+\+\//;
+const LIBRARY_SOURCES = [
+  /^\/usr\/(local\/)?(include|lib|src\/rustc)/,
+  /\/include\/c\+\+\//,
+  /^\/rustc\/|^\/rust\/deps\/|cargo\/registry\/|\/rustlib\/src\//,
+  /^\/usr\/(local|share)\/go|\/pkg\/mod\/|(^|\/src\/)runtime\/.*\.(go|s)$/,
+];
 const LIBRARY_BINARY = /^(\/usr)?\/lib.*\.so|^\[/;
 
 /** An instruction of a binary. */
@@ -48,14 +52,15 @@ export class Place {
     const frames = (mapping && debugInfoOf(mapping.file.image)?.placeAt(this.offset).frames) ?? [];
     if (frames.length === 0) {
       const symbol = mapping?.symbolAt(this.offset - mapping.imageOffset);
-      return [{ sym: symbol?.name ?? name, srcline: undefined, offset: symbol?.offset, dso, isLibrary }];
+      const offset = symbol?.offset ?? this.offset - (mapping?.file.image.functionAt(this.offset)?.entry ?? 0);
+      return [{ sym: symbol?.name ?? name, srcline: undefined, offset, dso, isLibrary }];
     }
     return frames.toReversed().map((frame, depth) => ({
       sym: (depth > 0 && frame.function?.name) || name,
       srcline: srclineOf(frame),
       offset: undefined,
       dso,
-      isLibrary: isLibrary || LIBRARY_SOURCE.test(frame.file),
+      isLibrary: isLibrary || LIBRARY_SOURCES.some((pattern) => pattern.test(frame.file)),
     }));
   }
 }

@@ -2,7 +2,7 @@
 
 import { type Finding, findingsIn, type Trail } from "./findings.js";
 import type { Norm } from "./outliers.js";
-import { type Absence, Cost, type PathNode, type Step } from "./path.js";
+import { type Absence, Cost, NO_PATH, type PathNode, type Step } from "./path.js";
 import type { Place, PlaceFrame } from "./places.js";
 import type { Visit } from "./visit.js";
 
@@ -40,7 +40,8 @@ const MAX_FINDINGS = 4;
 const MIN_SHARE = 0.02;
 
 /** Ask during the pass that made the visit. */
-export function reasonsFor({ root, absences }: Visit, typical: PathNode, norm: Norm): Reason[] {
+export function reasonsFor({ root, absences }: Visit, norm: Norm): Reason[] {
+  const { typical = NO_PATH } = root;
   const scale = new Scale(norm);
   const waits = [...absences]
     .filter(([, cost]) => scale.weightOf(cost) >= MIN_WEIGHT)

@@ -53,14 +53,15 @@ export function verdictOf({ calls, duration, unit }: CallCauses): string {
 }
 
 export function causeText({ kind, turns, called, systemCalls, stack, where, extraInstructions }: Cause): string {
-  const calls = called.map(shortName).join(", ");
+  const names = called.map(shortName);
+  const calls = names.filter((_, at) => at === 0 || names.slice(0, at + 1).join(", ").length < MAX_WIDTH).join(", ");
   const made = systemCalls.slice(0, MAX_SYSTEM_CALLS_SHOWN).map(shortName).join(", ");
   const innermost = stack.at(-1);
   const inside = innermost ? ` in ${shortName(innermost.sym)}` : "";
   const inLibrary = innermost?.sym === where?.sym ? "" : `,${inside}`;
   switch (kind) {
     case "loop":
-      return `loop, ${turns} times,${inside}${calls && `, calls ${shortName(called[0])}`}`;
+      return `loop, ${turns} times,${inside}${calls && `, calls ${names[0]}`}`;
     case "call":
       if (called[0] === innermost?.sym) return `deeper recursion${inside}`;
       return `calls ${calls}${innermost?.dso === where?.dso ? "" : inLibrary}`;
@@ -86,7 +87,10 @@ export function causeText({ kind, turns, called, systemCalls, stack, where, extr
 }
 
 export function placeText({ sym, srcline, offset }: CauseFrame): string {
-  return srcline ?? `${shortName(sym)}${offset === undefined ? "" : `+0x${offset.toString(16)}`}`;
+  return (
+    srcline ??
+    `${shortName(sym)}${offset === undefined ? "" : `${offset < 0 ? "-" : "+"}0x${Math.abs(offset).toString(16)}`}`
+  );
 }
 
 /** To two or three digits. */

@@ -55,7 +55,6 @@ export class Visit {
 
   constructor(
     readonly ordinal: number,
-    name: string,
     readonly root: PathNode,
     private readonly now: Readonly<Now>,
     readonly sketch: Sketch | undefined,
@@ -63,7 +62,7 @@ export class Visit {
     this.time = now.time;
     this.instructions = now.instructions;
     root.calls++;
-    this.frames.push(Object.assign(new Frame(), { name, node: root }));
+    this.frames.push(Object.assign(new Frame(), { name: root.name, node: root }));
   }
 
   get isOver(): boolean {

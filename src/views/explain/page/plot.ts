@@ -13,7 +13,8 @@ export interface Plot {
 
 const COLUMNS = 300;
 const ROWS = 80;
-const MAX_DOTS = 10_000;
+/** So many of the longest calls get a dot, and as many again of the other slow ones. */
+const MAX_DOTS = 5000;
 
 /** Slow calls are dots. All calls are counted in the cells of a grid, whose rows are logarithmic. */
 export function plotOf(
@@ -34,8 +35,12 @@ export function plotOf(
   }
   const causeOf = causeIndexes(causes);
   const stride = Math.ceil(outliers.length / MAX_DOTS);
+  const bar =
+    Float64Array.from(outliers, ({ ordinal }) => lengthOf(ordinal))
+      .sort()
+      .at(-MAX_DOTS - 1) ?? -1;
   const dots = outliers
-    .filter(({ ordinal }, index) => index % stride === 0 || charts.has(ordinal))
+    .filter(({ ordinal }, index) => index % stride === 0 || lengthOf(ordinal) > bar || charts.has(ordinal))
     .map(({ ordinal, tid, duration, instructions, ptwrites }) => ({
       ordinal,
       x: Number(xOf(ordinal).toFixed(4)),
