@@ -83,7 +83,7 @@ function largestWindowBytes({ queues }: Scan): number {
 /** As in ordinary programs, where a byte of trace stands for about six instructions. */
 function linesPerTraceByte(options: ItraceOptions): number {
   const { branches, calls, returns, instructions, period } = options;
-  const branchLines = !branches ? 0 : calls || returns ? 0.25 : 1;
+  const branchLines = !branches ? 0 : calls || returns ? 0.5 : 1;
   const linesPerSample = 1 + Math.min(options.callchainDepth, 16) / 2 + options.lastBranchDepth / 4;
   return branchLines + (instructions ? (6 / period.length) * linesPerSample : 0);
 }
