@@ -13,17 +13,10 @@ function licencesOf(inputs) {
     const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
     return `${name} (${license})\n\n${file ? readFileSync(`${folder}/${file}`, "utf8") : ""}`;
   });
-  return `itrace.cjs and worker.cjs contain these packages.\n\n${texts.join("\n\n")}`;
+  return `itrace.cjs, worker.cjs and the library's copy of the latter contain these packages.\n\n${texts.join("\n\n")}`;
 }
 
 rmSync("dist", { recursive: true, force: true });
-await build({
-  ...COMMON,
-  entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts" },
-  format: "esm",
-  splitting: true,
-  packages: "external",
-});
 
 // Every worker loads its code anew, and one CommonJS file loads much sooner than ES modules do.
 const { metafile } = await build({
@@ -31,8 +24,17 @@ const { metafile } = await build({
   entryPoints: { itrace: "src/cli/main.ts", worker: "src/session/workers/worker.ts" },
   format: "cjs",
   outExtension: { ".js": ".cjs" },
-  define: { "import.meta.url": "ownUrl" },
+  define: { "import.meta.url": "ownUrl", "import.meta.workerSource": "undefined" },
   banner: { js: '"use strict";\nconst ownUrl = require("node:url").pathToFileURL(__filename).href;' },
   metafile: true,
 });
 writeFileSync("dist/LICENSES.txt", licencesOf(Object.keys(metafile.inputs)));
+
+await build({
+  ...COMMON,
+  entryPoints: { index: "src/index.ts", testing: "src/testing/index.ts" },
+  format: "esm",
+  splitting: true,
+  packages: "external",
+  define: { "import.meta.workerSource": JSON.stringify(readFileSync("dist/worker.cjs", "utf8")) },
+});
