@@ -32,6 +32,8 @@ export class CallEventLog {
   entry: Int32Array = new Int32Array(0);
   returnLow: Int32Array = new Int32Array(0);
   returnHigh: Int32Array = new Int32Array(0);
+  /** For `Enter`: how far before the return address the call's instruction starts, or 0 if none was seen. */
+  callSize: Uint8Array = new Uint8Array(0);
   /** An index into `owners`. It is a column, since busy processors alternate every few events. */
   owner: Int32Array = new Int32Array(0);
   readonly owners: ThreadOnCpu[] = [];
@@ -58,11 +60,12 @@ export class CallEventLog {
   }
 
   /** Completes the `Enter` that was added last. */
-  locate(entry: Site, returnLow: number, returnHigh: number): void {
+  locate(entry: Site, returnLow: number, returnHigh: number, callSize = 0): void {
     const index = this.length - 1;
     this.entry[index] = entry;
     this.returnLow[index] = returnLow;
     this.returnHigh[index] = returnHigh;
+    this.callSize[index] = callSize;
   }
 
   clear(): void {
@@ -87,6 +90,7 @@ export class CallEventLog {
     this.capacity = capacity;
     this.kind = filled(new Uint8Array(buffer, at(CallEventColumn.Kind), capacity), this.kind);
     this.detail = filled(new Uint8Array(buffer, at(CallEventColumn.Detail), capacity), this.detail);
+    this.callSize = filled(new Uint8Array(buffer, at(CallEventColumn.CallSize), capacity), this.callSize);
     this.operand = filled(new Int32Array(buffer, at(CallEventColumn.Operand), capacity), this.operand);
     this.time = filled(new Float64Array(buffer, at(CallEventColumn.Time), capacity), this.time);
     this.instructions = filled(new Float64Array(buffer, at(CallEventColumn.Instructions), capacity), this.instructions);

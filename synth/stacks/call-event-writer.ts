@@ -63,9 +63,9 @@ export class CallEventWriter {
     this.log.add(kind, detail, operand, this.ticks, this.queueInstructions);
   }
 
-  emitEntry(callFlags: number, operand: number, returnLow: number, returnHigh: number): void {
+  emitEntry(callFlags: number, operand: number, returnLow: number, returnHigh: number, callSize: number): void {
     this.emit(CallEvent.Enter, callFlags, operand);
-    this.log.locate(this.site, returnLow, returnHigh);
+    this.log.locate(this.site, returnLow, returnHigh, callSize);
   }
 
   emitWrite(payload: bigint): void {

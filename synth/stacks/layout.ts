@@ -33,8 +33,6 @@ export const enum FrameFlag {
   Bridge = Signal << 3,
   /** The first frame of a stack that a switch started. */
   Fiber = Signal << 4,
-  /** The flags that say how a frame began. They outlast a tail call. */
-  Origin = Signal | Trap | Bridge | Fiber,
   Inferred = Signal << 5,
   Guessed = Signal << 6,
   AcrossGap = Signal << 7,
@@ -42,8 +40,13 @@ export const enum FrameFlag {
   Finished = Signal << 8,
   /** The call has been entered before, on another stack or in the parent process. */
   Continued = Signal << 9,
+  /** The size of the call or system call that ends at the return address, or 0 if none was seen. */
+  CallSizeShift = 18,
+  CallSize = 0xf << CallSizeShift,
+  /** The flags that say how a frame began. They outlast a tail call. */
+  Origin = Signal | Trap | Bridge | Fiber | CallSize,
   /** From here up, one bit for each hash of the addresses at which the frame has called setjmp. */
-  FirstCheckpoint = Signal << 10,
+  FirstCheckpoint = 1 << 22,
 }
 
 export const enum FrameWord {
@@ -89,5 +92,6 @@ export const enum CallEventColumn {
   Owner = 32,
   Kind = 36,
   Detail = 37,
-  End = 38,
+  CallSize = 38,
+  End = 39,
 }

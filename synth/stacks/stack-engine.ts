@@ -239,7 +239,7 @@ export class StackEngine implements Thread {
     if ((returnLow === low[to] && !this.code.isEntry(to)) || callee & Trait.DropsReturn) return;
     const returnHigh = returnHighOf(low[from], high[from], returnLow);
     this.ruleOfTop()?.onCall?.(this, from, to);
-    this.stacks.enter(returnLow, returnHigh, callee, 0);
+    this.stacks.enter(returnLow, returnHigh, callee, size << FrameFlag.CallSizeShift);
     if (callee & Trait.Ruled) this.ruleOfTop()?.onEnter?.(this, to);
   }
 
@@ -302,13 +302,15 @@ export class StackEngine implements Thread {
     const { low, high } = this.code.sites;
     if (shape & BranchFlag.TraceBegin) return traps.begin(to);
     const isAsync = (shape & BranchFlag.Async) !== 0;
-    const nextLow = (low[from] + (isAsync ? 0 : this.blocks.sizeAt(from))) | 0;
+    const size = isAsync ? 0 : this.blocks.sizeAt(from);
+    const nextLow = (low[from] + size) | 0;
     const nextHigh = returnHighOf(low[from], high[from], nextLow);
     const endsTrace = (shape & BranchFlag.TraceEnd) !== 0;
     if (shape & BranchFlag.Abort) traps.abortTransaction(endsTrace ? NO_SITE : to);
     else if (shape & (BranchFlag.Call | BranchFlag.Async)) {
+      const origin = (isAsync ? FrameFlag.Interrupt : FrameFlag.SystemCall) | (size << FrameFlag.CallSizeShift);
       if (endsTrace) traps.stopBefore(nextLow, nextHigh, reasonForLeaving(shape));
-      else traps.enterKernel(to, nextLow, nextHigh, isAsync ? FrameFlag.Interrupt : FrameFlag.SystemCall);
+      else traps.enterKernel(to, nextLow, nextHigh, origin);
     } else if (shape & (BranchFlag.System | BranchFlag.Interrupt)) {
       // An iret to the next instruction only serializes the processor.
       if (low[to] !== nextLow) traps.returnFromTrap(to, endsTrace);

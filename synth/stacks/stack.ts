@@ -12,7 +12,7 @@ export const NO_STACK = -1;
 export const ANY_THREAD = 0;
 const HOMELESS = -1;
 
-const CHECKPOINT_BITS = 13;
+const CHECKPOINT_BITS = 9;
 export const CHECKPOINTS = -FrameFlag.FirstCheckpoint;
 const SPARE_FRAMES = 4;
 

@@ -241,8 +241,15 @@ export class ThreadStacks {
   private emitEntry(frame: number): void {
     const stack = this.current;
     if (stack.has(frame, Trait.Stub)) return;
-    const callFlags = callFlagsOf(stack.flagsOf(frame));
-    this.writer?.emitEntry(callFlags, stack.functionOf(frame), stack.returnLow(frame), stack.returnHigh(frame));
+    const flags = stack.flagsOf(frame);
+    const callSize = (flags & FrameFlag.CallSize) >> FrameFlag.CallSizeShift;
+    this.writer?.emitEntry(
+      callFlagsOf(flags),
+      stack.functionOf(frame),
+      stack.returnLow(frame),
+      stack.returnHigh(frame),
+      callSize,
+    );
   }
 
   private overflow(returnLow: number, returnHigh: number, callee: Callee): void {

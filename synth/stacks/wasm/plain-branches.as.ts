@@ -36,6 +36,8 @@ function emit(block: i32, kind: CallEvent, detail: i32, frame: i32, row: i32): v
   store<i32>(log + CallEventColumn.Entry * room + 4 * index, load<i32>(rows + RowColumn.To * capacity + row));
   store<i32>(log + CallEventColumn.ReturnLow * room + 4 * index, load<i32>(frame, 4 * FrameWord.ReturnLow));
   store<i32>(log + CallEventColumn.ReturnHigh * room + 4 * index, load<i32>(frame, 4 * FrameWord.ReturnHigh));
+  const callSize = (load<i32>(frame, 4 * FrameWord.Flags) & FrameFlag.CallSize) >> FrameFlag.CallSizeShift;
+  store<u8>(log + CallEventColumn.CallSize * room + index, callSize);
 }
 
 /** The first row that is no branch, or `end`. */
@@ -60,7 +62,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
     const target = facts + FACT_BYTES * load<i32>(at + 2 * stride);
     if (flags === RETURN) {
       if (load<i64>(top, 4 * FrameWord.ReturnLow) !== load<i64>(target, 4 * Fact.Low)) break;
-      if (load<i32>(top, 4 * FrameWord.Flags) & ~FrameFlag.AcrossGap) break;
+      if (load<i32>(top, 4 * FrameWord.Flags) & ~(FrameFlag.AcrossGap | FrameFlag.CallSize)) break;
       if (top === bottom) break;
       if (emits) inline.always(emit(block, CallEvent.Exit, Ending.Returned, top, at - flagsColumn));
       top -= FRAME_BYTES;
@@ -80,7 +82,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
       top += FRAME_BYTES;
       store<i64>(top, returnAddress, 4 * FrameWord.ReturnLow);
       store<i32>(top, callee >> Trait.Bits, 4 * FrameWord.Function);
-      store<i32>(top, callee & Trait.Stub, 4 * FrameWord.Flags);
+      store<i32>(top, (callee & Trait.Stub) | (size << FrameFlag.CallSizeShift), 4 * FrameWord.Flags);
       if (emits && (callee & Trait.Stub) === 0) inline.always(emit(block, CallEvent.Enter, 0, top, at - flagsColumn));
       continue;
     }
@@ -89,7 +91,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
     if ((origin & place & Place.Plain) === 0) break;
     if (origin >> Place.Bits === place >> Place.Bits) continue;
     if (callee & Trait.Stub) continue;
-    const leftFlags = load<i32>(top, 4 * FrameWord.Flags);
+    const leftFlags = load<i32>(top, 4 * FrameWord.Flags) & ~FrameFlag.CallSize;
     if (callee === 0 || callee & Trait.Mask || leftFlags & ~Trait.Stub) break;
     if ((leftFlags | (place & Place.Entry)) === 0) {
       if (callee >> Trait.Bits === load<i32>(top, 4 * FrameWord.Function)) continue;
@@ -98,7 +100,7 @@ function followRows(block: i32, first: i32, end: i32, emits: bool): i32 {
     }
     if (emits && leftFlags === 0) inline.always(emit(block, CallEvent.Exit, Ending.TailCall, top, at - flagsColumn));
     store<i32>(top, callee >> Trait.Bits, 4 * FrameWord.Function);
-    store<i32>(top, 0, 4 * FrameWord.Flags);
+    store<i32>(top, load<i32>(top, 4 * FrameWord.Flags) & FrameFlag.CallSize, 4 * FrameWord.Flags);
     if (emits) inline.always(emit(block, CallEvent.Enter, 0, top, at - flagsColumn));
   }
   store<i32>(block + 4 * StackI32.Top, <u32>(top - bottom) / FRAME_BYTES);

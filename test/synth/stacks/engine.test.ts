@@ -73,6 +73,9 @@ function engineFor(source: string, pads = {}) {
     depth: () => engine.save().stacks.current.functions.length,
     namingPlaceOf: (place: string) =>
       code.name(sites.address(functionTable.namingSiteOf(sites.findAddress(space, code.address(place))))),
+    callSizes: () => [
+      ...writer.log.callSize.subarray(0, writer.log.length).filter((_, at) => writer.log.kind[at] === CallEvent.Enter),
+    ],
     callers() {
       const list = new SampleBatch(new Arena()).callchains;
       engine.addCallers(list, space, 16);
@@ -103,6 +106,14 @@ test("the callee of a PLT stub is the real function, also when it is bound lazil
   );
   engine.follow("call main+5→f@plt, jmp f@plt→f, return f→main+10");
   expect(engine.callEvents()).toBe("main( resolve( tail) f( ) f( )");
+});
+
+test("an entry has the size of its call, also through a stub and a tail call, and an interrupt has none", () => {
+  const engine = engineFor(
+    "main: call f@plt; hlt   f@plt: jmp *   f: jmp g   g: call *; ret   h: syscall   entry: nop   irq: nop",
+  );
+  engine.follow("call main→f@plt, jmp f@plt→f, jmp f→g, call g→h, syscall h→entry, interrupt entry→irq");
+  expect(engine.callSizes()).toEqual([0, 5, 5, 2, 2, 0]);
 });
 
 test("a part without a known parent belongs to the function that jumps to it", () => {
