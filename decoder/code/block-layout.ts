@@ -69,7 +69,7 @@ export const enum Region {
  */
 export const enum Interned {
   NeighbourShift = 5,
-  IndexBits = 19,
+  IndexBits = 18,
   RegionStride = 0x3779b1,
 }
 
