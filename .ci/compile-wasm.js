@@ -1,16 +1,12 @@
 // Compiles each AssemblyScript module NAME.as.ts to NAME.wasm.js, which exports its bytes, if it has changed.
 
-import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const MODULES = [
-  "decoder/wasm/decode",
-  "synth/merge/wasm/branches",
-  "synth/stacks/wasm/plain-branches",
-  "src/output/text/wasm/lines",
-  "src/output/text/wasm/moves",
-  "src/output/perf-data/wasm/branch-records",
-];
+/** A module is known by the file NAME.wasm.d.ts, which declares its bytes to TypeScript. */
+const MODULES = ["decoder", "synth", "src"].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).flatMap((file) => /^(.*)\.wasm\.d\.ts$/.exec(join(folder, file))?.[1] ?? []),
+);
 
 const FLAGS =
   "-O3 --debug --runtime stub --noAssert --use abort= --enable simd,threads --importMemory --sharedMemory --noExportMemory " +
