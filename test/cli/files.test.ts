@@ -85,17 +85,14 @@ test("standard input that does not block is read", async () => {
   // Node would make a child's own standard input block, so the shell puts the descriptor there.
   const words = [process.execPath, COMMAND, "profile", "-", "--symfs", recorded.symfs];
   const child = spawn("sh", ["-c", 'exec "$@" <&3', "sh", ...words], { stdio: ["ignore", "pipe", "inherit", reader] });
-  const output = text(child.stdout);
+  const [output, exit] = [text(child.stdout), once(child, "exit")];
   fs.closeSync(reader);
   const recording = fs.readFileSync(recorded.path);
   // More than a pipe holds, so the command is reading by the time that this is written.
   await new Promise((resolve) => writer.write(recording.subarray(0, -8), resolve));
   await setTimeout(300);
   writer.end(recording.subarray(-8));
-  expect([await once(child, "exit"), await output]).toEqual([
-    [0, null],
-    itrace(["profile", ...input(recorded)]).stdout,
-  ]);
+  expect([await exit, await output]).toEqual([[0, null], itrace(["profile", ...input(recorded)]).stdout]);
 });
 
 describe("a recording that is open", () => {
