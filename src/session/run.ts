@@ -5,7 +5,7 @@ import { type Chunk, ChunkWriter } from "../output/chunk-writer.js";
 import { LocalChunks } from "../output/local-chunks.js";
 import type { Job, Window, WindowReport } from "./job.js";
 import type { RowFollower } from "./row-follower.js";
-import { FINE } from "./window/context.js";
+import { batchSizesFor } from "./window/context.js";
 import { WindowRunner } from "./window/runner.js";
 import { WorkerPool } from "./workers/pool.js";
 
@@ -107,7 +107,7 @@ class OwnThread implements WindowSource {
   ) {}
 
   async *read(window: number): AsyncGenerator<Chunk, WindowReport> {
-    this.runner ??= await WindowRunner.open(this.job, this.out, FINE, this.follower);
+    this.runner ??= await WindowRunner.open(this.job, this.out, batchSizesFor(this.job), this.follower);
     if (this.failure) throw this.failure;
     const steps = this.runner.run(this.windows[window]);
     for (;;) {

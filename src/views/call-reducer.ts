@@ -2,8 +2,9 @@
 
 import type { AddressSpace } from "../../decoder/code/address-space.js";
 import type { SiteTable } from "../../decoder/code/sites.js";
-import { CallAssembler, type CallListener, type Scope } from "../../synth/calls/assembler.js";
+import { CallAssembler } from "../../synth/calls/assembler.js";
 import type { CallSource } from "../../synth/calls/call-events.js";
+import type { CallListener, Scope } from "../../synth/calls/listener.js";
 import type { OpenCall } from "../../synth/calls/open-call.js";
 import type { MappedFile, Mapping } from "../machine/mapping.js";
 import { ChunkWriter } from "../output/chunk-writer.js";

@@ -1,5 +1,4 @@
 import { joinAddress } from "../../decoder/code/address-space.js";
-import { CallAssembler } from "../../synth/calls/assembler.js";
 import { CallFlag } from "../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-events.js";
 import { NO_FUNCTION, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
@@ -55,13 +54,6 @@ export interface Call {
 export type CallTables = Pick<CallSource, "threads" | "functions" | "origin" | "hasTime">;
 
 type Fate = Pick<Call, "ending" | "inferred" | "unconfirmed">;
-
-/** The calls of a source, in the order in which they end. */
-export async function* callsOf(source: CallSource): AsyncGenerator<Call, void> {
-  const calls: Call[] = [];
-  const assembler = new CallAssembler({ close: (call) => calls.push(callOf(call, source)) });
-  for await (const _ of assembler.read(source)) yield* calls.splice(0);
-}
 
 export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: CallTables): Call {
   const base = hasTime ? origin : 0n;

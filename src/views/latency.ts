@@ -46,7 +46,6 @@ export async function writeLatency(
 export async function measureLatency(pass: CallPass, settings: LatencySettings): Promise<Latencies> {
   const { source } = pass;
   const { functions, slowest: wanted = 5, by = "wall" } = settings;
-  if (functions.length === 0) throw new ItraceError("USAGE", "latency needs a function to measure");
   const measures = LATENCY_MEASURES.filter((measure) => measure !== "instructions" || source.hasInstructions);
   if (!measures.includes(by)) {
     throw new ItraceError("USAGE", `this trace cannot be measured by ${by}: choose one of ${measures.join(", ")}`);
@@ -123,6 +122,7 @@ export const latencyReducer: CallReducer<WindowSettings, WindowLatencies> = {
         const { id: stackId, thread } = openCall.stack;
         slowest.add({ call: callOf(openCall, window), amount, stackId, thread, node: stacks.idOf(openCall) });
       },
+      closePlain() {},
       infer: (call) => stacks.infer(call),
       endWindow() {
         const calls = slowest.trim().map(({ node, ...slow }) => ({ ...slow, stack: stacks.tree.functionsOf(node) }));

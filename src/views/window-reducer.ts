@@ -1,9 +1,8 @@
 // Runs a reducer of calls over the windows of a recording, and reads what it sends.
 
-import type { CallListener } from "../../synth/calls/assembler.js";
 import type { CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
 import { FunctionCatalog } from "../../synth/calls/function-catalog.js";
-import { Outliner } from "../../synth/calls/outline.js";
+import type { CallListener } from "../../synth/calls/listener.js";
 import { WindowCalls, WindowTables, WorkerFunctions } from "../../synth/calls/window-calls.js";
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
 import type { Changes } from "../../synth/window-state.js";
@@ -44,16 +43,15 @@ interface OpenWindow {
   readonly listener: WindowListener;
 }
 
-const DEAF: CallListener = { close() {} };
+const DEAF: CallListener = { close() {}, closePlain() {} };
 
 class CallWindowReducer<Settings, Part> implements WindowReducer {
   private readonly catalogName = crypto.randomUUID();
   private readonly functions: WorkerFunctions;
   private readonly scopes: Scopes;
-  private readonly outliner: Outliner;
   private sentFunctions = 0;
   private sendCount = 0;
-  /** Assembles the outline of the window, to tell the next window early which calls are open. */
+  /** Assembles the window for nobody, to tell the next window early which calls are open. */
   private previewed: WindowCalls | undefined;
   private current: OpenWindow | undefined;
 
@@ -64,8 +62,6 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   ) {
     this.functions = new WorkerFunctions(context.functionTable);
     this.scopes = new Scopes(request.scope);
-    const { isRoot, isMeasured } = this.scopes.over(context.functionTable.functions);
-    this.outliner = new Outliner(isRoot && isMeasured ? (id) => isRoot(id) || isMeasured(id) : (isRoot ?? isMeasured));
   }
 
   preview({ callEvents }: SampleBatch): void {
@@ -73,7 +69,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
       const tables = new WindowTables(this.functions);
       this.previewed = new WindowCalls(this.context.windowState, tables, DEAF, this.scopes.over(tables.functions));
     }
-    this.previewed.add(callEvents, this.outliner.of(callEvents));
+    this.previewed.add(callEvents);
   }
 
   reduce({ callEvents }: SampleBatch): void {

@@ -1,8 +1,10 @@
 import { joinAddress } from "../../decoder/code/address-space.js";
 import { WindowState } from "../window-state.js";
-import { CallEvent, CallFlag, Ending, Untraced } from "./call-event-kinds.js";
-import type { CallEvents, CallSource } from "./call-events.js";
+import { passAbsences, pause, resume } from "./absences.js";
+import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
+import type { CallEventRows, CallEvents, CallSource, OperandIds } from "./call-events.js";
 import { CarriedCalls } from "./carried-calls.js";
+import type { CallListener, Scope } from "./listener.js";
 import {
   type CallStack,
   CallThread,
@@ -12,69 +14,17 @@ import {
   ON_OTHER_STACK,
   type OpenCall,
   OUT_OF_SCOPE,
-  type ThreadPosition,
 } from "./open-call.js";
+import type { PlainCalls } from "./plain-calls.js";
 
-export type { ThreadPosition };
-
-/** Hears of calls in nested order on each stack. What it is handed is valid only during the call. */
-export interface CallListener {
-  /** Comes at once for every `CallEvent.Enter`, whatever the scope, with the index of the call event. */
-  enter?(call: OpenCall, row: number): void;
-  /** Comes at once for a caller that is inferred beneath all that its stack has seen. */
-  infer?(call: OpenCall): void;
-  /** Comes before anything inside the call is reported, and not at all for a call with nothing inside. */
-  open?(call: OpenCall): void;
-  close(call: OpenCall): void;
-  gap?(position: ThreadPosition, code: number): void;
-  /** The thread was not traced from `since` until now. */
-  resume?(thread: Readonly<CallThread>, since: number): void;
-  /** A PTWRITE. */
-  write?(position: ThreadPosition, value: bigint): void;
-  /** The thread is about to leave its stack, on which it has been since `switchedAt`. */
-  leave?(thread: Readonly<CallThread>): void;
-  /** What is reported next is on another stack than what was last reported of the same thread. */
-  announce?(stack: CallStack): void;
-  /** Nothing more happens on this stack, so what is kept for it can go. */
-  retire?(stack: CallStack): void;
-}
-
-/**
- * Which calls are reported. The time of the others stays with their callers.
- *
- * A call ends at its tail call, and the function that it jumps to takes its place. A call that *spans* its tail call
- * stays open instead, with that function inside it, until control returns to its caller.
- */
-export interface Scope {
-  /** Only calls of these functions, the calls inside them, and their tail calls. */
-  readonly isRoot?: (functionId: number) => boolean;
-  readonly rootsSpanTails?: boolean;
-  /** Calls of these functions span their tail calls and get ordinals, unless they are the tail call of one of them. */
-  readonly isMeasured?: (functionId: number) => boolean;
-  /** Only the calls with these ordinals are roots. */
-  readonly ordinals?: ReadonlySet<number>;
-  /** How many levels. */
-  readonly depth?: number;
-  readonly minTotal?: number;
-}
-
-/** The columns of call events, but for whose they are. */
-export type CallEventRows = Omit<CallEvents, "length" | "thread" | "cpu"> & {
-  /** Without these, a `CallEvent.Write` is ignored. */
-  readonly returnLow?: Int32Array;
-  readonly returnHigh?: Int32Array;
-};
-
-/** Where the operands of call events are not yet the function ids that the listener knows. */
-export interface OperandIds {
-  idOfOperand(operand: number): number;
-}
+export type { CallListener };
 
 /** Flags that hold for a call from its entry on, whatever its exit says. */
 const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued | CallFlag.Inlined;
 /** Inlined code is entered and left many times for one call in the source, so it counts as none. */
 const INLINED = CallFlag.Inlined | CallFlag.Continued;
-const SWITCHED_OUT = 1 << Untraced.SwitchedOut;
+/** Busy processors alternate every few call events, and for so few a scan does not pay. */
+const MIN_SCAN = 6;
 /** For one call. */
 const MAX_PTWRITES = 16;
 
@@ -100,6 +50,8 @@ export class CallAssembler {
     private readonly ids: OperandIds = { idOfOperand: (operand) => operand },
     /** Gives a call that has just been entered or inferred its id and addresses. */
     private readonly locate?: (call: OpenCall, row: number) => void,
+    /** For a listener that takes plain calls. It must be aimed at the rows that are added. */
+    private readonly plain?: PlainCalls,
   ) {
     this.isRoot = scope.isRoot;
     this.isMeasured = scope.isMeasured;
@@ -127,41 +79,15 @@ export class CallAssembler {
 
   /** Takes the rows of one thread on one processor. Returns `end`, or the row after an `End`. */
   addRun(index: number, cpu: number, rows: CallEventRows, first: number, end: number): number {
-    const { kind, operand, detail, time, instructions, reported } = rows;
     const thread = this.carried.threads.get(index) ?? this.startThread(index, rows, first);
+    const { plain } = this;
     thread.cpu = cpu;
     for (let row = first; row < end; row++) {
-      const { stack } = thread;
-      // Where a thread has taken over a stack, its clock may at first be behind that of the thread that left it.
-      if (time[row] >= thread.time) {
-        if (!thread.isPaused) stack.traced += time[row] - thread.time;
-        thread.time = time[row];
+      if (plain && end - row >= MIN_SCAN && this.startsPlainCall(thread, rows, row)) {
+        row = this.addPlain(thread, plain, rows, row, end);
+        if (row === end) break;
       }
-      stack.instructions += instructions[row] - thread.instructions;
-      thread.instructions = instructions[row];
-      if (kind[row] === CallEvent.Enter) {
-        const functionId = this.ids.idOfOperand(operand[row]);
-        if (detail[row] & CallFlag.Inferred && stack.top === stack.bottom)
-          this.inferCaller(thread, functionId, detail[row]);
-        else this.enter(thread, functionId, detail[row]);
-        this.locate?.(stack.top, row);
-        this.listener.enter?.(stack.top, row);
-      } else if (kind[row] === CallEvent.Exit) {
-        if (reported) {
-          this.isReported = true;
-          this.reportedDuration = reported.duration[row];
-          this.reportedCaller = reported.caller[row];
-        }
-        if (stack.top === stack.bottom) {
-          this.inferCaller(thread, this.ids.idOfOperand(operand[row]), CallFlag.Inferred);
-          this.locate?.(stack.top, row);
-        }
-        this.exit(thread, stack, detail[row]);
-      } else if (kind[row] === CallEvent.End) {
-        this.endThread(thread);
-        return row + 1;
-      } else if (kind[row] === CallEvent.Write) this.write(thread, rows, row);
-      else this.takeRareEvent(thread, kind[row], operand[row], detail[row]);
+      if (!this.take(thread, rows, row)) return row + 1;
     }
     return end;
   }
@@ -181,6 +107,65 @@ export class CallAssembler {
     }
   }
 
+  /** Returns false if the thread is over. */
+  private take(thread: CallThread, rows: CallEventRows, row: number): boolean {
+    const { stack } = thread;
+    const kind = rows.kind[row];
+    advance(thread, rows, row);
+    if (kind === CallEvent.Enter) {
+      const functionId = this.ids.idOfOperand(rows.operand[row]);
+      const callFlags = rows.detail[row];
+      if (callFlags & CallFlag.Inferred && stack.top === stack.bottom) this.inferCaller(thread, functionId, callFlags);
+      else this.enter(thread, functionId, callFlags);
+      this.locate?.(stack.top, row);
+      this.listener.enter?.(stack.top, row);
+    } else if (kind === CallEvent.Exit) {
+      if (rows.reported) {
+        this.isReported = true;
+        this.reportedDuration = rows.reported.duration[row];
+        this.reportedCaller = rows.reported.caller[row];
+      }
+      if (stack.top === stack.bottom) {
+        this.inferCaller(thread, this.ids.idOfOperand(rows.operand[row]), CallFlag.Inferred);
+        this.locate?.(stack.top, row);
+      }
+      this.exit(thread, stack, rows.detail[row]);
+    } else if (kind === CallEvent.End) this.endThread(thread);
+    else if (kind === CallEvent.Write) this.write(thread, rows, row);
+    else this.takeRareEvent(thread, kind, rows.operand[row], rows.detail[row]);
+    return kind !== CallEvent.End;
+  }
+
+  private startsPlainCall(thread: CallThread, { kind, time }: CallEventRows, row: number): boolean {
+    if (kind[row] !== CallEvent.Enter || thread.isPaused || thread.stack.top.awaitsTail || this.followsRoot)
+      return false;
+    return time[row] >= thread.time && Number.isFinite(time[row]);
+  }
+
+  /** Reports the calls that a scan finds, and enters those that it leaves open. Returns the row at which it stopped. */
+  private addPlain(thread: CallThread, calls: PlainCalls, rows: CallEventRows, first: number, end: number): number {
+    const { stack } = thread;
+    const { depth } = stack.top;
+    const levels = this.isRoot && depth < 0 ? 0 : this.maxDepth - depth - 1;
+    const stop = calls.scan(first, end, levels, this.minTotal);
+    for (let level = 0; level <= calls.openCount; level++) {
+      if (level > 0) this.take(thread, rows, calls.entryRowAt(level));
+      const caller = stack.top;
+      const from = calls.firstInside(level);
+      const to = calls.firstInside(level + 1);
+      if (from === to) continue;
+      caller.calleesTotal += calls.calleesTotalAt(level);
+      caller.calleesTraced += calls.calleesTotalAt(level);
+      caller.calleesInstructions += calls.calleesInstructionsAt(level);
+      this.open(thread, caller);
+      stack.hasEndedCall = true;
+      this.announce(thread, stack);
+      this.listener.closePlain?.({ calls, from, to, caller, level });
+    }
+    if (stop > first) advance(thread, rows, stop - 1);
+    return stop;
+  }
+
   private takeRareEvent(thread: CallThread, kind: CallEvent, operand: number, detail: number): void {
     switch (kind) {
       case CallEvent.Switch:
@@ -188,9 +173,10 @@ export class CallAssembler {
       case CallEvent.Inline:
         return this.inline(thread, detail, operand < 0 ? NO_FUNCTION : this.ids.idOfOperand(operand));
       case CallEvent.Pause:
-        return this.pause(thread, detail);
+        return pause(thread, detail);
       case CallEvent.Resume:
-        return this.resume(thread);
+        if (resume(thread)) this.listener.resume?.(thread, thread.pausedAt);
+        return;
       case CallEvent.Gap:
         thread.stack.gaps++;
         if (this.minTotal === 0) this.open(thread, thread.stack.top);
@@ -201,26 +187,6 @@ export class CallAssembler {
         thread.stack = this.carried.newStack(thread.stack.number, thread.index, thread.time);
         if (thread.stack.number === 0) thread.ownStack = thread.stack;
     }
-  }
-
-  private pause(thread: CallThread, reason: Untraced): void {
-    if (!thread.isPaused) {
-      thread.isPaused = true;
-      thread.pausedAt = thread.time;
-      thread.pausedOn = thread.cpu;
-      thread.absences = 0;
-    }
-    thread.absences |= 1 << reason;
-    addAbsences(thread.stack.top, 1 << reason, thread.pausedOn, -1);
-  }
-
-  private resume(thread: CallThread): void {
-    if (!thread.isPaused) return;
-    thread.isPaused = false;
-    // Where the switch records are missing, a move still shows.
-    if (thread.cpu !== thread.pausedOn) thread.absences |= SWITCHED_OUT;
-    addAbsences(thread.stack.top, thread.absences, thread.pausedOn, thread.cpu);
-    this.listener.resume?.(thread, thread.pausedAt);
   }
 
   private write(thread: CallThread, { returnLow, returnHigh }: CallEventRows, row: number): void {
@@ -418,16 +384,16 @@ export class CallAssembler {
   }
 }
 
-/** The untraced time of a call that is not reported is its caller's. */
-function passAbsences({ absences, switchedFrom, switchedTo }: OpenCall, caller: OpenCall): void {
-  if (absences !== 0) addAbsences(caller, absences, switchedFrom, switchedTo);
-}
-
-function addAbsences(call: OpenCall, absences: number, switchedFrom: number, switchedTo: number): void {
-  call.absences |= absences;
-  if (!(absences & SWITCHED_OUT)) return;
-  call.switchedFrom = switchedFrom;
-  call.switchedTo = switchedTo;
+/** Moves a thread's clocks, and those of its stack, to a call event. */
+function advance(thread: CallThread, { time, instructions }: CallEventRows, row: number): void {
+  const { stack } = thread;
+  // Where a thread has taken over a stack, its clock may at first be behind that of the thread that left it.
+  if (time[row] >= thread.time) {
+    if (!thread.isPaused) stack.traced += time[row] - thread.time;
+    thread.time = time[row];
+  }
+  stack.instructions += instructions[row] - thread.instructions;
+  thread.instructions = instructions[row];
 }
 
 /** Whether it is a call of a measured function, and not just the rest of one that made a tail call. */

@@ -27,6 +27,18 @@ export interface CallEvents {
   };
 }
 
+/** The columns of call events, but for whose they are. */
+export type CallEventRows = Omit<CallEvents, "length" | "thread" | "cpu"> & {
+  /** Without these, a `CallEvent.Write` is ignored. */
+  readonly returnLow?: Int32Array;
+  readonly returnHigh?: Int32Array;
+};
+
+/** Where the operands of call events are not yet the function ids that the listener knows. */
+export interface OperandIds {
+  idOfOperand(operand: number): number;
+}
+
 /** Which frames debug information adds to the calls: inlined functions, or those and each line of every function. */
 export type FrameDetail = "functions" | "lines";
 

@@ -1,12 +1,13 @@
 // Sums calls by function, in memory that does not grow with the number of calls: each window on its own, and then all.
 
 import { grown } from "../../decoder/memory/columns.js";
-import type { CallListener } from "./assembler.js";
 import { CallFlag } from "./call-event-kinds.js";
 import type { CalledFunction } from "./call-events.js";
 import { Histograms } from "./histograms.js";
+import type { CallListener } from "./listener.js";
 import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
 import { PairTable, type SavedPairs } from "./pair-index.js";
+import type { PlainRange } from "./plain-calls.js";
 import { StackLedger } from "./stack-ledger.js";
 
 export interface FunctionTotal {
@@ -44,10 +45,10 @@ export interface WindowTotals {
 }
 
 const enum Sum {
-  /** With those that go on a call that was counted before. */
-  Ends,
-  Calls,
   WholeCalls,
+  PartialCalls,
+  /** Those that go on a call that was counted before. */
+  Continued,
   WholeTotal,
   Self,
   Untraced,
@@ -87,10 +88,8 @@ export class WindowTotaller implements CallListener {
     if (at >= this.sums.length) this.sums = grown(this.sums, 2 * at);
     const { sums } = this;
     const isNew = (call.callFlags & CallFlag.Continued) === 0;
-    sums[at + Sum.Ends]++;
     sums[at + Sum.Instructions] += call.selfInstructions;
-    if (isNew) sums[at + Sum.Calls]++;
-    if (isNew && call.isWhole) sums[at + Sum.WholeCalls]++;
+    sums[at + (!isNew ? Sum.Continued : call.isWhole ? Sum.WholeCalls : Sum.PartialCalls)]++;
     // Most calls fall between two ticks of a coarse clock. They need no look-up.
     if (call.total === 0 && call.note === NO_NOTE) return;
     sums[at + Sum.Self] += call.self;
@@ -99,6 +98,29 @@ export class WindowTotaller implements CallListener {
     if (!isNew || !call.isWhole) return;
     sums[at + Sum.WholeTotal] += call.total;
     this.durations.add(call.functionId, call.total);
+  }
+
+  closePlain({ calls, from, to, caller }: PlainRange): void {
+    const { functionId, total, self, selfInstructions, recursion } = calls;
+    const { functions, covers, durations } = this;
+    if (functions.length * Sum.Size > this.sums.length) this.sums = grown(this.sums, 2 * functions.length * Sum.Size);
+    const { sums } = this;
+    this.countOpen(caller);
+    for (let call = from; call < to; call++) {
+      const id = functionId[call];
+      const at = id * Sum.Size;
+      sums[at + Sum.WholeCalls]++;
+      sums[at + Sum.Instructions] += selfInstructions[call];
+      if (total[call] === 0) continue;
+      sums[at + Sum.Self] += self[call];
+      sums[at + Sum.WholeTotal] += total[call];
+      durations.add(id, total[call]);
+      const row = this.coverRowOf(caller.stack, id);
+      const { amounts } = covers;
+      if (recursion[call] > 0 || amounts[row + Cover.Open] > 0) continue;
+      amounts[row + Cover.Added] += total[call];
+      amounts[row + Cover.AtLeast] += total[call];
+    }
   }
 
   retire(stack: CallStack): void {
@@ -113,12 +135,8 @@ export class WindowTotaller implements CallListener {
 
   /** A call inside another of the same function covers nothing new. */
   private cover(call: OpenCall): void {
-    const { covers } = this;
-    for (let open = call; open.depth >= 0 && open.note === NO_NOTE; open = open.below) {
-      open.note = this.coverRowOf(open);
-      covers.amounts[open.note + Cover.Open]++;
-    }
-    const { amounts } = covers;
+    this.countOpen(call);
+    const { amounts } = this.covers;
     const { note: at, total } = call;
     if (--amounts[at + Cover.Open] > 0) return;
     if (call.isLate) amounts[at + Cover.AtLeast] = Math.max(amounts[at + Cover.AtLeast], total);
@@ -128,7 +146,15 @@ export class WindowTotaller implements CallListener {
     }
   }
 
-  private coverRowOf({ stack, functionId }: OpenCall): number {
+  /** Counts a call and its callers among those that are open, as far as that is still to do. */
+  private countOpen(call: OpenCall): void {
+    for (let open = call; open.depth >= 0 && open.note === NO_NOTE; open = open.below) {
+      open.note = this.coverRowOf(open.stack, open.functionId);
+      this.covers.amounts[open.note + Cover.Open]++;
+    }
+  }
+
+  private coverRowOf(stack: CallStack, functionId: number): number {
     const at = 2 * functionId;
     if (at >= this.lastCovers.length) this.lastCovers = grown(this.lastCovers, 2 * at);
     const { lastCovers } = this;
@@ -166,14 +192,15 @@ export class FunctionTotals {
     for (let functionId = 0; functionId * Sum.Size < this.sums.length; functionId++) {
       const at = functionId * Sum.Size;
       const { sums } = this;
-      if (sums[at + Sum.Ends] === 0) continue;
       const whole = sums[at + Sum.WholeCalls];
+      const partial = sums[at + Sum.PartialCalls];
+      if (whole + partial + sums[at + Sum.Continued] === 0) continue;
       const percentile = (percent: number) => (whole === 0 ? null : percentiles(functionId, whole, percent));
       results.push({
         name: functions[functionId].name,
         file: functions[functionId].file,
-        calls: sums[at + Sum.Calls],
-        partial: sums[at + Sum.Calls] - whole,
+        calls: whole + partial,
+        partial,
         total: sums[at + Sum.Total],
         self: sums[at + Sum.Self],
         untraced: sums[at + Sum.Untraced],

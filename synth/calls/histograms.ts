@@ -5,6 +5,9 @@ const PRECISION_BITS = 7;
 /** A bucket is the leading bits of a float, without its sign. */
 const BUCKETS = 2 ** (8 + PRECISION_BITS);
 
+/** Enough for an ordinary window, which so never has to grow. */
+const FIRST_SLOTS = 1 << 14;
+
 const enum Slot {
   /** `BUCKETS` for each histogram before it, and its bucket. */
   Key,
@@ -22,8 +25,8 @@ export type Percentiles = (histogram: number, count: number, percent: number) =>
  * a real value, less than 1% above the true one.
  */
 export class Histograms {
-  private slots = new Float64Array(64 * Slot.Size);
-  private mask = 63;
+  private slots = new Float64Array(FIRST_SLOTS * Slot.Size);
+  private mask = FIRST_SLOTS - 1;
   private used = 0;
 
   add(histogram: number, value: number, count = 1): void {

@@ -5,14 +5,15 @@ import type { SiteTable } from "../../decoder/code/sites.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
 import type { FunctionTable } from "../stacks/function-table.js";
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
-import { CallAssembler, type CallListener, type OperandIds, type Scope } from "./assembler.js";
+import { CallAssembler } from "./assembler.js";
 import { CallEvent, CallFlag } from "./call-event-kinds.js";
-import type { CalledFunction, CallingThread } from "./call-events.js";
+import type { CalledFunction, CallingThread, OperandIds } from "./call-events.js";
 import { CarriedCalls } from "./carried-calls.js";
 import { FunctionCatalog, IdCache } from "./function-catalog.js";
+import type { CallListener, Scope } from "./listener.js";
 import type { OpenCall } from "./open-call.js";
-import type { Outline } from "./outline.js";
 import type { FunctionIds } from "./packed-stacks.js";
+import { PlainCalls, type ScannedFunctions } from "./plain-calls.js";
 
 const THREADS = "calling thread";
 const THREAD_COUNT = "calling threads";
@@ -23,9 +24,16 @@ export class WorkerFunctions {
   readonly catalog = new FunctionCatalog();
   /** From a `FunctionId` to an id in the catalog. */
   readonly catalogIds: IdCache;
+  private ownPlain: PlainCalls | undefined;
 
   constructor(readonly table: FunctionTable) {
     this.catalogIds = new IdCache((id) => this.catalog.idOf(table.functions[id]));
+  }
+
+  /** It serves one window after another. Undefined without WebAssembly. */
+  get plain(): PlainCalls | undefined {
+    this.ownPlain ??= new PlainCalls(this.table.sites.registers.arena);
+    return this.ownPlain.isAvailable ? this.ownPlain : undefined;
   }
 }
 
@@ -59,6 +67,26 @@ export class WindowTables implements FunctionIds, OperandIds {
   }
 }
 
+class ScannedTables implements ScannedFunctions {
+  constructor(
+    private readonly tables: WindowTables,
+    private readonly scope: Scope,
+  ) {}
+
+  get operandCount(): number {
+    return this.tables.worker.table.functions.length;
+  }
+
+  get idCount(): number {
+    return this.tables.functions.length;
+  }
+
+  idOf(operand: number): number {
+    const id = this.tables.idOfOperand(operand);
+    return this.scope.isRoot?.(id) || this.scope.isMeasured?.(id) ? -1 : id;
+  }
+}
+
 export interface WindowScope extends Scope {
   /** Whether calls get their ids, and their entry and return addresses. */
   readonly keepsAddresses?: boolean;
@@ -72,11 +100,12 @@ export class WindowCalls {
   private readonly indexes: StateSlot<number | undefined, number | undefined>;
   /** By the index. A thread stays here when it has ended, since a stack that it left may still name it. */
   private readonly threads: StateSlot<CallingThread | undefined, CallingThread | undefined>;
+  private readonly plain: PlainCalls | undefined;
+  private readonly scanned: ScannedFunctions;
   private threadCount: number;
   /** Of the whole run, before the current log. */
   private eventCount: number;
   private log: CallEventLog | undefined;
-  private rows: Outline["rows"] | undefined;
 
   constructor(
     windowState: WindowState,
@@ -85,6 +114,8 @@ export class WindowCalls {
     scope: WindowScope,
   ) {
     const locate = (call: OpenCall, row: number): void => this.locate(call, row, tables.worker.table.sites);
+    this.plain = listener.closePlain && tables.worker.plain;
+    this.scanned = new ScannedTables(tables, scope);
     this.carried = new CarriedCalls(windowState, tables);
     this.assembler = new CallAssembler(
       listener,
@@ -92,6 +123,7 @@ export class WindowCalls {
       this.carried,
       tables,
       scope.keepsAddresses ? locate : undefined,
+      this.plain,
     );
     this.indexes = new StateSlot(windowState, "index of thread", { restore: (index) => index, save: (index) => index });
     this.threads = new StateSlot(windowState, THREADS, {
@@ -102,12 +134,10 @@ export class WindowCalls {
     this.eventCount = (windowState.get(EVENT_COUNT) as number | undefined) ?? 0;
   }
 
-  /** With an outline of the log, only that is assembled. */
-  add(whole: CallEventLog, outline?: Outline): void {
-    const log = outline?.log ?? whole;
+  add(log: CallEventLog): void {
     const { length, owner, owners, kind } = log;
     this.log = log;
-    this.rows = outline?.rows;
+    this.plain?.aimAt(log, this.scanned);
     for (let row = 0, end = 0; row < length; ) {
       while (end < length && owner[end] === owner[row]) end++;
       const running = owners[owner[row]];
@@ -115,7 +145,7 @@ export class WindowCalls {
       // Its id is free for another thread.
       if (kind[row - 1] === CallEvent.End) this.indexes.set(threadKey(running), undefined);
     }
-    this.eventCount += whole.length;
+    this.eventCount += length;
   }
 
   /** For the last window of a run. */
@@ -154,7 +184,7 @@ export class WindowCalls {
     const { kind, entry, returnLow, returnHigh } = this.log as CallEventLog;
     const isEntered = kind[row] === CallEvent.Enter;
     const isSeen = isEntered && (call.callFlags & CallFlag.Inferred) === 0;
-    call.id = this.eventCount + (this.rows ? this.rows[row] : row);
+    call.id = this.eventCount + row;
     call.entryLow = isSeen ? low[entry[row]] : 0;
     call.entryHigh = isSeen ? high[entry[row]] : 0;
     call.returnLow = isEntered ? returnLow[row] : 0;

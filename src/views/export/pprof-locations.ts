@@ -2,6 +2,7 @@ import type { ProfileInput, StringTable } from "pprof-format";
 import type { CalledFunction } from "../../../synth/calls/call-events.js";
 import { PairTable } from "../../../synth/calls/pair-index.js";
 import { NO_STACK, type StackTree } from "../../../synth/calls/stack-tree.js";
+import type { StackWalk } from "./stack-walk.js";
 
 const NO_LOCATION = -1;
 
@@ -18,13 +19,15 @@ export class Locations {
 
   constructor(
     { first: parents, second: functionIds, count }: StackTree,
+    walk: StackWalk,
     private readonly functions: readonly CalledFunction[],
   ) {
     this.ids = new Int32Array(count).fill(NO_LOCATION);
     this.levels = new Int32Array(count).fill(-1);
     const isLine = (id: number): boolean =>
       parents[id] !== NO_STACK && functions[functionIds[id]].srcline !== undefined;
-    for (let id = 0; id < count; id++) {
+    while (walk.next()) {
+      const { id } = walk;
       const parent = parents[id];
       if (parent === NO_STACK) continue;
       this.ids[id] = this.all.numberOf(isLine(id) && isLine(parent) ? this.ids[parent] : NO_LOCATION, functionIds[id]);

@@ -4,7 +4,7 @@ import type { Sink } from "../../base/files/destination.js";
 import type { CallPass } from "../view.js";
 import { Pieces } from "./pieces.js";
 import { Locations } from "./pprof-locations.js";
-import { StackBytes, StackWalk } from "./stack-walk.js";
+import { StackBytes, StackWalk, sortedByKey } from "./stack-walk.js";
 import { hasWeight, measureStacks, WEIGHTS, type Weight } from "./stack-weights.js";
 
 const UNITS = { time: "nanoseconds", instructions: "count", untraced: "nanoseconds", calls: "count" };
@@ -31,7 +31,10 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
     types,
     ({ name, file, srcline }) => `${name}\0${file}\0${srcline}`,
   );
-  const locations = new Locations(tree, source.functions);
+  // The ids of the nodes depend on the workers' batches, and so must not show.
+  const keys = Array.from({ length: Math.max(source.functions.length, threadNames.length) }, (_, key) => key);
+  const order = sortedByKey(tree.count, (id) => tree.second[id], keys);
+  const locations = new Locations(tree, new StackWalk(tree.first, order), source.functions);
   const strings = new StringTable();
   const labels = threadNames.map((name) =>
     field(Tag.SampleLabel, [
@@ -52,10 +55,7 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
   await write(tables.encode());
 
   const locationIds = Array.from({ length: locations.count }, (_, index) => Uint8Array.from(varint(index + 1)));
-  const walk = new StackWalk(
-    tree.first,
-    new Int32Array(tree.count).map((_, id) => id),
-  );
+  const walk = new StackWalk(tree.first, order);
   const stack = new StackBytes("innermost first");
   const pieces = new Pieces();
   let label: number[] = [];

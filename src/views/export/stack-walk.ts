@@ -38,6 +38,20 @@ export class StackWalk {
 }
 
 /**
+ * The ids of some nodes, in the order that their keys have in `keys`: the numbers from 0, each once. There are far fewer
+ * keys than nodes, so the nodes are only counted into their places.
+ */
+export function sortedByKey(count: number, keyOf: (id: StackId) => number, keys: readonly number[]): Int32Array {
+  const places = new Int32Array(keys.length);
+  for (let id = 0; id < count; id++) places[keyOf(id)]++;
+  let before = 0;
+  for (const key of keys) [places[key], before] = [before, before + places[key]];
+  const order = new Int32Array(count);
+  for (let id = 0; id < count; id++) order[places[keyOf(id)]++] = id;
+  return order;
+}
+
+/**
  * The bytes of the stack that a walk is at. A step changes only its innermost frame, so a stack costs one copy however
  * deep it is.
  */

@@ -3,23 +3,17 @@
 import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallSource } from "../../../synth/calls/call-events.js";
 import { IdCache } from "../../../synth/calls/function-catalog.js";
-import type { OpenCall } from "../../../synth/calls/open-call.js";
+import type { CallStack, OpenCall } from "../../../synth/calls/open-call.js";
+import type { PlainRange } from "../../../synth/calls/plain-calls.js";
 import { StackSums, type WindowWeights } from "../../../synth/calls/stack-sums.js";
 import { type StackTree, WindowStacks } from "../../../synth/calls/stack-tree.js";
-import type { CallReducer } from "../call-reducer.js";
+import { Scan } from "../../../synth/calls/wasm/layout.js";
+import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
 import type { CallPass } from "../view.js";
 
 /** `time` is traced time. `untraced` is the rest, such as the time off the processor. */
 export const WEIGHTS = ["time", "instructions", "untraced", "calls"] as const;
 export type Weight = (typeof WEIGHTS)[number];
-
-/** What a call weighs outside its callees. */
-const WEIGHERS: Readonly<Record<Weight, (call: OpenCall) => number>> = {
-  time: (call) => call.self,
-  instructions: (call) => call.selfInstructions,
-  untraced: (call) => call.untraced,
-  calls: (call) => (call.callFlags & CallFlag.Continued ? 0 : 1),
-};
 
 export function hasWeight({ hasTime, hasInstructions }: CallSource, weight: Weight): boolean {
   return weight === "calls" || (weight === "instructions" ? hasInstructions : hasTime);
@@ -36,27 +30,75 @@ export interface StackWeights {
 
 export const stackWeightsReducer: CallReducer<readonly Weight[], WindowWeights> = {
   name: "stack-weights",
-  create(weights, { threads, send }) {
-    const weighers = weights.map((weight) => WEIGHERS[weight]);
-    const stacks = new WindowStacks(weights.length);
-    const { tree, inferred } = stacks;
-    const retired = new Map<number, string>();
-    return {
-      close(call) {
-        for (let column = 0; column < weighers.length; column++) {
-          // Most calls fall between two ticks of a coarse clock, and so need no place in a tree of times.
-          const weight = weighers[column](call);
-          if (weight === 0) continue;
-          const at = tree.rowAt(stacks.idOf(call));
-          tree.amounts[at + column] += weight;
-        }
-      },
-      infer: (call) => stacks.infer(call),
-      retire: ({ id, thread }) => retired.set(id, threads[thread].comm),
-      endWindow: () => send({ nodes: tree.save(), inferred, retired }),
-    };
-  },
+  create: (weights, window) => new WindowWeigher(weights, window),
 };
+
+class WindowWeigher implements WindowListener {
+  private readonly stacks: WindowStacks;
+  private readonly retired = new Map<number, string>();
+  /** The column of each weight, or -1. */
+  private readonly columns: Readonly<Record<Weight, number>>;
+  /** While plain calls are weighed: by level, the stack of the call that is open there. */
+  private readonly nodes = new Int32Array(Scan.Rows + 1);
+
+  constructor(
+    weights: readonly Weight[],
+    private readonly window: CallWindow<WindowWeights>,
+  ) {
+    const [time, instructions, untraced, calls] = WEIGHTS.map((weight) => weights.indexOf(weight));
+    this.columns = { time, instructions, untraced, calls };
+    this.stacks = new WindowStacks(weights.length);
+  }
+
+  close(call: OpenCall): void {
+    const { time, instructions, untraced, calls } = this.columns;
+    this.add(call, time, call.self);
+    this.add(call, instructions, call.selfInstructions);
+    this.add(call, untraced, call.untraced);
+    this.add(call, calls, call.callFlags & CallFlag.Continued ? 0 : 1);
+  }
+
+  closePlain({ calls: plain, from, to, caller, level: first }: PlainRange): void {
+    const { time, instructions, calls } = this.columns;
+    // Most calls fall between two ticks of a coarse clock, and so need no place in a tree of times.
+    const weighsAll = instructions >= 0 || calls >= 0;
+    if (!weighsAll && time < 0) return;
+    const { nodes } = this;
+    const { tree } = this.stacks;
+    const { level, functionId, total, self, selfInstructions } = plain;
+    nodes[first] = this.stacks.idOf(caller);
+    // Backwards, each call comes before those inside it.
+    for (let call = to - 1; call >= from; call--) {
+      if (!weighsAll && total[call] === 0) continue;
+      const node = tree.numberOf(nodes[level[call] - 1], functionId[call]);
+      nodes[level[call]] = node;
+      const at = tree.rowAt(node);
+      if (time >= 0) tree.amounts[at + time] += self[call];
+      if (instructions >= 0) tree.amounts[at + instructions] += selfInstructions[call];
+      if (calls >= 0) tree.amounts[at + calls]++;
+    }
+  }
+
+  infer(call: OpenCall): void {
+    this.stacks.infer(call);
+  }
+
+  retire({ id, thread }: CallStack): void {
+    this.retired.set(id, this.window.threads[thread].comm);
+  }
+
+  endWindow(): void {
+    const { tree, inferred } = this.stacks;
+    this.window.send({ nodes: tree.save(), inferred, retired: this.retired });
+  }
+
+  private add(call: OpenCall, column: number, weight: number): void {
+    if (column < 0 || weight === 0) return;
+    const { tree } = this.stacks;
+    const at = tree.rowAt(this.stacks.idOf(call));
+    tree.amounts[at + column] += weight;
+  }
+}
 
 /** Functions with the same key are one: the first of them. Threads of the same name are one too. */
 export async function measureStacks(

@@ -1,7 +1,7 @@
 import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
 import { escapeText } from "../../../base/escape.js";
 import type { CallPass } from "../../view.js";
-import { StackWalk } from "../stack-walk.js";
+import { StackWalk, sortedByKey } from "../stack-walk.js";
 import { measureStacks, type Weight } from "../stack-weights.js";
 
 /** Stacks with their weights, by their ids. Every parent has a smaller id than its children. */
@@ -46,17 +46,7 @@ export function layOut(stacks: WeightedStacks): Flames {
   return { ...stacks, total, totals, walk: new StackWalk(parents, sortedByName(stacks)) };
 }
 
-/** There are far fewer names than nodes, so the names are sorted, and the nodes only counted into their places. */
-function sortedByName({ self: { length: count }, names, nameOf }: WeightedStacks): Int32Array {
-  const places = new Int32Array(names.length);
-  for (let id = 0; id < count; id++) places[nameOf(id)]++;
-  let before = 0;
-  for (const name of Array.from(names.keys()).sort((a, b) =>
-    names[a] < names[b] ? -1 : Number(names[a] > names[b]),
-  )) {
-    [places[name], before] = [before, before + places[name]];
-  }
-  const order = new Int32Array(count);
-  for (let id = 0; id < count; id++) order[places[nameOf(id)]++] = id;
-  return order;
+function sortedByName({ self, names, nameOf }: WeightedStacks): Int32Array {
+  const sorted = Array.from(names.keys()).sort((a, b) => (names[a] < names[b] ? -1 : Number(names[a] > names[b])));
+  return sortedByKey(self.length, nameOf, sorted);
 }
