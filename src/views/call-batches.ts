@@ -9,7 +9,7 @@ import { type Call, type CallEnding, ENDINGS, parentIdOf, publicFunction, untrac
 import type { CallReducer, CallWindow, WindowListener } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
 
-/** The members of `Call`, with -1 for undefined and 1 for true. */
+/** The members of `Call`, with 1 for true. Undefined is 0 in an address, and -1 elsewhere. */
 export interface CallColumns {
   readonly id: Float64Array;
   readonly parent: Float64Array;
@@ -97,8 +97,9 @@ class BatchWriter implements WindowListener {
     origin.write(view, 8 * (ROWS + row), call.end);
     view.setInt32(8 * (2 * ROWS + row), call.entryLow, true);
     view.setInt32(8 * (2 * ROWS + row) + 4, call.entryHigh, true);
-    view.setInt32(8 * (3 * ROWS + row), call.returnLow, true);
-    view.setInt32(8 * (3 * ROWS + row) + 4, call.returnHigh, true);
+    const site = (call.returnLow >>> 0) - call.callSize;
+    view.setInt32(8 * (3 * ROWS + row), call.callSize === 0 ? 0 : site, true);
+    view.setInt32(8 * (3 * ROWS + row) + 4, call.callSize === 0 ? 0 : call.returnHigh - Number(site < 0), true);
     columns.duration[row] = call.total;
     columns.self[row] = call.self;
     columns.untraced[row] = call.untraced;
@@ -191,8 +192,8 @@ function callAt(
     cpu: columns.cpu[row],
     function: functions[columns.function[row]],
     caller: columns.caller[row] === NO_FUNCTION ? undefined : functions[columns.caller[row]],
-    entry: columns.entry[row],
-    callSite: columns.callSite[row],
+    entry: columns.entry[row] || undefined,
+    callSite: columns.callSite[row] || undefined,
     depth: columns.depth[row],
     start: columns.start[row],
     end: columns.end[row],

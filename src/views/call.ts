@@ -22,10 +22,13 @@ export interface Call {
   readonly function: CalledFunction;
   /** Undefined if the trace has not shown the caller by the time that the call ends. */
   readonly caller: CalledFunction | undefined;
-  /** The address at which it was entered, or 0 if that was not seen. */
-  readonly entry: bigint;
-  /** As in a call chain, the address after the call instruction, or 0. A tail call has that of the call that it ends. */
-  readonly callSite: bigint;
+  /** The address at which it was entered. Undefined if that was not seen. */
+  readonly entry: bigint | undefined;
+  /**
+   * The address of the instruction that called it, if that was seen. A tail call has that of the call that it goes on,
+   * and the handler of an interrupt or a signal has none.
+   */
+  readonly callSite: bigint | undefined;
   /** How many callers are known when it ends. */
   readonly depth: number;
   readonly start: bigint;
@@ -64,8 +67,8 @@ export function callOf(call: OpenCall, { threads, functions, origin, hasTime }: 
     cpu: call.cpu,
     function: publicFunction(functions[call.functionId]),
     caller: call.callerId === NO_FUNCTION ? undefined : publicFunction(functions[call.callerId]),
-    entry: joinAddress(call.entryLow, call.entryHigh),
-    callSite: joinAddress(call.returnLow, call.returnHigh),
+    entry: joinAddress(call.entryLow, call.entryHigh) || undefined,
+    callSite: call.callSize === 0 ? undefined : joinAddress(call.returnLow, call.returnHigh) - BigInt(call.callSize),
     depth: call.depth,
     start: base + BigInt(call.start),
     end: base + BigInt(call.end),

@@ -17,8 +17,8 @@ export function latencyText(latency: Latencies): string {
 export function latencyJson({ slowest, ...latency }: Latencies): string {
   const calls = slowest.map((call) => ({
     ...call,
-    entry: hexOf(call.entry),
-    callSite: hexOf(call.callSite),
+    entry: call.entry && hexOf(call.entry),
+    callSite: call.callSite && hexOf(call.callSite),
     start: String(call.start),
     end: String(call.end),
     ptwrites: call.ptwrites?.map(hexOf),

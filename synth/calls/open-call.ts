@@ -35,6 +35,8 @@ export class OpenCall {
   entryHigh = 0;
   returnLow = 0;
   returnHigh = 0;
+  /** How far before the return address the instruction that called it starts, or 0 if that was not seen. */
+  callSize = 0;
   /** For a call of a measured function, how many of them the run has entered before. */
   ordinal = NO_ORDINAL;
   /** For such a call, the first values that PTWRITE has written inside it. */

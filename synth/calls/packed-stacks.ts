@@ -85,6 +85,7 @@ function packCall(call: OpenCall, out: NumberPacker): void {
   out.put(call.entryHigh);
   out.put(call.returnLow);
   out.put(call.returnHigh);
+  out.put(call.callSize);
   out.put(call.ordinal);
   out.put(call.absences);
   out.put(call.switchedFrom);
@@ -114,6 +115,7 @@ function unpackCall(call: OpenCall, from: NumberUnpacker): void {
   call.entryHigh = from.nextInteger();
   call.returnLow = from.nextInteger();
   call.returnHigh = from.nextInteger();
+  call.callSize = from.nextInteger();
   call.ordinal = from.nextInteger();
   call.absences = from.nextInteger();
   call.switchedFrom = from.nextInteger();

@@ -181,7 +181,7 @@ export class WindowCalls {
   }
 
   private locate(call: OpenCall, row: number, { low, high }: SiteTable): void {
-    const { kind, entry, returnLow, returnHigh } = this.log as CallEventLog;
+    const { kind, entry, returnLow, returnHigh, callSize } = this.log as CallEventLog;
     const isEntered = kind[row] === CallEvent.Enter;
     const isSeen = isEntered && (call.callFlags & CallFlag.Inferred) === 0;
     call.id = this.eventCount + row;
@@ -189,5 +189,6 @@ export class WindowCalls {
     call.entryHigh = isSeen ? high[entry[row]] : 0;
     call.returnLow = isEntered ? returnLow[row] : 0;
     call.returnHigh = isEntered ? returnHigh[row] : 0;
+    call.callSize = isSeen ? callSize[row] : 0;
   }
 }

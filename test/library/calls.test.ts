@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { openRecording } from "../../src/index.js";
+import { onBothPaths } from "../support/flow-notation.js";
 import { fuzzRuns } from "../support/fuzz.js";
 import { all, SAMPLE_RECORDING, using } from "../support/itrace.js";
 import { recordFlow } from "../support/record-flow.js";
@@ -16,18 +17,8 @@ describe("in a program with a tail call", () => {
   const briefOf = (calls) =>
     calls.map((call) => `${call.function.name} in ${calls.find(({ id }) => id === call.parent)?.function.name}`);
 
-  test("a call has its parent, its entry address and its call site", async () => {
-    const calls = await callsOf(recorded);
-    expect(briefOf(calls)).toEqual(["g in f", "f in main", "h in main", "main in undefined"]);
-    const addresses = [
-      ["g", "f+5"],
-      ["f", "main+6"],
-      ["h", "main+6"],
-      [0n, 0n],
-    ];
-    expect(calls.map(({ entry, callSite }) => [entry, callSite])).toEqual(
-      addresses.map((pair) => pair.map(recorded.address)),
-    );
+  test("a call has its parent", async () => {
+    expect(briefOf(await callsOf(recorded))).toEqual(["g in f", "f in main", "h in main", "main in undefined"]);
   });
 
   test("roots, depth and minDuration choose among the calls", async () => {
@@ -40,6 +31,23 @@ describe("in a program with a tail call", () => {
     const { value } = await using(recorded, (recording) => recording.calls({ roots: ["nope"] }).next());
     expect(value.notices).toEqual([expect.stringContaining("no call of 'nope'")]);
   });
+});
+
+test("a call has its entry address and its call site, which a tail call keeps", async () => {
+  // The second round is WebAssembly's, and the call of f ends at a multiple of 2 ** 32.
+  const flow = {
+    code: "main: nop; .again: call f; call *; jz .again; syscall   f: call g; jmp h   g: ret   h: ret",
+    base: 0x55ff_ffff_fffan,
+    shared: true,
+    packets: (packets) => packets.psb("main+1").tnt("TT").tip("g").tnt("TTTT").tip("g").tnt("TN").pgd(),
+  };
+  const found = await onBothPaths(flow, async (recorded) =>
+    (await callsOf(recorded)).map(({ entry, callSite }) =>
+      [entry, callSite].map((at) => at && recorded.name(at)).join(" from "),
+    ),
+  );
+  const round = ["g from f", "f from main+1", "h from main+1", "g from main+6"];
+  expect(found).toEqual([...round, ...round, " from "]);
 });
 
 test("batches hold the calls in columns, however many there are", async () => {

@@ -27,7 +27,8 @@ async function viewsOf(input, options) {
   return {
     profile: (await profileOf(input, options)).functions,
     folded: `${await folded("calls")}${await folded("instructions")}${await folded(undefined)}`,
-    latency: { buckets, partial, slowest },
+    // Only windows have addresses, and they number the calls in their own way.
+    latency: { buckets, partial, slowest: slowest.map(({ id, parent, entry, callSite, ...call }) => call) },
   };
 }
 

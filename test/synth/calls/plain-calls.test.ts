@@ -104,7 +104,7 @@ test("the fast path gives the calls that the assembler gives, and leaves the sam
     expect({ ...fast, plain: 0 }).toEqual(heardOf(script, scope, false));
     plain += fast.plain;
   });
-  fc.assert(property, fuzzRuns(300));
+  fc.assert(property, fuzzRuns(1500));
   expect(plain).toBeGreaterThan(500);
 });
 

@@ -18,8 +18,9 @@ const leaves = (names) =>
   ]);
 
 function samplesOf(bytes) {
-  const { sample, function: functions, stringTable } = Profile.decode(gunzipSync(bytes));
-  const nameOf = (id) => stringTable.strings[Number(functions[Number(id) - 1].name)];
+  const { sample, location, function: functions, stringTable } = Profile.decode(gunzipSync(bytes));
+  const nameOf = (id) =>
+    stringTable.strings[Number(functions[Number(location[Number(id) - 1].line[0].functionId) - 1].name)];
   return sample.map(({ locationId, value }) => ({ stack: locationId.map(nameOf), value: value.map(Number) }));
 }
 
