@@ -14,13 +14,21 @@ export function nearestNames(wanted: string, names: Iterable<string>): string[] 
     const lower = name.toLowerCase();
     const spellings = [lower, ...shortSpellingsOf(lower)];
     const edits = Math.min(...spellings.map((spelling) => editDistance(typed, spelling, limit)));
-    const distance = typed.length > 2 && lower.includes(typed) ? Math.min(edits, DISTANCE_OF_PART) : edits;
+    const distance = typed.length > 2 && hasWord(name, typed) ? Math.min(edits, DISTANCE_OF_PART) : edits;
     if (Number.isFinite(distance)) near.set(name, distance);
   }
   return [...near]
     .sort(([a, toA], [b, toB]) => toA - toB || a.length - b.length || (a < b ? -1 : 1))
     .slice(0, MAX_NEAREST)
     .map(([name]) => name);
+}
+
+/** Whether a word of the name starts with what was typed: after a sign, or at a capital. */
+function hasWord(name: string, typed: string): boolean {
+  const lower = name.toLowerCase();
+  for (let at = lower.indexOf(typed); at >= 0; at = lower.indexOf(typed, at + 1))
+    if (at === 0 || !/^[a-z]{2}$/.test(lower[at - 1] + name[at])) return true;
+  return false;
 }
 
 /** Without template arguments or a number that the compiler added, and then without its scope too. */

@@ -56,8 +56,9 @@ export class ElfImage implements Image {
 
   functionAt(offset: number): ImageFunction | undefined {
     const found = this.ownFunctionAt(offset);
-    const indirectNames = found && this.stubs.choosing(found.entry);
-    return indirectNames ? { ...found, aliases: [...(found.aliases ?? []), ...indirectNames] } : found;
+    const variant = found && this.stubs.variantAt(found.entry);
+    if (!variant) return found;
+    return { ...found, name: found.name ?? variant.name, aliases: [...(found.aliases ?? []), ...variant.aliases] };
   }
 
   sameFunctionAround(offset: number): OffsetRange | undefined {

@@ -10,7 +10,7 @@ const PADDING_PREFIX = /^__(pfx|cfi)_/;
 /** The parts of a C++ coroutine, as gcc and clang name them. Demangled, they all have the name of its ramp. */
 const COROUTINE_PART = /^_Z.*\.(actor|resume|destroy|cleanup)$/;
 /** As in `free@@GLIBC_2.2.5`. */
-const VERSION = /@.*/;
+export const VERSION = /@.*/;
 
 type Naming = Pick<ImageFunction, "name" | "aliases">;
 

@@ -5,10 +5,18 @@ import { offsetsMentionedBy } from "../elf/indirect-functions.js";
 import type { Plt, PltEntry } from "../elf/plt.js";
 import type { Relocations } from "../elf/relocations.js";
 import type { SymbolTable, TableSymbol } from "../symbols/symbol-table.js";
-import { spellingsOf } from "./named-function.js";
+import { spellingsOf, VERSION } from "./named-function.js";
+
+/** What a function is called as a variant of indirect functions. */
+export interface VariantNames {
+  /** For one that has no symbol: `strlen`, or `memcpy/memmove` if two resolvers may choose it. */
+  readonly name: string;
+  readonly aliases: readonly string[];
+}
 
 export class StubNames {
-  private variants: Map<number, string[]> | undefined;
+  /** By the entry of a variant: for each resolver that may choose it, the symbols of its indirect function. */
+  private variants: Map<number, TableSymbol[][]> | undefined;
 
   constructor(
     private readonly elf: ElfFile,
@@ -25,10 +33,21 @@ export class StubNames {
     return `${target ? this.show(target) : `offset_0x${entry.start.toString(16)}`}@plt`;
   }
 
-  /** The names of the indirect functions that may resolve to the function with this entry. */
-  choosing(entry: number): readonly string[] | undefined {
+  variantAt(entry: number): VariantNames | undefined {
     this.variants ??= this.findVariants();
-    return this.variants.get(entry);
+    const choosers = this.variants.get(entry);
+    if (!choosers) return undefined;
+    const names = new Set(choosers.map((aliases) => this.plainestOf(aliases).name.replace(VERSION, "")));
+    return { name: [...names].sort().join("/"), aliases: spellingsOf(choosers.flat()) };
+  }
+
+  /** `stpcpy` and not `__stpcpy`, `memcmp` and not the weak `bcmp`, `cos` and not `cosf64`. */
+  private plainestOf(aliases: readonly TableSymbol[]): TableSymbol {
+    const { bindings } = this.symbols().columns;
+    const isPrivate = ({ name }: TableSymbol): number => Number(name.startsWith("_"));
+    return aliases.toSorted(
+      (a, b) => isPrivate(a) - isPrivate(b) || bindings[b.row] - bindings[a.row] || a.name.length - b.name.length,
+    )[0];
   }
 
   /** Where a program takes its address, lld and mold move the symbol from the resolver to the stub. */
@@ -42,22 +61,28 @@ export class StubNames {
     return entry?.relocation?.isIndirect ? this.elf.offsetOf(entry.relocation.address) : undefined;
   }
 
-  private findVariants(): Map<number, string[]> {
-    const symbols = this.symbols();
-    const variants = new Map<number, string[]>();
-    const add = (named: TableSymbol, resolver: TableSymbol | undefined): void => {
-      const entries = resolver ? offsetsMentionedBy(this.elf, this.relocations, resolver.start, resolver.end) : [];
-      for (const entry of entries)
-        variants.set(entry, [...new Set([...(variants.get(entry) ?? []), ...spellingsOf([named])])]);
-    };
-    for (const symbol of symbols.indirectFunctions()) add(symbol, symbol);
-    for (const { offset, size } of this.plt.sections) {
-      for (const moved of symbols.startingIn(offset, offset + size).filter(isOwnName)) {
-        const resolver = this.resolverOf(this.plt.entryAt(moved.start));
-        if (resolver !== undefined) add(moved, symbols.at(resolver));
-      }
+  private findVariants(): Map<number, TableSymbol[][]> {
+    const variants = new Map<number, TableSymbol[][]>();
+    for (const [start, aliases] of this.indirectFunctionsByResolver()) {
+      const end = this.symbols().at(start)?.end ?? start;
+      for (const entry of new Set(offsetsMentionedBy(this.elf, this.relocations, start, end)))
+        variants.set(entry, [...(variants.get(entry) ?? []), aliases]);
     }
     return variants;
+  }
+
+  private indirectFunctionsByResolver(): Map<number, TableSymbol[]> {
+    const symbols = this.symbols();
+    const found = new Map<number, TableSymbol[]>();
+    const add = (resolver: number | undefined, symbol: TableSymbol): void => {
+      if (resolver !== undefined) found.set(resolver, [...(found.get(resolver) ?? []), symbol]);
+    };
+    for (const symbol of symbols.indirectFunctions()) add(symbol.start, symbol);
+    for (const { offset, size } of this.plt.sections) {
+      for (const moved of symbols.startingIn(offset, offset + size).filter(isOwnName))
+        add(this.resolverOf(this.plt.entryAt(moved.start)), moved);
+    }
+    return found;
   }
 }
 

@@ -62,7 +62,19 @@ describe.skipIf(lacks("gcc", "g++"))("a function answers to", () => {
       const found = symbols.map((symbol) => tools.image(file).functionAt(tools.offset("i", symbol)));
       expect(found.map((it) => answersTo(it, "copy"))).toEqual([true, true, false, false]);
       expect(found[3].name).toBe(file === "i" ? "resolve" : "copy.resolver");
+      expect(found[0].name).toBe(file === "i" || linkage === "" ? "fast" : "copy");
     }
+  });
+
+  test("the plainest name of each indirect function, if it is their variant and has none of its own", () => {
+    tools.write(
+      "two.c",
+      `static void shared(void) {} static void *first(void) { return shared; } static void *second(void) { return shared; }
+       void __move(void) __attribute__((ifunc("first"))), move(void) __attribute__((alias("__move"), weak));
+       void copy(void) __attribute__((ifunc("second"))), cp(void) __attribute__((alias("copy"), weak));`,
+    );
+    tools.run("gcc -shared -fPIC -nostdlib two.c -o two && strip two -o bare");
+    expect(tools.image("bare").functionAt(tools.offset("two", "shared")).name).toBe("copy/move");
   });
 });
 

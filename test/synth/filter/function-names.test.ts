@@ -32,7 +32,9 @@ test.each([
   ["Match_Orders", "the nearest name is match_orders"],
   ["insert", "the nearest name is app::Book<int>::insert"],
   ["app::Book::insert", "the nearest name is app::Book<int>::insert"],
-  ["fre", "the nearest names are free, cfree, __libc_free"],
+  ["fre", "the nearest names are free, __libc_free"],
+  ["compile", "the nearest name is LazyCompile(a.js)"],
+  ["ars", "a glob such as '*name*' may find it"],
   ["nothing_alike", "a glob such as '*name*' may find it"],
 ])("the notice on %s ends with %s", (pattern, end) => {
   const notices = patternNotices([pattern], RAN);
