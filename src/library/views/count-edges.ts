@@ -33,7 +33,10 @@ export async function countEdges(recording: Recording, options: RunOptions): Pro
   const summary = step.value;
   return {
     binaries: sums.finish(),
-    summarize: (notices) => ({ ...withProblems(summary, machine.files.problems), notices }),
+    summarize: (notices) => ({
+      ...withProblems(summary, machine.files.problems),
+      notices: [...(summary.notices ?? []), ...notices],
+    }),
   };
 }
 

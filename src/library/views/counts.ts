@@ -122,12 +122,8 @@ export async function exportCounts(
   const { countExportOf } = await import("../../views/counts/count-export.js");
   return writeText(recording, destination, options, async () => {
     const { binaries, summarize } = await countEdges(recording, options);
-    const { text, notices } = countExportOf(format, binaries, dsos);
-    return {
-      text,
-      get summary() {
-        return summarize(notices);
-      },
-    };
+    const missing = summarize([]).missing.map(({ message }) => message);
+    const { text, notices } = countExportOf(format, { ran: binaries, missing }, dsos);
+    return { text, summary: summarize(notices) };
   });
 }

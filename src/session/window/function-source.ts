@@ -1,6 +1,7 @@
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import type { FunctionRange, FunctionSource, PortableFunction } from "../../../synth/stacks/function-table.js";
 import { RUNTIMES } from "../../../synth/stacks/runtimes/index.js";
+import { shownNameOf } from "../../machine/images/shown-name.js";
 import type { Mapping } from "../../machine/mapping.js";
 
 /** Answers the stack engine's questions from the images. */
@@ -54,6 +55,6 @@ function portableFunction(
   name?: string,
   aliases?: readonly string[],
 ): PortableFunction {
-  const shown = name ?? `${file.name.slice(file.name.lastIndexOf("/") + 1)}+0x${entry.toString(16)}`;
+  const shown = shownNameOf(file.name, { name, entry });
   return { name: shown, file: file.name, entry, aliases };
 }

@@ -16,7 +16,7 @@ export function* annotationJsonOf(functions: Iterable<AnnotatedFunction>): Gener
   yield "]}\n";
 }
 
-/** The instructions in the order of their addresses. A source line stands above each stretch of its code. */
+/** The instructions by address. Above each stretch of a line's code stands the line, with its count there. */
 export function* annotationTextOf(functions: Iterable<AnnotatedFunction>): Generator<string> {
   let separator = "";
   for (const annotated of functions) {
@@ -27,7 +27,7 @@ export function* annotationTextOf(functions: Iterable<AnnotatedFunction>): Gener
 
 function rowsOf({ name, file, inlinedIn = [], calls, lines, instructions }: AnnotatedFunction): string[] {
   const total = instructions.reduce((sum, { count }) => sum + count, 0);
-  const width = [...lines, ...instructions].reduce((most, { count }) => Math.max(most, `${count}`.length), 5);
+  const width = instructions.reduce((most, { count }) => Math.max(most, `${count}`.length), 5);
   const columnsOf = (count: number | string, share = ""): string =>
     `${String(count).padStart(width)}  ${share.padStart(SHARE_WIDTH)}`;
   const rows = [
@@ -35,16 +35,28 @@ function rowsOf({ name, file, inlinedIn = [], calls, lines, instructions }: Anno
     ...inlinedIn.map(({ sym, srcline }) => `# inlined in ${shortName(sym)} at ${srcline}`),
     `# ${columnsOf("count", "taken")}`,
   ];
-  let shown: number | undefined;
-  for (const instruction of instructions) {
-    const { count, taken, address, text, line = shown } = instruction;
-    if (line !== undefined && line !== shown)
-      rows.push(`  ${columnsOf(lines[line].count)}  ${lineTextOf(lines[line], name)}`);
-    shown = line;
-    const share = taken === undefined || count === 0 ? "" : shareOf(taken, count);
-    rows.push(`  ${columnsOf(count, share)}      ${address.toString(16)}:  ${text}${targetsTextOf(instruction)}`);
+  for (const stretch of stretchesOf(instructions)) {
+    const [{ line }] = stretch;
+    const most = stretch.reduce((greatest, { count }) => Math.max(greatest, count), 0);
+    if (line !== undefined) rows.push(`  ${columnsOf(most)}  ${lineTextOf(lines[line], name)}`);
+    for (const instruction of stretch) {
+      const { count, taken, address, text } = instruction;
+      const share = taken === undefined || count === 0 ? "" : shareOf(taken, count);
+      rows.push(`  ${columnsOf(count, share)}      ${address.toString(16)}:  ${text}${targetsTextOf(instruction)}`);
+    }
   }
   return rows;
+}
+
+/** Runs of instructions with one line. An instruction without a line goes with those before it. */
+function stretchesOf(instructions: readonly AnnotatedInstruction[]): AnnotatedInstruction[][] {
+  const stretches: AnnotatedInstruction[][] = [];
+  for (const instruction of instructions) {
+    const last = stretches.at(-1);
+    if (last && (instruction.line ?? last[0].line) === last[0].line) last.push(instruction);
+    else stretches.push([instruction]);
+  }
+  return stretches;
 }
 
 function lineTextOf({ srcline, sym, source }: AnnotatedLine, host: string): string {

@@ -1,5 +1,6 @@
 // Chooses the binaries that an export of counts is about.
 
+import { existsSync } from "node:fs";
 import { posix } from "node:path";
 import { ItraceError } from "../../base/errors.js";
 import { hasDwarf } from "../../machine/dwarf/elf-sections.js";
@@ -17,20 +18,22 @@ export interface CountExport {
 const LIBRARY = /\.so(\.|$)|^\[/;
 const SYSTEM_LIBRARY = /^(\/usr)?\/lib(32|64|x32)?\/.*\.so(\.|$)|^\[/;
 
+/** What a run has seen. */
+interface Seen {
+  readonly ran: readonly CountedBinary[];
+  /** A sentence for each binary that could not be used. */
+  readonly missing: readonly string[];
+}
+
 /** `wanted` has paths, or just the names of files. */
-export function countExportOf(
-  format: CountFormat,
-  ran: readonly CountedBinary[],
-  wanted: readonly string[] | undefined,
-): CountExport {
-  const named = wanted && [...new Set(wanted.flatMap((name) => binariesNamed(name, ran)))];
-  if (format === "lcov") return coverageOf(named ?? ran.filter(({ name }) => !SYSTEM_LIBRARY.test(name)), ran);
-  const candidates = (named ?? ran.filter(({ name }) => !LIBRARY.test(name))).filter(({ image }) => image.binary);
-  if (candidates.length === 0) {
-    throw new ItraceError("USAGE", `a profile is about one ELF file: name it with --dsos; these ran: ${listOf(ran)}`);
-  }
+export function countExportOf(format: CountFormat, seen: Seen, wanted: readonly string[] | undefined): CountExport {
+  const named = wanted && [...new Set(wanted.flatMap((name) => binariesNamed(name, seen)))];
+  const usual = seen.ran.filter(({ name }) => !(format === "lcov" ? SYSTEM_LIBRARY : LIBRARY).test(name));
+  const chosen = (named ?? usual).filter(({ image }) => image.binary);
+  if (chosen.length === 0) throw notSeen("no program was seen to run", seen);
+  if (format === "lcov") return coverageOf(chosen);
   if (named && named.length > 1) throw new ItraceError("USAGE", `a profile is about one binary, not ${listOf(named)}`);
-  const [binary, ...others] = candidates.toSorted((a, b) => totalOf(b.edges) - totalOf(a.edges));
+  const [binary, ...others] = chosen.toSorted((a, b) => totalOf(b.edges) - totalOf(a.edges));
   return {
     text: format === "bolt" ? boltProfileOf(binary) : llvmProfileOf(binary),
     notices:
@@ -38,25 +41,38 @@ export function countExportOf(
   };
 }
 
-function coverageOf(chosen: readonly CountedBinary[], ran: readonly CountedBinary[]): CountExport {
-  const withLines = chosen.filter(({ image }) => image.binary?.fileThat(hasDwarf));
-  const without = chosen.filter((binary) => binary.image.binary && !withLines.includes(binary));
-  const advice = "build with -g, or pass the debug files with --symfs or --buildid-dir";
-  if (withLines.length === 0) {
-    const lacking = without.length > 0 ? `no debug information was found for ${listOf(without)}: ${advice}` : undefined;
-    throw new ItraceError("UNSUPPORTED", lacking ?? `name a binary with --dsos; these ran: ${listOf(ran)}`);
+function coverageOf(chosen: readonly CountedBinary[]): CountExport {
+  const without = chosen.filter(({ image }) => !image.binary?.fileThat(hasDwarf));
+  if (without.length === chosen.length) {
+    const advice = "build with -g, or pass the debug files with --symfs or --buildid-dir";
+    throw new ItraceError("UNSUPPORTED", `no debug information was found for ${listOf(without)}: ${advice}`);
   }
-  const notices = without.length > 0 ? [`left out for lack of debug information: ${listOf(without)}`] : [];
-  return { text: lcovOf(withLines), notices };
+  const { paths, text } = lcovOf(chosen.filter((binary) => !without.includes(binary)));
+  const absent = paths.filter((path) => !existsSync(path));
+  const notices = [];
+  if (without.length > 0) notices.push(`left out for lack of debug information: ${listOf(without)}`);
+  if (absent.length > 0) {
+    const advice = "give genhtml --ignore-errors source, or leave them out with lcov --remove";
+    notices.push(`${absent.length} of the ${paths.length} source files are not here, such as ${absent[0]}: ${advice}`);
+  }
+  return { text, notices };
 }
 
-function binariesNamed(wanted: string, ran: readonly CountedBinary[]): CountedBinary[] {
-  const found = ran.filter(({ name }) => name === wanted || posix.basename(name) === wanted);
+function notSeen(problem: string, { ran, missing }: Seen): ItraceError {
+  if (missing.length > 0) return new ItraceError("UNSUPPORTED", `${problem}: ${missing[0]}`);
+  return new ItraceError(
+    "USAGE",
+    ran.length > 0 ? `${problem}; --dsos takes one of these: ${listOf(ran)}` : "no code was seen to run",
+  );
+}
+
+function binariesNamed(wanted: string, seen: Seen): CountedBinary[] {
+  const found = seen.ran.filter(({ name }) => name === wanted || posix.basename(name) === wanted);
   if (found.length > 0) return found;
-  throw new ItraceError("USAGE", `no code of '${wanted}' was seen to run; these ran: ${listOf(ran)}`);
+  throw notSeen(`no code of '${wanted}' was seen to run`, seen);
 }
 
 function listOf(binaries: readonly CountedBinary[]): string {
   const names = [...new Set(binaries.map(({ name }) => name))];
-  return names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${names.length - 8} more` : "") || "none";
+  return names.slice(0, 8).join(", ") + (names.length > 8 ? ` and ${names.length - 8} more` : "");
 }

@@ -15,11 +15,15 @@ class FileCoverage {
   readonly branches = new Map<number, number[]>();
 }
 
-/** Gives one record for each source file, in the order of their paths. */
-export function* lcovOf(binaries: readonly CountedBinary[]): Generator<string> {
+/** One record for each source file, in the order of their paths. */
+export function lcovOf(binaries: readonly CountedBinary[]): { paths: string[]; text: Iterable<string> } {
   const coverage = new Coverage();
   for (const binary of binaries) coverage.add(binary);
-  for (const [path, file] of [...coverage.files].sort(([a], [b]) => (a < b ? -1 : 1))) yield recordOf(path, file);
+  const files = [...coverage.files].sort(([a], [b]) => (a < b ? -1 : 1));
+  function* records(): Generator<string> {
+    for (const [path, file] of files) yield recordOf(path, file);
+  }
+  return { paths: files.map(([path]) => path), text: records() };
 }
 
 class Coverage {

@@ -1,6 +1,7 @@
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
+import { shownNameOf } from "../../machine/images/shown-name.js";
 import { amountText } from "../amounts.js";
 import type { CountedBinary } from "./counted-binary.js";
 import { LineCounts, WHOLE_IMAGE } from "./line-counts.js";
@@ -17,23 +18,29 @@ export interface ProfiledLine {
   /** How often the line ran. */
   readonly count: number | null;
   readonly instructions: number;
-  /** Nanoseconds: the time between two taken branches, shared evenly among the instructions between them. */
-  readonly self: number;
+  /**
+   * Nanoseconds: the time between two taken branches, shared evenly among the instructions between them. It is null in
+   * a trace without time stamps.
+   */
+  readonly self: number | null;
 }
-
-const UNKNOWN = "[unknown]";
 
 export function profileLines(binaries: readonly CountedBinary[], sort: LineOrder, isFullPath: boolean): ProfiledLine[] {
   const keyOf = (row: ProfiledLine): number => (sort === "name" ? 0 : (row[sort] ?? -1));
   const { compare } = new Intl.Collator("en", { numeric: true });
-  const lines = binaries.flatMap((binary) => linesOf(binary, isFullPath));
+  const hasTime = binaries.some(({ edges }) => edges.some(({ time }) => time > 0));
+  const lines = binaries.flatMap((binary) => linesOf(binary, isFullPath, hasTime));
   return lines.sort((a, b) => keyOf(b) - keyOf(a) || compare(a.srcline ?? a.sym, b.srcline ?? b.sym));
 }
 
-function linesOf(binary: CountedBinary, isFullPath: boolean): ProfiledLine[] {
+function linesOf(binary: CountedBinary, isFullPath: boolean, hasTime: boolean): ProfiledLine[] {
   const { name: file, image } = binary;
   const { offsets, counts, times } = binary.instructions;
-  const nameAt = (offset: number): string => image.functionAt(offset)?.name ?? UNKNOWN;
+  const nameAt = (offset: number): string => {
+    const found = image.functionAt(offset);
+    return found ? shownNameOf(file, found) : "[unknown]";
+  };
+  const selfOf = (time: number): number | null => (hasTime ? Math.round(time) : null);
   const rest = new Map<string, { instructions: number; time: number }>();
   const lines = new LineCounts();
   lines.add(binary, [WHOLE_IMAGE], (index) => {
@@ -46,10 +53,10 @@ function linesOf(binary: CountedBinary, isFullPath: boolean): ProfiledLine[] {
   return [
     ...Array.from(lines, ({ frame, offset, count, instructions, time }) => {
       const sym = frame.function?.name ?? nameAt(offset);
-      return { srcline: srclineOf(frame, isFullPath), sym, file, count, instructions, self: Math.round(time) };
+      return { srcline: srclineOf(frame, isFullPath), sym, file, count, instructions, self: selfOf(time) };
     }),
     ...Array.from(rest, ([sym, { instructions, time }]) => {
-      return { srcline: null, sym, file, count: null, instructions, self: Math.round(time) };
+      return { srcline: null, sym, file, count: null, instructions, self: selfOf(time) };
     }),
   ];
 }
@@ -59,13 +66,12 @@ export function* lineTableOf(lines: readonly ProfiledLine[]): Generator<string> 
   const rows = lines.map(({ instructions, count, self, srcline }) => [
     String(instructions),
     String(count ?? "-"),
-    amountText(self, "nanoseconds"),
+    self === null ? "-" : amountText(self, "nanoseconds"),
     escapeText(srcline ?? "-"),
   ]);
   const widths = heads.map((head, at) => rows.reduce((width, row) => Math.max(width, row[at].length), head.length));
   const aligned = (cells: string[]): string =>
     cells.map((cell, at) => (heads[at] === "line" ? cell.padEnd(widths[at]) : cell.padStart(widths[at]))).join("  ");
   yield `# ${aligned(heads)}  function\n`;
-  for (const [at, { sym, file }] of lines.entries())
-    yield `  ${aligned(rows[at])}  ${escapeText(sym === UNKNOWN ? `${sym} (${file})` : shortName(sym))}\n`;
+  for (const [at, { sym }] of lines.entries()) yield `  ${aligned(rows[at])}  ${escapeText(shortName(sym))}\n`;
 }

@@ -125,7 +125,7 @@ test.each([
   ["profile --by line --depth 2", "--by line counts all code"],
   ["profile --by line --sort p99", "cannot sort lines by 'p99'"],
   ["export --format folded --dsos demo", "--dsos is for lcov, bolt and llvm-prof"],
-  ["export --format bolt --dsos dem", "no code of 'dem' was seen to run; these ran: /bin/demo"],
+  ["export --format bolt --dsos dem", "no code of 'dem' was seen to run; --dsos takes one of these: /bin/demo"],
 ])("%s is wrong usage", (words, message) => {
   const { status, stderr } = itrace([...words.split(" "), ...input(SAMPLE_RECORDING)]);
   expect(stderr).toContain(message);
@@ -141,4 +141,30 @@ test("without debug information annotate shows the code alone, and lcov says wha
   const { status, stderr } = itrace(["export", "--format", "lcov", ...input(recorded)]);
   expect(stderr).toContain("no debug information was found for /bin/demo: build with -g");
   expect(status).toBe(1);
+});
+
+test("an export names the program that was not found", () => {
+  const { status, stderr } = itrace(["export", "--format", "lcov", SAMPLE_RECORDING.path, "--symfs", tools.path("")]);
+  expect(stderr).toMatch(/no program was seen to run: \/bin\/demo .* was not found/);
+  expect(status).toBe(1);
+});
+
+test("lcov says what to do about source files that are not here", () => {
+  const { status, stderr } = itrace(["export", "--format", "lcov", ...input(SAMPLE_RECORDING)], {
+    cwd: tools.path(""),
+  });
+  expect(stderr).toContain("1 of the 1 source files are not here, such as samples/source/demo.c: give genhtml");
+  expect(status).toBe(0);
+});
+
+test("without time stamps and lines, the profile by line has a row for each function, and no time", () => {
+  const recorded = recordFlow({
+    code: "main: call f; syscall   f: nop; nop; ret",
+    packets: (p) => p.psb("main").tnt("T").pgd(),
+  });
+  expect(linesOf(itrace(["profile", "--by", "line", ...input(recorded)]).stdout)).toEqual([
+    "# instructions  count  self(us)  line  function",
+    "             3      -         -  -     f",
+    "             2      -         -  -     main",
+  ]);
 });
