@@ -27,11 +27,12 @@ const enum Measure {
   Size,
 }
 
-export const measuresReducer: CallReducer<undefined, Float64Array> = {
+export const measuresReducer: CallReducer<undefined, { values: Float64Array; hasFibers: boolean }> = {
   name: "measures",
   create(_, window) {
     let values = new Float64Array(Measure.Size);
     let length = 0;
+    let hasFibers = false;
     /** A call that begins and ends in the window has one row. */
     const rowOf = (call: OpenCall): number => {
       if (call.note !== NO_NOTE) return call.note;
@@ -57,7 +58,10 @@ export const measuresReducer: CallReducer<undefined, Float64Array> = {
         values[at + Measure.Instructions] = call.instructions;
         if (call.isWhole) values[at + Measure.Sighting] = Sighting.Whole;
       },
-      endWindow: () => window.send(values.slice(0, length)),
+      leave({ stack }) {
+        hasFibers ||= stack.number !== 0;
+      },
+      endWindow: () => window.send({ values: values.slice(0, length), hasFibers }),
     };
   },
 };
@@ -66,7 +70,10 @@ export const measuresReducer: CallReducer<undefined, Float64Array> = {
 export async function measureCalls(pass: CallPass, functions: readonly string[]): Promise<MeasuredCalls> {
   const calls = new MeasuredCalls();
   for await (const { parts } of pass.reduce(measuresReducer, undefined, { measured: functions })) {
-    for (const values of parts) calls.add(values);
+    for (const { values, hasFibers } of parts) {
+      calls.add(values);
+      calls.hasFibers ||= hasFibers;
+    }
   }
   return calls;
 }
@@ -74,6 +81,8 @@ export async function measureCalls(pass: CallPass, functions: readonly string[])
 /** All calls of the functions that are measured, as columns. A call's index is its ordinal. */
 export class MeasuredCalls {
   length = 0;
+  /** Whether any thread ran on another stack than its own. */
+  hasFibers = false;
   /** Of the thread that entered it. */
   tid = new Int32Array(0);
   start = new Float64Array(0);

@@ -115,7 +115,7 @@ export class Inquiry {
     return causes.list();
   }
 
-  /** Decodes only around the calls, if the trace has time stamps. */
+  /** Decodes only around the calls, unless it has no times to go by, or must know all fibers to tell them apart. */
   private async visit(ordinals: Int32Array, hooks: Pick<Visitor, "begin" | "end">): Promise<void> {
     if (ordinals.length === 0) return;
     const { options, places } = this;
@@ -123,7 +123,7 @@ export class Inquiry {
     const entries = new WantedEntries(this.calls, ordinals);
     const textOf = (time: number): string => secondsText(origin + BigInt(Math.max(time, -Number(origin))));
     const ranges = entries.ranges().map(([start, end]) => `${textOf(start)},${textOf(end)}`);
-    const narrowed = hasTime ? { ...options, time: ranges.join(" "), shard: undefined } : options;
+    const narrowed = hasTime && !this.calls.hasFibers ? { ...options, time: ranges.join(" "), shard: undefined } : options;
     const recorder = new PathRecorder({ functions: options.functions, entries, places, ...hooks });
     this.lastSummary = await this.recording.follow(recorder, { ...narrowed, onProgress: undefined });
   }
