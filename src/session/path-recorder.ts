@@ -8,6 +8,7 @@ import type { RowSpan } from "../../synth/merge/merge.js";
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../../synth/stacks/call-event-log.js";
 import type { Synthesizer } from "../../synth/synthesizer.js";
+import type { Changes } from "../../synth/window-state.js";
 import type { WantedEntries } from "../views/explain/entries.js";
 import type { Places } from "../views/explain/places.js";
 import type { Now, Visit } from "../views/explain/visit.js";
@@ -19,6 +20,8 @@ export interface Visitor {
   readonly functions: readonly string[];
   readonly entries: WantedEntries;
   readonly places: Places;
+  /** The times after which the pass skips some of the recording. */
+  readonly rangeEnds: ReadonlySet<number>;
   begin(ordinal: number, name: string, now: Readonly<Now>): Visit;
   end(visit: Visit): void;
 }
@@ -44,6 +47,7 @@ export class PathRecorder implements RowFollower {
   private readonly scopes: Scopes;
   private readonly threads = new Map<number, VisitedThread>();
   private readonly suspended = new Map<number, Visit[]>();
+  private readonly stateKeys = new Set<string>();
   private readonly now: Now = { time: Number.NaN, instructions: Number.NaN };
   private pass: (PassContext & { isMeasured(functionId: number): boolean }) | undefined;
   private ticks = Number.NaN;
@@ -62,7 +66,15 @@ export class PathRecorder implements RowFollower {
 
   startBatch(): void {}
 
-  saveTo(): void {}
+  /** The stacks at the end of one range would mislead the stack engine in the next. */
+  saveTo(changes: Changes): void {
+    for (const key of changes.keys()) this.stateKeys.add(key);
+    if (!this.visitor.rangeEnds.has(this.now.time)) return;
+    for (const key of this.stateKeys) changes.set(key, undefined);
+    this.stateKeys.clear();
+    this.threads.clear();
+    this.suspended.clear();
+  }
 
   consume(span: RowSpan, synthesizer: Synthesizer, batch: SampleBatch): void {
     const { end } = span;

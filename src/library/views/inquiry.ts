@@ -122,9 +122,11 @@ export class Inquiry {
     const { hasTime, origin } = this.view.pass.source;
     const entries = new WantedEntries(this.calls, ordinals);
     const textOf = (time: number): string => secondsText(origin + BigInt(Math.max(time, -Number(origin))));
-    const ranges = entries.ranges().map(([start, end]) => `${textOf(start)},${textOf(end)}`);
-    const narrowed = hasTime && !this.calls.hasFibers ? { ...options, time: ranges.join(" "), shard: undefined } : options;
-    const recorder = new PathRecorder({ functions: options.functions, entries, places, ...hooks });
+    const ranges = hasTime && !this.calls.hasFibers ? entries.ranges() : [];
+    const time = ranges.map(([start, end]) => `${textOf(start)},${textOf(end)}`).join(" ");
+    const narrowed = time ? { ...options, time, shard: undefined } : options;
+    const rangeEnds = new Set(ranges.map(([, end]) => end));
+    const recorder = new PathRecorder({ functions: options.functions, entries, places, rangeEnds, ...hooks });
     this.lastSummary = await this.recording.follow(recorder, { ...narrowed, onProgress: undefined });
   }
 

@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { explainLatency } from "../../../src/library/views/explain.js";
 import { input, itrace, SAMPLE_RECORDING, using } from "../../support/itrace.js";
+import { recordFlow } from "../../support/record-flow.js";
 import { recordServer, requestsWith } from "./server.js";
 
 const explain = (special, settings = {}, options = {}) =>
@@ -68,4 +69,29 @@ describe("the command", () => {
       stderr: expect.stringContaining("--thresh"),
     });
   });
+});
+
+it("a tail call is followed to its end, though the pass has skipped the entry of its caller", async () => {
+  const slow = [3, 8, 13, 18];
+  const recorded = recordFlow({
+    cpus: 1,
+    terms: { cyc: 1 },
+    code: `main: .next: call left; call right; jz .next; syscall
+      left: jz .a; .a: jz .b; .b: jmp serve
+      right: jz .c; .c: jz .d; .d: jmp serve
+      serve: .loop: nop; jz .loop; ret`,
+    packets(p) {
+      p.psb("main", { tsc: 1000 });
+      for (let call = 0; call < 20; call++) {
+        const turns = slow.includes(call) ? 200 : 1;
+        p.tnt("T")
+          .tsc(50_000 * (call + 1))
+          .tnt(`T${"T".repeat(turns)}NT`);
+        if (call % 2 === 1) p.tnt(call < 19 ? "T" : "N");
+      }
+      return p.pgd();
+    },
+  });
+  const explained = await using(recorded, (it) => explainLatency(it, { functions: ["serve"] }));
+  expect(outline(explained)).toEqual([`loop serve ${slow.join(" ")}`]);
 });
