@@ -1,7 +1,7 @@
 // The length of every call of some functions, for the views that choose among single calls.
 
 import { grown } from "../../decoder/memory/columns.js";
-import { CallFlag } from "../../synth/calls/call-event-kinds.js";
+import { CallFlag, Untraced } from "../../synth/calls/call-event-kinds.js";
 import { NO_NOTE, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
 import type { CallReducer } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
@@ -23,6 +23,8 @@ const enum Measure {
   Duration,
   Traced,
   Instructions,
+  /** In the window. */
+  SystemCalls,
   Sighting,
   Size,
 }
@@ -58,6 +60,14 @@ export const measuresReducer: CallReducer<undefined, { values: Float64Array; has
         values[at + Measure.Instructions] = call.instructions;
         if (call.isWhole) values[at + Measure.Sighting] = Sighting.Whole;
       },
+      resume({ stack, absences }) {
+        if (window.hasTime || !(absences & (1 << Untraced.SystemCall))) return;
+        for (let call = stack.top; call !== stack.bottom; call = call.below) {
+          if (call.ordinal === NO_ORDINAL) continue;
+          const at = rowOf(call);
+          values[at + Measure.SystemCalls]++;
+        }
+      },
       leave({ stack }) {
         hasFibers ||= stack.number !== 0;
       },
@@ -90,6 +100,8 @@ export class MeasuredCalls {
   /** The part of the duration in which its stack ran traced code. */
   traced = new Float64Array(0);
   instructions = new Float64Array(0);
+  /** Counted only without time stamps, where no untraced time shows them. */
+  systemCalls = new Float64Array(0);
   sighting = new Uint8Array(0);
 
   /** `values` has `Measure.Size` for each call. */
@@ -103,6 +115,7 @@ export class MeasuredCalls {
       this.duration[ordinal] = values[at + Measure.Duration];
       this.traced[ordinal] = values[at + Measure.Traced];
       this.instructions[ordinal] = values[at + Measure.Instructions];
+      this.systemCalls[ordinal] += values[at + Measure.SystemCalls];
       this.sighting[ordinal] = values[at + Measure.Sighting];
     }
   }
@@ -128,6 +141,7 @@ export class MeasuredCalls {
     this.duration = grown(this.duration, capacity);
     this.traced = grown(this.traced, capacity);
     this.instructions = grown(this.instructions, capacity);
+    this.systemCalls = grown(this.systemCalls, capacity);
     this.sighting = grown(this.sighting, capacity);
   }
 }

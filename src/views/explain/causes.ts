@@ -74,9 +74,9 @@ class Group {
     return this.locations.get(greatestFirst(this.counts)[0]);
   }
 
-  add(ordinal: number, { time, instructions, systemTime, location }: Reason): void {
+  add(ordinal: number, { time, instructions, isInSystem, location }: Reason): void {
     this.addExtra(ordinal, { time, instructions, turns: location?.turns ?? 0 });
-    this.systemVotes += 2 * systemTime > time ? 1 : -1;
+    this.systemVotes += isInSystem ? 1 : -1;
     if (!location) return;
     const key = keyOf(location.stack);
     if (!this.locations.has(key)) this.locations.set(key, location);

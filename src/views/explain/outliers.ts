@@ -10,6 +10,8 @@ export interface Norm {
   /** A call that exceeds a median by this much is slow. */
   readonly timeMargin: number;
   readonly instructionMargin: number;
+  /** Infinite with time stamps, where system calls count by their time. */
+  readonly systemCallMargin: number;
   /** The traced time of an instruction, on average. */
   readonly pace: number;
   /** A difference of traced time below this may be no more than the steps of the clock. */
@@ -46,14 +48,16 @@ const USUAL_PACE = 0.25;
 const MAX_TYPICAL_CALLS = 600;
 const MAX_TYPICAL_INSTRUCTIONS = 1e7;
 
-/** `whole` has at least `MIN_CALLS` ordinals. `tick` is the step of the clock. */
+/** `whole` has at least `MIN_CALLS` ordinals. `tick` is the step of the clock, or 0 without time stamps. */
 export function findOutliers(calls: MeasuredCalls, whole: Int32Array, tick: number): Outliers {
-  const { duration, traced, instructions } = calls;
+  const { duration, traced, instructions, systemCalls } = calls;
   const valuesOf = (measure: (ordinal: number) => number) => new Float64Array(whole).map(measure);
   const untracedOf = (ordinal: number): number => duration[ordinal] - traced[ordinal];
   const counts = spreadOf(valuesOf((ordinal) => instructions[ordinal]));
   const times = spreadOf(valuesOf((ordinal) => duration[ordinal]));
   const untraced = spreadOf(valuesOf(untracedOf));
+  const made = spreadOf(valuesOf((ordinal) => systemCalls[ordinal]));
+  const systemCallMargin = tick > 0 ? Number.POSITIVE_INFINITY : Math.max(1, made.margin);
   const sumOf = (column: Float64Array) => whole.reduce((sum, ordinal) => sum + column[ordinal], 0);
   const pace = sumOf(traced) / sumOf(instructions) || USUAL_PACE;
   const leastInstructions = (MIN_SHARE_OF_DURATION * times.median) / pace;
@@ -64,11 +68,21 @@ export function findOutliers(calls: MeasuredCalls, whole: Int32Array, tick: numb
   const timeMargin = Math.max(isCoarse ? 0 : times.margin, untraced.margin, instructionMargin * pace);
   const isSlow = (ordinal: number): boolean =>
     instructions[ordinal] - counts.median >= instructionMargin ||
+    systemCalls[ordinal] - made.median >= systemCallMargin ||
     untracedOf(ordinal) - untraced.median >= timeMargin ||
     duration[ordinal] - times.median >= timeMargin + blur;
   const wanted = Math.max(1, Math.min(MAX_TYPICAL_CALLS, Math.floor(MAX_TYPICAL_INSTRUCTIONS / (counts.median + 1))));
   return {
-    norm: { duration: times.median, instructions: counts.median, timeMargin, instructionMargin, pace, blur, isCoarse },
+    norm: {
+      duration: times.median,
+      instructions: counts.median,
+      timeMargin,
+      instructionMargin,
+      systemCallMargin,
+      pace,
+      blur,
+      isCoarse,
+    },
     slow: whole.filter(isSlow),
     typical: sampleOf(
       whole.filter((ordinal) => !isSlow(ordinal)),

@@ -8,11 +8,13 @@ export class Cost {
   traced = 0;
   /** In system calls that are not traced, or switched out in those that are. */
   system = 0;
+  systemCalls = 0;
 
-  add({ instructions, traced, system }: Cost, times = 1): this {
+  add({ instructions, traced, system, systemCalls }: Cost, times = 1): this {
     this.instructions += instructions * times;
     this.traced += traced * times;
     this.system += system * times;
+    this.systemCalls += systemCalls * times;
     return this;
   }
 }

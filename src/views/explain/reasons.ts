@@ -13,8 +13,8 @@ export interface Reason {
   readonly kind: ReasonKind;
   readonly time: number;
   readonly instructions: number;
-  /** The part of `time` in system calls. */
-  readonly systemTime: number;
+  /** Whether most of it is system calls. */
+  readonly isInSystem: boolean;
   /** Undefined if it has no one place. */
   readonly location?: Location;
 }
@@ -45,7 +45,7 @@ export function reasonsFor({ root, absences }: Visit, norm: Norm): Reason[] {
   const scale = new Scale(norm);
   const waits = [...absences]
     .filter(([, cost]) => scale.weightOf(cost) >= MIN_WEIGHT)
-    .map(([kind, cost]) => ({ kind, time: scale.timeOf(cost), instructions: cost.instructions, systemTime: 0 }));
+    .map(([kind, cost]) => ({ kind, time: scale.timeOf(cost), instructions: cost.instructions, isInSystem: false }));
   const weighed = joinedByPlace(findingsIn(root, typical))
     .map((finding) => ({ finding, weight: scale.weightOf(finding.extra) }))
     .sort((a, b) => b.weight - a.weight);
@@ -74,14 +74,17 @@ class Scale {
   }
 
   weightOf(cost: Cost): number {
-    return Math.max(cost.instructions / this.norm.instructionMargin, this.timeOf(cost) / this.norm.timeMargin);
+    const { instructionMargin, timeMargin, systemCallMargin } = this.norm;
+    const { instructions, systemCalls } = cost;
+    return Math.max(instructions / instructionMargin, this.timeOf(cost) / timeMargin, systemCalls / systemCallMargin);
   }
 
   reasonOf(extra: Cost, isLoop: boolean, location?: Location): Reason {
-    const { instructions, system } = extra;
+    const { instructions, system, systemCalls } = extra;
     const time = Math.max(0, this.timeOf(extra));
-    const isWork = instructions >= MIN_WEIGHT_ALONE * this.norm.instructionMargin || 2 * system > time;
-    return { kind: !isWork ? "stall" : isLoop ? "loop" : "work", time, instructions, systemTime: system, location };
+    const isInSystem = 2 * system > time || 2 * systemCalls > this.weightOf(extra) * this.norm.systemCallMargin;
+    const isWork = instructions >= MIN_WEIGHT_ALONE * this.norm.instructionMargin || isInSystem;
+    return { kind: !isWork ? "stall" : isLoop ? "loop" : "work", time, instructions, isInSystem, location };
   }
 }
 
@@ -120,7 +123,13 @@ function locationOf({ kind, trail, callees, steps, turns }: Finding, scale: Scal
 }
 
 function framesOf({ node, place, caller }: Trail): PlaceFrame[] {
-  return [...(caller ? framesOf(caller) : []), ...place.frames(node.name)];
+  const outer = caller ? framesOf(caller) : [];
+  // Code without lines that is called from a line is most likely a static library.
+  const isFromLine = outer.some(({ srcline, isLibrary }) => srcline && !isLibrary);
+  return [
+    ...outer,
+    ...place.frames(node.name).map((it) => (isFromLine && !it.srcline ? { ...it, isLibrary: true } : it)),
+  ];
 }
 
 function framesBeneath(node: PathNode, scale: Scale): PlaceFrame[] {

@@ -8,7 +8,7 @@ import type { CauseFrame } from "./places.js";
 
 const MAX_ORDINALS_SHOWN = 5;
 const MAX_SYSTEM_CALLS_SHOWN = 4;
-/** A longer cell moves only its own line. */
+/** After a longer cell, its row goes on in the next line. */
 const MAX_WIDTH = 60;
 const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3 });
 
@@ -108,7 +108,12 @@ function ordinalsText(ordinals: readonly number[]): string {
 /** The first column is set to the right. */
 function tableOf(rows: readonly string[][]): string[] {
   const widths = rows[0].map((_, column) => Math.min(MAX_WIDTH, Math.max(...rows.map((row) => row[column].length))));
-  const cellOf = (text: string, column: number) =>
-    column === 0 ? text.padStart(widths[0]) : text.padEnd(widths[column]);
+  const cellOf = (text: string, column: number): string => {
+    if (text.length <= widths[column]) return column === 0 ? text.padStart(widths[0]) : text.padEnd(widths[column]);
+    return `${text}\n${widths
+      .slice(0, column + 1)
+      .map((width) => " ".repeat(width))
+      .join("  ")}`;
+  };
   return rows.map((row) => row.map(cellOf).join("  ").trimEnd());
 }

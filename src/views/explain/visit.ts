@@ -148,6 +148,7 @@ export class Visit {
     if (pause !== "system") this.absence(pause).system += elapsed;
     else if (step) {
       step.system += elapsed;
+      step.systemCalls++;
       // A call that begins in the kernel shows no system call.
       const maker = wrapper ?? (step.place.mapping?.file.isKernel ? undefined : name);
       if (maker !== undefined) step.wrappers = (step.wrappers ?? new Set<string>()).add(maker);

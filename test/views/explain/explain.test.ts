@@ -43,6 +43,11 @@ it("a call has all its causes, and an interrupt hides none", async () => {
   expect(explained.causes[0]).toMatchObject({ systemCalls: ["write"], extraTime: expect.closeTo(2000, -2) });
 });
 
+it("a rare system call is a cause even without time stamps", async () => {
+  const explained = await explain({ 9: { write: 1 }, 30: { write: 1 } }, { hasTime: false });
+  expect(outline(explained)).toEqual(["system-call serve write 9 30"]);
+});
+
 it("more time for the same instructions is a stall, which has a place once it recurs there", async () => {
   for (const cyc of [0, 1]) expect(outline(await explain({ 8: { stall: 900 } }, { cyc }))).toEqual(["stall 8"]);
   expect(outline(await explain({ 8: { stall: 900 }, 44: { stall: 700 } }))).toEqual(["stall serve 8 44"]);
@@ -71,24 +76,25 @@ describe("the command", () => {
   });
 });
 
-it("a tail call is followed to its end, though the pass has skipped the entry of its caller", async () => {
-  const slow = [3, 8, 13, 18];
+it("a call is followed to its end, whatever was on the stack where the pass last stopped", async () => {
+  const slow = [];
   const recorded = recordFlow({
     cpus: 1,
     terms: { cyc: 1 },
-    code: `main: .next: call left; call right; jz .next; syscall
-      left: jz .a; .a: jz .b; .b: jmp serve
-      right: jz .c; .c: jz .d; .d: jmp serve
+    code: `main: call sort; syscall
+      sort: jz .merge; call sort; call sort; .merge: call compare; jmp serve
+      compare: jz .less; .less: ret
       serve: .loop: nop; jz .loop; ret`,
     packets(p) {
+      let call = 0;
+      const sort = (depth) => {
+        p.tnt(depth === 0 ? "T" : "N");
+        for (let half = 0; depth > 0 && half < 2; half++) sort(depth - 1);
+        if (call % 41 === 9) slow.push(call);
+        p.tsc(1000 + 600 * ++call).tnt(`TT${"T".repeat(call % 41 === 10 ? 200 : 1)}NT`);
+      };
       p.psb("main", { tsc: 1000 });
-      for (let call = 0; call < 20; call++) {
-        const turns = slow.includes(call) ? 200 : 1;
-        p.tnt("T")
-          .tsc(50_000 * (call + 1))
-          .tnt(`T${"T".repeat(turns)}NT`);
-        if (call % 2 === 1) p.tnt(call < 19 ? "T" : "N");
-      }
+      sort(9);
       return p.pgd();
     },
   });
