@@ -56,7 +56,7 @@ export class SharedTables {
    * The table with this key. The first thread to ask builds it, and the others wait for that. Its members are typed
    * arrays, or else JSON.
    */
-  once<Table extends object>(key: string, build: () => Table): Table {
+  table<Table extends object>(key: string, build: () => Table): Table {
     const claim = this.claim(key);
     if (!claim) return build();
     const state = claim.entry / 4;

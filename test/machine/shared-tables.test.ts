@@ -25,8 +25,8 @@ test("each table is built once, and all threads then read the same memory", () =
   const [first, second] = twoOn(memory);
   // "Aa" and "BB" have the same hash.
   const keys = ["Aa", "BB", "ü"];
-  for (const [seed, key] of keys.entries()) expect(first.once(key, () => tableOf(seed))).toEqual(tableOf(seed));
-  const found = keys.map((key) => second.once(key, () => tableOf(99)));
+  for (const [seed, key] of keys.entries()) expect(first.table(key, () => tableOf(seed))).toEqual(tableOf(seed));
+  const found = keys.map((key) => second.table(key, () => tableOf(99)));
   expect(found).toEqual([0, 1, 2].map(tableOf));
   expect(found[0].starts.buffer).toBe(memory);
 });
@@ -36,13 +36,13 @@ test.each([
   ["too little", new SharedArrayBuffer(70_000)],
 ])("with %s, each thread builds its own", (_, memory) => {
   const large = (seed: number) => ({ bytes: new Uint8Array(10_000).fill(seed) });
-  expect(twoOn(memory).map((tables, seed) => tables.once("key", () => large(seed)))).toEqual([large(0), large(1)]);
+  expect(twoOn(memory).map((tables, seed) => tables.table("key", () => large(seed)))).toEqual([large(0), large(1)]);
 });
 
 test("a failure to build leaves no thread waiting", () => {
   const [first, second] = twoOn(newSharedMemory());
-  expect(() => first.once("key", () => JSON.parse("damaged"))).toThrow(SyntaxError);
-  expect(second.once("key", () => tableOf(1))).toEqual(tableOf(1));
+  expect(() => first.table("key", () => JSON.parse("damaged"))).toThrow(SyntaxError);
+  expect(second.table("key", () => tableOf(1))).toEqual(tableOf(1));
 });
 
 test("a page of a file is read once", () => {

@@ -21,6 +21,7 @@ const MAX_LEB_BYTES = 10;
 /**
  * Reads the values of unwind tables. Past the end, or at an unknown encoding, it turns `failed` and gives zeros, so a
  * parser checks once, at its end. Addresses are numbers that count from `origin`, which keeps high ones exact.
+ * Debug information has a reader of its own: it has no pointer encodings, and its damage is thrown and reported.
  */
 export class DwarfCursor {
   failed = false;

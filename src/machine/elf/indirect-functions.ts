@@ -27,7 +27,7 @@ export function offsetsMentionedBy(elf: ElfFile, relocations: Relocations, start
     if (at + 6 > code.length) continue;
     if (opcode === Opcode.MoveLongConstant) addresses.push(BigInt(code.readUInt32LE(at + 2)));
     if (opcode !== Opcode.LoadAddress && opcode !== Opcode.Load) continue;
-    const origin = originOf(code[at + 1], elf.isI386 ? relocations.gotAddress : base + BigInt(at + 6), elf.isI386);
+    const origin = baseOfOperand(code[at + 1], elf.isI386 ? relocations.gotAddress : base + BigInt(at + 6), elf.isI386);
     if (origin === undefined) continue;
     const operand = origin + BigInt(code.readInt32LE(at + 2));
     if (opcode === Opcode.LoadAddress) addresses.push(operand);
@@ -37,7 +37,7 @@ export function offsetsMentionedBy(elf: ElfFile, relocations: Relocations, start
 }
 
 /** Position-independent code counts from the next instruction or, on i386, from the GOT in any register. */
-function originOf(modRm: number, origin: bigint | undefined, isI386: boolean): bigint | undefined {
+function baseOfOperand(modRm: number, origin: bigint | undefined, isI386: boolean): bigint | undefined {
   return (isI386 ? modRm >> 6 === 2 : (modRm & 0xc7) === 5) ? origin : undefined;
 }
 

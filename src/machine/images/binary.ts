@@ -43,7 +43,7 @@ export class Binary implements FoundElf {
 
   /** A table about this file, which the first worker to need it builds for all. */
   sharedTable<Table extends object>(what: string, build: () => Table): Table {
-    return this.store.shared.once(`${what} of ${this.path} at ${this.foundAt}, ${this.elf.source.size} bytes`, build);
+    return this.store.shared.table(`${what} of ${this.path} at ${this.foundAt}, ${this.elf.source.size} bytes`, build);
   }
 
   /** The address within the file, as `nm` and DWARF give it, of an offset in the image. */

@@ -73,7 +73,7 @@ export class ImageStore {
   openPerfMap(path: string): Image {
     for (const foundPath of [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])]) {
       const text = unlessDamaged(() => readTextFile(foundPath));
-      const columns = text && this.shared.once(`perf map ${foundPath}`, () => parsePerfMap(text));
+      const columns = text && this.shared.table(`perf map ${foundPath}`, () => parsePerfMap(text));
       if (columns) return imageOf(foundPath, namesOfTable(new SymbolTable(columns)));
     }
     return emptyImage();

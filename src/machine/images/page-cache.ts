@@ -57,7 +57,7 @@ export class PageCache implements ByteSource {
     if (!this.sharing || this.size > MAX_SHARED_FILE) return undefined;
     const { shared, key } = this.sharing;
     const count = Math.ceil(this.size / PAGE_SIZE);
-    this.places ??= shared.once(`pages of ${key}, ${this.size} bytes`, () => ({
+    this.places ??= shared.table(`pages of ${key}, ${this.size} bytes`, () => ({
       places: new Int32Array(count),
     })).places;
     const known = Atomics.load(this.places, start / PAGE_SIZE);

@@ -55,7 +55,7 @@ const LISTED_TYPES = new Set(Buffer.from("tTwWdDbB"));
 
 /** Parses /proc/kallsyms or System.map. Lines of another form are skipped. */
 export function parseKallsyms(text: Uint8Array, fileName: string, shared = new SharedTables()): Kallsyms {
-  const list = shared.once(`kallsyms ${fileName}`, () => {
+  const list = shared.table(`kallsyms ${fileName}`, () => {
     const lines = readLines(text, fileName);
     return { ...lines, ...layoutOf(lines) };
   });
@@ -73,7 +73,7 @@ export function parseKallsyms(text: Uint8Array, fileName: string, shared = new S
       const owner = list.modules.indexOf(module);
       const base = list.bases[owner] ?? undefined;
       if (base !== undefined && !known.has(module)) {
-        const columns = shared.once(`kallsyms ${fileName} [${module}]`, () => columnsOf([rowsOf(list, owner, base)]));
+        const columns = shared.table(`kallsyms ${fileName} [${module}]`, () => columnsOf([rowsOf(list, owner, base)]));
         known.set(module, { base: unsigned(base), table: new SymbolTable(columns) });
       }
       return known.get(module);
@@ -142,7 +142,8 @@ function layoutOf(lines: Lines): Layout {
 
 /** Starting at the first code leaves out per-CPU variables: their "addresses" are small offsets. */
 function isFrom(base: number | null, address: number): boolean {
-  return base !== null && address >= base && address < 0 === base < 0;
+  // From a base in the upper half, which is negative, the addresses end at 0.
+  return base !== null && address >= base && (base >= 0 || address < 0);
 }
 
 function rowsOf({ addresses, types, nameKeys, names, owners }: Lines, owner: number, base: number): SymbolRows {
