@@ -15,8 +15,8 @@ export function lossesOf({ records, samples, partialTraces, truncatedTraces }: L
       kind: "records",
       count: records,
       message:
-        `the kernel lost ${counted(records, "record")}, so switches and mappings may be missing, and branches may ` +
-        "have the wrong thread or code; record with a larger buffer, as in perf record -m 16M",
+        `the kernel lost ${counted(records, "record")}, so switches and mappings may be missing, and what ran may ` +
+        "be given the wrong thread or code; record with a larger buffer, as in perf record -m 16M",
     },
     {
       kind: "samples",

@@ -55,3 +55,9 @@ test("info lists the losses", () => {
   const lines = linesOf(itrace(["info", ...input(lossy)]).stdout).filter((line) => line.startsWith("lost "));
   expect(lines).toEqual(LOSSES.map(({ message }) => message));
 });
+
+test("a recording with a jitdump warns that patches to its code are not in it", () => {
+  const jit = record((file) => file.mmap2({ path: "/tmp/jit-1000.dump", start: 0x500000n, size: 4096 }));
+  expect(itrace(input(jit)).stderr).toContain("a direct branch shows its old target");
+  expect(itrace(input(record())).stderr).toBe("");
+});

@@ -1,8 +1,8 @@
 // Records a small C program by stepping through it, for the views that need real debug information.
 
 import { imageOf, LINKER_FLAGS, stepsOf } from "../../samples/source/stepping.js";
+import { recordProcesses } from "../../src/testing/model/machine.js";
 import { toolchain } from "../machine/elf/toolchain.js";
-import { simulate } from "../support/model/simulation.js";
 
 /**
  * The C library is not recorded, so the trace starts at `main`. An interrupt ends it where `main` would return, or after
@@ -23,6 +23,6 @@ export function recordCompiled(name: string, source: string, compile: string, st
     return depth < 0 || (stop && own[index - 1]?.ip === stop);
   });
   const path = tools.path(`${name}.data`);
-  simulate(path, [{ name, image, bits: 64, threads: [[...own.slice(0, end), { ...own[end], kind: "async" }]] }]);
+  recordProcesses(path, [{ name, image, bits: 64, threads: [[...own.slice(0, end), { ...own[end], kind: "async" }]] }]);
   return { path, instructions: end };
 }

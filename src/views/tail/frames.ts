@@ -1,6 +1,7 @@
 import { shortName } from "../../base/short-name.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { type SourceFiles, srclineOf } from "../../machine/dwarf/source-files.js";
+import type { Image, ImageFunction } from "../../machine/images/image.js";
 import type { Mapping } from "../../machine/mapping.js";
 
 /** A function, inlined or not, and the place that it has reached. */
@@ -36,7 +37,7 @@ export function framesAt(
   const { image, name: dso } = mapping.file;
   const offset = mapping.imageOffset + Number(address - mapping.start);
   const inside = isReturn ? offset - 1 : offset;
-  const { name, start = 0 } = image.symbolAt(inside) ?? {};
+  const { name, start = 0 } = image.symbolAt(inside) ?? namedFunctionAt(image, inside) ?? {};
   const real = { ...unknown, sym: name ?? unknown.sym, offset: offset - start, dso };
   const frames = debugInfoOf(image)?.placeAt(inside).frames ?? [];
   if (frames.length === 0) return [real];
@@ -46,6 +47,12 @@ export function framesAt(
     const sym = (inlined ? undefined : name) ?? frame.function?.name ?? real.sym;
     return { ...real, sym, inlined, srcline: srclineOf(frame), source: source?.trim() ?? null };
   });
+}
+
+/** Some functions have a name and no symbol, as the variants of an IFUNC in a stripped library do. */
+function namedFunctionAt(image: Image, offset: number): ImageFunction | undefined {
+  const found = image.functionAt(offset);
+  return found?.name === undefined ? undefined : found;
 }
 
 export function bareFrame(sym: string, dso: string | null = null): TailFrame {

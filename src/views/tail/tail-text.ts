@@ -57,14 +57,19 @@ function isSameFrame(a: TailFrame, b: TailFrame): boolean {
 }
 
 function frameCells(frame: TailFrame): Row {
-  const place = frame.srcline ?? frame.dso?.slice(frame.dso.lastIndexOf("/") + 1) ?? "";
+  const place = lineText(frame) ?? frame.dso?.slice(frame.dso.lastIndexOf("/") + 1) ?? "";
   const marks = [frame.inlined && "inlined", frame.unconfirmed && "unconfirmed"].filter(Boolean).join(", ");
   return [functionText(frame) + (marks && ` (${marks})`), place, frame.source ?? ""];
 }
 
+/** Line 0 stands for code that belongs to no line. */
+function lineText({ srcline }: TailFrame): string | undefined {
+  return srcline?.replace(/:0$/, "");
+}
+
 function callRow({ function: name, depth, open, from }: TailCall): Row {
   const call = `${"  ".repeat(Math.min(depth, MAX_INDENT))}${shortName(name)}${open ? " (open)" : ""}`;
-  return [call, from.address === null ? "" : `from ${functionText(from)} ${from.srcline ?? ""}`];
+  return [call, from.address === null ? "" : `from ${functionText(from)} ${lineText(from) ?? ""}`];
 }
 
 function lineRow(line: TailLine): Row {
@@ -72,7 +77,7 @@ function lineRow(line: TailLine): Row {
 }
 
 function instructionRow(instruction: TailInstruction): Row {
-  return [instruction.address ?? "", instruction.text ?? "", functionText(instruction), instruction.srcline ?? ""];
+  return [instruction.address ?? "", instruction.text ?? "", functionText(instruction), lineText(instruction) ?? ""];
 }
 
 function stepSection<Step extends TailCall | TailLine>(

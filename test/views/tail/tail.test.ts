@@ -1,13 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { printTail, type TailOptions, tailOf } from "../../../src/index.js";
+import { callStack } from "../../../src/testing/model/interpreter.js";
 import { generateRecording } from "../../bench/generate.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { captured, input, itrace, SAMPLE_RECORDING, using } from "../../support/itrace.js";
-import { scenarios } from "../../support/model/arbitraries.js";
-import { callStack } from "../../support/model/interpreter.js";
-import { recordScenario } from "../../support/model/scenario.js";
 import { recordFlow } from "../../support/record-flow.js";
+import { recordScenario, scenarios } from "../../support/scenarios.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
 import { lacks } from "../../support/tools.js";
 import { recordCompiled } from "../compiled.js";
