@@ -16,6 +16,7 @@ export interface Context {
   readonly handover?: Handover;
 }
 
+/** A switch of threads that the trace shows before the records confirm it. */
 export interface Handover {
   /** The branch to this address is the old thread's last. */
   readonly address: bigint;

@@ -41,7 +41,7 @@ export interface DecoderSettings {
   readonly isUntraced: WalkerHooks["isUntraced"];
   readonly mayFilterByCr3: WalkerHooks["mayFilterByCr3"];
   /** Whether a site is in the page in which the kernel runs the instructions that uprobes have displaced. */
-  readonly isInUprobePage: (site: Site) => boolean;
+  readonly isProbePage: (site: Site) => boolean;
   /** Whether a guest may go on across a vague PSB. No range starts at one for which this holds. */
   readonly mayHideGuest: (position: number) => boolean;
   /** Asks for `RowKind.Cycles` rows. */

@@ -381,9 +381,7 @@ export class FlowStateMachine {
   /** The code there cannot be read, but makes no call or return without a TNT or a TIP. */
   private isStepOfUprobe(): boolean {
     const { type } = this.packet;
-    return (
-      (type === PacketType.Fup || type === PacketType.TipDisable) && this.settings.isInUprobePage(this.walker.site)
-    );
+    return (type === PacketType.Fup || type === PacketType.TipDisable) && this.settings.isProbePage(this.walker.site);
   }
 
   desynchronize(code: TraceErrorCode): void {

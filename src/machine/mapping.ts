@@ -82,3 +82,8 @@ export class Mapping implements CodeRegion {
     return { from: Math.max(range.from - imageOffset, 0), to: Math.min(range.to - imageOffset, this.size) };
   }
 }
+
+/** Whether it is the page in which the kernel runs the instructions that uprobes have displaced. */
+export function isProbePage(region: CodeRegion | undefined): boolean {
+  return region instanceof Mapping && region.file.name === "[uprobes]";
+}

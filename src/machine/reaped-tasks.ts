@@ -31,8 +31,9 @@ export function nameReapedTasks(logs: readonly SwitchLog[], exits: readonly Exit
     if (log.tids[index] === REAPED) {
       // Only the first record of a stay is about another task than the one before it.
       const continues = index > 0 && !leaves(log.sightings[index - 1]);
+      // The process has no id either if it is gone too, or if the record does not give one.
       const pid = log.pids[index];
-      const ids = continues ? idsAt(log, index - 1) : waiting.find((it) => pid === REAPED || it.pid === pid);
+      const ids = continues ? idsAt(log, index - 1) : waiting.find((it) => pid < 0 || it.pid === pid);
       if (!ids) continue;
       log.pids[index] = ids.pid;
       log.tids[index] = ids.tid;

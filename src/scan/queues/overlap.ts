@@ -81,8 +81,8 @@ function paddingOf(source: TraceSource): number {
 
 function isSame(first: TraceSource, firstAt: number, second: TraceSource, secondAt: number, length: number): boolean {
   // The first part is short, as most candidates differ within their PSB+.
-  for (let done = 0, buffer = 64; done < length; done += buffer, buffer = COMPARED_AT_ONCE) {
-    const size = Math.min(buffer, length - done);
+  for (let done = 0, step = 64; done < length; done += step, step = COMPARED_AT_ONCE) {
+    const size = Math.min(step, length - done);
     if (!bytesOf(first, firstAt + done, size).equals(bytesOf(second, secondAt + done, size))) return false;
   }
   return true;

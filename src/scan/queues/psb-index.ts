@@ -11,7 +11,11 @@ import { QueuePsbs } from "./queue-psbs.js";
 const SHORTEST_HALVING = 16 * 1024;
 const MAX_REMEMBERED_PROBES = 4096;
 
-/** Finds places in a queue by probing for PSBs, so that no pass over the trace is needed. */
+/**
+ * Finds places in a queue by probing for PSBs, so that no pass over the trace is needed. It rests on three layers:
+ * `KnownPsbs` finds and remembers all PSBs, `QueuePsbs` keeps those at which decoding can start, and `PsbTimes` tells
+ * which of their times are sound, that is, not contradicted by the others.
+ */
 export class PsbIndex {
   readonly source: QueueSource;
   readonly psbs: QueuePsbs;

@@ -26,8 +26,8 @@ export class QueuePsbs {
   }
 
   /**
-   * For a vague PSB: whether a guest may run there, as it may if the last PSB that says anything is of a processor
-   * with guests. Only the packets before it can then tell.
+   * For a vague PSB, one with neither an address nor a PIP: whether a guest may run there. It may if the last PSB that
+   * says anything is of a processor with guests. Only the packets before it can then tell.
    */
   mayHideGuest(position: number): boolean {
     if (!this.tracesKernel) return false;

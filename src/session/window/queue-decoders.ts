@@ -1,4 +1,3 @@
-import type { CodeRegion } from "../../../decoder/code/address-space.js";
 import type { BlockCache } from "../../../decoder/code/block-cache.js";
 import { FlowDecoder } from "../../../decoder/flow/decoder.js";
 import { errataOf } from "../../../decoder/flow/errata.js";
@@ -8,7 +7,7 @@ import { DecoderMemory, type DecoderSettings, type QueueTimes } from "../../../d
 import { QueueDecoder } from "../../../synth/merge/merge.js";
 import type { Timebase } from "../../../synth/timebase.js";
 import type { ByteSource } from "../../base/byte-source.js";
-import { Mapping } from "../../machine/mapping.js";
+import { isProbePage } from "../../machine/mapping.js";
 import { PsbIndex } from "../../scan/queues/psb-index.js";
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import type { Job, QueueSlice, Window } from "../job.js";
@@ -172,7 +171,7 @@ export class QueueDecoders {
       errata: errataOf(cpu),
       isUntraced,
       mayFilterByCr3: this.setup.mayFilterByCr3,
-      isInUprobePage: (site) => isUprobePage(blocks.sites.region(site)),
+      isProbePage: (site) => isProbePage(blocks.sites.region(site)),
       mayHideGuest: (position) => this.indexes[queue].psbs.mayHideGuest(position),
       cycles,
       observer,
@@ -191,8 +190,4 @@ export class QueueDecoders {
  */
 function quietTime(index: PsbIndex, position: number, next: number): number {
   return index.positionFor(Math.min(next, Number.MAX_VALUE)) === position ? next : Number.NEGATIVE_INFINITY;
-}
-
-function isUprobePage(region: CodeRegion | undefined): boolean {
-  return region instanceof Mapping && region.file.name === "[uprobes]";
 }
