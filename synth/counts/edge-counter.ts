@@ -4,11 +4,11 @@ import { Item, type SampleBatch, type ThreadContext } from "../samples/sample-ba
 import { EdgeTable } from "./edge-table.js";
 
 /** The two ends of one queue's branches in a window, by which it is joined to the windows around it. */
-export interface QueueEnds<Place = Site> {
+export interface QueueEnds<Position = Site> {
   /** The first branch, unless an error came before it. Its straight code began earlier, so it is not in the table. */
-  first?: { readonly from: Place; readonly to: Place; readonly flags: number; readonly time: number };
+  first?: { readonly from: Position; readonly to: Position; readonly flags: number; readonly time: number };
   /** Where the last branch went, and when. It is nowhere if an error has come since. */
-  to: Place;
+  to: Position;
   time: number;
 }
 

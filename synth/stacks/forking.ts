@@ -18,7 +18,7 @@ export function inheritedEngine({ stacks, traps }: SavedEngine): SavedEngine {
   const current = { ...unemitted(stacks.current), number: OWN_STACK, functions: functions.slice(0, depth) };
   const resumption =
     trap < 0 ? undefined : { low: word(trap, FrameWord.ReturnLow), high: word(trap, FrameWord.ReturnHigh) };
-  return { stacks: { current, pinned: [], tally: 0 }, traps: inheritedTraps(traps, resumption) };
+  return { stacks: { current, pinned: [], runtimeCount: 0 }, traps: inheritedTraps(traps, resumption) };
 }
 
 /** It may resume a copy of any stack that its parent could. */

@@ -106,7 +106,7 @@ export class SuspendedStacks {
     for (const each of saved) {
       const waiters = Waiters.restore(each, code);
       this.list(waiters);
-      this.tally(waiters, waiters.count);
+      this.recount(waiters, waiters.count);
     }
   }
 
@@ -126,12 +126,12 @@ export class SuspendedStacks {
     const waiters = alike ?? this.list(new Waiters(stack));
     waiters.add(stack.number, time);
     waiters.misses = misses;
-    this.tally(waiters, 1);
+    this.recount(waiters, 1);
   }
 
   take(waiters: Waiters, rank: number): Stack {
     const number = waiters.remove(rank);
-    this.tally(waiters, -1);
+    this.recount(waiters, -1);
     if (waiters.count === 0) this.unlist(waiters);
     const stack = waiters.count === 0 ? waiters.stack : waiters.stack.clone();
     stack.number = number;
@@ -142,7 +142,7 @@ export class SuspendedStacks {
     return this.all().map((waiters) => waiters.save(code));
   }
 
-  private tally({ stack }: Waiters, change: number): void {
+  private recount({ stack }: Waiters, change: number): void {
     this.count += change;
     this.frameCount += change * stack.depth;
   }

@@ -1,3 +1,7 @@
+// Branches do not tell which of several like stacks a thread resumes, so a switch borrows the likeliest. The loan is a
+// copy of that stack as it was then, by which it is put back if a return refutes the guess: a miss. A stack's home is the
+// thread that ran it last, and a crossing is an address at which stacks have been seen to move to another thread.
+
 import type { Site } from "../../decoder/code/sites.js";
 import { Ending } from "../calls/call-event-kinds.js";
 import type { FunctionTable } from "./function-table.js";

@@ -9,7 +9,7 @@ import { type Misses, NO_MISSES, type SavedWaiters, SuspendedStacks, type Waiter
 export interface SavedStacks {
   readonly current: SavedStack;
   readonly pinned: readonly SavedWaiters[];
-  readonly tally: number;
+  readonly runtimeCount: number;
 }
 
 /** What a thread's stacks need of their surroundings. Most threads never ask. */
@@ -33,7 +33,7 @@ const MAX_PINNED = 2;
 export class ThreadStacks {
   current: Stack;
   /** A count for a runtime's own use. */
-  tally: number;
+  runtimeCount: number;
   /** The suspended stacks that no other thread can resume. */
   private readonly pinned: SuspendedStacks;
 
@@ -45,7 +45,7 @@ export class ThreadStacks {
   ) {
     this.current = saved ? Stack.restore(saved.current, code) : new Stack(OWN_STACK);
     this.pinned = new SuspendedStacks(code, saved?.pinned);
-    this.tally = saved?.tally ?? 0;
+    this.runtimeCount = saved?.runtimeCount ?? 0;
   }
 
   /** The plain name of a frame's function, or "" below the stack. */
@@ -206,7 +206,11 @@ export class ThreadStacks {
   }
 
   save(): SavedStacks {
-    return { current: this.current.save(this.code), pinned: this.pinned.save(this.code), tally: this.tally };
+    return {
+      current: this.current.save(this.code),
+      pinned: this.pinned.save(this.code),
+      runtimeCount: this.runtimeCount,
+    };
   }
 
   private get shared(): SuspendedStacks {

@@ -5,8 +5,8 @@ import { ANY, holds, type Routine } from "./routine.js";
 import { afterEndBranch, CALL_SIZE, isTopOfStack, isWidePrefix, Opcode } from "./x86.js";
 
 const THUNK_BYTES = 48;
-/** Between a thunk's call and its inside lie a trap for speculation, and padding. */
-const MAX_TRAP_BYTES = 24;
+/** Between a thunk's call and its inside lie a barrier to speculation, and padding. */
+const MAX_BARRIER_BYTES = 24;
 const DROP_RETURN = [0x8d, 0x64, 0x24, ANY, Opcode.Return];
 
 /** The traits that show in the first instructions of a branch target. */
@@ -31,7 +31,7 @@ function traitsOfInside(code: Uint8Array, start: number): number {
 
 /** Ordinary code also stores to the top of its stack, as in `x[0] = setjmp()`, but no call leads there. */
 function followsItsCall(routine: Routine): boolean {
-  for (let trap = 1; trap <= MAX_TRAP_BYTES; trap++)
-    if (holds(routine.read(-trap - CALL_SIZE, CALL_SIZE), 0, [Opcode.Call, trap, 0, 0, 0])) return true;
+  for (let barrier = 1; barrier <= MAX_BARRIER_BYTES; barrier++)
+    if (holds(routine.read(-barrier - CALL_SIZE, CALL_SIZE), 0, [Opcode.Call, barrier, 0, 0, 0])) return true;
   return false;
 }

@@ -118,7 +118,7 @@ describe("shards", () => {
     await fc.assert(property, fuzzRuns(10));
   });
 
-  test("each injected one is a perf.data that names its own samples, and together they hold all", async () => {
+  test("each injected one is a perf.data that names its own samples, and together they hold all", async ({ skip }) => {
     const property = fc.asyncProperty(rough(finely), counts, async (scenario, count) => {
       const recording = recordScenario(scenario);
       const part = { ...recording, path: join(recording.folder, "part.data") };
@@ -136,6 +136,7 @@ describe("shards", () => {
       expect(joined).toBe(await textOf(recording, shown));
     });
     await fc.assert(property, fuzzRuns(6));
+    skip(!hasPerf, "a part of it needs perf");
   });
 });
 

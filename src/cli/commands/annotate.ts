@@ -2,7 +2,6 @@ import type { Command } from "commander";
 import { printAnnotation } from "../../library/views/counts.js";
 import { addRecordingFlags } from "../flags/recording.js";
 import { repeated } from "../flags/values.js";
-import { say } from "../report/messages.js";
 import { type RecordingFlags, withRecording } from "../run.js";
 
 const EXAMPLES = `
@@ -27,9 +26,7 @@ export function defineAnnotateCommand(program: Command): void {
 
 function annotate(file: string | undefined, flags: AnnotateFlags): Promise<void> {
   const { traceFuncs: functions, fullSourcePath, json } = flags;
-  return withRecording(file, flags, async (recording, destination, run) => {
-    const summary = await printAnnotation(recording, destination, { ...run, functions, fullSourcePath, json });
-    if (!flags.quiet) for (const notice of summary.notices) say(notice);
-    return summary;
-  });
+  return withRecording(file, flags, (recording, destination, run) =>
+    printAnnotation(recording, destination, { ...run, functions, fullSourcePath, json }),
+  );
 }

@@ -1,4 +1,5 @@
 import { Option } from "commander";
+import { ItraceError } from "../../base/errors.js";
 import { printLineProfile } from "../../library/views/counts.js";
 import { printProfile } from "../../library/views/profile.js";
 import { LINE_ORDERS, type LineOrder } from "../../views/counts/options.js";
@@ -34,6 +35,7 @@ export const profileCommand: ViewCommand<ProfileFlags> = {
       .option("--full-source-path", "give source files by their whole paths"),
   check(flags) {
     if (flags.by === "line") refuseScopeFlags(flags, "--by line");
+    else if (flags.fullSourcePath) throw new ItraceError("USAGE", "--full-source-path is for --by line");
   },
   // Each of the two checks that it has the column.
   write(input, destination, options, { by, sort, json, inline, fullSourcePath }) {

@@ -3,6 +3,7 @@
 import { ItraceError } from "../../base/errors.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { CountedBinary } from "../../views/counts/counted-binary.js";
+import { writeTexts } from "../../views/export/pieces.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import type { ViewSummary } from "./open-view.js";
@@ -13,8 +14,6 @@ export interface Counts {
   /** Call it last: it includes what was wrong with the debug information that has been read. */
   summarize(notices: readonly string[]): ViewSummary;
 }
-
-const WRITE_SIZE = 1 << 16;
 
 export async function countEdges(recording: Recording, options: RunOptions): Promise<Counts> {
   if (!recording.hasTrace)
@@ -41,22 +40,15 @@ export async function countEdges(recording: Recording, options: RunOptions): Pro
 }
 
 /** The destination is checked before `produce` does its work. */
-export function writeText(
+export function writeView(
   recording: Recording,
   destination: Destination,
   options: RunOptions,
   produce: () => Promise<{ readonly text: Iterable<string>; readonly summary: ViewSummary }>,
 ): Promise<ViewSummary> {
   return recording.writeTo(destination, options, async (sink) => {
-    const produced = await produce();
-    let pending = "";
-    for (const piece of produced.text) {
-      pending += piece;
-      if (pending.length < WRITE_SIZE) continue;
-      await sink.write(Buffer.from(pending));
-      pending = "";
-    }
-    await sink.write(Buffer.from(pending));
-    return produced.summary;
+    const { text, summary } = await produce();
+    await writeTexts(sink, text);
+    return summary;
   });
 }

@@ -15,7 +15,7 @@ import {
 import { checkArguments } from "../arguments.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
-import { countEdges, writeText } from "./count-edges.js";
+import { countEdges, writeView } from "./count-edges.js";
 import type { ViewSummary } from "./open-view.js";
 
 export interface AnnotateOptions extends RunOptions {
@@ -75,7 +75,7 @@ export async function printAnnotation(
 ): Promise<ViewSummary> {
   checkArguments({ recording, destination, options, functions: options?.functions });
   const { annotationJsonOf, annotationTextOf } = await import("../../views/counts/annotation-text.js");
-  return writeText(recording, destination, options, async () => {
+  return writeView(recording, destination, options, async () => {
     const { functions, summary } = await annotationOf(recording, options);
     return { text: options.json ? annotationJsonOf(functions) : annotationTextOf(functions), summary };
   });
@@ -103,7 +103,7 @@ export async function printLineProfile(
 ): Promise<ViewSummary> {
   checkArguments({ recording, destination, options });
   const { lineTableOf } = await import("../../views/counts/line-profile.js");
-  return writeText(recording, destination, options, async () => {
+  return writeView(recording, destination, options, async () => {
     const { lines, summary } = await lineProfileOf(recording, options);
     return { text: options.json ? [`${escapeJson(JSON.stringify({ lines }))}\n`] : lineTableOf(lines), summary };
   });
@@ -120,7 +120,7 @@ export async function exportCounts(
   if (format === undefined || !COUNT_FORMATS.includes(format))
     throw new ItraceError("USAGE", `bad format: expected one of ${COUNT_FORMATS.join(", ")}`);
   const { countExportOf } = await import("../../views/counts/count-export.js");
-  return writeText(recording, destination, options, async () => {
+  return writeView(recording, destination, options, async () => {
     const { binaries, summarize } = await countEdges(recording, options);
     const missing = summarize([]).missing.map(({ message }) => message);
     const { text, notices } = countExportOf(format, { ran: binaries, missing }, dsos);

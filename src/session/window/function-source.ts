@@ -36,7 +36,7 @@ export class ImageFunctions implements FunctionSource {
     return { name: `0x${this.sites.address(site).toString(16)}`, file: "[unknown]", entry: 0 };
   }
 
-  isProbePage(site: Site): boolean {
+  isUprobePage(site: Site): boolean {
     return this.sites.region(site)?.file.name === "[uprobes]";
   }
 

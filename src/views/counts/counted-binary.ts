@@ -2,10 +2,10 @@ import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import type { Image } from "../../machine/images/image.js";
 import type { Mapping } from "../../machine/mapping.js";
 import { CodeReader } from "./code-reader.js";
-import { InstructionCounts, type Run } from "./instruction-counts.js";
+import { InstructionCounts, type StraightCode } from "./instruction-counts.js";
 
 /** An edge, with offsets in the images at its two ends. An end has no binary where tracing starts or stops. */
-export interface CountedEdge extends Run {
+export interface CountedEdge extends StraightCode {
   readonly source: CountedBinary | undefined;
   readonly target: CountedBinary | undefined;
   readonly to: number;

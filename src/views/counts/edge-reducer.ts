@@ -1,4 +1,4 @@
-// The workers' share of counting: the edges of each window, with places for their sites.
+// The workers' share of counting: the edges of each window, with positions for their sites.
 
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { EdgeCounter, type QueueEnds } from "../../../synth/counts/edge-counter.js";
@@ -9,10 +9,10 @@ import type { MappedFile, Mapping } from "../../machine/mapping.js";
 import type { Reducer } from "../../output/reducer.js";
 import { bitsOf } from "../../output/text/instructions.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
-import { leadsTo, NO_BINARY, NOWHERE, type Place, type Route, Routes } from "./places.js";
+import { leadsTo, NO_BINARY, NOWHERE, type Position, type Route, Routes } from "./positions.js";
 
 /** Where another thread can find a binary in its own machine. */
-export interface Sighting {
+export interface BinaryLocator {
   readonly name: string;
   readonly pid: number;
   readonly tid: number;
@@ -23,12 +23,12 @@ export interface Sighting {
 }
 
 export interface WindowEdges {
-  /** Places and routes count in this list. */
-  readonly binaries: readonly Sighting[];
+  /** Positions and routes count in this list. */
+  readonly binaries: readonly BinaryLocator[];
   /** What the kinds of the edges stand for. */
   readonly routes: readonly Route[];
   readonly edges: EdgeList;
-  readonly ends: ReadonlyMap<number, QueueEnds<Place>>;
+  readonly ends: ReadonlyMap<number, QueueEnds<Position>>;
 }
 
 /** It needs the samples of `--itrace=be`, with `marksBounds`. */
@@ -43,15 +43,15 @@ export const edgeReducer: Reducer<undefined, WindowEdges> = {
         contexts = batch.contexts;
       },
       endWindow() {
-        send(new Places(sites, contexts).edgesOf(counter));
+        send(new Positions(sites, contexts).edgesOf(counter));
       },
     };
   },
 };
 
-/** Turns sites into places, which mean the same in any thread. */
-class Places {
-  private readonly binaries: Sighting[] = [];
+/** Turns sites into positions, which mean the same in any thread. */
+class Positions {
+  private readonly binaries: BinaryLocator[] = [];
   private readonly indexes = new Map<MappedFile, number>();
 
   constructor(
@@ -74,7 +74,7 @@ class Places {
       keys[at + Edge.To] = to.offset;
       keys[at + Edge.Kind] = routes.kindOf(keys[at + Edge.Kind], from.binary, to.binary);
     }
-    const ends = new Map<number, QueueEnds<Place>>();
+    const ends = new Map<number, QueueEnds<Position>>();
     for (const [queue, { first, to, time }] of counter.ends) {
       const placed = first && { ...first, from: this.of(first.from), to: this.of(first.to) };
       ends.set(queue, { first: placed, to: this.of(to), time });
@@ -83,7 +83,7 @@ class Places {
     return { binaries: this.binaries, routes: routes.list, edges, ends };
   }
 
-  private of(site: Site): Place {
+  private of(site: Site): Position {
     const mapping = this.sites.region(site);
     if (!mapping) return NOWHERE;
     const offset = mapping.imageOffset + this.sites.offset(site);

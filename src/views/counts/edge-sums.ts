@@ -4,8 +4,8 @@ import type { Moment } from "../../machine/history.js";
 import type { Machine } from "../../machine/machine.js";
 import type { MappedFile } from "../../machine/mapping.js";
 import { CountedBinary } from "./counted-binary.js";
-import type { Sighting, WindowEdges } from "./edge-reducer.js";
-import { leadsTo, NO_BINARY, type Place, Routes } from "./places.js";
+import type { BinaryLocator, WindowEdges } from "./edge-reducer.js";
+import { leadsTo, NO_BINARY, type Position, Routes } from "./positions.js";
 
 /** The main thread's share of counting: it adds up the edges of the windows, and hands them to their binaries. */
 export class EdgeSums {
@@ -14,7 +14,7 @@ export class EdgeSums {
   private readonly binaries: CountedBinary[] = [];
   private readonly indexes = new Map<MappedFile, number>();
   /** Where each queue was at the end of the last window. */
-  private readonly ends = new Map<number, QueueEnds<Place>>();
+  private readonly ends = new Map<number, QueueEnds<Position>>();
   private reached: Moment | undefined;
 
   constructor(private readonly machine: Machine) {}
@@ -24,12 +24,12 @@ export class EdgeSums {
     // Between two ranges of `--time`, the code ran on unseen.
     if (window.start !== this.reached) this.ends.clear();
     this.reached = window.end;
-    const indexes = binaries.map((sighting) => this.indexOf(sighting));
+    const indexes = binaries.map((locator) => this.indexOf(locator));
     const own = (binary: number): number => (binary === NO_BINARY ? NO_BINARY : indexes[binary]);
     const kinds = routes.map(({ flags, source, target }) => this.routes.kindOf(flags, own(source), own(target)));
     for (let at = Edge.Kind; at < edges.keys.length; at += Edge.Words) edges.keys[at] = kinds[edges.keys[at] - 1];
     this.edges.addAll(edges);
-    const placed = ({ binary, offset }: Place): Place => ({ binary: own(binary), offset });
+    const placed = ({ binary, offset }: Position): Position => ({ binary: own(binary), offset });
     for (const [queue, { first, to, time }] of ends) {
       if (first) this.join(this.ends.get(queue), { ...first, from: placed(first.from), to: placed(first.to) });
       this.ends.set(queue, { to: placed(to), time });
@@ -62,7 +62,7 @@ export class EdgeSums {
   }
 
   /** Adds the edge whose straight code began in one window, and whose branch is the first of the next. */
-  private join(before: QueueEnds<Place> | undefined, branch: NonNullable<QueueEnds<Place>["first"]>): void {
+  private join(before: QueueEnds<Position> | undefined, branch: NonNullable<QueueEnds<Position>["first"]>): void {
     const { from, to, flags, time } = branch;
     const isJoined = before !== undefined && leadsTo(before.to, from);
     const start = isJoined ? before.to : from;
@@ -70,7 +70,7 @@ export class EdgeSums {
     this.edges.add(start.offset | 0, from.offset | 0, to.offset | 0, kind, 1, isJoined ? time - before.time : 0);
   }
 
-  private indexOf({ name, pid, tid, moment, address, bits }: Sighting): number {
+  private indexOf({ name, pid, tid, moment, address, bits }: BinaryLocator): number {
     const { space } = this.machine.threadAt(pid, tid, moment);
     const mapping = [space, space.timeless()].map((it) => it.regionAt(address)).find((it) => it?.file.name === name);
     if (!mapping) return NO_BINARY;

@@ -4,7 +4,7 @@ import { countUpTo } from "../../../decoder/memory/columns.js";
 import type { CodeReader } from "./code-reader.js";
 
 /** Straight code in one binary, and the branch that ended it. */
-export interface Run {
+export interface StraightCode {
   /** The same as `from` if only the branch is known to have run. */
   readonly start: number;
   readonly from: number;
@@ -18,12 +18,12 @@ export class InstructionCounts {
   /** Ascending. */
   readonly offsets: Uint32Array;
   readonly counts: Float64Array;
-  /** Nanoseconds. The time of a run is shared evenly among its instructions. */
+  /** Nanoseconds. The time of straight code is shared evenly among its instructions. */
   readonly times: Float64Array;
 
-  constructor(runs: readonly Run[], code: CodeReader) {
+  constructor(pieces: readonly StraightCode[], code: CodeReader) {
     const sums = new Sums();
-    for (const [start, group] of groupsByStart(runs)) addGroup(sums, start, group, code);
+    for (const [start, group] of groupsByStart(pieces)) addGroup(sums, start, group, code);
     this.offsets = Uint32Array.from(sums.rows.keys()).sort();
     this.counts = new Float64Array(this.offsets.length);
     this.times = new Float64Array(this.offsets.length);
@@ -63,8 +63,8 @@ class Sums {
 }
 
 /** Ascending by start, and each group by its ends. */
-function* groupsByStart(runs: readonly Run[]): Generator<[start: number, group: Run[]]> {
-  const sorted = runs.toSorted((a, b) => a.start - b.start || a.from - b.from);
+function* groupsByStart(pieces: readonly StraightCode[]): Generator<[start: number, group: StraightCode[]]> {
+  const sorted = pieces.toSorted((a, b) => a.start - b.start || a.from - b.from);
   for (let first = 0, end = 0; first < sorted.length; first = end) {
     const { start } = sorted[first];
     while (end < sorted.length && sorted[end].start === start) end++;
@@ -72,9 +72,9 @@ function* groupsByStart(runs: readonly Run[]): Generator<[start: number, group: 
   }
 }
 
-/** Walks the code from `start` once, for all the runs that begin there. */
-function addGroup(sums: Sums, start: number, group: readonly Run[], code: CodeReader): void {
-  const path = straightCode(start, group[group.length - 1].from, code);
+/** Walks the code from `start` once, for all the pieces that begin there. */
+function addGroup(sums: Sums, start: number, group: readonly StraightCode[], code: CodeReader): void {
+  const path = pathOf(start, group[group.length - 1].from, code);
   const counts: number[] = new Array(path.length + 1).fill(0);
   const times: number[] = new Array(path.length + 1).fill(0);
   for (const { from, flags, count, time } of group) {
@@ -98,7 +98,7 @@ function addGroup(sums: Sums, start: number, group: readonly Run[], code: CodeRe
 }
 
 /** The offsets of the instructions from `start`, up to `last` or the first that does not fall through. */
-function straightCode(start: number, last: number, code: CodeReader): number[] {
+function pathOf(start: number, last: number, code: CodeReader): number[] {
   const path = [start];
   for (let offset = start; offset < last; path.push(offset)) {
     const instruction = code.at(offset);

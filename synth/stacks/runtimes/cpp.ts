@@ -15,11 +15,11 @@ const rules = new Map<string, Rule>([
 export const cpp: Runtime = { owns: (name) => rules.has(name), traitsOf: libc.traitsOf, rules };
 
 function startCount({ stacks }: Thread): void {
-  stacks.tally = 0;
+  stacks.runtimeCount = 0;
 }
 
 function countLookup({ stacks }: Thread): void {
-  stacks.tally++;
+  stacks.runtimeCount++;
 }
 
 function land(thread: Thread, from: Site, to: Site): boolean {
@@ -27,7 +27,7 @@ function land(thread: Thread, from: Site, to: Site): boolean {
   if (!thread.isIndirect(from)) return false;
   if (unwinding.catchException(to)) return true;
   const stack = stacks.current;
-  const target = stack.top - (stacks.tally - 1) / 2;
+  const target = stack.top - (stacks.runtimeCount - 1) / 2;
   const handler = code.functionAt(to);
   const isFrame = Number.isInteger(target) && target >= 0 && target < stack.top;
   if (!isFrame || code.functions[stack.functionOf(target)].file !== code.functions[handler].file) return false;

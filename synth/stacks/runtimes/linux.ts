@@ -8,7 +8,7 @@ import { CALL_SIZE, Opcode } from "../x86.js";
 import type { Rule, Runtime, Thread } from "./runtime.js";
 
 /** What keeps the processor from speculating past a call: `int3`, or before Linux 5.19 a loop of `pause; lfence`. */
-const TRAPS = [[Opcode.Breakpoint], [0xf3, 0x90, 0x0f, 0xae, 0xe8, 0xeb, 0xf9]];
+const BARRIERS = [[Opcode.Breakpoint], [0xf3, 0x90, 0x0f, 0xae, 0xe8, 0xeb, 0xf9]];
 
 export const linux: Runtime = {
   owns: (_, isKernel) => isKernel,
@@ -21,12 +21,12 @@ export const linux: Runtime = {
   onResume: (thread, site) => isExitFromGuest(thread, site) || resumeInScheduler(thread, site),
 };
 
-/** A call over a trap only fills the processor's return stack. Its return address is dropped soon after. */
+/** A call over a barrier only fills the processor's return stack. Its return address is dropped soon after. */
 function fillsReturnStack(routine: Routine): boolean {
   if (routine.isEntry) return false;
-  return TRAPS.some((trap) => {
-    const size = CALL_SIZE + trap.length;
-    return holds(routine.read(-size, size), 0, [Opcode.Call, trap.length, 0, 0, 0, ...trap]);
+  return BARRIERS.some((barrier) => {
+    const size = CALL_SIZE + barrier.length;
+    return holds(routine.read(-size, size), 0, [Opcode.Call, barrier.length, 0, 0, 0, ...barrier]);
   });
 }
 

@@ -36,11 +36,12 @@ test("G and L give recorded samples the stacks that they lack", async () => {
 describe.each(["G", "L", "G2L1"])("an injected file with %s", (letters) => {
   const fields = `-F event,ip,sym${letters.includes("L") ? ",brstack" : ""}`;
 
-  test("prints the same", () => {
+  test("prints the same", ({ skip }) => {
     const injected = inject(recording, `--itrace=${letters}`);
     const text = script(recording, `--itrace=${letters} ${fields}`);
     expect(script(injected, fields)).toBe(text);
-    if (hasPerf) expect(perfScript(injected, fields)).toBe(text);
+    skip(!hasPerf, "the rest needs perf");
+    expect(perfScript(injected, fields)).toBe(text);
   });
 });
 

@@ -102,7 +102,7 @@ test.each([64, 72, 96, 112, 136, 256])(
   },
 );
 
-test("a single event, whose records have no ids, gains them", async () => {
+test("a single event, whose records have no ids, gains them", async ({ skip }) => {
   const recording = recordFlow({
     ...flow,
     singleEvent: true,
@@ -111,7 +111,7 @@ test("a single event, whose records have no ids, gains them", async () => {
   const injected = await inject(recording);
   const rows = (await eventsOf(injected)).map(({ comm, event }) => `${comm} ${event}`);
   expect(rows).toEqual(["demo branches", "demo branches", "renamed return", "renamed branches"]);
-  if (!hasPerf) return;
+  skip(!hasPerf, "the rest needs perf");
   expect(perf(["script", "-i", injected.path, "-F", "comm,event"])).toMatch(/renamed +return/);
 });
 

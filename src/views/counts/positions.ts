@@ -1,18 +1,18 @@
-// Places in binaries, which mean the same in every process that maps them. A binary is an index into a list.
+// Positions in binaries, which mean the same in every process that maps them. A binary is an index into a list.
 
 export const NO_BINARY = -1;
 
-export interface Place {
+export interface Position {
   readonly binary: number;
   /** In its image. */
   readonly offset: number;
 }
 
 /** What is unknown, or lies in no binary. */
-export const NOWHERE: Place = { binary: NO_BINARY, offset: 0 };
+export const NOWHERE: Position = { binary: NO_BINARY, offset: 0 };
 
-/** Whether straight code can lead from one place to another. */
-export function leadsTo(start: Place, end: Place): boolean {
+/** Whether straight code can lead from one position to another. */
+export function leadsTo(start: Position, end: Position): boolean {
   return start.binary === end.binary && start.offset <= end.offset;
 }
 
