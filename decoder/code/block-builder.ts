@@ -13,6 +13,7 @@ export interface RowRule {
   /** `to` is `NO_SITE` unless the branch is direct and stays in its region. It must add no site. */
   readonly also?: (flags: number, from: Site, to: Site) => boolean;
   /** Offsets in a site's region, such that `also` is false for every direct jump that has both ends among them. */
+  readonly rowlessAround?: (site: Site) => OffsetRange | undefined;
   readonly quietAround?: (site: Site) => OffsetRange | undefined;
 }
 
@@ -20,7 +21,7 @@ export interface RowRule {
 export class BlockBuilder {
   private readonly pages: Int32Array;
   private readonly code: Uint8Array;
-  private readonly quietRanges: RangeRecords | undefined;
+  private readonly rowlessRanges: RangeRecords | undefined;
 
   private constructor(
     readonly instance: DecoderInstance,
@@ -36,15 +37,15 @@ export class BlockBuilder {
       tables.set(map, index * map.length);
     tables.set(heads, Table.Heads);
     registers.words[DecoderI32.ReportedFlags] = rows.flags;
-    this.quietRanges = rows.also && new RangeRecords(registers.arena);
-    registers.words[DecoderI32.QuietRangesAddress] = this.quietRanges?.address ?? 0;
+    this.rowlessRanges = rows.also && new RangeRecords(registers.arena);
+    registers.words[DecoderI32.RowlessRangesAddress] = this.rowlessRanges?.address ?? 0;
   }
 
   /** `heads` has the flags and the exit of a block for each `InstructionKind`. Undefined without WebAssembly. */
   static create(sites: SiteTable, heads: readonly number[], rows: RowRule): BlockBuilder | undefined {
     const instance = instantiateDecoder(sites.registers, {
       loadPage: (slot, region, page) => builder?.loadPage(slot, region, page),
-      quietAround: (site, range) => builder?.quietAround(site, range) ?? false,
+      rowlessAround: (site, range) => builder?.rowlessAround(site, range) ?? false,
       reports: rows.also ?? (() => false),
     });
     const builder: BlockBuilder | undefined = instance && new BlockBuilder(instance, sites, heads, rows);
@@ -61,9 +62,9 @@ export class BlockBuilder {
     return this.instance.exports.sizeAt(site);
   }
 
-  private quietAround(site: Site, record: number): boolean {
-    const range = this.rows.quietAround?.(site);
-    if (range) this.quietRanges?.setBounds(record, range);
+  private rowlessAround(site: Site, record: number): boolean {
+    const range = (this.rows.rowlessAround ?? this.rows.quietAround)?.(site);
+    if (range) this.rowlessRanges?.setBounds(record, range);
     return range !== undefined;
   }
 

@@ -1,6 +1,6 @@
 // Shared with the WebAssembly fast path, whose compiler reads this file too. So it holds nothing but enums.
 
-/** How a block ends, by what the trace must say for the walk to go on. */
+/** How a block ends, by what the trace must say for the walk to go on. WebAssembly relies on the values. */
 export const enum Exit {
   /** Nothing. This is also the exit of a block that just runs into the next. */
   Jump,
@@ -64,8 +64,8 @@ export const enum Region {
 }
 
 /**
- * The table of all sites, by region and offset. Each entry starts a chain of sites, whose links are `~site`, or 0 at the
- * end. Code that is met together lies together, so neighbours share a chain, and a look-up seldom misses the cache.
+ * The table of all sites, by region and offset. Each entry starts a chain of sites, whose links are `~site`, or 0 at
+ * the end. Code that is met together lies together, so neighbours share a chain, and a look-up seldom misses the cache.
  */
 export const enum Interned {
   NeighbourShift = 5,

@@ -8,17 +8,20 @@ export const enum Range {
   Region = 16,
   /** The rest is the answer, if there is more to it than the bounds. */
   Answer = 24,
-  Bytes = 40,
 }
 
-/** A cache of ranges: for each line of code the record that was last seen there, and the records, which go round. */
+/**
+ * A cache of ranges. Code is cut into cells of 64 bytes, and for each cell it has the record that was last seen there.
+ * The records are reused in a ring.
+ */
 export const enum RangeCache {
-  LineShift = 6,
-  Lines = 65536,
+  CellShift = 6,
+  Cells = 65536,
   RegionStride = 4999,
   Records = 16384,
+  RecordBytes = 40,
   /** Byte offsets, after a word that counts the records. */
-  FirstLine = 8,
-  FirstRecord = FirstLine + 4 * Lines,
-  Bytes = FirstRecord + 40 * Records,
+  FirstCell = 8,
+  FirstRecord = FirstCell + 4 * Cells,
+  Bytes = FirstRecord + RecordBytes * Records,
 }

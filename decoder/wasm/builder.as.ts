@@ -2,7 +2,7 @@
 // when JavaScript is still interpreted, while this runs at nearly full speed from the start.
 
 import { Block, Exit, Head, Page, Region, Shape } from "../code/block-layout";
-import { loadPage, quietAround, reports } from "./host.as";
+import { loadPage, reports, rowlessAround } from "./host.as";
 import { Measure, measure } from "./lengths.as";
 import { holds, keepRange, knownRange, spareRange } from "./ranges.as";
 import { DecoderI32, Table } from "./registers";
@@ -26,12 +26,12 @@ function codeAt(region: i32, offset: i32): i32 {
 }
 
 /** Whether a direct jump is known to need no row. */
-function isQuiet(from: i32, to: i32): bool {
-  const cache = word(DecoderI32.QuietRangesAddress);
+function isRowless(from: i32, to: i32): bool {
+  const cache = word(DecoderI32.RowlessRangesAddress);
   let range = knownRange(cache, from);
   if (range === 0) {
     range = spareRange(cache);
-    if (!quietAround(from, range)) return false;
+    if (!rowlessAround(from, range)) return false;
     keepRange(cache, from, range);
   }
   return holds(range, to);
@@ -40,9 +40,9 @@ function isQuiet(from: i32, to: i32): bool {
 function isReported(head: i32, last: i32, taken: i32): bool {
   const flags = (head >> Head.FlagsShift) & Head.FlagsMask;
   if (flags & word(DecoderI32.ReportedFlags)) return true;
-  if (word(DecoderI32.QuietRangesAddress) === 0) return false;
+  if (word(DecoderI32.RowlessRangesAddress) === 0) return false;
   const isDirectJump = (head & Head.ExitMask) <= Exit.Conditional;
-  return !(isDirectJump && isQuiet(last, taken)) && reports(flags, last, taken);
+  return !(isDirectJump && isRowless(last, taken)) && reports(flags, last, taken);
 }
 
 /** Whether the block that a direct branch leads to is there, or can be built, and leads into no circle. */

@@ -11,8 +11,8 @@ interface Exports {
 /** The functions of host.as.ts that building a block needs. */
 export interface BuildHost {
   loadPage(slot: number, region: number, page: number): void;
-  /** Fills in the bounds of a `Range`, as `RowRule.quietAround` gives them. */
-  quietAround(site: number, range: number): boolean;
+  /** Fills in the bounds of a `Range`, as `RowRule.rowlessAround` gives them. */
+  rowlessAround(site: number, range: number): boolean;
   /** Whether a branch needs a row, though its flags do not say so. */
   reports(flags: number, from: number, to: number): boolean;
 }

@@ -4,16 +4,16 @@
 import { Range, RangeCache } from "../code/range-layout";
 import { offsetOf, regionOf } from "./sites.as";
 
-/** How many lines of code on each side of an address are given its range. */
-const LINES_AROUND = 64;
+/** How many cells of code on each side of an address are given its range. */
+const CELLS_AROUND = 64;
 const NO_REGION = -1;
 
-function entryOf(cache: i32, region: i32, line: i64): i32 {
-  return cache + RangeCache.FirstLine + 4 * ((<i32>line + region * RangeCache.RegionStride) & (RangeCache.Lines - 1));
+function entryOf(cache: i32, region: i32, cell: i64): i32 {
+  return cache + RangeCache.FirstCell + 4 * ((<i32>cell + region * RangeCache.RegionStride) & (RangeCache.Cells - 1));
 }
 
-function lineOf(offset: f64): i64 {
-  return <i64>offset >> RangeCache.LineShift;
+function cellOf(offset: f64): i64 {
+  return <i64>offset >> RangeCache.CellShift;
 }
 
 export function holds(range: i32, site: i32): bool {
@@ -24,9 +24,9 @@ export function holds(range: i32, site: i32): bool {
 
 /** The record of the range that holds a site, or 0. */
 export function knownRange(cache: i32, site: i32): i32 {
-  const line = lineOf(offsetOf(site));
-  // Where functions share a line, each is likely to be the last that was seen in a line next to it.
-  for (let next = line - 1; next <= line + 1; next++) {
+  const cell = cellOf(offsetOf(site));
+  // Where functions share a cell, each is likely to be the last that was seen in a cell next to it.
+  for (let next = cell - 1; next <= cell + 1; next++) {
     const range = load<i32>(entryOf(cache, regionOf(site), next));
     if (range !== 0 && holds(range, site)) return range;
   }
@@ -35,7 +35,7 @@ export function knownRange(cache: i32, site: i32): i32 {
 
 /** A record for JavaScript to fill in. It is valid until `keepRange` has been called many times. */
 export function spareRange(cache: i32): i32 {
-  const range = cache + RangeCache.FirstRecord + Range.Bytes * (load<i32>(cache) & (RangeCache.Records - 1));
+  const range = cache + RangeCache.FirstRecord + RangeCache.RecordBytes * (load<i32>(cache) & (RangeCache.Records - 1));
   store<i32>(range, NO_REGION, Range.Region);
   return range;
 }
@@ -43,10 +43,10 @@ export function spareRange(cache: i32): i32 {
 /** Call when the spare record has the range around a site. */
 export function keepRange(cache: i32, site: i32, range: i32): void {
   const region = regionOf(site);
-  const line = lineOf(offsetOf(site));
+  const cell = cellOf(offsetOf(site));
   store<i32>(cache, load<i32>(cache) + 1);
   store<i32>(range, region, Range.Region);
-  const first = max(lineOf(load<f64>(range, Range.From)), line - LINES_AROUND);
-  const last = min(lineOf(load<f64>(range, Range.To) - 1), line + LINES_AROUND);
+  const first = max(cellOf(load<f64>(range, Range.From)), cell - CELLS_AROUND);
+  const last = min(cellOf(load<f64>(range, Range.To) - 1), cell + CELLS_AROUND);
   for (let next = first; next <= last; next++) store<i32>(entryOf(cache, region, next), range);
 }

@@ -25,7 +25,7 @@ export const enum DecoderI32 {
   TablesAddress,
   ReportedFlags,
   /** A `RangeCache` of code in which jumps need no rows, or 0 if the flags alone say which branches do. */
-  QuietRangesAddress,
+  RowlessRangesAddress,
   /** For one call. */
   ReturnsAddress,
   KindsAddress,

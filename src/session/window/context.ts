@@ -24,9 +24,9 @@ export interface BatchSizes {
   readonly samples: number;
 }
 
-/** Touches little memory, for jobs whose workers hold whole windows of rows and call events. */
-export const FINE: BatchSizes = { rows: 8192, samples: Capacity.UsualSamples };
-/** Output sweeps the processor's caches, so the other stages start cold after it. This lets them start seldom. */
+/** Small batches touch little memory, for jobs whose workers hold whole windows of rows and call events. */
+const FINE: BatchSizes = { rows: 8192, samples: Capacity.UsualSamples };
+/** Large batches: output sweeps the processor's caches, so the other stages should start seldom. */
 const COARSE: BatchSizes = { rows: 1 << 15, samples: Capacity.Samples };
 
 export function batchSizesFor({ options }: Job): BatchSizes {

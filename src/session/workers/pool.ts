@@ -14,7 +14,10 @@ interface Delivery {
   readonly from: { readonly slots: Int32Array; memory: Uint8Array };
 }
 
-/** V8 would give each worker 48 MB for young objects. Their garbage comes from new code, and the more they are, the less each meets. */
+/**
+ * V8 would give each worker 48 MB for young objects. A worker makes garbage only when it meets new code, and of many
+ * workers each meets less.
+ */
 function limitsFor(count: number): ResourceLimits {
   return { maxYoungGenerationSizeMb: count > 2 ? 3 : 12, codeRangeSizeMb: CODE_RANGE_MB };
 }

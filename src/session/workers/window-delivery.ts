@@ -6,8 +6,8 @@ import type { Turn } from "../window/runner.js";
 import { type Assignment, passTurn, Shared, Slots, type WorkerMessage, waitFor } from "./protocol.js";
 
 /**
- * Takes a worker's output away, window by window. Chunks go to the main thread, unless the worker can append them to the
- * output file itself: that spares two threads a sleep for each chunk, and the same memory serves again at once.
+ * Takes a worker's output away, window by window. Chunks go to the main thread, unless the worker can append them to
+ * the output file itself: that spares two threads a sleep for each chunk, and the same memory serves again at once.
  */
 export class WindowDelivery implements ChunkSupply, Turn {
   readonly arena = new Arena();

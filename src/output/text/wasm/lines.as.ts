@@ -123,7 +123,10 @@ function makeFragments(block: usize, sample: i32, style: i32): bool {
   );
 }
 
-/** Makes the fragments that the lines lack, as far as it can. Returns the index of the first that is not plain, or whose addresses JavaScript must format. */
+/**
+ * Makes the fragments that the lines lack. Returns the index of the first that is not plain, or whose addresses
+ * JavaScript must format.
+ */
 export function prepareLines(block: usize, first: i32, end: i32): i32 {
   for (let sample = first; sample < end; sample++) {
     const words = word(block, LineI32.Batch) + 4 * sample;
