@@ -16,6 +16,8 @@ export interface SourceFunction {
   readonly name: string;
   /** The mangled name or, where there is none, the plain one. */
   readonly linkageName: string;
+  /** The other names that it answers to in `-T` and `-G`. */
+  readonly aliases: readonly string[];
   /** Where it is declared. For a lambda gcc does not say, and these are empty and 0. */
   readonly file: string;
   readonly line: number;

@@ -53,9 +53,12 @@ export class Declarations {
   private describe(entry: Entry): SourceFunction {
     const chain = chainOf(entry);
     const mangled = mangledNameOf(chain);
+    const name = mangled === undefined ? this.qualifiedNameOf(chain) : this.show(mangled);
+    const linkageName = mangled ?? plainNameOf(chain) ?? "";
     return {
-      name: mangled === undefined ? this.qualifiedNameOf(chain) : this.show(mangled),
-      linkageName: mangled ?? plainNameOf(chain) ?? "",
+      name,
+      linkageName,
+      aliases: [linkageName, withoutTemplateArguments(name)],
       file: firstOf(chain, (it) => this.fileOf(it, Attribute.DeclarationFile)) ?? "",
       line: firstOf(chain, (it) => it.number(Attribute.DeclarationLine)) ?? 0,
     };
@@ -108,6 +111,18 @@ function mangledNameOf(chain: readonly Entry[]): string | undefined {
 
 function plainNameOf(chain: readonly Entry[]): string | undefined {
   return firstOf(chain, (entry) => entry.string(Attribute.Name));
+}
+
+/** Few users know the arguments of a template that has no symbol. `operator<` and its like leave a name as it is. */
+function withoutTemplateArguments(name: string): string {
+  let bare = "";
+  let depth = 0;
+  for (const part of name.split(/((?:::)?<|>)/)) {
+    if (part.endsWith("<")) depth++;
+    else if (part === ">") depth--;
+    else if (depth === 0) bare += part;
+  }
+  return depth === 0 ? bare : name;
 }
 
 function unnamedScope(scope: Entry, member: string): string {

@@ -14,6 +14,7 @@ export interface Pages {
   page(index: number): Buffer;
 }
 
+/** A `PageCache` copies what is read from it. Whole pages pass through one, so nothing is kept twice. */
 export function pagesOfFile(file: ByteSource): Pages {
   const pages = new Map<number, Buffer>();
   return {

@@ -1,7 +1,7 @@
 // Lines and inlined frames in the words of perf, which text, JSON and the library share.
 
 import type { Mapping } from "../mapping.js";
-import type { LineRow } from "./debug-info.js";
+import type { LineRow, SourceFrame } from "./debug-info.js";
 import { debugInfoOf } from "./open.js";
 import { srclineOf } from "./source-files.js";
 
@@ -17,6 +17,11 @@ export function lineIn(mapping: Mapping | undefined, offset: number): LineRow | 
   return mapping && debugInfoOf(mapping.file.image)?.lineAt(mapping.imageOffset + offset);
 }
 
+/** Innermost first. Empty without debug information. */
+export function framesIn(mapping: Mapping | undefined, offset: number): readonly SourceFrame[] {
+  return (mapping && debugInfoOf(mapping.file.image)?.placeAt(mapping.imageOffset + offset).frames) ?? [];
+}
+
 export function srclineIn(mapping: Mapping | undefined, offset: number, isFullPath = false): string | undefined {
   const row = lineIn(mapping, offset);
   return row && srclineOf(row, isFullPath);
@@ -28,9 +33,9 @@ export function inlinedIn(
   offset: number,
   isFullPath = false,
 ): InlinedFrame[] | undefined {
-  const frames = mapping && debugInfoOf(mapping.file.image)?.placeAt(mapping.imageOffset + offset).frames;
-  if (!frames || frames.length < 2) return undefined;
-  const real = mapping.symbolAt(offset)?.name;
+  const frames = framesIn(mapping, offset);
+  if (frames.length < 2) return undefined;
+  const real = mapping?.symbolAt(offset)?.name;
   return frames.map((frame, index) => ({
     sym: (index === frames.length - 1 && real) || frame.function?.name || "[unknown]",
     srcline: srclineOf(frame, isFullPath),

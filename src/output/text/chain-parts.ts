@@ -64,5 +64,7 @@ export function callchainPart(
 /** The symbol at `namedBy`, with the offset of `site` in it. */
 export function symbolOf(sites: EncoderContext["sites"], site: Site, namedBy: Site): SymbolOffset | undefined {
   const symbol = sites.region(namedBy)?.symbolAt(sites.offset(namedBy));
-  return symbol && site !== namedBy ? { ...symbol, offset: symbol.offset + 1 } : symbol;
+  return symbol && site !== namedBy
+    ? { ...symbol, offset: symbol.offset + sites.offset(site) - sites.offset(namedBy) }
+    : symbol;
 }

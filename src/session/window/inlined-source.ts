@@ -28,7 +28,7 @@ function framesOf({ frames }: SourcePlace, { file }: Mapping, offset: number, de
     return {
       name: realName ?? (frame.function?.name || "[unknown]"),
       file: file.name,
-      aliases: frame.function && [frame.function.linkageName],
+      aliases: frame.function?.aliases,
       srcline: detail === "lines" ? srclineOf(frame, true) : "",
     };
   });

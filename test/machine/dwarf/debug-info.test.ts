@@ -99,6 +99,15 @@ describe.skipIf(lacks("g++", "gcc", "clang++-16", "objcopy", "dwz"))("debug info
     ]);
   });
 
+  test("lets a template answer to its name without arguments", () => {
+    const copies = tools
+      .open("gcc")
+      .info.units()
+      .flatMap((unit) => unit.functions());
+    const add = copies.find((copy) => copy.function.name === "Sum<int>::add");
+    expect(add.function.aliases).toEqual(["_ZN3SumIiE3addEi", "Sum::add"]);
+  });
+
   test("names what is private to a unit with its scopes, and a C function without", () => {
     tools.write(
       "private.cpp",
