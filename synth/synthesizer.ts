@@ -55,7 +55,7 @@ export function neededRows(options: ItraceOptions, functionTable: FunctionTable)
   return {
     flags: flags | BranchFlag.Call | BranchFlag.Return,
     also: (bits, from, to) => movesStack(functionTable, bits, from, to),
-    quietAround: (site) => functionTable.sameFunctionAround(site),
+    rowlessAround: (site) => functionTable.sameFunctionAround(site),
   };
 }
 
