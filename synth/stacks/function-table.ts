@@ -34,7 +34,7 @@ export interface FunctionSource {
   /** Names code that no known function holds. */
   functionStartingAt(site: Site): PortableFunction;
   /** Whether the site is on the unreadable page where the kernel steps over a uprobe, and catches returns for it. */
-  isUprobePage(site: Site): boolean;
+  isProbePage(site: Site): boolean;
   /** How far from `site` an exception lands, if it passes through the instruction that ends `after` bytes past it. */
   distanceToLandingPad(site: Site, after: number): number | undefined;
 }
@@ -138,8 +138,8 @@ export class FunctionTable {
     return answer;
   }
 
-  isUprobePage(site: Site): boolean {
-    return this.source.isUprobePage(site);
+  isProbePage(site: Site): boolean {
+    return this.source.isProbePage(site);
   }
 
   isEntry(site: Site): boolean {

@@ -269,7 +269,7 @@ export class StackEngine implements Thread {
     } else if (flags & FrameFlag.Signal && (flags & (Trait.Switches | FrameFlag.Finished)) === 0) {
       // The kernel has a handler return to a trampoline, which calls sigreturn.
       stacks.replace(Ending.Returned, this.code.calleeAt(to) | Trait.Stub, FrameFlag.Finished);
-    } else if (this.code.isUprobePage(to)) this.traps.returnToProbe();
+    } else if (this.code.isProbePage(to)) this.traps.returnToProbe();
     else if (!this.ruleOf(this.code.calleeAt(to))?.onLanding?.(this, to)) this.unwinding.afterReturn(to);
   }
 

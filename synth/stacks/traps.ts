@@ -126,7 +126,7 @@ export class Traps {
 
   /** Trace is missing from `site` on, which may be `NO_SITE`. `code` is a `TraceErrorCode`, or 0. */
   lose(site: Site, code: number): void {
-    if (this.state === State.New || (this.state === State.Interrupted && this.code.isUprobePage(site))) return;
+    if (this.state === State.New || (this.state === State.Interrupted && this.code.isProbePage(site))) return;
     if (this.isRunning && this.code.functionAt(site) !== UNBOUNDED && this.isInTop(site)) {
       this.low = this.code.sites.low[site];
       this.high = this.code.sites.high[site];
@@ -232,7 +232,7 @@ export class Traps {
       isAfterCall && stack.has(stack.top, FrameFlag.Finished) && stack.has(stack.top, FrameFlag.Signal);
     if (isSigreturn && code.sites.low[site] !== low) return this.returnFromSignal(site);
     if (this.continues(site, low, high, isAfterCall)) return;
-    if (code.isUprobePage(site)) return this.stopBefore(low, high, Untraced.Interrupt);
+    if (code.isProbePage(site)) return this.stopBefore(low, high, Untraced.Interrupt);
     // A forked child is first seen in the kernel, on its way back from its parent's system call.
     if (code.sites.isKernel(site) && high >= 0)
       return this.enterKernel(site, low, high, FrameFlag.SystemCall | FrameFlag.Inferred);

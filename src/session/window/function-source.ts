@@ -2,7 +2,7 @@ import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import type { FunctionRange, FunctionSource, PortableFunction } from "../../../synth/stacks/function-table.js";
 import { RUNTIMES } from "../../../synth/stacks/runtimes/index.js";
 import { shownNameOf } from "../../machine/images/shown-name.js";
-import type { Mapping } from "../../machine/mapping.js";
+import { isProbePage, type Mapping } from "../../machine/mapping.js";
 
 /** Answers the stack engine's questions from the images. */
 export class ImageFunctions implements FunctionSource {
@@ -36,8 +36,8 @@ export class ImageFunctions implements FunctionSource {
     return { name: `0x${this.sites.address(site).toString(16)}`, file: "[unknown]", entry: 0 };
   }
 
-  isUprobePage(site: Site): boolean {
-    return this.sites.region(site)?.file.name === "[uprobes]";
+  isProbePage(site: Site): boolean {
+    return isProbePage(this.sites.region(site));
   }
 
   distanceToLandingPad(site: Site, after: number): number | undefined {

@@ -50,7 +50,7 @@ function engineFor(source: string, pads = {}) {
       return { owner, start, end: start + size, isNamed: true, isStub: name.includes("plt"), isPart: name === "part" };
     },
     functionStartingAt: () => expect.unreachable(),
-    isUprobePage: () => false,
+    isProbePage: () => false,
     distanceToLandingPad(site) {
       const pad = pads[code.name(sites.address(site))];
       return pad && Number(code.address(pad) - sites.address(site));
