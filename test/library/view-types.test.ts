@@ -7,7 +7,7 @@ import { temporaryFolder } from "../support/temporary-folder.js";
 test("by the published types, a view takes a recording or a kernel trace, and nothing else", () => {
   const folder = temporaryFolder();
   const node = (...args: string[]) => spawnSync(process.execPath, args, { encoding: "utf8" });
-  expect(spawnSync("npm", ["run", "types", join(folder, "index.d.ts")]).status).toBe(0);
+  expect(spawnSync("npm", ["run", "types", folder]).status).toBe(0);
   expect(readFileSync(join(folder, "index.d.ts"), "utf8")).not.toContain("callSource");
   writeFileSync(
     join(folder, "use.mts"),

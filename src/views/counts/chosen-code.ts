@@ -52,8 +52,8 @@ function inlinedThatRan(binary: CountedBinary, patterns: readonly string[]): Cho
   const debugInfo = debugInfoOf(binary.image);
   const units = new Set<SourceUnit | undefined>(debugInfo && binary.edges.map(({ from }) => debugInfo.unitAt(from)));
   const isWanted = functionTestOf(patterns);
-  const chosenOf = ({ function: { name, linkageName }, entry, ranges, callers }: FunctionCopy): ChosenCode => {
-    return { binary, name, aliases: [linkageName], entry, ranges, callers };
+  const chosenOf = ({ function: { name, aliases }, entry, ranges, callers }: FunctionCopy): ChosenCode => {
+    return { binary, name, aliases, entry, ranges, callers };
   };
   return [...units]
     .flatMap((unit) => unit?.functions() ?? [])
