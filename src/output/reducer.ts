@@ -1,3 +1,4 @@
+import { filled } from "../../decoder/memory/columns.js";
 import type { FrameDetail } from "../../synth/calls/call-events.js";
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
 import type { Changes, WindowState } from "../../synth/window-state.js";
@@ -52,6 +53,19 @@ export interface ReducerSpec {
 
 export function specOf<Settings>(reducer: Reducer<Settings, unknown>, settings: Settings): ReducerSpec {
   return { format: "reduced", name: reducer.name, settings, readsCallEvents: reducer.readsCallEvents ?? false };
+}
+
+/**
+ * A copy of a column for the next part, which is valid only as long as the bytes that come with that. It lies among
+ * them if there is room, and so is neither copied again nor left for the collector.
+ */
+export function lentColumn<Column extends Int32Array | Float64Array>(out: ChunkWriter, column: Column): Column {
+  if (out.limit === 0) out.reserve(1);
+  const start = 8 * Math.ceil(out.at / 8);
+  if (start + column.byteLength > out.limit) return column.slice() as Column;
+  const Kind = column.constructor as new (buffer: ArrayBufferLike, at: number, length: number) => Column;
+  out.at = start + column.byteLength;
+  return filled(new Kind(out.bytes.buffer, out.bytes.byteOffset + start, column.length), column);
 }
 
 /** Attaches a part to the output. It takes up a chunk, so a worker can be only so many parts ahead of the reader. */

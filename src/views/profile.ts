@@ -9,6 +9,7 @@ import { ItraceError } from "../base/errors.js";
 import { escapeJson, escapeText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
 import { shortName } from "../base/short-name.js";
+import { lentColumn } from "../output/reducer.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import type { CallReducer } from "./call-reducer.js";
 import { writeTexts } from "./export/pieces.js";
@@ -46,7 +47,7 @@ const COLUMNS = ["calls", "total", "self", "untraced", "mean", "p50", "p99", "ma
 
 export const profileReducer: CallReducer<undefined, WindowTotals> = {
   name: "profile",
-  create: (_, { functions, send }) => new WindowTotaller(functions, send),
+  create: (_, { functions, out, send }) => new WindowTotaller(functions, (column) => lentColumn(out, column), send),
 };
 
 export async function writeProfile(

@@ -6,7 +6,7 @@ import type { CalledFunction } from "./call-events.js";
 import { Histograms } from "./histograms.js";
 import type { CallListener } from "./listener.js";
 import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
-import { PairTable, type SavedPairs } from "./pair-index.js";
+import { type ColumnCopier, PairTable, type SavedPairs } from "./pair-index.js";
 import type { PlainRange } from "./plain-calls.js";
 import { StackLedger } from "./stack-ledger.js";
 
@@ -80,6 +80,7 @@ export class WindowTotaller implements CallListener {
   /** `functions` are the window's. */
   constructor(
     private readonly functions: ArrayLike<unknown>,
+    private readonly copy: ColumnCopier,
     private readonly send: (totals: WindowTotals) => void,
   ) {}
 
@@ -128,9 +129,9 @@ export class WindowTotaller implements CallListener {
   }
 
   endWindow(): void {
-    const { durations, covers, retired } = this;
-    const sums = this.sums.slice(0, this.functions.length * Sum.Size);
-    this.send({ sums, durations: durations.save(), covers: covers.save(), retired });
+    const { durations, covers, retired, copy } = this;
+    const sums = copy(this.sums.subarray(0, this.functions.length * Sum.Size));
+    this.send({ sums, durations: copy(durations.save()), covers: covers.save(copy), retired });
   }
 
   /** A call inside another of the same function covers nothing new. */

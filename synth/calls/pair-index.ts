@@ -72,16 +72,18 @@ export class PairTable extends PairIndex {
   }
 
   /** As plain data. */
-  save(): SavedPairs {
+  save(copy: ColumnCopier = (column) => column.slice() as typeof column): SavedPairs {
     const { count, width } = this;
     if (count > 0) this.rowAt(count - 1);
     return {
-      first: this.first.slice(0, count),
-      second: this.second.slice(0, count),
-      amounts: this.amounts.slice(0, count * width),
+      first: copy(this.first.subarray(0, count)),
+      second: copy(this.second.subarray(0, count)),
+      amounts: copy(this.amounts.subarray(0, count * width)),
     };
   }
 }
+
+export type ColumnCopier = <Column extends Int32Array | Float64Array>(column: Column) => Column;
 
 export interface SavedPairs {
   readonly first: Int32Array;

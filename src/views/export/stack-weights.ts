@@ -8,6 +8,7 @@ import type { PlainRange } from "../../../synth/calls/plain-calls.js";
 import { StackSums, type WindowWeights } from "../../../synth/calls/stack-sums.js";
 import { type StackTree, WindowStacks } from "../../../synth/calls/stack-tree.js";
 import { Scan } from "../../../synth/calls/wasm/layout.js";
+import { lentColumn } from "../../output/reducer.js";
 import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
 import type { CallPass } from "../view.js";
 
@@ -89,7 +90,11 @@ class WindowWeigher implements WindowListener {
 
   endWindow(): void {
     const { tree, inferred } = this.stacks;
-    this.window.send({ nodes: tree.save(), inferred, retired: this.retired });
+    this.window.send({
+      nodes: tree.save((column) => lentColumn(this.window.out, column)),
+      inferred,
+      retired: this.retired,
+    });
   }
 
   private add(call: OpenCall, column: number, weight: number): void {
