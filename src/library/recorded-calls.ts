@@ -10,6 +10,7 @@ import { TimeOrigin } from "../perf-data/time-origin.js";
 import type { Job } from "../session/job.js";
 import type { CallReducer, CallRequest, ReducedCalls, ViewSource } from "../views/call-reducer.js";
 import { type CallParts, CallPartsReader, overWindows } from "../views/window-reducer.js";
+import type { Run } from "./runs.js";
 import type { SummarizedCalls, Summary } from "./summary.js";
 
 /** The calls of a recording, to be read once: as call events, or by a reducer. */
@@ -25,7 +26,7 @@ export class RecordedCalls implements SummarizedCalls, ViewSource {
   constructor(
     private readonly job: Job,
     readonly inputs: readonly Input[],
-    private readonly run: (output: OutputSpec) => AsyncGenerator<Chunk, Summary>,
+    private readonly run: (output: OutputSpec) => Run,
     readonly files: () => readonly MappedFile[],
   ) {
     this.hasTime = job.decoding !== "timeless";
@@ -40,6 +41,10 @@ export class RecordedCalls implements SummarizedCalls, ViewSource {
     return this.tables.threads;
   }
 
+  /**
+   * All call events in one stream. No view reads them so, but they show what the stack engine did, and are the reference
+   * for the tests of what reducers make of windows.
+   */
   async *[Symbol.asyncIterator](): AsyncGenerator<CallEvents> {
     for await (const chunk of this.chunksOf({ format: "call-events" })) yield* this.events.callEventsOf(chunk);
   }
@@ -60,6 +65,8 @@ export class RecordedCalls implements SummarizedCalls, ViewSource {
   private async *chunksOf(output: OutputSpec): AsyncGenerator<Chunk> {
     if (!this.job.scan.trace)
       throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
-    this.summary = yield* this.run(output);
+    const run = this.run(output);
+    yield* run.chunks;
+    this.summary = run.summary();
   }
 }

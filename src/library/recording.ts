@@ -1,30 +1,22 @@
 import { throwIfAborted } from "../base/abort.js";
-import { ItraceError } from "../base/errors.js";
-import { type Destination, type Sink, withSink } from "../base/files/destination.js";
-import type { Input } from "../base/files/inputs.js";
-import type { SharedFile } from "../base/files/shared-file.js";
+import type { Destination, Sink } from "../base/files/destination.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
-import { binaryPathsOf } from "../machine/inputs.js";
 import type { Machine } from "../machine/machine.js";
-import { type OpenMachine, openMachine } from "../machine/open-machine.js";
-import { symbolNotices } from "../machine/symbol-notices.js";
 import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
 import { type Reducer, specOf } from "../output/reducer.js";
 import { withKernelCopy } from "../perf-data/kernel-copy.js";
 import type { PerfData } from "../perf-data/open.js";
 import type { Scan } from "../scan/scan.js";
-import { withEvents } from "../session/call-tracepoints/with-events.js";
-import type { Job, Window } from "../session/job.js";
+import type { Window } from "../session/job.js";
 import type { RowFollower } from "../session/row-follower.js";
-import { type Diagnostics, execute, type WindowChunk } from "../session/run.js";
 import type { Call } from "../views/call.js";
 import type { CallBatch } from "../views/call-batches.js";
 import { checkArguments } from "./arguments.js";
 import { BatchReader } from "./batch-reader.js";
 import { type CallOptions, readCallBatches, readCalls } from "./calls.js";
 import type { EventBatch, TraceEvent } from "./events.js";
-import { jobOf, type WindowChoice, windowsOf, workerCountOf } from "./jobs.js";
+import type { WindowChoice } from "./jobs.js";
 import { noticesOf } from "./notices.js";
 import type {
   InjectOptions,
@@ -35,7 +27,8 @@ import type {
   Subscriber,
 } from "./options.js";
 import { RecordedCalls } from "./recorded-calls.js";
-import { type SummarizedCalls, type Summary, summarize } from "./summary.js";
+import { emptySummary, Runs, type Task } from "./runs.js";
+import type { SummarizedCalls, Summary } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */
@@ -92,13 +85,6 @@ export interface Reduced<Part> {
   readonly parts: readonly Part[];
 }
 
-/** A job, and a live object that follows its rows, which keeps it in this thread. */
-interface Task {
-  readonly job: Job;
-  readonly follower?: RowFollower;
-  readonly choose?: WindowChoice;
-}
-
 type OpenData = Pick<PerfData, "inputFd" | "close">;
 
 export class OpenRecording implements Recording {
@@ -108,9 +94,7 @@ export class OpenRecording implements Recording {
   readonly #data: OpenData;
   readonly #scan: Scan;
   readonly #images: ImageStoreOptions;
-  readonly #closing = new AbortController();
-  readonly #signal: AbortSignal | undefined;
-  #lookups: OpenMachine | undefined;
+  readonly #runs: Runs;
 
   constructor(data: OpenData, scan: Scan, images: ImageStoreOptions, signal: AbortSignal | undefined) {
     this.hasTrace = scan.trace !== undefined;
@@ -119,13 +103,13 @@ export class OpenRecording implements Recording {
     this.#data = data;
     this.#scan = scan;
     this.#images = images;
-    this.#signal = signal;
+    this.#runs = new Runs(data.inputFd, scan, images, signal);
   }
 
   async *events(options: SampleOptions = {}): AsyncGenerator<TraceEvent, Summary> {
     checkArguments({ options });
     const batches = this.batches(options);
-    const signal = this.#signalFor(options);
+    const signal = this.#runs.signalFor(options);
     try {
       for (let step = await batches.next(); ; step = await batches.next()) {
         if (step.done) return step.value;
@@ -135,29 +119,29 @@ export class OpenRecording implements Recording {
         }
       }
     } finally {
-      await batches.return(summarize(noDiagnostics()));
+      await batches.return(emptySummary());
     }
   }
 
   async *batches(options: SampleOptions = {}): AsyncGenerator<EventBatch, Summary> {
-    const task = this.#taskOf(options, { format: "columns" });
+    const task = this.#runs.taskOf(options, { format: "columns" });
     const reader = this.#readerOf(task);
-    const diagnostics = noDiagnostics();
-    for await (const chunk of this.#run(task, options, diagnostics)) yield* reader.batchesOf(chunk);
-    return this.#summaryOf(task, diagnostics);
+    const run = this.#runs.start(task);
+    for await (const chunk of run.chunks) yield* reader.batchesOf(chunk);
+    return run.summary();
   }
 
   async subscribe(given: readonly Subscriber[], options: SubscribeOptions = {}): Promise<Summary> {
     checkArguments({ subscribers: given, options });
     // A subscriber may change the list while it is served.
     const subscribers = [...given];
-    if (subscribers.length === 0) return summarize(noDiagnostics());
-    const signal = this.#signalFor(options);
-    const task = this.#taskOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
+    if (subscribers.length === 0) return emptySummary();
+    const signal = this.#runs.signalFor(options);
+    const task = this.#runs.taskOf({ ...options, itrace: "", events: subscribers }, { format: "columns" });
     const reader = this.#readerOf(task);
     const first = task.job.events.length - subscribers.length;
-    const diagnostics = noDiagnostics();
-    for await (const chunk of this.#run(task, options, diagnostics)) {
+    const run = this.#runs.start(task);
+    for await (const chunk of run.chunks) {
       for (const batch of reader.batchesOf(chunk)) {
         for (let row = 0; row < batch.length; row++) {
           throwIfAborted(signal);
@@ -166,14 +150,14 @@ export class OpenRecording implements Recording {
         }
       }
     }
-    return this.#summaryOf(task, diagnostics);
+    return run.summary();
   }
 
   calls(options: CallOptions = {}): AsyncGenerator<Call, Summary> {
     return readCalls(
       (given) => this.callSource(given),
       options,
-      () => this.#signalFor(options),
+      () => this.#runs.signalFor(options),
     );
   }
 
@@ -182,10 +166,11 @@ export class OpenRecording implements Recording {
   }
 
   callSource(options: RunOptions = {}): SummarizedCalls {
-    const taskFor = (output: OutputSpec): Task => this.#taskOf({ ...options, itrace: "e", events: undefined }, output);
+    const taskFor = (output: OutputSpec): Task =>
+      this.#runs.taskOf({ ...options, itrace: "e", events: undefined }, output);
     const { job } = taskFor({ format: "call-events" });
-    const run = (output: OutputSpec) => this.#summarizedRun(taskFor(output), options);
-    return new RecordedCalls(job, this.#inputs, run, () => this.machine().files.all);
+    const run = (output: OutputSpec) => this.#runs.start(taskFor(output));
+    return new RecordedCalls(job, this.#runs.inputs, run, () => this.machine().files.all);
   }
 
   /** @internal */
@@ -195,12 +180,12 @@ export class OpenRecording implements Recording {
     options: SampleOptions = {},
     choose?: WindowChoice,
   ): AsyncGenerator<Reduced<Part>, Summary> {
-    const task = { ...this.#taskOf(options, specOf(reducer, settings)), choose };
-    const diagnostics = noDiagnostics();
-    for await (const { window, bytes, notes } of this.#run(task, options, diagnostics)) {
+    const task = { ...this.#runs.taskOf(options, specOf(reducer, settings)), choose };
+    const run = this.#runs.start(task);
+    for await (const { window, bytes, notes } of run.chunks) {
       yield { window, bytes, parts: notes as readonly Part[] };
     }
-    return this.#summaryOf(task, diagnostics);
+    return run.summary();
   }
 
   /** @internal */
@@ -210,41 +195,38 @@ export class OpenRecording implements Recording {
 
   /** @internal */
   follow(follower: RowFollower, options: RunOptions): Promise<Summary> {
-    const { job } = this.#taskOf({ ...options, itrace: "b", events: undefined }, { format: "call-events" });
-    return this.#pump({ job, follower }, options, () => undefined, undefined);
+    const task = this.#runs.taskOf({ ...options, itrace: "b", events: undefined }, { format: "call-events" });
+    return this.#runs.pump({ ...task, follower }, () => undefined);
   }
 
   /** @internal */
   machine(): Machine {
-    throwIfAborted(this.#closing.signal);
-    this.#lookups ??= openMachine(this.#scan, this.#images);
-    return this.#lookups.machine;
+    return this.#runs.machine();
   }
 
   /** @internal */
   writeTo<T>(destination: Destination, options: RunOptions, produce: (sink: Sink) => Promise<T>): Promise<T> {
-    return this.#withSink(destination, options, undefined, produce);
+    return this.#runs.withSink(destination, options, undefined, produce);
   }
 
   async print(destination: Destination, options: PrintOptions = {}): Promise<Summary> {
     checkArguments({ destination, options });
-    const task = this.#taskOf(options, { format: "text", text: textOptionsOf(options) });
-    return this.writeTo(destination, options, (sink) => this.#pump(task, options, sink.write, sink.file));
+    const task = this.#runs.taskOf(options, { format: "text", text: textOptionsOf(options) });
+    return this.writeTo(destination, options, (sink) => this.#runs.pump(task, sink.write, sink.file));
   }
 
   async inject(destination: Destination, options: InjectOptions = {}): Promise<Summary> {
-    const task = this.#taskOf(options, { format: "perf-data" });
+    const task = this.#runs.taskOf(options, { format: "perf-data" });
     const features = withKernelCopy(task.job.scan.features, this.#images.directory);
     // A recording shows all that its programs did, so only its owner may read it, as with perf.
-    return this.#withSink(destination, options, 0o600, (sink) =>
-      writeContainer(sink, task.job.events, features, (write) => this.#pump(task, options, write, sink.file)),
+    return this.#runs.withSink(destination, options, 0o600, (sink) =>
+      writeContainer(sink, task.job.events, features, (write) => this.#runs.pump(task, write, sink.file)),
     );
   }
 
   async close(): Promise<void> {
-    if (this.#closing.signal.aborted) return;
-    this.#closing.abort(new ItraceError("CLOSED", "the recording is closed"));
-    this.#lookups?.close();
+    if (this.#runs.isClosed) return;
+    this.#runs.close();
     this.#data.close();
   }
 
@@ -252,78 +234,7 @@ export class OpenRecording implements Recording {
     return this.close();
   }
 
-  #taskOf(options: SampleOptions, output: OutputSpec): Task {
-    checkArguments({ options });
-    throwIfAborted(this.#signalFor(options));
-    const job = jobOf(this.#scan, this.#images, options, output);
-    return options.events?.length ? withEvents(job, options.events) : { job };
-  }
-
   #readerOf({ job }: Task): BatchReader {
     return new BatchReader(job.events, () => this.machine(), job.scan.features);
   }
-
-  #run(
-    { job, follower, choose }: Task,
-    options: RunOptions,
-    diagnostics: Diagnostics,
-    file?: SharedFile,
-  ): AsyncGenerator<WindowChunk> {
-    const windows = windowsOf(job, options, choose);
-    const workerCount = workerCountOf(job, windows, options);
-    return execute({
-      job,
-      windows,
-      follower,
-      workerCount: follower ? 0 : workerCount,
-      file,
-      diagnostics,
-      signal: this.#signalFor(options),
-      onProgress: options.onProgress,
-    });
-  }
-
-  async *#summarizedRun(task: Task, options: RunOptions): AsyncGenerator<WindowChunk, Summary> {
-    const diagnostics = noDiagnostics();
-    yield* this.#run(task, options, diagnostics);
-    return this.#summaryOf(task, diagnostics);
-  }
-
-  async #pump(task: Task, options: RunOptions, write: Sink["write"], file: SharedFile | undefined): Promise<Summary> {
-    const diagnostics = noDiagnostics();
-    for await (const chunk of this.#run(task, options, diagnostics, file)) await write(chunk.bytes);
-    return this.#summaryOf(task, diagnostics);
-  }
-
-  #summaryOf({ job: { selection } }: Task, diagnostics: Diagnostics): Summary {
-    const notices = selection.symbols ? symbolNotices(selection.symbols, this.machine().files) : [];
-    return summarize(diagnostics, this.#scan, notices);
-  }
-
-  #withSink<T>(
-    destination: Destination,
-    options: RunOptions,
-    mode: number | undefined,
-    produce: (sink: Sink) => Promise<T>,
-  ): Promise<T> {
-    checkArguments({ destination, options });
-    const signal = this.#signalFor(options);
-    return withSink(destination, { inputs: this.#inputs, mode, signal }, async (sink) => {
-      const result = await produce(sink);
-      throwIfAborted(signal);
-      return result;
-    });
-  }
-
-  get #inputs(): Input[] {
-    return [this.#data.inputFd, () => binaryPathsOf(this.#scan, this.#images)];
-  }
-
-  #signalFor({ signal }: RunOptions): AbortSignal {
-    return AbortSignal.any([this.#closing.signal, this.#signal, signal].filter((other) => other !== undefined));
-  }
-}
-
-function noDiagnostics(): Diagnostics {
-  return { errorCounts: new Map(), problems: new Map(), metGuest: false };
 }

@@ -90,7 +90,7 @@ function addReport(diagnostics: Diagnostics, report: WindowReport): void {
   const { errorCounts, problems } = diagnostics;
   diagnostics.metGuest ||= report.metGuest;
   for (const [code, count] of report.errorCounts) errorCounts.set(code, (errorCounts.get(code) ?? 0) + count);
-  for (const problem of report.problems) problems.set(`${problem.path}:${problem.buildId}`, problem);
+  for (const problem of report.problems) problems.set(`${problem.kind}:${problem.path}:${problem.buildId}`, problem);
 }
 
 class OwnThread implements WindowSource {

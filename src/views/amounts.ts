@@ -34,6 +34,11 @@ export function symbolOf(unit: Unit): string {
   return unit === "nanoseconds" ? "us" : "insn";
 }
 
+/** The symbol and the size of the largest unit of time that an amount reaches. */
+export function timeUnitOf(nanoseconds: number): readonly [symbol: string, size: number] {
+  return Object.entries(NANOSECONDS).findLast(([, size]) => nanoseconds >= size) ?? ["ns", 1];
+}
+
 /** As `--time` reads it. */
 export function secondsText(nanoseconds: bigint): string {
   return `${nanoseconds / SECOND}.${String(nanoseconds % SECOND).padStart(9, "0")}`;

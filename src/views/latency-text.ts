@@ -1,13 +1,12 @@
 import type { CalledFunction } from "../../synth/calls/call-events.js";
 import { escapeJson, escapeText } from "../base/escape.js";
 import { shortName } from "../base/short-name.js";
-import { amountText, symbolOf, type Unit } from "./amounts.js";
+import { amountText, symbolOf, timeUnitOf, type Unit } from "./amounts.js";
 import { remarksOn } from "./call.js";
 import type { Latencies, LatencyBucket, SlowCall } from "./latency-result.js";
 
 const BAR_WIDTH = 46;
 const MAX_FRAMES_SHOWN = 64;
-const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3, ns: 1 });
 
 export function latencyText(latency: Latencies): string {
   return [histogramText(latency), ...latency.slowest.map((call) => slowCallText(call, latency.unit))].join("\n");
@@ -44,8 +43,7 @@ function histogramText({ buckets, calls: all, partial, percentiles, unit }: Late
 }
 
 function rangeText({ from, to }: LatencyBucket, unit: Unit): string {
-  const [symbol, size] =
-    unit === "instructions" ? ["insn", 1] : (TIME_UNITS.find(([, least]) => from >= least) ?? ["ns", 1]);
+  const [symbol, size] = unit === "instructions" ? ["insn", 1] : timeUnitOf(from);
   return `${from / size} - ${String(to / size).padEnd(4)} ${symbol.padEnd(2)}`;
 }
 

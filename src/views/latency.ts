@@ -12,7 +12,7 @@ import { LATENCY_MEASURES, type Latencies, type LatencyMeasure } from "./latency
 import { latencyJson, latencyText } from "./latency-text.js";
 import type { CallPass } from "./view.js";
 
-export type { Latencies, LatencyBucket, LatencyMeasure, SlowCall } from "./latency-result.js";
+export type { Latencies } from "./latency-result.js";
 
 export interface LatencySettings {
   /** The functions to measure. Each is a name or a glob. */

@@ -12,8 +12,8 @@ import { shortName } from "../base/short-name.js";
 import { lentColumn } from "../output/reducer.js";
 import { amountText, symbolOf, type Unit } from "./amounts.js";
 import type { CallReducer } from "./call-reducer.js";
-import { writeTexts } from "./export/pieces.js";
 import type { CallPass } from "./view.js";
+import { writeTexts } from "./write-buffer.js";
 
 export const PROFILE_ORDERS = [
   "total",

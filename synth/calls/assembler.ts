@@ -1,46 +1,39 @@
-import { joinAddress } from "../../decoder/code/address-space.js";
 import { WindowState } from "../window-state.js";
-import { passAbsences, pause, resume } from "./absences.js";
+import { pause, resume } from "./absences.js";
 import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
 import type { CallEventRows, CallEvents, CallSource, OperandIds } from "./call-events.js";
+import { CallThreads } from "./call-threads.js";
 import { CarriedCalls } from "./carried-calls.js";
 import type { CallListener, Scope } from "./listener.js";
 import {
   type CallStack,
-  CallThread,
+  type CallThread,
   NO_FUNCTION,
   NO_NOTE,
   NO_ORDINAL,
-  ON_OTHER_STACK,
   type OpenCall,
   OUT_OF_SCOPE,
 } from "./open-call.js";
 import type { PlainCalls } from "./plain-calls.js";
+import { CallReporter } from "./reporter.js";
 
 export type { CallListener };
 
-/** Flags that hold for a call from its entry on, whatever its exit says. */
-const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued | CallFlag.Inlined;
 /** Inlined code is entered and left many times for one call in the source, so it counts as none. */
 const INLINED = CallFlag.Inlined | CallFlag.Continued;
 /** Busy processors alternate every few call events, and for so few a scan does not pay. */
 const MIN_SCAN = 6;
-/** For one call. */
-const MAX_PTWRITES = 16;
 
 /**
  * Turns call events into calls. Times stay in fields: a double that is passed to a function may have to be allocated.
  */
 export class CallAssembler {
-  private reportedDuration = Number.NaN;
-  private reportedCaller = NO_FUNCTION;
-  private isReported = false;
+  readonly threads: CallThreads;
+  private readonly reporter: CallReporter;
   /** Set between the tail call of a root and the entry that follows it. */
   private followsRoot = false;
   private readonly isRoot: Scope["isRoot"];
   private readonly isMeasured: Scope["isMeasured"];
-  private readonly maxDepth: number;
-  private readonly minTotal: number;
 
   /** The defaults serve a whole stream of call events, which is never saved. */
   constructor(
@@ -55,8 +48,8 @@ export class CallAssembler {
   ) {
     this.isRoot = scope.isRoot;
     this.isMeasured = scope.isMeasured;
-    this.maxDepth = Math.min(scope.depth ?? 2 ** 30, 2 ** 30);
-    this.minTotal = scope.minTotal ?? 0;
+    this.reporter = new CallReporter(listener, scope);
+    this.threads = new CallThreads(carried, this.reporter);
   }
 
   /** Feeds the listener from a source, and pauses after each batch and after the calls that are open at the end. */
@@ -65,7 +58,7 @@ export class CallAssembler {
       this.add(callEvents);
       yield;
     }
-    this.endAll(source.threads.keys());
+    this.threads.endAll(source.threads.keys());
     yield;
   }
 
@@ -79,7 +72,7 @@ export class CallAssembler {
 
   /** Takes the rows of one thread on one processor. Returns `end`, or the row after an `End`. */
   addRun(index: number, cpu: number, rows: CallEventRows, first: number, end: number): number {
-    const thread = this.carried.threads.get(index) ?? this.startThread(index, rows, first);
+    const thread = this.carried.threads.get(index) ?? this.threads.start(index, rows, first);
     const { plain } = this;
     thread.cpu = cpu;
     for (let row = first; row < end; row++) {
@@ -90,21 +83,6 @@ export class CallAssembler {
       if (!this.take(thread, rows, row)) return row + 1;
     }
     return end;
-  }
-
-  /** Ends the calls that are still open at the end of a run: those of these threads, and of all suspended stacks. */
-  endAll(threads: Iterable<number>): void {
-    const lastSeen = new Map<number, { time: number; cpu: number }>();
-    for (const index of threads) {
-      const thread = this.carried.threads.get(index);
-      if (!thread) continue;
-      lastSeen.set(index, { time: thread.time, cpu: thread.cpu });
-      this.endThread(thread);
-    }
-    for (const stack of this.carried.resumeAll()) {
-      const { time = stack.leftAt, cpu = -1 } = lastSeen.get(stack.thread) ?? {};
-      this.endStack(Object.assign(new CallThread(stack.thread, stack), { time, cpu }), stack);
-    }
   }
 
   /** Returns false if the thread is over. */
@@ -120,18 +98,14 @@ export class CallAssembler {
       this.locate?.(stack.top, row);
       this.listener.enter?.(stack.top, row);
     } else if (kind === CallEvent.Exit) {
-      if (rows.reported) {
-        this.isReported = true;
-        this.reportedDuration = rows.reported.duration[row];
-        this.reportedCaller = rows.reported.caller[row];
-      }
+      if (rows.reported) this.reporter.takeReport(rows.reported, row);
       if (stack.top === stack.bottom) {
         this.inferCaller(thread, this.ids.idOfOperand(rows.operand[row]), CallFlag.Inferred);
         this.locate?.(stack.top, row);
       }
       this.exit(thread, stack, rows.detail[row]);
-    } else if (kind === CallEvent.End) this.endThread(thread);
-    else if (kind === CallEvent.Write) this.write(thread, rows, row);
+    } else if (kind === CallEvent.End) this.threads.end(thread);
+    else if (kind === CallEvent.Write) this.reporter.write(thread, rows, row);
     else this.takeRareEvent(thread, kind, rows.operand[row], rows.detail[row]);
     return kind !== CallEvent.End;
   }
@@ -146,8 +120,8 @@ export class CallAssembler {
   private addPlain(thread: CallThread, calls: PlainCalls, rows: CallEventRows, first: number, end: number): number {
     const { stack } = thread;
     const { depth } = stack.top;
-    const levels = this.isRoot && depth < 0 ? 0 : this.maxDepth - depth - 1;
-    const stop = calls.scan(first, end, levels, this.minTotal);
+    const levels = this.isRoot && depth < 0 ? 0 : this.reporter.maxDepth - depth - 1;
+    const stop = calls.scan(first, end, levels, this.reporter.minTotal);
     for (let level = 0; level <= calls.openCount; level++) {
       if (level > 0) this.take(thread, rows, calls.entryRowAt(level));
       const caller = stack.top;
@@ -157,9 +131,9 @@ export class CallAssembler {
       caller.calleesTotal += calls.calleesTotalAt(level);
       caller.calleesTraced += calls.calleesTotalAt(level);
       caller.calleesInstructions += calls.calleesInstructionsAt(level);
-      this.open(thread, caller);
+      this.reporter.open(thread, caller);
       stack.hasEndedCall = true;
-      this.announce(thread, stack);
+      this.reporter.announce(thread, stack);
       this.listener.closePlain?.({ calls, from, to, caller, level });
     }
     if (stop > first) advance(thread, rows, stop - 1);
@@ -169,7 +143,7 @@ export class CallAssembler {
   private takeRareEvent(thread: CallThread, kind: CallEvent, operand: number, detail: number): void {
     switch (kind) {
       case CallEvent.Switch:
-        return this.switchStack(thread, operand);
+        return this.threads.switchStack(thread, operand);
       case CallEvent.Inline:
         return this.inline(thread, detail, operand < 0 ? NO_FUNCTION : this.ids.idOfOperand(operand));
       case CallEvent.Pause:
@@ -178,30 +152,10 @@ export class CallAssembler {
         if (resume(thread)) this.listener.resume?.(thread, thread.pausedAt);
         return;
       case CallEvent.Gap:
-        thread.stack.gaps++;
-        if (this.minTotal === 0) this.open(thread, thread.stack.top);
-        this.announce(thread, thread.stack);
-        return this.listener.gap?.(thread, operand);
+        return this.reporter.gap(thread, operand);
       case CallEvent.Restart:
-        this.listener.retire?.(thread.stack);
-        thread.stack = this.carried.newStack(thread.stack.number, thread.index, thread.time);
-        if (thread.stack.number === 0) thread.ownStack = thread.stack;
+        return this.threads.restart(thread);
     }
-  }
-
-  private write(thread: CallThread, { returnLow, returnHigh }: CallEventRows, row: number): void {
-    if (!returnLow || !returnHigh) return;
-    const { stack } = thread;
-    const value = joinAddress(returnLow[row], returnHigh[row]);
-    for (let call = stack.top; this.isMeasured && call !== stack.bottom; call = call.below) {
-      const { ordinal, ptwrites = [] } = call;
-      if (ptwrites.length === MAX_PTWRITES) break;
-      if (ordinal !== NO_ORDINAL) call.ptwrites = [...ptwrites, value];
-    }
-    if (this.minTotal > 0 || !this.isInScope(stack.top)) return;
-    this.open(thread, stack.top);
-    this.announce(thread, stack);
-    this.listener.write?.(thread, value);
   }
 
   private enter(thread: CallThread, functionId: number, callFlags: number): void {
@@ -211,8 +165,8 @@ export class CallAssembler {
     call.tracedAtStart = stack.traced;
     call.instructionsAtStart = stack.instructions;
     call.calleesTotal = call.calleesTraced = call.calleesInstructions = 0;
-    if (call.depth > 0 && !call.below.isOpened && this.minTotal === 0 && this.isInScope(call))
-      this.open(thread, call.below);
+    if (call.depth > 0 && !call.below.isOpened && this.reporter.minTotal === 0 && this.reporter.isInScope(call))
+      this.reporter.open(thread, call.below);
   }
 
   private inline(thread: CallThread, level: number, functionId: number): void {
@@ -222,7 +176,7 @@ export class CallAssembler {
     let atLevel = stack.top;
     for (let above = count - 1; above > level; above--) atLevel = atLevel.below;
     if (stack.top === stack.bottom || (level < count && atLevel.functionId === functionId)) return;
-    for (; count > level; count--) this.close(thread, stack, Ending.Returned);
+    for (; count > level; count--) this.reporter.close(thread, stack, Ending.Returned);
     if (functionId !== NO_FUNCTION) this.enter(thread, functionId, INLINED);
   }
 
@@ -237,7 +191,7 @@ export class CallAssembler {
     call.calleesTotal = bottom.calleesTotal;
     call.calleesTraced = bottom.calleesTraced;
     call.calleesInstructions = bottom.calleesInstructions;
-    if (!this.isInScope(call)) return;
+    if (!this.reporter.isInScope(call)) return;
     bottom.calleesTotal = bottom.calleesTraced = bottom.calleesInstructions = 0;
     this.listener.infer?.(call);
   }
@@ -270,11 +224,11 @@ export class CallAssembler {
 
   private exit(thread: CallThread, stack: CallStack, detail: number): void {
     const ending = detail & Ending.Mask;
-    while (stack.top.callFlags & CallFlag.Inlined) this.close(thread, stack, ending);
+    while (stack.top.callFlags & CallFlag.Inlined) this.reporter.close(thread, stack, ending);
     if (ending === Ending.TailCall) return this.exitByTailCall(thread, stack, detail);
-    this.close(thread, stack, detail);
+    this.reporter.close(thread, stack, detail);
     while (stack.top.awaitsTail)
-      this.close(thread, stack, ending === Ending.Returned ? detail | Ending.TailCall : detail);
+      this.reporter.close(thread, stack, ending === Ending.Returned ? detail | Ending.TailCall : detail);
   }
 
   private exitByTailCall(thread: CallThread, stack: CallStack, detail: number): void {
@@ -284,103 +238,9 @@ export class CallAssembler {
     if ((isRoot && rootsSpanTails) || (isMeasured && startsMeasuredCall(call, isMeasured))) {
       call.awaitsTail = true;
     } else {
-      this.close(thread, stack, detail);
+      this.reporter.close(thread, stack, detail);
       this.followsRoot = isRoot;
     }
-  }
-
-  private close(thread: CallThread, stack: CallStack, detail: number): void {
-    const call = stack.top;
-    const caller = call.below;
-    stack.top = caller;
-    if (!this.isInScope(call)) return passAbsences(call, caller);
-    const isMeasured = this.reportedDuration >= 0;
-    const total = isMeasured ? this.reportedDuration : thread.time - call.start;
-    if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return passAbsences(call, caller);
-    const traced = isMeasured ? total : stack.traced - call.tracedAtStart;
-    call.ending = detail & Ending.Mask;
-    call.callFlags = (call.callFlags & LASTING_FLAGS) | (detail & ~Ending.Mask);
-    call.isWhole = this.isReported ? isMeasured : call.ending < Ending.Gap && !(call.callFlags & CallFlag.Inferred);
-    call.callerId = caller === stack.bottom ? this.reportedCaller : caller.functionId;
-    call.end = thread.time;
-    call.endCpu = thread.cpu;
-    call.total = total;
-    call.self = atLeastZero(traced - call.calleesTraced);
-    call.untraced = atLeastZero(total - call.calleesTotal - call.self);
-    call.instructions = stack.instructions - call.instructionsAtStart;
-    call.selfInstructions = call.instructions - call.calleesInstructions;
-    const encloser = call.depth === 0 ? stack.bottom : caller;
-    encloser.calleesTotal += total;
-    encloser.calleesTraced += traced;
-    encloser.calleesInstructions += call.instructions;
-    if (call.depth > 0 && !caller.isOpened) this.open(thread, caller);
-    stack.hasEndedCall = true;
-    this.announce(thread, stack);
-    this.listener.close(call);
-  }
-
-  /** Reports the start of a call and of its callers, as far as that is still to do. */
-  private open(thread: CallThread, innermost: OpenCall): void {
-    let call = innermost;
-    while (call.depth >= 0 && !call.isOpened) call = call.below;
-    while (call !== innermost && call.above) {
-      call = call.above;
-      if (!this.isInScope(call)) return;
-      call.isOpened = true;
-      this.announce(thread, call.stack);
-      this.listener.open?.(call);
-    }
-  }
-
-  private announce(thread: CallThread, stack: CallStack): void {
-    if (thread.reportedStack === stack.number) return;
-    thread.reportedStack = stack.number;
-    this.listener.announce?.(stack);
-  }
-
-  private isInScope({ depth }: OpenCall): boolean {
-    return depth >= 0 && depth < this.maxDepth;
-  }
-
-  private switchStack(thread: CallThread, number: number): void {
-    const { stack: left } = thread;
-    if (number === left.number) return;
-    if (this.minTotal === 0) this.open(thread, left.top);
-    this.listener.leave?.(thread);
-    left.leftAt = thread.time;
-    left.top.absences |= ON_OTHER_STACK;
-    // A fiber that has finished leaves nothing behind.
-    if (left.number !== 0 && left.top === left.bottom) this.listener.retire?.(left);
-    else if (left.number !== 0) this.carried.suspend(left);
-    const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
-    thread.stack = waiting ?? this.carried.newStack(number, thread.index, thread.time);
-    thread.stack.thread = thread.index;
-    thread.time = Math.max(thread.time, thread.stack.leftAt);
-    thread.switchedAt = thread.time;
-  }
-
-  private startThread(index: number, { time, instructions }: CallEventRows, row: number): CallThread {
-    const started = new CallThread(index, this.carried.newStack(0, index, time[row]));
-    started.time = time[row];
-    started.instructions = instructions[row];
-    this.carried.threads.set(index, started);
-    return started;
-  }
-
-  private endThread(thread: CallThread): void {
-    this.listener.leave?.(thread);
-    for (const stack of new Set([thread.stack, thread.ownStack])) this.endStack(thread, stack);
-    this.carried.threads.set(thread.index, undefined);
-  }
-
-  private endStack(thread: CallThread, stack: CallStack): void {
-    this.reportedDuration = Number.NaN;
-    this.reportedCaller = NO_FUNCTION;
-    while (stack.top !== stack.bottom) {
-      const { callFlags, gapsAtStart } = stack.top;
-      this.close(thread, stack, Ending.Open | callFlags | (gapsAtStart < stack.gaps ? CallFlag.Unconfirmed : 0));
-    }
-    this.listener.retire?.(stack);
   }
 }
 
@@ -400,10 +260,4 @@ function advance(thread: CallThread, { time, instructions }: CallEventRows, row:
 function startsMeasuredCall(call: OpenCall, isMeasured: (functionId: number) => boolean): boolean {
   if (!isMeasured(call.functionId)) return false;
   return !(call.below.awaitsTail && isMeasured(call.below.functionId));
-}
-
-/** `Math.max` tests for equal values too, a branch that the processor cannot predict here. */
-function atLeastZero(amount: number): number {
-  if (amount < 0) return 0;
-  return amount;
 }

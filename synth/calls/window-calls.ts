@@ -151,7 +151,7 @@ export class WindowCalls {
   /** For the last window of a run. */
   endAll(): void {
     for (let index = 0; index < this.threadCount; index++) this.meet(index);
-    this.assembler.endAll(this.tables.threads.keys());
+    this.assembler.threads.endAll(this.tables.threads.keys());
   }
 
   saveTo(changes: Changes): void {

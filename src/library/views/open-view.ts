@@ -1,5 +1,6 @@
 // What the library's views share: each opens its input, and adds the summary of the run.
 
+import { ownSignal } from "../../base/abort.js";
 import { type Destination, type Sink, withSink } from "../../base/files/destination.js";
 import { CallPass, type ScopeOptions } from "../../views/view.js";
 import { checkArguments } from "../arguments.js";
@@ -11,6 +12,10 @@ import type { SummarizedCalls, Summary } from "../summary.js";
 
 /** What a view reads. */
 export type CallInput = Recording | KernelTrace;
+
+export function isRecording(input: CallInput): input is Recording {
+  return "hasTrace" in input;
+}
 
 export interface ViewOptions extends RunOptions, ScopeOptions {}
 
@@ -34,8 +39,7 @@ export class OpenView {
 
   async writeTo(destination: Destination, write: (sink: Sink) => Promise<void>): Promise<ViewSummary> {
     checkArguments({ destination });
-    // A signal of its own, since Node warns of a leak when more than ten outputs listen to one.
-    const signal = this.options.signal && AbortSignal.any([this.options.signal]);
+    const signal = ownSignal(this.options.signal);
     await withSink(destination, { inputs: this.source.inputs ?? [], signal }, write);
     return this.summary();
   }

@@ -2,12 +2,18 @@ import { gzipSync } from "node:zlib";
 import { Profile, StringTable } from "pprof-format";
 import type { Sink } from "../../base/files/destination.js";
 import type { CallPass } from "../view.js";
-import { Pieces } from "./pieces.js";
+import { WriteBuffer } from "../write-buffer.js";
 import { Locations } from "./pprof-locations.js";
 import { StackBytes, StackWalk, sortedByKey } from "./stack-walk.js";
 import { hasWeight, measureStacks, WEIGHTS, type Weight } from "./stack-weights.js";
 
-const UNITS = { time: "nanoseconds", instructions: "count", untraced: "nanoseconds", calls: "count" };
+const UNITS = {
+  time: "nanoseconds",
+  instructions: "count",
+  untraced: "nanoseconds",
+  calls: "count",
+  wall: "nanoseconds",
+};
 
 /** The first byte of each field, by pprof's profile.proto. */
 const Tag = {
@@ -25,7 +31,8 @@ const Tag = {
  */
 export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink): Promise<void> {
   const { source } = pass;
-  const types = WEIGHTS.filter((weight) => hasWeight(source, weight));
+  // Wall time is the sum of two others, and is there only if it is asked for.
+  const types = WEIGHTS.filter((weight) => hasWeight(source, weight) && (weight !== "wall" || preferred === "wall"));
   const { tree, threadNames } = await measureStacks(
     pass,
     types,
@@ -57,7 +64,7 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
   const locationIds = Array.from({ length: locations.count }, (_, index) => Uint8Array.from(varint(index + 1)));
   const walk = new StackWalk(tree.first, order);
   const stack = new StackBytes("innermost first");
-  const pieces = new Pieces();
+  const buffer = new WriteBuffer();
   let label: number[] = [];
   while (walk.next()) {
     const { id, depth } = walk;
@@ -74,11 +81,11 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
     const values: number[] = [];
     for (let column = 0; column < types.length; column++) varint(tree.amounts[id * types.length + column], values);
     const head = varint(bytes.length, [...label, ...field(Tag.SampleValues, values), Tag.SampleLocations]);
-    pieces.add([...varint(head.length + bytes.length, [Tag.Sample]), ...head]);
-    pieces.add(bytes);
-    if (pieces.isFull) await write(pieces.take());
+    buffer.add([...varint(head.length + bytes.length, [Tag.Sample]), ...head]);
+    buffer.add(bytes);
+    if (buffer.isFull) await write(buffer.take());
   }
-  await write(pieces.take());
+  await write(buffer.take());
 }
 
 function field(tag: number, bytes: readonly number[]): number[] {

@@ -12,8 +12,8 @@ import { lentColumn } from "../../output/reducer.js";
 import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
 import type { CallPass } from "../view.js";
 
-/** `time` is traced time. `untraced` is the rest, such as the time off the processor. */
-export const WEIGHTS = ["time", "instructions", "untraced", "calls"] as const;
+/** `time` is traced time. `untraced` is the rest, such as the time off the processor, and `wall` is both. */
+export const WEIGHTS = ["time", "instructions", "untraced", "calls", "wall"] as const;
 export type Weight = (typeof WEIGHTS)[number];
 
 export function hasWeight({ hasTime, hasInstructions }: CallSource, weight: Weight): boolean {
@@ -46,24 +46,25 @@ class WindowWeigher implements WindowListener {
     weights: readonly Weight[],
     private readonly window: CallWindow<WindowWeights>,
   ) {
-    const [time, instructions, untraced, calls] = WEIGHTS.map((weight) => weights.indexOf(weight));
-    this.columns = { time, instructions, untraced, calls };
+    const [time, instructions, untraced, calls, wall] = WEIGHTS.map((weight) => weights.indexOf(weight));
+    this.columns = { time, instructions, untraced, calls, wall };
     this.stacks = new WindowStacks(weights.length);
   }
 
   close(call: OpenCall): void {
-    const { time, instructions, untraced, calls } = this.columns;
+    const { time, instructions, untraced, calls, wall } = this.columns;
     this.add(call, time, call.self);
     this.add(call, instructions, call.selfInstructions);
     this.add(call, untraced, call.untraced);
+    this.add(call, wall, call.self + call.untraced);
     this.add(call, calls, call.callFlags & CallFlag.Continued ? 0 : 1);
   }
 
   closePlain({ calls: plain, from, to, caller, level: first }: PlainRange): void {
-    const { time, instructions, calls } = this.columns;
+    const { time, instructions, calls, wall } = this.columns;
     // Most calls fall between two ticks of a coarse clock, and so need no place in a tree of times.
     const weighsAll = instructions >= 0 || calls >= 0;
-    if (!weighsAll && time < 0) return;
+    if (!weighsAll && time < 0 && wall < 0) return;
     const { nodes } = this;
     const { tree } = this.stacks;
     const { level, functionId, total, self, selfInstructions } = plain;
@@ -76,6 +77,7 @@ class WindowWeigher implements WindowListener {
       const at = tree.rowAt(node);
       if (time >= 0) tree.amounts[at + time] += self[call];
       if (instructions >= 0) tree.amounts[at + instructions] += selfInstructions[call];
+      if (wall >= 0) tree.amounts[at + wall] += self[call];
       if (calls >= 0) tree.amounts[at + calls]++;
     }
   }

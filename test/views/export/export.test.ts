@@ -72,6 +72,13 @@ it("a flame graph places each frame by its weight", async () => {
   expect(boxes).toEqual(["all 0 100", "app 0 100", "main 0 100", "a 0 50", "b 50 20"]);
 });
 
+it("wall time is traced and untraced time together", async () => {
+  const script = "0 +main, 1 +read, 3 pause, 50 resume, 51 -read, 60 -main";
+  expect(String(await exported("folded", script, { weight: "wall" }))).toBe("app;main 10\napp;main;read 50\n");
+  expect(String(await exported("svg", script, { weight: "wall" }))).toContain("<title>read (0.050 us, 83.33%)");
+  expect(samplesOf(await exported("pprof", script, { weight: "wall" }))[1].value).toEqual([3, 100, 47, 1, 50]);
+});
+
 it("pprof has time, instructions, untraced time and calls for each stack", async () => {
   expect(samplesOf(await exported("pprof", PROGRAM))).toContainEqual({
     stack: ["g", "f", "main"],

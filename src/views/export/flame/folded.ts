@@ -1,6 +1,6 @@
 import type { Sink } from "../../../base/files/destination.js";
 import type { CallPass } from "../../view.js";
-import { Pieces } from "../pieces.js";
+import { WriteBuffer } from "../../write-buffer.js";
 import { StackBytes } from "../stack-walk.js";
 import type { Weight } from "../stack-weights.js";
 import { flamesOf } from "./frames.js";
@@ -11,14 +11,14 @@ export async function writeFolded(pass: CallPass, weight: Weight, sink: Sink): P
   // The format has no quoting, so a semicolon is written as control characters are.
   const frames = names.map((name) => Buffer.from(`;${name.replaceAll(";", "\\x3b")}`));
   const stack = new StackBytes("outermost first");
-  const pieces = new Pieces();
+  const buffer = new WriteBuffer();
   while (walk.next()) {
     const frame = frames[nameOf(walk.id)];
     stack.put(walk.depth, walk.depth === 0 ? frame.subarray(1) : frame);
     if (!(self[walk.id] > 0)) continue;
-    pieces.add(stack.bytes);
-    pieces.addText(` ${self[walk.id]}\n`);
-    if (pieces.isFull) await sink.write(pieces.take());
+    buffer.add(stack.bytes);
+    buffer.addText(` ${self[walk.id]}\n`);
+    if (buffer.isFull) await sink.write(buffer.take());
   }
-  await sink.write(pieces.take());
+  await sink.write(buffer.take());
 }

@@ -2,7 +2,7 @@ import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
 import type { Sink } from "../../../base/files/destination.js";
 import { shortName } from "../../../base/short-name.js";
 import type { CallPass } from "../../view.js";
-import { writeTexts } from "../pieces.js";
+import { writeTexts } from "../../write-buffer.js";
 import type { Weight } from "../stack-weights.js";
 import { type Flames, flamesOf } from "./frames.js";
 import { FOOTER, HEADER, MIN_SHARE, ROW, SCRIPT, STYLE } from "./svg-page.js";
@@ -27,12 +27,18 @@ interface FlameFrame {
 
 /** Browsers slow down beyond this. The narrowest frames are left out, and stay part of their callers. */
 const MAX_FRAMES = 100_000;
-const TITLES = { time: "traced time", instructions: "instructions", untraced: "untraced time", calls: "calls" };
+const TITLES = {
+  time: "traced time",
+  instructions: "instructions",
+  untraced: "untraced time",
+  calls: "calls",
+  wall: "wall time",
+};
 const NOT_XML_TEXT = /[<>&\ufffe\uffff]/g;
 const ENTITIES: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };
 
 export async function writeFlameGraph(pass: CallPass, weight: Weight, sink: Sink): Promise<void> {
-  const isTime = weight === "time" || weight === "untraced";
+  const isTime = weight !== "calls" && weight !== "instructions";
   await writeFlameSvg(sink, await flamesOf(pass, weight), {
     heading: `Flame graph by ${TITLES[weight]}`,
     noteOn: (_, total) => (isTime ? `${(total / 1000).toFixed(3)} us` : `${total} ${weight}`),

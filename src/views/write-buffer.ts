@@ -1,15 +1,15 @@
-import type { Sink } from "../../base/files/destination.js";
+import type { Sink } from "../base/files/destination.js";
 
 /** Small enough to stay in the processor's cache. */
-const PIECE_BYTES = 1 << 18;
+const FULL_BYTES = 1 << 18;
 
-/** Gathers many short runs of bytes into few large pieces. */
-export class Pieces {
-  private buffer = Buffer.allocUnsafe(2 * PIECE_BYTES);
+/** Gathers many short runs of bytes into few large writes. */
+export class WriteBuffer {
+  private buffer = Buffer.allocUnsafe(2 * FULL_BYTES);
   private length = 0;
 
   get isFull(): boolean {
-    return this.length >= PIECE_BYTES;
+    return this.length >= FULL_BYTES;
   }
 
   add(bytes: ArrayLike<number>): void {
@@ -36,10 +36,10 @@ export class Pieces {
 }
 
 export async function writeTexts(sink: Sink, texts: Iterable<string>): Promise<void> {
-  const pieces = new Pieces();
+  const buffer = new WriteBuffer();
   for (const text of texts) {
-    pieces.addText(text);
-    if (pieces.isFull) await sink.write(pieces.take());
+    buffer.addText(text);
+    if (buffer.isFull) await sink.write(buffer.take());
   }
-  await sink.write(pieces.take());
+  await sink.write(buffer.take());
 }
