@@ -14,10 +14,7 @@ export function inlinedOnlyNotice(
   called: readonly CalledFunction[],
   files: readonly MappedFile[],
 ): string | undefined {
-  const test = functionTestOf([pattern]);
-  // Few users know the arguments of a template that has no symbol.
-  const isWanted = ({ name, linkageName }: SourceFunction): boolean =>
-    test({ name, aliases: [linkageName, name.replace(/(::)?<.*>$/, "")] });
+  const isWanted = functionTestOf([pattern]);
   const copies = files.flatMap((file) => {
     const names = called.flatMap((it) => (it.file === file.name ? it.name : []));
     return names.length > 0 ? copiesIn(file, names, isWanted) : [];

@@ -32,3 +32,24 @@ it("a call that goes on in a forked child counts once, with the time of both", a
   const { partial, slowest } = await latencyOf(input, { functions: ["spawn"] });
   expect([partial, slowest.length]).toEqual([0, 1]);
 });
+
+it("thousands of stacks that wait at once keep their calls, and their recursion", async () => {
+  const count = 2000;
+  const each = (start, words) =>
+    Array.from({ length: count }, (_, at) => {
+      const time = start + 10 * at;
+      return [[time, "switch", at + 1], ...words.map((word, step) => [time + step, word])].map((it) => it.map(String));
+    }).flat();
+  const input = inputOf([
+    ...each(0, ["+task", "+task", "-task", "+wait"]),
+    ...each(10 * count, ["-wait", "-task", "-host"]),
+  ]);
+  const { functions } = await profileOf(input);
+  expect(functions.find(({ name }) => name === "task")).toMatchObject({
+    calls: 2 * count,
+    total: count * (10 * count + 1),
+  });
+  expect(String(await outputOf(exportCalls, input, { format: "folded", weight: "calls" }))).toBe(
+    ["host", "host;task", "host;task;task", "host;task;wait"].map((stack) => `app;${stack} ${count}\n`).join(""),
+  );
+});

@@ -111,3 +111,19 @@ it("the extension gives the format, and a bad choice leaves no file", async () =
   ).rejects.toThrow("cannot be weighted by time");
   expect(readdirSync(folder)).toEqual(["a.SVG"]);
 });
+
+it("a deep recursion has every level in folded and in pprof, also after a shallower branch", async () => {
+  const depth = 700;
+  const levels = Array.from({ length: depth }, (_, at) => at);
+  const script = [
+    ...levels.map((at) => [`${at}`, at % 2 ? "+odd" : "+even"]),
+    ...levels.map((at) => [`${depth + at}`, at % 2 ? "-even" : "-odd"]),
+    [`${2 * depth}`, "+next"],
+    [`${2 * depth + 1}`, "-next"],
+  ];
+  const stacks = [...levels.map((at) => levels.slice(0, at + 1).map((it) => (it % 2 ? "odd" : "even"))), ["next"]];
+  expect(String(await exported("folded", script, { weight: "calls" }))).toBe(
+    stacks.map((stack) => `app;${stack.join(";")} 1\n`).join(""),
+  );
+  expect(samplesOf(await exported("pprof", script)).map(({ stack }) => stack.reverse())).toEqual(stacks);
+});
