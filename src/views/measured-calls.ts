@@ -6,7 +6,7 @@ import { NO_NOTE, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.
 import type { CallReducer } from "./call-reducer.js";
 import type { CallPass } from "./view.js";
 
-export const enum Sighting {
+export const enum Seen {
   None,
   /** Its entry was not seen. */
   Inferred,
@@ -25,7 +25,7 @@ const enum Measure {
   Instructions,
   /** In the window. */
   SystemCalls,
-  Sighting,
+  Seen,
   Size,
 }
 
@@ -44,7 +44,7 @@ export const measuresReducer: CallReducer<undefined, { values: Float64Array; has
       values[at + Measure.Ordinal] = call.ordinal;
       values[at + Measure.Tid] = window.threads[call.stack.thread].tid;
       values[at + Measure.Start] = call.start;
-      values[at + Measure.Sighting] = call.callFlags & CallFlag.Inferred ? Sighting.Inferred : Sighting.Entered;
+      values[at + Measure.Seen] = call.callFlags & CallFlag.Inferred ? Seen.Inferred : Seen.Entered;
       call.note = at;
       return at;
     };
@@ -58,7 +58,7 @@ export const measuresReducer: CallReducer<undefined, { values: Float64Array; has
         values[at + Measure.Duration] = call.total;
         values[at + Measure.Traced] = call.self + call.calleesTraced;
         values[at + Measure.Instructions] = call.instructions;
-        if (call.isWhole) values[at + Measure.Sighting] = Sighting.Whole;
+        if (call.isWhole) values[at + Measure.Seen] = Seen.Whole;
       },
       resume({ stack, absences }) {
         if (window.hasTime || !(absences & (1 << Untraced.SystemCall))) return;
@@ -102,7 +102,7 @@ export class MeasuredCalls {
   instructions = new Float64Array(0);
   /** Counted only without time stamps, where no untraced time shows them. */
   systemCalls = new Float64Array(0);
-  sighting = new Uint8Array(0);
+  seen = new Uint8Array(0);
 
   /** `values` has `Measure.Size` for each call. */
   add(values: ArrayLike<number>): void {
@@ -110,21 +110,19 @@ export class MeasuredCalls {
       const ordinal = values[at + Measure.Ordinal];
       if (ordinal >= this.tid.length) this.grow(2 * ordinal + 1);
       this.length = Math.max(this.length, ordinal + 1);
-      if (this.sighting[ordinal] === Sighting.None) this.tid[ordinal] = values[at + Measure.Tid];
+      if (this.seen[ordinal] === Seen.None) this.tid[ordinal] = values[at + Measure.Tid];
       this.start[ordinal] = values[at + Measure.Start];
       this.duration[ordinal] = values[at + Measure.Duration];
       this.traced[ordinal] = values[at + Measure.Traced];
       this.instructions[ordinal] = values[at + Measure.Instructions];
       this.systemCalls[ordinal] += values[at + Measure.SystemCalls];
-      this.sighting[ordinal] = values[at + Measure.Sighting];
+      this.seen[ordinal] = values[at + Measure.Seen];
     }
   }
 
   /** The ordinals of the calls that were seen from their entry to their end. */
   whole(): Int32Array {
-    return new Int32Array(this.length)
-      .map((_, ordinal) => ordinal)
-      .filter((it) => this.sighting[it] === Sighting.Whole);
+    return new Int32Array(this.length).map((_, ordinal) => ordinal).filter((it) => this.seen[it] === Seen.Whole);
   }
 
   /** The ordinals of the calls that take longest. Of equals, the first. */
@@ -142,6 +140,6 @@ export class MeasuredCalls {
     this.traced = grown(this.traced, capacity);
     this.instructions = grown(this.instructions, capacity);
     this.systemCalls = grown(this.systemCalls, capacity);
-    this.sighting = grown(this.sighting, capacity);
+    this.seen = grown(this.seen, capacity);
   }
 }

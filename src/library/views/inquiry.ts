@@ -1,4 +1,8 @@
 // `latency --explain` in three passes: one measures all calls, one follows some typical ones, and one the slow ones.
+//
+// In views/explain/, outliers.ts chooses the calls. A `Visit` follows one of them and builds its path, and a `Sketch`
+// is its chart. findings.ts sets a path against the typical one, reasons.ts weighs the findings of one call, and
+// causes.ts groups the reasons of all calls.
 
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import { PathRecorder, type Visitor } from "../../session/path-recorder.js";
@@ -15,7 +19,7 @@ import { Visit } from "../../views/explain/visit.js";
 import { MeasuredCalls, measureCalls } from "../../views/measured-calls.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
-import type { Summary } from "../summary.js";
+import { joinSummaries, type Summary } from "../summary.js";
 import { OpenView, type ViewSummary } from "./open-view.js";
 
 export interface ExplainOptions extends RunOptions {
@@ -52,8 +56,8 @@ export class Inquiry {
   /** Once it has run. */
   get summary(): ViewSummary {
     const summary = this.view.summary();
-    const isNew = (found: Summary["missing"][number]) => !summary.missing.some(({ path }) => path === found.path);
-    return { ...summary, missing: [...summary.missing, ...(this.lastSummary?.missing.filter(isNew) ?? [])] };
+    const { missing } = joinSummaries([summary, this.lastSummary ?? summary]);
+    return { ...summary, missing };
   }
 
   async run(draws: boolean): Promise<CallCauses> {

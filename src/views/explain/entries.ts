@@ -1,11 +1,11 @@
 // Finds calls again in a second pass, which decodes only around them and so cannot count their ordinals.
 
-import { type MeasuredCalls, Sighting } from "../measured-calls.js";
+import { type MeasuredCalls, Seen } from "../measured-calls.js";
 
 /** Calls that are nearer than this are decoded in one piece, and there are no more pieces than this. */
 const MIN_GAP = 20_000;
 const MAX_RANGES = 1000;
-/** The stack engine needs a few branches to find its feet. */
+/** The stack engine needs some branches before a call, to know its caller. */
 const LEAD = 1000;
 
 /** Tells apart the entries of one thread between two ticks of the clock. */
@@ -31,10 +31,10 @@ export class WantedEntries {
     private readonly calls: MeasuredCalls,
     private readonly wanted: Int32Array,
   ) {
-    const { tid, start, sighting } = calls;
+    const { tid, start, seen } = calls;
     const ranks = new Ranks();
     for (let ordinal = 0, next = 0; next < wanted.length; ordinal++) {
-      if (sighting[ordinal] <= Sighting.Inferred) continue;
+      if (seen[ordinal] <= Seen.Inferred) continue;
       const rank = ranks.next(tid[ordinal], start[ordinal]);
       if (ordinal !== wanted[next]) continue;
       this.ordinals.set(`${tid[ordinal]} ${start[ordinal]} ${rank}`, ordinal);

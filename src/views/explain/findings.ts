@@ -42,44 +42,74 @@ interface Loop {
  * What is expected of a step or a call is its average over the typical calls that come to its function in the same
  * way. So a function is not blamed for being called more often, nor for being on a path that only few calls take.
  */
-export function* findingsIn(node: PathNode, typical: PathNode, caller?: Trail): Generator<Finding> {
-  const ratio = node.calls / typical.calls;
-  const usual = (step: Step): Step | undefined => typical.steps.get(step.place);
-  const isRepeated = (step: Step): boolean =>
-    step.count - (usual(step)?.count ?? 0) * ratio >= MIN_EXTRA_TURNS * Math.sqrt(node.calls);
-  const start = (kind: Finding["kind"], { place }: Step): Finding => {
-    return { kind, trail: { node, place, caller }, extra: new Cost(), callees: [], steps: [] };
-  };
-  const steps = [...node.steps.values()];
-  const loops = loopsAmong(steps.filter(isRepeated)).map((loop) => {
-    const branch = closingBranchOf(loop);
-    return { ...loop, finding: { ...start("loop", branch), turns: branch.count } };
-  });
-  const findings: Finding[] = loops.map(({ finding }) => finding);
-  let detour: Finding | undefined;
-  for (const step of steps) {
-    const loop = isRepeated(step) ? nearestLoop(loops, step.place.offset)?.finding : undefined;
-    const isNew = usual(step) === undefined;
-    if (!isNew) detour = undefined;
-    else if (!loop && !detour) findings[findings.length] = detour = start("detour", step);
-    const own = loop ?? detour ?? findings[findings.push(start("step", step)) - 1];
-    own.extra.add(step).add(usual(step) ?? NOTHING, -ratio);
-    own.steps.push(step);
-    const trail = { node, place: step.place, caller };
-    for (const callee of step.callees) {
-      const twin = callee.typical;
-      if (twin) yield* findingsIn(callee, twin, trail);
-      const extra = twin ? new Cost().add(twin.total, callee.calls / twin.calls - ratio) : callee.total;
-      if (extra.instructions <= 0) continue;
-      const isInLoop = loop && (twin || callee.calls >= MIN_EXTRA_TURNS);
-      const finding = (isInLoop ? loop : detour) ?? findings[findings.push(start("detour", step)) - 1];
-      // The first call tells better than the first branch where a detour is.
-      if (finding.kind === "detour" && finding.callees.length === 0) finding.trail = trail;
-      finding.extra.add(extra);
-      finding.callees.push({ trail, node: callee, extra });
-    }
+export function findingsIn(node: PathNode, typical: PathNode, caller?: Trail): Finding[] {
+  return new Comparison(node, typical, caller).run();
+}
+
+/** Of one node with its typical twin. */
+class Comparison {
+  private readonly findings: Finding[] = [];
+  private readonly inCallees: Finding[][] = [];
+  /** Scales the sums of the typical node to the calls of this one. */
+  private readonly ratio: number;
+
+  constructor(
+    private readonly node: PathNode,
+    private readonly typical: PathNode,
+    private readonly caller: Trail | undefined,
+  ) {
+    this.ratio = node.calls / typical.calls;
   }
-  yield* findings;
+
+  run(): Finding[] {
+    const steps = [...this.node.steps.values()];
+    const loops = loopsAmong(steps.filter((step) => this.isRepeated(step))).map((loop) => {
+      const branch = closingBranchOf(loop);
+      return { ...loop, finding: this.add("loop", branch, branch.count) };
+    });
+    let detour: Finding | undefined;
+    for (const step of steps) {
+      const usual = this.typical.steps.get(step.place);
+      const loop = this.isRepeated(step) ? nearestLoop(loops, step.place.offset)?.finding : undefined;
+      if (usual) detour = undefined;
+      else if (!loop) detour ??= this.add("detour", step);
+      const own = loop ?? detour ?? this.add("step", step);
+      own.extra.add(step).add(usual ?? NOTHING, -this.ratio);
+      own.steps.push(step);
+      for (const callee of step.callees) this.addCallee(step, callee, loop, detour);
+    }
+    return [...this.inCallees, this.findings].flat();
+  }
+
+  private addCallee(step: Step, callee: PathNode, loop: Finding | undefined, detour: Finding | undefined): void {
+    const trail = this.trailTo(step);
+    const twin = callee.typical;
+    if (twin) this.inCallees.push(findingsIn(callee, twin, trail));
+    const extra = twin ? new Cost().add(twin.total, callee.calls / twin.calls - this.ratio) : callee.total;
+    if (extra.instructions <= 0) return;
+    const isInLoop = loop && (twin || callee.calls >= MIN_EXTRA_TURNS);
+    const finding = (isInLoop ? loop : detour) ?? this.add("detour", step);
+    // The first call tells better than the first branch where a detour is.
+    if (finding.kind === "detour" && finding.callees.length === 0) finding.trail = trail;
+    finding.extra.add(extra);
+    finding.callees.push({ trail, node: callee, extra });
+  }
+
+  /** In many calls of the node, chance alone gives a step some more turns. */
+  private isRepeated({ count, place }: Step): boolean {
+    const expected = (this.typical.steps.get(place)?.count ?? 0) * this.ratio;
+    return count - expected >= MIN_EXTRA_TURNS * Math.sqrt(this.node.calls);
+  }
+
+  private add(kind: Finding["kind"], step: Step, turns?: number): Finding {
+    const finding = { kind, trail: this.trailTo(step), extra: new Cost(), callees: [], steps: [], turns };
+    this.findings.push(finding);
+    return finding;
+  }
+
+  private trailTo({ place }: Step): Trail {
+    return { node: this.node, place, caller: this.caller };
+  }
 }
 
 function loopsAmong(steps: readonly Step[]): Loop[] {

@@ -79,3 +79,11 @@ export const NO_PATH = Object.assign(new PathNode("", 0, undefined), { calls: 1 
 
 /** Time in a call that is no part of its path. */
 export type Absence = "lazy-binding" | "interrupt" | "switched-out" | "other-stack" | "untraced";
+
+export const ABSENCE_TEXTS: Readonly<Record<Absence, string>> = {
+  "lazy-binding": "lazy binding of a symbol",
+  interrupt: "interrupt or fault",
+  "switched-out": "switched out",
+  "other-stack": "on another stack",
+  untraced: "gap, or outside the address filter",
+};

@@ -3,6 +3,7 @@
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
+import { isSystemLibrary } from "../../machine/images/system-library.js";
 import type { Mapping } from "../../machine/mapping.js";
 
 /** A function, inlined or not, and where in it. */
@@ -26,7 +27,6 @@ const LIBRARY_SOURCES = [
   /^\/rustc\/|^\/rust\/deps\/|cargo\/registry\/|\/rustlib\/src\//,
   /^\/usr\/(local|share)\/go|\/pkg\/mod\/|(^|\/src\/)runtime\/.*\.(go|s)$/,
 ];
-const LIBRARY_BINARY = /^(\/usr)?\/lib.*\.so|^\[/;
 
 /** An instruction of a binary. */
 export class Place {
@@ -48,7 +48,7 @@ export class Place {
   private findFrames(name: string): PlaceFrame[] {
     const { mapping } = this;
     const dso = mapping?.file.name ?? "[unknown]";
-    const isLibrary = mapping?.file.isKernel || LIBRARY_BINARY.test(dso);
+    const isLibrary = mapping?.file.isKernel || isSystemLibrary(dso);
     const frames = (mapping && debugInfoOf(mapping.file.image)?.placeAt(this.offset).frames) ?? [];
     if (frames.length === 0) {
       const symbol = mapping?.symbolAt(this.offset - mapping.imageOffset);

@@ -4,6 +4,7 @@ import type { Unit } from "../amounts.js";
 import type { Cause } from "./causes.js";
 import type { CallCauses } from "./explanation.js";
 import { MIN_CALLS } from "./outliers.js";
+import { ABSENCE_TEXTS } from "./path.js";
 import type { CauseFrame } from "./places.js";
 
 const MAX_ORDINALS_SHOWN = 5;
@@ -71,18 +72,12 @@ export function causeText({ kind, turns, called, systemCalls, stack, where, extr
       return `${extraInstructions} more instructions${inside || ", in many places"}`;
     case "stall":
       return `stall: more time for the same instructions${inside}`;
-    case "lazy-binding":
-      return "lazy binding of a symbol";
-    case "interrupt":
-      return "interrupt or fault";
     case "switched-out":
-      return `switched out${calls ? ` in ${calls}` : inside}`;
-    case "other-stack":
-      return "on another stack";
-    case "untraced":
-      return "gap, or code that is not traced";
+      return `${ABSENCE_TEXTS[kind]}${calls ? ` in ${calls}` : inside}`;
     case "other":
       return "other causes";
+    default:
+      return ABSENCE_TEXTS[kind];
   }
 }
 

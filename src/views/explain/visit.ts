@@ -1,5 +1,5 @@
 import { CallFlag, Untraced } from "../../../synth/calls/call-event-kinds.js";
-import { type Absence, Cost, PathNode, type Step } from "./path.js";
+import { ABSENCE_TEXTS, type Absence, Cost, PathNode, type Step } from "./path.js";
 import type { Place } from "./places.js";
 import type { Sketch } from "./sketch.js";
 
@@ -15,15 +15,6 @@ const MAX_PTWRITES = 16;
 
 /** glibc's routine that binds a symbol at its first call, and then jumps to it. In a stripped loader it has no name. */
 const RESOLVER = /^(_dl_runtime_resolve|ld-linux.*\+0x)/;
-
-/** Why a call may not run, as a chart says it. */
-const WAITS = {
-  system: "system call",
-  interrupt: "interrupt or fault",
-  "switched-out": "switched out",
-  "other-stack": "on another stack",
-  untraced: "not traced",
-};
 
 class Frame {
   name = "";
@@ -51,7 +42,7 @@ export class Visit {
   private depth = 0;
   private time: number;
   private instructions: number;
-  private pause: keyof typeof WAITS | undefined;
+  private pause: Absence | "system" | undefined;
 
   constructor(
     readonly ordinal: number,
@@ -153,7 +144,7 @@ export class Visit {
       const maker = wrapper ?? (step.place.mapping?.file.isKernel ? undefined : name);
       if (maker !== undefined) step.wrappers = (step.wrappers ?? new Set<string>()).add(maker);
     }
-    this.sketch?.wait(this.frames, this.depth, elapsed, WAITS[pause]);
+    this.sketch?.wait(this.frames, this.depth, elapsed, pause === "system" ? "system call" : ABSENCE_TEXTS[pause]);
     this.time += elapsed;
     this.instructions = now.instructions;
     this.pause = undefined;

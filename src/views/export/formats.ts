@@ -58,7 +58,10 @@ export function exportFormatOf(destination: Destination, options: ExportSettings
   const { format = EXPORT_FORMATS.find((name) => EXTENSIONS[name].some((ending) => path.endsWith(ending))) } = options;
   if (format === undefined || !EXPORT_FORMATS.includes(format)) {
     const known = EXPORT_FORMATS.map((name) => `${name} (${EXTENSIONS[name][0]})`).join(", ");
-    throw new ItraceError("USAGE", `give a --format, or an output file with its extension: ${known}`);
+    throw new ItraceError(
+      "USAGE",
+      `give a --format, or an output file with its extension: ${known}; or for counts lcov (.info), bolt, llvm-prof`,
+    );
   }
   const forStacks = options.inline ? "--inline" : options.weight !== undefined && "--weight";
   if (forStacks && (format === "perfetto" || format === "parquet")) {

@@ -90,12 +90,16 @@ function dataOf({ unit, functions, causes, outliers }: CallCauses, { plot, chart
   ]);
   return {
     unit,
-    command: `itrace graph ${functions.map((name) => `-G '${escapeText(name)}'`).join(" ")} --lines --call`,
+    command: `itrace graph ${functions.map((name) => `-G ${shellWord(escapeText(name))}`).join(" ")} --lines --call`,
     ...plotOf(plot, causes, outliers, charts),
     typical: typical !== undefined && charts.has(typical) ? typical : undefined,
     charts: Object.fromEntries(packed),
     labels: Array.from(labels.keys(), (text) => escapeText(shortName(text))),
   };
+}
+
+function shellWord(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
 }
 
 function rounded(amount: number): number {

@@ -106,7 +106,7 @@ function drawChart(section, ordinal, heading) {
     point(current ? neighbourOf(current, slices, event.key) : slices[0]);
   };
   title.textContent = heading;
-  detail.textContent = slices.length > 0 ? HINT : "This page has no chart of it. See it with: " + data.command + " " + ordinal;
+  detail.textContent = slices.length > 0 ? HINT : "This page has no chart of it. With the same input and selection, run: " + data.command + " " + ordinal;
   section.hidden = false;
 }
 

@@ -171,7 +171,7 @@ function writeSized(writer: PbfWriter, write: () => void): void {
   writer.pos = end;
 }
 
-/** Pages are not compressed: their encodings leave little to gain. */
+/** Pages are not compressed: Node has no Snappy, which alone all readers take. */
 function writePage(writer: PbfWriter, header: Struct, { buf, pos }: PbfWriter): void {
   writeStruct(writer, { ...header, 2: pos, 3: pos });
   append(writer, buf.subarray(0, pos));
