@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { ItraceError } from "../../base/errors.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { Recording } from "../../library/recording.js";
-import type { CallInput, ViewOptions, ViewSummary } from "../../library/views/open-view.js";
+import { type CallInput, isRecording, type ViewOptions, type ViewSummary } from "../../library/views/open-view.js";
 import { count, repeated } from "../flags/values.js";
 import type { RecordingFlags } from "../run.js";
 
@@ -36,7 +36,7 @@ export function refuseScopeFlags({ graphFuncs, depth, minDuration }: ViewFlags, 
 }
 
 export function requireRecording(input: CallInput, what: string): Recording {
-  if ("hasTrace" in input) return input;
+  if (isRecording(input)) return input;
   throw new ItraceError("USAGE", `${what} needs a recording with Intel PT, not the text of a kernel tracer`);
 }
 

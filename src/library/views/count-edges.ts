@@ -3,7 +3,7 @@
 import { ItraceError } from "../../base/errors.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { CountedBinary } from "../../views/counts/counted-binary.js";
-import { writeTexts } from "../../views/export/pieces.js";
+import { writeTexts } from "../../views/write-buffer.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import type { ViewSummary } from "./open-view.js";
