@@ -32,6 +32,12 @@ export class ItraceError extends Error {
   }
 }
 
+/** Refuses a value that is none of the choices: "cannot sort by 'size': expected one of …". */
+export function checkChoice(action: string, given: string, choices: readonly string[]): void {
+  if (!choices.includes(given))
+    throw new ItraceError("USAGE", `cannot ${action} '${given}': expected one of ${choices.join(", ")}`);
+}
+
 /** A system error's text without Node's code prefix and system call: "no such file or directory". */
 export function reasonOf(error: unknown): string {
   const message = error instanceof Error ? error.message : String(error);

@@ -13,3 +13,12 @@ const UNSAFE = /[\u007f-\u009f\u2028\u2029]/g;
 export function escapeJson(json: string): string {
   return json.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
+
+/** A value as JSON that is safe to print. A bigint is an address or the like, and becomes hexadecimal text. */
+export function jsonText(value: unknown): string {
+  return escapeJson(JSON.stringify(value, (_, member) => (typeof member === "bigint" ? hexText(member) : member)));
+}
+
+export function hexText(value: number | bigint): string {
+  return `0x${value.toString(16)}`;
+}

@@ -26,23 +26,42 @@ export async function withRecording(
   flags: RecordingFlags,
   action: (recording: Recording, destination: Destination, options: RunOptions) => Promise<Summary>,
 ): Promise<void> {
-  const { path, input, options: openOptions } = inputOf(file, flags);
-  const { time, cpu: cpus, pid: pids, tid: tids, jobs, quiet } = flags;
-  const destination = destinationOf(flags);
-  const recording = await openRecording(input, openOptions);
-  tuneV8(jobs);
-  const progress = quiet ? undefined : new ProgressLine(destination === STDOUT);
-  process.once("exit", () => progress?.erase());
+  const { time, cpu: cpus, pid: pids, tid: tids, shard, jobs } = flags;
+  await withOpenRecording(file, flags, async (recording) => {
+    const summary = await withProgress(flags, (onProgress) =>
+      action(recording, destinationOf(flags), { time, cpus, pids, tids, shard, jobs, onProgress }),
+    );
+    if (!flags.quiet) for (const sentence of sentencesOf(summary)) say(sentence);
+  });
+}
+
+/** Keeps a recording open for `action`, and reports its notices before that and its damage after. */
+export async function withOpenRecording<T>(
+  file: string | undefined,
+  flags: RecordingFlags,
+  action: (recording: Recording) => Promise<T>,
+): Promise<T> {
+  const { path, input, options } = inputOf(file, flags);
+  const recording = await openRecording(input, options);
   try {
-    if (!quiet) for (const notice of recording.notices) say(notice);
-    const options = { time, cpus, pids, tids, shard: flags.shard, jobs, onProgress: progress?.update };
-    const summary = await action(recording, destination, options).finally(() => progress?.erase());
-    if (!quiet) for (const sentence of sentencesOf(summary)) say(sentence);
+    if (!flags.quiet) for (const notice of recording.notices) say(notice);
+    return await action(recording);
   } finally {
     // Also after a failure, of which the damage may be the cause.
     reportDamage(path, recording.damage);
     await recording.close();
   }
+}
+
+/** For the part of a command that decodes. */
+export function withProgress<T>(
+  flags: RecordingFlags,
+  decode: (onProgress: RunOptions["onProgress"]) => Promise<T>,
+): Promise<T> {
+  tuneV8(flags.jobs);
+  const progress = flags.quiet ? undefined : new ProgressLine(destinationOf(flags) === STDOUT);
+  process.once("exit", () => progress?.erase());
+  return decode(progress?.update).finally(() => progress?.erase());
 }
 
 export function sentencesOf({ errors, missing, losses = [], notices = [] }: Summary): string[] {

@@ -1,4 +1,5 @@
 // The open calls of every thread with their return addresses, for views that need the lines from which calls were made.
+// The `CallAssembler` does not serve them: it keeps no addresses, and cannot move in step with a batch's branches.
 
 import { grown } from "../../decoder/memory/columns.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
@@ -76,7 +77,7 @@ export class FrameStack {
   }
 }
 
-export class FramedThread {
+class FramedThread {
   stack: FrameStack;
 
   constructor(

@@ -2,7 +2,9 @@ import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, constants, openSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { buildSync } from "esbuild";
 import { describe, expect, test } from "vitest";
+import { makeTracefs, removeTracefs, stateOf } from "../ftrace/support/stand-in.js";
 import { COMMAND, input, itrace, SAMPLE_RECORDING } from "../support/itrace.js";
 import { temporaryFolder } from "../support/temporary-folder.js";
 import { lacks } from "../support/tools.js";
@@ -75,6 +77,18 @@ describe("Ctrl-C", () => {
     ]);
     closeSync(reader);
   });
+});
+
+test.each(["profile", "trace"])("a first Ctrl-C ends a live ftrace %s, whose output is then kept", (view) => {
+  const [tracefs, folder] = [makeTracefs(), temporaryFolder()];
+  const [standIn, output] = [join(temporaryFolder(), "stand-in.cjs"), join(folder, "out")];
+  buildSync({ entryPoints: ["test/ftrace/support/stand-in.ts"], outfile: standIn, format: "cjs" });
+  const interrupt = view === "trace" ? signalAfter("writeSync", ".tmp") : signalAfter("readSync", "trace_pipe");
+  const args = ["--require", standIn, ...interrupt, COMMAND, "ftrace", view, "-a", "--tracefs", tracefs, "-o", output];
+  const { status } = spawnSync(process.execPath, args, { timeout: 60_000, killSignal: "SIGKILL" });
+  expect([status, readdirSync(folder), stateOf(tracefs).instances]).toEqual([130, ["out"], []]);
+  expect(readFileSync(output, "utf8")).toContain("vfs_read");
+  removeTracefs(tracefs);
 });
 
 test("SIGTERM leaves the earlier file alone too", () => {

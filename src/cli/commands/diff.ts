@@ -1,16 +1,13 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { ItraceError } from "../../base/errors.js";
-import { openRecording } from "../../library/open.js";
 import type { Recording } from "../../library/recording.js";
 import { DIFF_FORMATS, type Diff, type DiffFormat, printDiff } from "../../library/views/diff.js";
 import { DIFF_ORDERS, type DiffOrder } from "../../views/diff/comparison.js";
 import { percentText } from "../../views/diff/diff-text.js";
-import { destinationOf, inputOf, reportDamage, STDOUT } from "../flags/input.js";
+import { destinationOf } from "../flags/input.js";
 import { count, repeated } from "../flags/values.js";
 import { ExitStatus, say } from "../report/messages.js";
-import { ProgressLine } from "../report/progress.js";
-import { type RecordingFlags, sentencesOf } from "../run.js";
-import { tuneV8 } from "../v8-flags.js";
+import { type RecordingFlags, sentencesOf, withOpenRecording, withProgress } from "../run.js";
 
 const EXAMPLES = `
 Examples:
@@ -72,8 +69,10 @@ function percent(text: string): number {
 async function run(beforePath: string, afterPath: string, flags: DiffFlags): Promise<void> {
   if (beforePath === "-" && afterPath === "-")
     throw new ItraceError("USAGE", "only one recording can be standard input");
-  const diff = await withSide(beforePath, { ...flags, symfs: flags.symfsBefore ?? flags.symfs }, (before) =>
-    withSide(afterPath, { ...flags, symfs: flags.symfsAfter ?? flags.symfs }, (after) => write(before, after, flags)),
+  const diff = await withOpenRecording(beforePath, { ...flags, symfs: flags.symfsBefore ?? flags.symfs }, (before) =>
+    withOpenRecording(afterPath, { ...flags, symfs: flags.symfsAfter ?? flags.symfs }, (after) =>
+      write(before, after, flags),
+    ),
   );
   const { summaries, notices, total } = diff;
   const sentences = [
@@ -89,28 +88,10 @@ async function run(beforePath: string, afterPath: string, flags: DiffFlags): Pro
   process.exitCode = ExitStatus.Regressed;
 }
 
-async function withSide(
-  path: string,
-  flags: DiffFlags,
-  action: (recording: Recording) => Promise<Diff>,
-): Promise<Diff> {
-  const { input, options } = inputOf(path, flags);
-  const recording = await openRecording(input, options);
-  try {
-    if (!flags.quiet) for (const notice of recording.notices) say(notice);
-    return await action(recording);
-  } finally {
-    reportDamage(path, recording.damage);
-    await recording.close();
-  }
-}
-
 function write(before: Recording, after: Recording, flags: DiffFlags): Promise<Diff> {
   const { graphFuncs: roots, sort, time, jobs } = flags;
   const format = flags.json ? "json" : flags.format;
-  const destination = destinationOf(flags);
-  const progress = flags.quiet ? undefined : new ProgressLine(destination === STDOUT);
-  tuneV8(jobs);
-  const options = { roots, sort, format, time, jobs, onProgress: progress?.update };
-  return printDiff(before, after, destination, options).finally(() => progress?.erase());
+  return withProgress(flags, (onProgress) =>
+    printDiff(before, after, destinationOf(flags), { roots, sort, format, time, jobs, onProgress }),
+  );
 }

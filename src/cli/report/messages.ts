@@ -22,7 +22,7 @@ export function writeStderr(text: string): void {
 
 const said = new Set<string>();
 
-/** Each message is given once, however many parts of a run have it. */
+/** Each message is given once, even if both recordings of a comparison have it. */
 export function say(message: string): void {
   if (!said.has(message)) sayLines([message]);
   said.add(message);

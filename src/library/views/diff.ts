@@ -1,6 +1,6 @@
-import { patternNotices } from "../../../synth/filter/function-names.js";
-import { ItraceError } from "../../base/errors.js";
-import { escapeJson } from "../../base/escape.js";
+import { type NamedFunction, patternNotices } from "../../../synth/filter/function-names.js";
+import { checkChoice, ItraceError } from "../../base/errors.js";
+import { jsonText } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
 import { refuseInputsAt } from "../../base/files/inputs.js";
 import { Comparison, DIFF_ORDERS, type DiffOrder, type Side } from "../../views/diff/comparison.js";
@@ -50,10 +50,7 @@ export async function printDiff(
     const { per, total, rows } = diff;
     if (format === "svg")
       await (await import("../../views/diff/diff-flames.js")).writeDiffFlames(comparison, per !== null, sink);
-    else
-      await sink.write(
-        Buffer.from(format === "text" ? diffText(diff) : `${escapeJson(JSON.stringify({ per, total, rows }))}\n`),
-      );
+    else await sink.write(Buffer.from(format === "text" ? diffText(diff) : `${jsonText({ per, total, rows })}\n`));
     return diff;
   });
 }
@@ -98,6 +95,7 @@ async function measure(
   const { roots = [] } = options;
   const { attrs, file } = recording.scan;
   const names = new Set<string>();
+  const chosen = new Map<string, NamedFunction>();
   let hasLines = false;
   const run = recording.reduce(
     costReducer,
@@ -107,6 +105,7 @@ async function measure(
   const summary = await readParts(run, (part) => {
     comparison.add(side, part);
     for (const name of part.newNames) names.add(name);
+    for (const root of part.roots) chosen.set(`${root.aliases}`, root);
     hasLines ||= part.hasLines;
   });
   // Without these, a comparison would pass for one in which nothing got worse.
@@ -116,16 +115,8 @@ async function measure(
       [`in ${file.name}, ${problem}`, ...summary.missing.slice(0, 1).map((it) => it.message)].join("; "),
     );
   };
-  const notices = patternNotices(
-    roots,
-    [...names].sort().map((name) => ({ name })),
-  );
+  const notices = patternNotices(roots, [...chosen.values(), ...[...names].sort().map((name) => ({ name }))]);
   if (roots.length > 0 && comparison.rootCalls[side] <= 0) fail(notices[0] ?? `no call of '${roots[0]}' was seen`);
   if (comparison.total()[side].instructions === 0) fail("no instruction was decoded");
   return { summary, notices, hasLines };
-}
-
-function checkChoice(action: string, given: string, choices: readonly string[]): void {
-  if (!choices.includes(given))
-    throw new ItraceError("USAGE", `cannot ${action} '${given}': expected one of ${choices.join(", ")}`);
 }

@@ -4,11 +4,11 @@ import { savedFramesOf } from "../../../synth/calls/open-frames.js";
 import { NO_TIME } from "../../../synth/samples/sample-batch.js";
 import { WindowState } from "../../../synth/window-state.js";
 import { ItraceError } from "../../base/errors.js";
+import { hexText } from "../../base/escape.js";
 import { SourceFiles } from "../../machine/dwarf/source-files.js";
 import type { Moment } from "../../machine/history.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
 import type { Window } from "../../session/job.js";
-import { secondsText } from "../../views/amounts.js";
 import { callersOf, finalStacksReducer, isWhole, userDepthOf } from "../../views/tail/final-stacks.js";
 import { framesAt } from "../../views/tail/frames.js";
 import { BackwardSearch, type FoundThread, MAX_SEARCH_BYTES } from "../../views/tail/search.js";
@@ -139,12 +139,12 @@ class TailRuns {
     const { pid, tid, comm, cpu, ending, address } = end;
     const origin = new TimeOrigin(this.recording.scan.originSeconds);
     const hasTime = end.time !== NO_TIME;
-    const timeText = (time: number): string | null => (hasTime ? secondsText(origin.absolute(time)) : null);
+    const timeText = (time: number): string | null => (hasTime ? String(origin.absolute(time)) : null);
     const stepsOf = (kind: StepKind) => this.found.get(kind)?.get(key)?.steps.steps.slice(-this.settings.count) ?? [];
     return {
       ...{ pid, tid, comm, cpu, time: timeText(end.time), ending },
       exited: (this.exits.get(tid) ?? Number.POSITIVE_INFINITY) < this.end,
-      instruction: { address: address.toString(16), text: end.instruction ?? null },
+      instruction: { address: hexText(address), text: end.instruction ?? null },
       ...this.stackOf(key, end),
       ...(this.found.has("calls") && { calls: callsOf(stepsOf("calls"), timeText) }),
       ...(this.found.has("lines") && { lines: linesOf(stepsOf("lines"), timeText) }),

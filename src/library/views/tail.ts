@@ -1,4 +1,4 @@
-import { escapeJson } from "../../base/escape.js";
+import { jsonText } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
 import { checkArguments } from "../arguments.js";
 import type { Recording } from "../recording.js";
@@ -24,7 +24,7 @@ export async function printTail(
     const write = (text: string) => sink.write(Buffer.from(text));
     if (options.json) await write('{"threads":[');
     for (const [index, thread] of threads.entries()) {
-      if (options.json) await write((index > 0 ? "," : "") + escapeJson(JSON.stringify(thread)));
+      if (options.json) await write((index > 0 ? "," : "") + jsonText(thread));
       else await write((index > 0 ? "\n" : "") + threadText(thread));
     }
     if (options.json) await write("]}\n");

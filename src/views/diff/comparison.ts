@@ -2,7 +2,7 @@
 
 import { PairTable } from "../../../synth/calls/pair-index.js";
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
-import { Cost, type WindowCosts } from "./cost-tree.js";
+import { CostColumn, type WindowCosts } from "./cost-tree.js";
 
 export const DIFF_ORDERS = ["instructions", "calls", "time"] as const;
 export type DiffOrder = (typeof DIFF_ORDERS)[number];
@@ -33,7 +33,7 @@ const ROUNDING = 1e-12;
 
 /** The costs of both sides in one tree, whose nodes are pairs of a parent and an index into `names`. */
 export class Comparison {
-  readonly nodes = new PairTable(2 * Cost.Count);
+  readonly nodes = new PairTable(2 * CostColumn.Count);
   readonly names: string[] = [];
   readonly rootCalls = { before: 0, after: 0 };
   private readonly indexes = new Map<string, number>();
@@ -51,13 +51,14 @@ export class Comparison {
     this.rootCalls[side] += rootCalls;
     for (let at = 0; at < ids.length; at++) {
       ids[at] = nodes.numberOf(first[at] === NO_STACK ? NO_STACK : ids[first[at]], indexes[second[at]]);
-      const row = nodes.rowAt(ids[at]) + (side === "before" ? 0 : Cost.Count);
-      for (let cost = 0; cost < Cost.Count; cost++) nodes.amounts[row + cost] += amounts[at * Cost.Count + cost];
+      const row = nodes.rowAt(ids[at]) + (side === "before" ? 0 : CostColumn.Count);
+      for (let cost = 0; cost < CostColumn.Count; cost++)
+        nodes.amounts[row + cost] += amounts[at * CostColumn.Count + cost];
     }
   }
 
   /** A node's own amount, for each call of the roots. */
-  amountOf(node: StackId, side: Side, cost: Cost): number {
+  amountOf(node: StackId, side: Side, cost: CostColumn): number {
     return this.perCall(this.nodes.amounts, node, side, cost);
   }
 
@@ -93,20 +94,20 @@ export class Comparison {
   }
 
   private changeOf(sums: Float64Array, row: number): Change {
-    const amountsBy = (measure: (cost: Cost) => number): Amounts => ({
-      calls: measure(Cost.Calls),
-      instructions: measure(Cost.Instructions),
-      time: this.hasTime ? measure(Cost.Time) : null,
+    const amountsBy = (measure: (cost: CostColumn) => number): Amounts => ({
+      calls: measure(CostColumn.Calls),
+      instructions: measure(CostColumn.Instructions),
+      time: this.hasTime ? measure(CostColumn.Time) : null,
     });
-    const before = (cost: Cost): number => this.perCall(sums, row, "before", cost);
-    const after = (cost: Cost): number => this.perCall(sums, row, "after", cost);
-    const change = (cost: Cost): number =>
+    const before = (cost: CostColumn): number => this.perCall(sums, row, "before", cost);
+    const after = (cost: CostColumn): number => this.perCall(sums, row, "after", cost);
+    const change = (cost: CostColumn): number =>
       Math.abs(after(cost) - before(cost)) > ROUNDING * before(cost) ? after(cost) - before(cost) : 0;
     return { before: amountsBy(before), after: amountsBy(after), change: amountsBy(change) };
   }
 
-  private perCall(sums: Float64Array, row: number, side: Side, cost: Cost): number {
-    const sum = sums[row * this.nodes.width + (side === "before" ? 0 : Cost.Count) + cost];
+  private perCall(sums: Float64Array, row: number, side: Side, cost: CostColumn): number {
+    const sum = sums[row * this.nodes.width + (side === "before" ? 0 : CostColumn.Count) + cost];
     // The entries of an inlined function are an estimate, which may fall below 0.
     return Math.max(sum, 0) / (this.rootCalls[side] || 1);
   }

@@ -1,9 +1,9 @@
 import { PairTable, type SavedPairs } from "../../../synth/calls/pair-index.js";
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
-import type { Names } from "./names.js";
+import type { FunctionNumbers } from "./names.js";
 
 /** What is summed for each node, outside its callees. */
-export const enum Cost {
+export const enum CostColumn {
   Calls,
   Instructions,
   Time,
@@ -28,11 +28,11 @@ export class CostTree extends PairTable {
   private rootCalls = 0;
 
   constructor(
-    private readonly names: Names,
+    private readonly names: FunctionNumbers,
     hasRoots: boolean,
     private readonly keepsStacks: boolean,
   ) {
-    super(Cost.Count);
+    super(CostColumn.Count);
     this.base = hasRoots ? OUTSIDE : NO_STACK;
   }
 
@@ -47,7 +47,7 @@ export class CostTree extends PairTable {
     return node;
   }
 
-  add(node: StackId, cost: Cost, amount: number): void {
+  add(node: StackId, cost: CostColumn, amount: number): void {
     if (node < 0) return;
     const row = this.rowAt(node);
     this.amounts[row + cost] += amount;
@@ -55,7 +55,7 @@ export class CostTree extends PairTable {
 
   addCalls(caller: StackId, callee: StackId, count: number): void {
     if (caller === OUTSIDE && callee !== OUTSIDE) this.rootCalls += count;
-    this.add(callee, Cost.Calls, count);
+    this.add(callee, CostColumn.Calls, count);
   }
 
   costs(): WindowCosts {

@@ -4,7 +4,7 @@ import type { Sink } from "../../base/files/destination.js";
 import { layOut } from "../export/flame/frames.js";
 import { writeFlameSvg } from "../export/flame/svg.js";
 import type { Comparison, Side } from "./comparison.js";
-import { Cost } from "./cost-tree.js";
+import { CostColumn } from "./cost-tree.js";
 import { beforeAndAfter, percentText, signedText } from "./diff-text.js";
 
 /**
@@ -14,7 +14,7 @@ import { beforeAndAfter, percentText, signedText } from "./diff-text.js";
 export async function writeDiffFlames(comparison: Comparison, isPerCall: boolean, sink: Sink): Promise<void> {
   const { first: parents, second: nameIndexes, count } = comparison.nodes;
   const ownOn = (side: Side): Float64Array =>
-    Float64Array.from({ length: count }, (_, node) => comparison.amountOf(node, side, Cost.Instructions));
+    Float64Array.from({ length: count }, (_, node) => comparison.amountOf(node, side, CostColumn.Instructions));
   const [before, after] = [ownOn("before"), ownOn("after")];
   const [allBefore, allAfter] = [before, after].map((own) => withCallees(own, parents));
   const changeOf = (id: StackId): number => (id === NO_STACK ? 0 : after[id] - before[id]);

@@ -7,7 +7,7 @@ const DECORATION =
   /(\.(constprop|isra|part|lto_priv|llvm|__uniq|cold)(\.\d+)?| \[clone [^\]]*\]|::h[0-9a-f]{16}|@plt)+$/;
 
 /** The name under which a function is matched with itself in another build. */
-export function plainName(name: string): string {
+export function matchingName(name: string): string {
   return name.replace(DECORATION, "") || name;
 }
 
@@ -16,11 +16,13 @@ export function isRemainder(name: string): boolean {
   return name.includes(".part.");
 }
 
-/** Numbers the plain names of functions. */
-export class Names {
+/** Numbers functions by their matching names. */
+export class FunctionNumbers {
   readonly list: string[] = [];
   /** By number: whether the comparison is of this function's calls. */
   readonly isRoot: boolean[] = [];
+  /** Those functions, with all the names by which they may have been chosen. */
+  readonly roots = new Map<string, NamedFunction>();
   private readonly numbers = new Map<string, number>();
   private readonly test: (candidate: NamedFunction) => boolean;
 
@@ -29,10 +31,12 @@ export class Names {
   }
 
   numberOf({ name = "[unknown]", aliases }: NamedFunction): number {
-    const plain = plainName(name);
+    const plain = matchingName(name);
     const number = this.numbers.get(plain) ?? this.list.push(plain) - 1;
     this.numbers.set(plain, number);
-    this.isRoot[number] ||= this.test({ name: plain, aliases: [name, ...(aliases ?? [])] });
+    const candidate = { name: plain, aliases: [name, ...(aliases ?? [])] };
+    if (this.test(candidate)) this.roots.set(candidate.aliases.join(), candidate);
+    this.isRoot[number] ||= this.roots.has(candidate.aliases.join());
     return number;
   }
 }

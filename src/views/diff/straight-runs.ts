@@ -7,9 +7,9 @@ import type { DebugInfo, FunctionCopy, SourceFrame, SourceUnit } from "../../mac
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import type { Mapping } from "../../machine/mapping.js";
 import { bitsOf } from "../../output/text/instructions.js";
-import type { Names } from "./names.js";
+import type { FunctionNumbers } from "./names.js";
 
-/** Functions that are inlined into each other, outermost first, by their numbers in `Names`. */
+/** Functions that are inlined into each other, outermost first, by their numbers in `FunctionNumbers`. */
 export type InlinedPath = readonly number[];
 
 export interface Share {
@@ -41,7 +41,7 @@ export class StraightRuns {
 
   constructor(
     private readonly sites: SiteTable<Mapping>,
-    private readonly names: Names,
+    private readonly names: FunctionNumbers,
   ) {}
 
   /** The run that begins `distance` bytes before `end`. An interrupt comes before the instruction there. */
@@ -136,7 +136,7 @@ export class StraightRuns {
     if (frames.length < 2) return NOT_INLINED;
     return frames
       .slice(0, -1)
-      .map((frame) => this.names.numberOf({ name: frame.function?.name }))
+      .map((frame) => this.names.numberOf(frame.function ?? { name: undefined }))
       .reverse();
   }
 }

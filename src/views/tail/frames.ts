@@ -1,3 +1,4 @@
+import { hexText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { type SourceFiles, srclineOf } from "../../machine/dwarf/source-files.js";
@@ -13,7 +14,7 @@ export interface TailFrame {
   readonly source: string | null;
   /** Whether its code is part of the next frame's. */
   readonly inlined: boolean;
-  /** In hexadecimal. For a caller it is the return address. Null for a caller whose call was not seen. */
+  /** As in `0x401000`. For a caller it is the return address. Null for a caller whose call was not seen. */
   readonly address: string | null;
   /** Of the address, from the start of the real function or, where none is known, of the file. */
   readonly offset: number | null;
@@ -32,7 +33,7 @@ export function framesAt(
   sources: SourceFiles,
   isReturn = false,
 ): TailFrame[] {
-  const unknown = { ...bareFrame("[unknown]"), address: address.toString(16) };
+  const unknown = { ...bareFrame("[unknown]"), address: hexText(address) };
   if (!mapping) return [unknown];
   const { image, name: dso } = mapping.file;
   const offset = mapping.imageOffset + Number(address - mapping.start);
@@ -61,7 +62,7 @@ export function bareFrame(sym: string, dso: string | null = null): TailFrame {
 
 /** Such as `parse`, or without a line `parse+0x1c`. */
 export function functionText({ sym, srcline, offset, dso, address }: TailFrame): string {
-  if (sym === "[unknown]" && offset === null) return address === null ? sym : `0x${address}`;
+  if (sym === "[unknown]" && offset === null) return address ?? sym;
   const name = sym === "[unknown]" && dso !== null ? dso.slice(dso.lastIndexOf("/") + 1) : shortName(sym);
-  return srcline === null && offset !== null ? `${name}+0x${offset.toString(16)}` : name;
+  return srcline === null && offset !== null ? `${name}+${hexText(offset)}` : name;
 }

@@ -11,7 +11,7 @@ import type { WindowSteps } from "./steps-reducer.js";
 export const MAX_SEARCH_BYTES = 1 << 22;
 
 /** What the search needs to know of a window. */
-interface Window extends MomentRange {
+interface SearchedWindow extends MomentRange {
   readonly bytes: number;
   readonly slice?: { readonly queue: number };
 }
@@ -35,7 +35,7 @@ export class BackwardSearch {
 
   constructor(
     private readonly scan: Scan,
-    private readonly windows: readonly Window[],
+    private readonly windows: readonly SearchedWindow[],
     private readonly count: number,
     /** The keys of the threads that are expected. Any other that turns up is followed too. */
     expected: Iterable<number>,
@@ -69,7 +69,7 @@ export class BackwardSearch {
 
   /** For a thread that no switch record places. */
   private windowsOfQueues(key: number): number[] {
-    const isOwn = ({ slice }: Window): boolean => {
+    const isOwn = ({ slice }: SearchedWindow): boolean => {
       const queue = slice && this.scan.queues[slice.queue];
       return !queue || queue.cpu >= 0 || queue.tid === key;
     };
@@ -97,7 +97,7 @@ export class BackwardSearch {
 }
 
 /** By the key of each thread, the indexes of the windows in which it was on a processor, ascending. */
-function windowsOfStays({ sideband, queues }: Scan, windows: readonly Window[]): Map<number, number[]> {
+function windowsOfStays({ sideband, queues }: Scan, windows: readonly SearchedWindow[]): Map<number, number[]> {
   const found = new Map<number, Set<number>>();
   const ends = Float64Array.from(windows, ({ end }) => end);
   for (const [cpu, { earliest, latest, tids }] of queues.some(({ cpu }) => cpu >= 0) ? sideband.schedules : []) {

@@ -2,6 +2,7 @@
 
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
+import { secondsText } from "../amounts.js";
 import { functionText, type TailFrame } from "./frames.js";
 import type { TraceEnding } from "./steps.js";
 import type { TailCall, TailInstruction, TailLine, ThreadTail } from "./thread-tail.js";
@@ -24,10 +25,10 @@ type Row = readonly string[];
 
 export function threadText(thread: ThreadTail): string {
   const { comm, pid, tid, cpu, time, ending, exited, instruction, calls, lines, instructions } = thread;
-  const where = [cpu >= 0 && `on CPU ${cpu}`, time !== null && `at ${time}`].filter(Boolean);
+  const where = [cpu >= 0 && `on CPU ${cpu}`, time !== null && `at ${secondsText(BigInt(time))}`].filter(Boolean);
   const text = [
     `${[comm, `${pid}/${tid}`, ...where].join(" ")} ${ENDINGS[ending][exited ? 0 : 1]}:`,
-    `    ${instruction.address}  ${instruction.text ?? "(no code can be read at this address)"}`,
+    `    ${bareHex(instruction.address)}  ${instruction.text ?? "(no code can be read at this address)"}`,
     ...section("stack, innermost first", stackRows(thread)),
     ...stepSection("call", calls, callRow),
     ...stepSection("line", lines, lineRow),
@@ -59,12 +60,16 @@ function isSameFrame(a: TailFrame, b: TailFrame): boolean {
 function frameCells(frame: TailFrame): Row {
   const place = lineText(frame) ?? frame.dso?.slice(frame.dso.lastIndexOf("/") + 1) ?? "";
   const marks = [frame.inlined && "inlined", frame.unconfirmed && "unconfirmed"].filter(Boolean).join(", ");
-  return [functionText(frame) + (marks && ` (${marks})`), place, frame.source ?? ""];
+  return [functionText(frame) + (marks && ` (${marks})`), place, frame.source?.replaceAll("\t", " ") ?? ""];
 }
 
 /** Line 0 stands for code that belongs to no line. */
 function lineText({ srcline }: TailFrame): string | undefined {
   return srcline?.replace(/:0$/, "");
+}
+
+function bareHex(address: string): string {
+  return address.slice("0x".length);
 }
 
 function callRow({ function: name, depth, open, from }: TailCall): Row {
@@ -77,7 +82,12 @@ function lineRow(line: TailLine): Row {
 }
 
 function instructionRow(instruction: TailInstruction): Row {
-  return [instruction.address ?? "", instruction.text ?? "", functionText(instruction), lineText(instruction) ?? ""];
+  return [
+    bareHex(instruction.address ?? ""),
+    instruction.text ?? "",
+    functionText(instruction),
+    lineText(instruction) ?? "",
+  ];
 }
 
 function stepSection<Step extends TailCall | TailLine>(
@@ -87,7 +97,7 @@ function stepSection<Step extends TailCall | TailLine>(
 ): string[] {
   if (!steps?.length) return [];
   const rows = steps.flatMap((step) => {
-    const row = [...(step.time === null ? [] : [step.time]), ...rowOf(step)];
+    const row = [...(step.time === null ? [] : [secondsText(BigInt(step.time))]), ...rowOf(step)];
     return step.gapAfter ? [row, GAP_ROW] : [row];
   });
   return section(steps.length === 1 ? `last ${noun}` : `last ${steps.length} ${noun}s, oldest first`, rows);

@@ -2,7 +2,7 @@ import type { TailFrame } from "./frames.js";
 import type { Step, TraceEnding } from "./steps.js";
 
 interface TailStep {
-  /** In seconds, as `--time` reads them. Null without time stamps. */
+  /** In nanoseconds, as text, since a number cannot hold them all. Null without time stamps. */
   readonly time: string | null;
   /** Whether trace is missing after it. */
   readonly gapAfter: boolean;

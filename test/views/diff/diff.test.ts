@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type DiffOptions, diffOf, printDiff } from "../../../src/index.js";
-import { plainName } from "../../../src/views/diff/names.js";
+import { matchingName } from "../../../src/views/diff/names.js";
 import { generateRecording } from "../../bench/generate.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { captured, itrace, using } from "../../support/itrace.js";
@@ -66,6 +66,15 @@ test.each([undefined, 1])(
   },
 );
 
+test("a function that is chosen by another of its names is not reported as missing", async () => {
+  const recorded = recordFlow({
+    code: "main: call f.isra.0; syscall   f.isra.0: ret",
+    packets: (p) => p.psb("main").tnt("T").pgd(),
+  });
+  const { per, notices } = await diff(recorded, recorded, { roots: ["f.isra.0"] });
+  expect([per.after, notices]).toEqual([1, ["'f.isra.0' is shown as f"]]);
+});
+
 test("without a function they are sums", async () => {
   expect(changes(await diff(before, after))).toEqual([
     "parse 48 16",
@@ -97,7 +106,7 @@ test.each([
   ["core::fmt::write::h0123456789abcdef", "core::fmt::write"],
   ["malloc@plt", "malloc"],
   ["main.partition", "main.partition"],
-])("%s is matched as %s", (name, plain) => expect(plainName(name)).toBe(plain));
+])("%s is matched as %s", (name, plain) => expect(matchingName(name)).toBe(plain));
 
 test("workers give the same", async () => {
   const large = generateRecording(temporaryFolder(), { bytes: 500_000, cpus: 2, threads: 3 });

@@ -15,7 +15,7 @@ const tail = (recorded, options: TailOptions = {}) =>
   using(recorded, (it) => tailOf(it, { jobs: 1, ...options }), options);
 const textOf = (recorded, options = {}) =>
   using(recorded, (it) => captured((to) => printTail(it, to, { jobs: 1, ...options }))).then(String);
-const hex = (address: bigint) => address.toString(16);
+const hex = (address: bigint) => `0x${address.toString(16)}`;
 const places = (frames) => frames.map(({ sym, offset }) => (offset ? `${sym}+${offset}` : sym)).join(" ");
 
 test("each thread has its true stack and last instructions, wherever the work is cut", async () => {
@@ -58,7 +58,8 @@ describe("a crash", () => {
     expect(thread).toMatchObject({
       ending: "interrupted",
       exited: true,
-      instruction: { text: "nop" },
+      time: "1000",
+      instruction: { address: "0x401017", text: "nop" },
       isStackWhole: true,
     });
     expect(places(thread.stack)).toBe("work+5 main+10");
