@@ -1,7 +1,7 @@
 // The views that come from exact counts. Their code is loaded on first use.
 
-import { ItraceError } from "../../base/errors.js";
-import { escapeJson } from "../../base/escape.js";
+import { checkChoice, ItraceError } from "../../base/errors.js";
+import { jsonText } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { AnnotatedFunction } from "../../views/counts/annotation.js";
 import type { ProfiledLine } from "../../views/counts/line-profile.js";
@@ -85,8 +85,7 @@ export async function printAnnotation(
 export async function lineProfileOf(recording: Recording, options: LineProfileOptions = {}): Promise<LineProfile> {
   checkArguments({ recording, options });
   const { sort = "instructions", fullSourcePath = false } = options;
-  if (!LINE_ORDERS.includes(sort))
-    throw new ItraceError("USAGE", `cannot sort lines by '${sort}': expected one of ${LINE_ORDERS.join(", ")}`);
+  checkChoice("sort lines by", sort, LINE_ORDERS);
   const { profileLines } = await import("../../views/counts/line-profile.js");
   const { binaries, summarize } = await countEdges(recording, options);
   const lines = profileLines(binaries, sort, fullSourcePath);
@@ -105,7 +104,7 @@ export async function printLineProfile(
   const { lineTableOf } = await import("../../views/counts/line-profile.js");
   return writeView(recording, destination, options, async () => {
     const { lines, summary } = await lineProfileOf(recording, options);
-    return { text: options.json ? [`${escapeJson(JSON.stringify({ lines }))}\n`] : lineTableOf(lines), summary };
+    return { text: options.json ? [`${jsonText({ lines })}\n`] : lineTableOf(lines), summary };
   });
 }
 

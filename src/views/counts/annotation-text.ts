@@ -1,4 +1,4 @@
-import { escapeJson, escapeText } from "../../base/escape.js";
+import { escapeText, jsonText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import type { AnnotatedFunction, AnnotatedInstruction, AnnotatedLine } from "./annotation.js";
 
@@ -6,11 +6,10 @@ const MAX_TARGETS = 3;
 const SHARE_WIDTH = "100.0%".length;
 
 export function* annotationJsonOf(functions: Iterable<AnnotatedFunction>): Generator<string> {
-  const hexOf = (_: string, value: unknown): unknown => (typeof value === "bigint" ? `0x${value.toString(16)}` : value);
   let separator = "";
   yield '{"functions":[';
   for (const annotated of functions) {
-    yield separator + escapeJson(JSON.stringify(annotated, hexOf));
+    yield separator + jsonText(annotated);
     separator = ",";
   }
   yield "]}\n";
