@@ -2,6 +2,7 @@
 
 import { CallFlag, Untraced } from "../../synth/calls/call-event-kinds.js";
 import { type CallStack, ON_OTHER_STACK, type OpenCall } from "../../synth/calls/open-call.js";
+import { hexText } from "../base/escape.js";
 import { shortName } from "../base/short-name.js";
 import type { CallTables } from "./call.js";
 
@@ -11,7 +12,7 @@ export function trapText({ callFlags }: Pick<OpenCall, "callFlags">): string {
 }
 
 export function ptwritesText(values: readonly bigint[]): string {
-  return values.map((value) => `0x${value.toString(16)}`).join(" ");
+  return values.map(hexText).join(" ");
 }
 
 /** For a fiber or goroutine: its number in the run, and its outermost function. */

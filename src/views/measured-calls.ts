@@ -60,6 +60,7 @@ export const measuresReducer: CallReducer<undefined, { values: Float64Array; has
         values[at + Measure.Instructions] = call.instructions;
         if (call.isWhole) values[at + Measure.Seen] = Seen.Whole;
       },
+      closePlain() {},
       resume({ stack, absences }) {
         if (window.hasTime || !(absences & (1 << Untraced.SystemCall))) return;
         for (let call = stack.top; call !== stack.bottom; call = call.below) {

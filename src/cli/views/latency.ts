@@ -2,6 +2,7 @@ import { Option } from "commander";
 import { ItraceError } from "../../base/errors.js";
 import { isPagePath, printExplanation } from "../../library/views/explain.js";
 import { printLatency } from "../../library/views/latency.js";
+import { isRecording } from "../../library/views/open-view.js";
 import { LATENCY_MEASURES, type LatencyMeasure } from "../../views/latency-result.js";
 import { count, repeated } from "../flags/values.js";
 import type { ViewCommand, ViewFlags } from "./view-command.js";
@@ -45,7 +46,7 @@ export const latencyCommand: ViewCommand<LatencyFlags> = {
   async write(input, destination, options, flags) {
     const { traceFuncs: functions = [], slowest, by, json } = flags;
     if (!explains(flags)) return printLatency(input, destination, { ...options, functions, slowest, by, json });
-    if ("events" in input)
+    if (isRecording(input))
       return printExplanation(input, destination, { ...options, functions, format: json ? "json" : undefined });
     throw new ItraceError("USAGE", "--explain is for recordings, not for the text of a kernel tracer");
   },

@@ -2,7 +2,7 @@
 
 import { ItraceError } from "../../base/errors.js";
 import { measureCalls } from "../../views/measured-calls.js";
-import { type CallInput, OpenView, type ViewOptions } from "./open-view.js";
+import { type CallInput, isRecording, OpenView, type ViewOptions } from "./open-view.js";
 
 export interface CallChoice {
   /** Only the call of `roots` with this ordinal: the calls count from 0, in the order in which they are entered. */
@@ -36,7 +36,7 @@ export async function openChosenCalls(input: CallInput, options: ViewOptions & C
 async function ordinalsOf(input: CallInput, options: ViewOptions & CallChoice): Promise<Iterable<number> | undefined> {
   const { roots = [], call, slowest } = options;
   if (call === undefined && slowest === undefined) return undefined;
-  if (!("events" in input)) {
+  if (!isRecording(input)) {
     if (call !== undefined) return [call];
     const advice = "give --call a number that `itrace latency` shows";
     throw new ItraceError("USAGE", `--slowest is for recordings, not for the text of a kernel tracer: ${advice}`);

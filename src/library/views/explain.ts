@@ -1,4 +1,4 @@
-import { ItraceError } from "../../base/errors.js";
+import { checkChoice } from "../../base/errors.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { CallCauses } from "../../views/explain/explanation.js";
 import { checkArguments } from "../arguments.js";
@@ -32,7 +32,7 @@ export async function printExplanation(
 ): Promise<ViewSummary> {
   checkArguments({ recording, destination, options, functions: options?.functions });
   const { format = isPagePath(destination) ? "html" : "text" } = options;
-  if (!FORMATS.includes(format)) throw new ItraceError("USAGE", `bad format '${format}': choose ${FORMATS.join(", ")}`);
+  checkChoice("write the format", format, FORMATS);
   const inquiry = new (await import("./inquiry.js")).Inquiry(recording, options);
   const textOf = async (explained: CallCauses): Promise<string> => {
     const { illustrator } = inquiry;

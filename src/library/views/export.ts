@@ -2,7 +2,7 @@ import type { Destination } from "../../base/files/destination.js";
 import { type ExportSettings, exporterOf, exportFormatOf } from "../../views/export/formats.js";
 import { checkArguments } from "../arguments.js";
 import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
-import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";
+import { type CallInput, isRecording, type ViewOptions, type ViewSummary } from "./open-view.js";
 
 export interface ExportOptions extends ViewOptions, CallChoice, ExportSettings {}
 
@@ -17,7 +17,7 @@ export async function exportCalls(
   const view = await openChosenCalls(input, options);
   // A recording may have trace events beside its calls, or nothing else.
   const contents = () =>
-    "events" in input && view.pass.source.hasTime
+    isRecording(input) && view.pass.source.hasTime
       ? { hasCalls: input.hasTrace, events: input.events({ ...options, itrace: false, onProgress: undefined }) }
       : { hasCalls: true, events: [] };
   const notices: string[] = [];

@@ -1,6 +1,6 @@
 import { NO_SITE, type Site } from "../../../decoder/code/sites.js";
-import type { CallListener } from "../../../synth/calls/assembler.js";
 import { CallEvent, CallFlag } from "../../../synth/calls/call-event-kinds.js";
+import type { CallListener } from "../../../synth/calls/listener.js";
 import type { OpenCall } from "../../../synth/calls/open-call.js";
 import { WindowCalls, WindowTables, WorkerFunctions } from "../../../synth/calls/window-calls.js";
 import type { Predicate } from "../../../synth/filter/compile.js";

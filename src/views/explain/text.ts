@@ -1,6 +1,6 @@
-import { escapeJson, escapeText } from "../../base/escape.js";
+import { escapeText, hexText, jsonText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
-import type { Unit } from "../amounts.js";
+import { timeUnitOf, type Unit } from "../amounts.js";
 import type { Cause } from "./causes.js";
 import type { CallCauses } from "./explanation.js";
 import { MIN_CALLS } from "./outliers.js";
@@ -11,7 +11,6 @@ const MAX_ORDINALS_SHOWN = 5;
 const MAX_SYSTEM_CALLS_SHOWN = 4;
 /** After a longer cell, its row goes on in the next line. */
 const MAX_WIDTH = 60;
-const TIME_UNITS = Object.entries({ s: 1e9, ms: 1e6, us: 1e3 });
 
 export function causesText(explained: CallCauses): string {
   const { causes, unit } = explained;
@@ -35,9 +34,8 @@ export function causesJson(explained: CallCauses): string {
   const outliers = explained.outliers.map((outlier) => ({
     ...outlier,
     start: String(outlier.start),
-    ptwrites: outlier.ptwrites.map((value) => `0x${value.toString(16)}`),
   }));
-  return `${escapeJson(JSON.stringify({ ...explained, outliers }))}\n`;
+  return `${jsonText({ ...explained, outliers })}\n`;
 }
 
 export function headline({ calls, functions, duration, unit }: CallCauses): string {
@@ -83,15 +81,14 @@ export function causeText({ kind, turns, called, systemCalls, stack, where, extr
 
 export function placeText({ sym, srcline, offset }: CauseFrame): string {
   return (
-    srcline ??
-    `${shortName(sym)}${offset === undefined ? "" : `${offset < 0 ? "-" : "+"}0x${Math.abs(offset).toString(16)}`}`
+    srcline ?? `${shortName(sym)}${offset === undefined ? "" : `${offset < 0 ? "-" : "+"}${hexText(Math.abs(offset))}`}`
   );
 }
 
 /** To two or three digits. */
 export function lengthText(amount: number, unit: Unit): string {
   if (unit === "instructions") return `${Math.round(amount)} insn`;
-  const [symbol, size] = TIME_UNITS.find(([, least]) => amount >= least) ?? ["ns", 1];
+  const [symbol, size] = timeUnitOf(amount);
   return `${(amount / size).toFixed(size > 1 && amount < 10 * size ? 1 : 0)} ${symbol}`;
 }
 

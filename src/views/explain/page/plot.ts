@@ -1,5 +1,6 @@
 // The calls over time by their length, in a size that does not grow with their number.
 
+import { hexText } from "../../../base/escape.js";
 import type { Cause } from "../causes.js";
 import type { Outlier } from "../explanation.js";
 
@@ -49,7 +50,7 @@ export function plotOf(
       tid,
       duration,
       instructions,
-      ptwrites: ptwrites.map((value) => `0x${value.toString(16)}`),
+      ptwrites: ptwrites.map(hexText),
     }));
   return { span: last - first, low, high, columns: COLUMNS, rows: ROWS, cells: [...cells], dots };
 }
