@@ -8,7 +8,7 @@ import { count, numbers, repeated } from "../flags/values.js";
 import { graphCommand } from "../views/graph.js";
 import { latencyCommand } from "../views/latency.js";
 import { profileCommand } from "../views/profile.js";
-import { show, showSavedText } from "../views/show.js";
+import { showKernelTrace, showSavedText } from "../views/show.js";
 import { addScopeFlags, type ViewCommand, type ViewFlags } from "../views/view-command.js";
 
 const EXAMPLES = {
@@ -101,7 +101,7 @@ async function runFtrace(view: ViewCommand, command: string[], given: FtraceFlag
     bufferSize,
     tracefs,
   });
-  await show(view, trace, flags, { time, tids });
+  await showKernelTrace(view, trace, flags, { time, tids });
   process.exitCode = statusOf(trace);
 }
 

@@ -2,7 +2,7 @@
 
 import { ItraceError } from "../../base/errors.js";
 import { holdsText } from "../../ftrace/text/text-file.js";
-import { type FunctionFilters, openKernelTrace } from "../../library/kernel-trace.js";
+import { type FunctionFilters, type KernelTrace, openKernelTrace } from "../../library/kernel-trace.js";
 import type { RunOptions } from "../../library/options.js";
 import type { CallInput, ViewSummary } from "../../library/views/open-view.js";
 import { amountOf } from "../../views/amounts.js";
@@ -41,17 +41,20 @@ export async function showSavedText(
 ): Promise<void> {
   const trace = openKernelTrace(inputAt(path, flags), filters);
   const { time, cpu: cpus, pid: pids, tid: tids, shard } = flags;
-  await show(view, trace, flags, { time, cpus, pids, tids, shard }).finally(trace.close);
+  await showKernelTrace(view, trace, flags, { time, cpus, pids, tids, shard }).finally(trace.close);
 }
 
-export async function show(
+export async function showKernelTrace(
   view: ViewCommand,
-  input: CallInput,
+  trace: KernelTrace,
   flags: ViewFlags,
   run: RunOptions,
-): Promise<ViewSummary> {
+): Promise<void> {
+  const { notices } = await show(view, trace, flags, run);
+  if (!flags.quiet) for (const notice of notices) say(notice);
+}
+
+function show(view: ViewCommand, input: CallInput, flags: ViewFlags, run: RunOptions): Promise<ViewSummary> {
   const { graphFuncs: roots, depth, minDuration } = flags;
-  const summary = await view.write(input, destinationOf(flags), { ...run, roots, depth, minDuration }, flags);
-  if (!flags.quiet) for (const notice of summary.notices) say(notice);
-  return summary;
+  return view.write(input, destinationOf(flags), { ...run, roots, depth, minDuration }, flags);
 }

@@ -3,6 +3,7 @@ import { shortName } from "../../base/short-name.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
 import { shownNameOf } from "../../machine/images/shown-name.js";
 import { amountText } from "../amounts.js";
+import { columnWidths } from "../column-widths.js";
 import type { CountedBinary } from "./counted-binary.js";
 import { LineCounts, WHOLE_IMAGE } from "./line-counts.js";
 import type { LineOrder } from "./options.js";
@@ -69,7 +70,7 @@ export function* lineTableOf(lines: readonly ProfiledLine[]): Generator<string> 
     self === null ? "-" : amountText(self, "nanoseconds"),
     escapeText(srcline ?? "-"),
   ]);
-  const widths = heads.map((head, at) => rows.reduce((width, row) => Math.max(width, row[at].length), head.length));
+  const widths = columnWidths([heads, ...rows]);
   const aligned = (cells: string[]): string =>
     cells.map((cell, at) => (heads[at] === "line" ? cell.padEnd(widths[at]) : cell.padStart(widths[at]))).join("  ");
   yield `# ${aligned(heads)}  function\n`;

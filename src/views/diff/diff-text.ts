@@ -2,6 +2,7 @@
 
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
+import { columnWidths } from "../column-widths.js";
 import type { Amounts, Change, DiffRow } from "./comparison.js";
 
 /** What changed between two recordings. It is plain JSON. */
@@ -36,7 +37,7 @@ function tableOf(rows: readonly DiffRow[], hasTime: boolean): string[] {
   const cells = rows.map(({ before, after, change }) =>
     keys.flatMap((key) => [signedText(change[key] ?? 0), numberText(before[key] ?? 0), numberText(after[key] ?? 0)]),
   );
-  const widths = heads.map((head, at) => cells.reduce((width, row) => Math.max(width, row[at].length), head.length));
+  const widths = columnWidths([heads, ...cells]);
   const aligned = (row: string[]): string =>
     row.map((cell, at) => cell.padStart(widths[at]) + (at % 3 === 2 ? "  " : "")).join("  ");
   return [`# ${aligned(heads)}function`, ...rows.map((row, at) => `  ${aligned(cells[at])}${labelOf(row)}`)];

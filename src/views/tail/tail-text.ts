@@ -3,6 +3,7 @@
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { secondsText } from "../amounts.js";
+import { columnWidths } from "../column-widths.js";
 import { functionText, type TailFrame } from "./frames.js";
 import type { TraceEnding } from "./steps.js";
 import type { TailCall, TailInstruction, TailLine, ThreadTail } from "./thread-tail.js";
@@ -105,9 +106,10 @@ function stepSection<Step extends TailCall | TailLine>(
 
 /** A row of one cell is a remark, and spans the columns. */
 function section(title: string, rows: readonly Row[]): string[] {
-  const widths: number[] = [];
-  for (const row of rows.filter(({ length }) => length > 1))
-    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, Math.min(cell.length, MAX_COLUMN));
+  const widths = columnWidths(
+    rows.filter(({ length }) => length > 1),
+    MAX_COLUMN,
+  );
   const lines = rows.map((row) => `    ${row.map((cell, at) => cell.padEnd(widths[at] ?? 0)).join("  ")}`.trimEnd());
   return ["", `  ${title}`, ...lines];
 }
