@@ -101,27 +101,28 @@ function* tableOf({ unit, functions }: ProfileTable, hasInstructions: boolean): 
   };
   const columns = COLUMNS.filter((key) => hasInstructions || key !== "instructions").map(columnOf);
   yield `# ${columns.map(({ head }) => head).join("  ")}  function\n`;
-  const labels = labelsOf(functions);
+  const labelOf = labellerOf(functions);
   for (const [at, row] of functions.entries()) {
     const cells = columns.map(({ cellOf }) => cellOf(row)).join("  ");
-    yield `  ${cells}  ${escapeText(labels[at])}${row.partial > 0 ? `  [${row.partial} partial]` : ""}\n`;
+    yield `  ${cells}  ${escapeText(labelOf(at))}${row.partial > 0 ? `  [${row.partial} partial]` : ""}\n`;
   }
 }
 
-/** For each function, the shortest of its short name, its whole name and that with its file, that no other has too. */
-function labelsOf(functions: readonly FunctionProfile[]): string[] {
-  const marks = functions.map(({ inlined }) => (inlined ? "  [inlined]" : ""));
-  const shortNames = functions.map(({ name }, at) => shortName(name) + marks[at]);
-  const names = functions.map(({ name }, at) => name + marks[at]);
-  const [shortUses, uses] = [usesOf(shortNames), usesOf(names)];
-  return functions.map(({ name, file }, at) => {
-    if (shortUses.get(shortNames[at]) === 1) return shortNames[at];
-    return uses.get(names[at]) === 1 ? names[at] : `${name} (${file})${marks[at]}`;
-  });
+/** Gives the shortest of a function's short name, its whole name and that with its file, that no other has too. */
+function labellerOf(functions: readonly FunctionProfile[]): (at: number) => string {
+  const marked = (name: string, at: number): string => (functions[at].inlined ? `${name}  [inlined]` : name);
+  const shortNames = functions.map(({ name }, at) => marked(shortName(name), at));
+  const sharedShortNames = repeatedIn(shortNames);
+  const sharedNames = repeatedIn(
+    functions.flatMap(({ name }, at) => (sharedShortNames.has(shortNames[at]) ? marked(name, at) : [])),
+  );
+  return (at) => {
+    const { name, file } = functions[at];
+    if (!sharedShortNames.has(shortNames[at])) return shortNames[at];
+    return marked(sharedNames.has(marked(name, at)) ? `${name} (${file})` : name, at);
+  };
 }
 
-function usesOf(names: readonly string[]): Map<string, number> {
-  const uses = new Map<string, number>();
-  for (const name of names) uses.set(name, (uses.get(name) ?? 0) + 1);
-  return uses;
+function repeatedIn(names: readonly string[]): Set<string> {
+  return new Set(names.toSorted().filter((name, at, sorted) => name === sorted[at + 1]));
 }

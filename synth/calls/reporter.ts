@@ -8,7 +8,7 @@ import { type CallStack, type CallThread, NO_FUNCTION, NO_ORDINAL, type OpenCall
 /** Flags that hold for a call from its entry on, whatever its exit says. */
 const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued | CallFlag.Inlined;
 /** For one call. */
-const MAX_PTWRITES = 16;
+export const MAX_PTWRITES = 16;
 
 /** The half of the assembler that measures calls as they end, and tells the listener of what is in scope. */
 export class CallReporter {

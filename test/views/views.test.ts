@@ -33,6 +33,17 @@ describe("profile", () => {
     expect(functions).toMatchObject([{ calls: 3, mean: 3, p50: 0, p99: 9 }]);
   });
 
+  it("shortens long template names, unless two would then look alike", async () => {
+    const [a, b, c] = ["a", "b", "c"].map((letter) => letter.repeat(80));
+    const names = [`find<${a}>`, `sort<${b}>`, `sort<${c}>`];
+    const script = names.flatMap((name, at) => [
+      [`${at}`, `+${name}`],
+      [`${at + 1}`, `-${name}`],
+    ]);
+    const lines = String(await outputOf(printProfile, inputOf(script))).trim().split("\n");
+    expect(lines.slice(1).map((line) => line.split(" ").at(-1))).toEqual(["find<...>", names[1], names[2]]);
+  });
+
   it("prints a sorted table, or JSON", async () => {
     const table = String(await outputOf(printProfile, inputOf(PROGRAM), { sort: "self" })).split("\n");
     expect(table[1].trim().split(/ +/)).toEqual([

@@ -1,1 +1,0 @@
-export { writeTexts } from "../write-buffer.js";
