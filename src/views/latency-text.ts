@@ -1,5 +1,5 @@
 import type { CalledFunction } from "../../synth/calls/call-events.js";
-import { escapeJson, escapeText } from "../base/escape.js";
+import { escapeText, hexText, jsonText } from "../base/escape.js";
 import { shortName } from "../base/short-name.js";
 import { amountText, symbolOf, timeUnitOf, type Unit } from "./amounts.js";
 import { remarksOn } from "./call.js";
@@ -14,19 +14,8 @@ export function latencyText(latency: Latencies): string {
 
 /** As in the JSON of samples, a time is a decimal string, and any other 64-bit value a hexadecimal one. */
 export function latencyJson({ slowest, ...latency }: Latencies): string {
-  const calls = slowest.map((call) => ({
-    ...call,
-    entry: call.entry && hexOf(call.entry),
-    callSite: call.callSite && hexOf(call.callSite),
-    start: String(call.start),
-    end: String(call.end),
-    ptwrites: call.ptwrites?.map(hexOf),
-  }));
-  return `${escapeJson(JSON.stringify({ ...latency, slowest: calls }))}\n`;
-}
-
-function hexOf(value: bigint): string {
-  return `0x${value.toString(16)}`;
+  const calls = slowest.map((call) => ({ ...call, start: String(call.start), end: String(call.end) }));
+  return `${jsonText({ ...latency, slowest: calls })}\n`;
 }
 
 function histogramText({ buckets, calls: all, partial, percentiles, unit }: Latencies): string {
@@ -55,7 +44,7 @@ function slowCallText(call: SlowCall, unit: Unit): string {
     thread.tid < 0 ? "" : `--tid ${thread.tid}`,
     time === undefined ? `from instruction ${call.start}` : `--time ${time}`,
     ordinal === undefined ? "" : `#${ordinal}`,
-    ptwrites.length === 0 ? "" : `ptwrite ${ptwrites.map(hexOf).join(",")}`,
+    ptwrites.length === 0 ? "" : `ptwrite ${ptwrites.map(hexText).join(",")}`,
     ...remarksOn(call).map((remark) => `(${remark})`),
   ];
   return `${[parts.filter(Boolean).join(" "), ...stackLines(stack)].join("\n    ")}\n`;

@@ -5,8 +5,8 @@ import {
   WindowTotaller,
   type WindowTotals,
 } from "../../synth/calls/function-totals.js";
-import { ItraceError } from "../base/errors.js";
-import { escapeJson, escapeText } from "../base/escape.js";
+import { checkChoice } from "../base/errors.js";
+import { escapeText, jsonText } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
 import { shortName } from "../base/short-name.js";
 import { lentColumn } from "../output/reducer.js";
@@ -63,9 +63,7 @@ export async function measureProfile(
   pass: CallPass,
   { sort = "total", inline }: ProfileSettings,
 ): Promise<ProfileTable> {
-  if (!PROFILE_ORDERS.includes(sort)) {
-    throw new ItraceError("USAGE", `cannot sort by '${sort}': expected one of ${PROFILE_ORDERS.join(", ")}`);
-  }
+  checkChoice("sort by", sort, PROFILE_ORDERS);
   const totals = new FunctionTotals();
   const scope = inline ? ({ frameDetail: "functions" } as const) : {};
   for await (const { parts, functionIds } of pass.reduce(profileReducer, undefined, scope)) {
@@ -83,7 +81,7 @@ function compareText(a: string, b: string): number {
 
 function* jsonOf({ unit, functions }: ProfileTable): Generator<string> {
   yield `{"unit":"${unit}","functions":[`;
-  for (const [at, row] of functions.entries()) yield (at === 0 ? "" : ",") + escapeJson(JSON.stringify(row));
+  for (const [at, row] of functions.entries()) yield (at === 0 ? "" : ",") + jsonText(row);
   yield "]}\n";
 }
 

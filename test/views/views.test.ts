@@ -40,7 +40,9 @@ describe("profile", () => {
       [`${at}`, `+${name}`],
       [`${at + 1}`, `-${name}`],
     ]);
-    const lines = String(await outputOf(printProfile, inputOf(script))).trim().split("\n");
+    const lines = String(await outputOf(printProfile, inputOf(script)))
+      .trim()
+      .split("\n");
     expect(lines.slice(1).map((line) => line.split(" ").at(-1))).toEqual(["find<...>", names[1], names[2]]);
   });
 
