@@ -17,8 +17,6 @@ import {
 import type { PlainCalls } from "./plain-calls.js";
 import { CallReporter } from "./reporter.js";
 
-export type { CallListener };
-
 /** Inlined code is entered and left many times for one call in the source, so it counts as none. */
 const INLINED = CallFlag.Inlined | CallFlag.Continued;
 /** Busy processors alternate every few call events, and for so few a scan does not pay. */
