@@ -138,7 +138,7 @@ export class WindowCalls {
     const { length, owner, owners, kind } = log;
     this.log = log;
     this.plain?.aimAt(log, this.scanned);
-    for (let row = 0, end = 0; row < length; ) {
+    for (let row = 0, end = owners.length === 1 ? length : 0; row < length; ) {
       while (end < length && owner[end] === owner[row]) end++;
       const running = owners[owner[row]];
       row = this.assembler.addRun(this.indexOf(running), running.cpu, log, row, end);
