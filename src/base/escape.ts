@@ -22,3 +22,10 @@ export function jsonText(value: unknown): string {
 export function hexText(value: number | bigint): string {
   return `0x${value.toString(16)}`;
 }
+
+const ENTITIES: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "&": "&amp;", '"': "&quot;" };
+
+/** Keeps text from being taken for markup, in HTML or XML. XML has no way to write the last two characters. */
+export function escapeMarkup(text: string): string {
+  return text.replace(/[<>&"\ufffe\uffff]/g, (character) => ENTITIES[character] ?? "\ufffd");
+}

@@ -1,6 +1,7 @@
 import { escapeText, hexText, jsonText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { timeUnitOf, type Unit } from "../amounts.js";
+import { columnWidths } from "../column-widths.js";
 import type { Cause } from "./causes.js";
 import type { CallCauses } from "./explanation.js";
 import { MIN_CALLS } from "./outliers.js";
@@ -99,7 +100,7 @@ function ordinalsText(ordinals: readonly number[]): string {
 
 /** The first column is set to the right. */
 function tableOf(rows: readonly string[][]): string[] {
-  const widths = rows[0].map((_, column) => Math.min(MAX_WIDTH, Math.max(...rows.map((row) => row[column].length))));
+  const widths = columnWidths(rows, MAX_WIDTH);
   const cellOf = (text: string, column: number): string => {
     if (text.length <= widths[column]) return column === 0 ? text.padStart(widths[0]) : text.padEnd(widths[column]);
     return `${text}\n${widths

@@ -1,4 +1,5 @@
 import { CallFlag, Untraced } from "../../../synth/calls/call-event-kinds.js";
+import { MAX_PTWRITES } from "../../../synth/calls/reporter.js";
 import { ABSENCE_TEXTS, type Absence, Cost, PathNode, type Step } from "./path.js";
 import type { Place } from "./places.js";
 import type { Sketch } from "./sketch.js";
@@ -11,7 +12,6 @@ export interface Now {
 
 /** Beyond the typical path, only so many levels are kept: enough to say what was called. */
 const LEVELS_BENEATH = 3;
-const MAX_PTWRITES = 16;
 
 /** glibc's routine that binds a symbol at its first call, and then jumps to it. In a stripped loader it has no name. */
 const RESOLVER = /^(_dl_runtime_resolve|ld-linux.*\+0x)/;

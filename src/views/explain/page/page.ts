@@ -1,6 +1,6 @@
 // The causes as one page, which needs no other file.
 
-import { escapeText } from "../../../base/escape.js";
+import { escapeMarkup, escapeText } from "../../../base/escape.js";
 import { shortName } from "../../../base/short-name.js";
 import type { Cause } from "../causes.js";
 import type { CallCauses } from "../explanation.js";
@@ -107,5 +107,5 @@ function rounded(amount: number): number {
 }
 
 function markup(text: string): string {
-  return escapeText(text).replace(/[&<>"]/g, (character) => `&#${character.charCodeAt(0)};`);
+  return escapeMarkup(escapeText(text));
 }
