@@ -1,4 +1,5 @@
 import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
+import { escapeMarkup } from "../../../base/escape.js";
 import type { Sink } from "../../../base/files/destination.js";
 import { shortName } from "../../../base/short-name.js";
 import type { CallPass } from "../../view.js";
@@ -34,8 +35,6 @@ const TITLES = {
   calls: "calls",
   wall: "wall time",
 };
-const NOT_XML_TEXT = /[<>&\ufffe\uffff]/g;
-const ENTITIES: Readonly<Record<string, string>> = { "<": "&lt;", ">": "&gt;", "&": "&amp;" };
 
 export async function writeFlameGraph(pass: CallPass, weight: Weight, sink: Sink): Promise<void> {
   const isTime = weight !== "calls" && weight !== "instructions";
@@ -79,7 +78,7 @@ function* partsOf(frames: readonly FlameFrame[], style: FlameStyle): Generator<s
 <svg xmlns="http://www.w3.org/2000/svg" width="100%" height="${base + FOOTER}">
 <style>${STYLE}</style>
 <rect width="100%" height="100%" fill="#fdfcf8"/>
-<text x="50%" y="21" text-anchor="middle" style="font-size: 16px">${xmlText(style.heading)}</text>
+<text x="50%" y="21" text-anchor="middle" style="font-size: 16px">${escapeMarkup(style.heading)}</text>
 <text id="reset" class="button" x="1%" y="21" display="none">Reset zoom</text>
 <text id="search" class="button" x="99%" y="21" text-anchor="end">Search</text>
 <g id="plot" transform="translate(0 ${base})">
@@ -99,13 +98,9 @@ function frameElement({ id, name, depth, offset, total }: FlameFrame, whole: num
     total / whole >= MIN_SHARE ? `x="${percent(offset, 4)}" width="${percent(total, 4)}"` : 'display="none"';
   return (
     `<svg ${place} y="${-ROW * (depth + 1)}" height="${ROW}" data-box="${offset} ${total} ${depth}">` +
-    `<title>${xmlText(name)} (${xmlText(style.noteOn(id, total))}, ${percent(total, 2)})</title>` +
-    `<rect width="100%" height="${ROW - 1}" fill="${fill}"/><text x="4" y="12">${xmlText(shortName(name))}</text></svg>\n`
+    `<title>${escapeMarkup(name)} (${escapeMarkup(style.noteOn(id, total))}, ${percent(total, 2)})</title>` +
+    `<rect width="100%" height="${ROW - 1}" fill="${fill}"/><text x="4" y="12">${escapeMarkup(shortName(name))}</text></svg>\n`
   );
-}
-
-function xmlText(text: string): string {
-  return text.replace(NOT_XML_TEXT, (character) => ENTITIES[character] ?? "\ufffd");
 }
 
 /** A function has the same warm colour everywhere. */
