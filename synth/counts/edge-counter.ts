@@ -1,7 +1,13 @@
 import { BranchFlag } from "../../decoder/code/branch-flags.js";
 import { NO_SITE, type Site } from "../../decoder/code/sites.js";
+import type { Arena } from "../../decoder/memory/arena.js";
 import { Item, type SampleBatch, type ThreadContext } from "../samples/sample-batch.js";
 import { EdgeTable } from "./edge-table.js";
+import { bytes } from "./wasm/known-edges.wasm.js";
+
+interface Exports {
+  addKnown(batch: number, first: number, length: number, keys: number, sums: number, shift: number): number;
+}
 
 /** The two ends of one queue's branches in a window, by which it is joined to the windows around it. */
 export interface QueueEnds<Position = Site> {
@@ -17,12 +23,20 @@ export interface QueueEnds<Position = Site> {
  * Its time means nothing unless it has a start, and the trace has time stamps.
  */
 export class EdgeCounter {
-  readonly edges = new EdgeTable();
+  readonly edges: EdgeTable;
   /** By `queueKeyOf`. */
   readonly ends = new Map<number, QueueEnds>();
+  private readonly wasm: Exports | undefined;
 
-  /** `isBranch` tells for each event whether its samples are branches from the trace. */
-  constructor(private readonly isBranch: readonly boolean[]) {}
+  constructor(
+    /** That of the batches. */
+    arena: Arena,
+    /** For each event, whether its samples are branches from the trace. */
+    private readonly isBranch: readonly boolean[],
+  ) {
+    this.edges = new EdgeTable(arena);
+    this.wasm = arena.instantiate<Exports>(bytes);
+  }
 
   add(batch: SampleBatch): void {
     for (let sample = 0; sample < batch.length; ) {
@@ -47,22 +61,23 @@ export class EdgeCounter {
   /** Takes the samples from `first` on that have its event and context, and returns where they end. */
   private addBranches(batch: SampleBatch, first: number, ends: QueueEnds): number {
     const { event, context, flags, ip, addr, time, length } = batch;
-    const { edges } = this;
-    const ownEvent = event[first];
-    const ownContext = context[first];
-    let start = ends.to;
-    let before = ends.time;
+    const { edges, wasm } = this;
     let sample = first;
-    for (; sample < length && context[sample] === ownContext && event[sample] === ownEvent; sample++) {
-      const bits = flags[sample];
-      const to = addr[sample];
-      const now = time[sample];
-      edges.add(start, ip[sample], to, bits, 1, now - before);
-      start = nextStart(bits, to);
-      before = now;
+    while (sample < length && context[sample] === context[first] && event[sample] === event[first]) {
+      edges.add(ends.to, ip[sample], addr[sample], flags[sample], 1, time[sample] - ends.time);
+      sample++;
+      if (wasm && !(flags[sample - 1] & BranchFlag.TraceEnd))
+        sample = wasm.addKnown(
+          batch.address,
+          sample,
+          length,
+          edges.keys.byteOffset,
+          edges.sums.byteOffset,
+          edges.shift,
+        );
+      ends.to = nextStart(flags[sample - 1], addr[sample - 1]);
+      ends.time = time[sample - 1];
     }
-    ends.to = start;
-    ends.time = before;
     return sample;
   }
 }

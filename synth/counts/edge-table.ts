@@ -1,23 +1,5 @@
-/**
- * An edge is a taken branch, together with the straight code that led to it. Its three places are sites in a worker,
- * and offsets in images on the main thread.
- */
-export const enum Edge {
-  /** Where the straight code began: the target of the branch before. */
-  Start = 0,
-  From = 1,
-  To = 2,
-  /** What else tells edges apart. It is never 0, which marks a free slot. */
-  Kind = 3,
-  Words = 4,
-}
-
-/** The sums of an edge. They have half as many words, so the index of its key, halved, leads to them. */
-export const enum EdgeSum {
-  Count = 0,
-  /** Nanoseconds from the branch before to this one. */
-  Time = 1,
-}
+import type { Arena } from "../../decoder/memory/arena.js";
+import { Edge, EdgeHash, EdgeSum } from "./edge-layout.js";
 
 /** Edges and their sums, as plain data. */
 export interface EdgeList {
@@ -30,13 +12,19 @@ const FIRST_SLOTS = 1 << 12;
 /** How often each edge was taken: a hash table that is never more than half full. */
 export class EdgeTable {
   private length = 0;
-  private keys = new Int32Array(FIRST_SLOTS * Edge.Words);
-  private sums = new Float64Array(this.keys.length / 2);
-  private shift = Math.clz32(FIRST_SLOTS - 1);
+  keys: Int32Array;
+  sums: Float64Array;
+  /** Leaves the bits of a hash that name a slot. */
+  shift = Math.clz32(FIRST_SLOTS - 1);
+
+  /** With an arena, it lies where the fast path can reach it. */
+  constructor(private readonly arena?: Arena) {
+    ({ keys: this.keys, sums: this.sums } = this.allocate(FIRST_SLOTS * Edge.Words));
+  }
 
   add(start: number, from: number, to: number, kind: number, count: number, time: number): void {
     const { keys, sums } = this;
-    const hash = Math.imul(start, 0x85ebca6b) + Math.imul(from, 0xc2b2ae35) + Math.imul(to, 0x9e3779b1);
+    const hash = Math.imul(start, EdgeHash.Start) + Math.imul(from, EdgeHash.From) + Math.imul(to, EdgeHash.To);
     for (let at = (hash >>> this.shift) << 2; ; at = (at + Edge.Words) & (keys.length - 1)) {
       const hasEnds = keys[at + Edge.From] === from && keys[at + Edge.To] === to;
       if (hasEnds && keys[at + Edge.Start] === start && keys[at + Edge.Kind] === kind) {
@@ -79,10 +67,16 @@ export class EdgeTable {
     if (2 * Edge.Words * ++this.length > this.keys.length) this.grow();
   }
 
+  private allocate(words: number): EdgeList {
+    return {
+      keys: this.arena?.allocate(Int32Array, words) ?? new Int32Array(words),
+      sums: this.arena?.allocate(Float64Array, words / 2) ?? new Float64Array(words / 2),
+    };
+  }
+
   private grow(): void {
     const edges = this.take();
-    this.keys = new Int32Array(2 * this.keys.length);
-    this.sums = new Float64Array(this.keys.length / 2);
+    ({ keys: this.keys, sums: this.sums } = this.allocate(2 * this.keys.length));
     this.shift--;
     this.addAll(edges);
   }

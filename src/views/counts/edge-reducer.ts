@@ -2,7 +2,8 @@
 
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { EdgeCounter, type QueueEnds } from "../../../synth/counts/edge-counter.js";
-import { Edge, type EdgeList, EdgeSum } from "../../../synth/counts/edge-table.js";
+import { Edge, EdgeSum } from "../../../synth/counts/edge-layout.js";
+import type { EdgeList } from "../../../synth/counts/edge-table.js";
 import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Moment } from "../../machine/history.js";
 import type { MappedFile, Mapping } from "../../machine/mapping.js";
@@ -34,8 +35,8 @@ export interface WindowEdges {
 /** It needs the samples of `--itrace=be`, with `marksBounds`. */
 export const edgeReducer: Reducer<undefined, WindowEdges> = {
   name: "edges",
-  create(_, { events, sites, send }) {
-    const counter = new EdgeCounter(events.map(isBranchEvent));
+  create(_, { events, sites, blocks, send }) {
+    const counter = new EdgeCounter(blocks.arena, events.map(isBranchEvent));
     let contexts: readonly ThreadContext[] = [];
     return {
       reduce(batch) {

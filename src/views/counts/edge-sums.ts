@@ -1,5 +1,6 @@
 import type { QueueEnds } from "../../../synth/counts/edge-counter.js";
-import { Edge, EdgeSum, EdgeTable } from "../../../synth/counts/edge-table.js";
+import { Edge, EdgeSum } from "../../../synth/counts/edge-layout.js";
+import { EdgeTable } from "../../../synth/counts/edge-table.js";
 import type { Moment } from "../../machine/history.js";
 import type { Machine } from "../../machine/machine.js";
 import type { MappedFile } from "../../machine/mapping.js";

@@ -2,6 +2,7 @@ import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import type { FunctionCopy, SourceFrame } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
+import type { ImageFunction } from "../../machine/images/image.js";
 import { type CountedBinary, totalOf } from "./counted-binary.js";
 
 /** What ran of one source line. */
@@ -32,6 +33,7 @@ export class LineCounts {
     const { instructions, image } = binary;
     const { offsets, counts, times } = instructions;
     const debugInfo = debugInfoOf(image);
+    let real: ImageFunction | undefined;
     for (let index = instructions.indexFrom(from), end = instructions.indexFrom(to); index < end; ) {
       const place = debugInfo?.placeAt(offsets[index]);
       if (!place?.frames[0]?.line) {
@@ -41,7 +43,8 @@ export class LineCounts {
       }
       const line = this.lineOf(place.frames[0], offsets[index]);
       const copies = this.copies.get(line) ?? new Map<string, number>();
-      const copy = copyKeyOf(place.frames, image.functionAt(offsets[index])?.entry);
+      if (!real || offsets[index] >= real.end) real = image.functionAt(offsets[index]);
+      const copy = copyKeyOf(place.frames, real?.entry);
       const before = copies.get(copy) ?? 0;
       let most = before;
       do {

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { annotationOf, exportCounts } from "../../../src/index.js";
+import { annotationOf, exportCounts, lineProfileOf } from "../../../src/index.js";
+import { withoutWebAssembly } from "../../support/flow-notation.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { BUILT_LIBRARY, captured, eventsOf, linesOf, SAMPLE_RECORDING, using } from "../../support/itrace.js";
 import { recordFlow } from "../../support/record-flow.js";
@@ -63,6 +64,14 @@ test("around a gap nothing is counted that the trace lacks, and all is counted u
   );
   await fc.assert(property, fuzzRuns(30));
   expect(gapCount).toBeGreaterThan(20);
+});
+
+test("the counts and the times are the same without WebAssembly", async () => {
+  const read = () => using(SAMPLE_RECORDING, async (it) => (await lineProfileOf(it, { jobs: 1 })).lines);
+  const lines = await read();
+  expect(lines.find(({ srcline }) => srcline === "demo.c:10")).toMatchObject({ sym: "hash", count: 136 });
+  expect(lines.reduce((sum, { self }) => sum + self, 0)).toBeGreaterThan(5000);
+  expect(await withoutWebAssembly(read)).toEqual(lines);
 });
 
 test("with --tid only that thread counts", async () => {
