@@ -3,6 +3,7 @@
 //     itrace samples/perf.data --symfs samples/symfs -o 0.1.0.data --itrace=crei500ig4l4 \
 //       -e ftrace:function --filter 'ip == lookup' -e synthetic:call_latency --filter 'lat > 1000 && name == lookup'
 //     itrace samples/perf.data -o 0.1.0-errors.data
+//     itrace RECORDING --itrace=cr -o kernel.data, of the recording that test/cli/kcore-directory.test.ts encodes
 
 import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
@@ -70,4 +71,10 @@ describe("a file that 0.1.0 injected", async () => {
       error: { type: 1, code: 5, message: "Failed to get instruction" },
     });
   });
+});
+
+test("a file that carries its kernel has the kernel's names and code", () => {
+  const { stdout, stderr } = itrace(["test/release/injected/kernel.data", "-F", "ip,sym,insn"]);
+  expect(stderr).toBe("");
+  expect(linesOf(stdout).map((line) => line.trim())).toContain("ffffffff81000019 work insn: c3");
 });
