@@ -23,6 +23,7 @@ test.each([
   ["events", () => recording.events({ events: ["ftrace:function"] }).next()],
   ["subscribers", () => recording.subscribe([{ event: "ftrace:function" }])],
   ["roots", () => itrace.profileOf(recording, { roots: "main" })],
+  ["binaries", () => itrace.openRecording(SAMPLE_RECORDING.path, { binaries: { "/bin/demo": "path" } })],
   ["input", () => itrace.profileOf("perf.data")],
   ["slowest", () => itrace.latencyOf(recording, { functions: ["main"], slowest: -1 })],
 ])("a wrong %s is wrong usage (%#)", async (name, call) => {
@@ -38,9 +39,11 @@ test("many outputs at once, with one signal, give no warning about listeners", a
   process.on("warning", listen);
   const folder = temporaryFolder();
   const { signal } = new AbortController();
+  const shared = nowhere();
   const runs = Array.from({ length: 25 }, (_, at) => [
     recording.print(join(folder, `${at}.txt`), { signal }),
     recording.print(nowhere(), { signal }),
+    recording.print(shared),
     itrace.printProfile(recording, join(folder, `${at}.profile`), { signal }),
     itrace.printGraph(recording, nowhere(), { signal }),
   ]);
@@ -48,4 +51,5 @@ test("many outputs at once, with one signal, give no warning about listeners", a
   await new Promise(setImmediate);
   process.off("warning", listen);
   expect(warnings).toEqual([]);
+  expect(shared.getMaxListeners()).toBe(nowhere().getMaxListeners());
 });

@@ -114,6 +114,9 @@ function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
   const onError = (error: unknown): void => settle(error);
   const onClose = (): void => settle(new Error("the stream was closed"));
   const onAbort = (): void => settle();
+  // Any number of outputs may share a stream, so their listeners are no sign of a leak. A limit of 0 is none.
+  const room = stream.getMaxListeners() > 0 ? 1 : 0;
+  stream.setMaxListeners(stream.getMaxListeners() + room);
   stream.on("error", onError).on("close", onClose);
   signal?.addEventListener("abort", onAbort);
   return {
@@ -129,7 +132,7 @@ function streamSink(stream: Writable, signal: AbortSignal | undefined): Sink {
     discard() {
       // A failed stream emits its error a moment later, which must not go unhandled.
       if (!stream.errored) stream.off("error", onError);
-      stream.off("close", onClose);
+      stream.off("close", onClose).setMaxListeners(stream.getMaxListeners() - room);
       signal?.removeEventListener("abort", onAbort);
     },
   };
