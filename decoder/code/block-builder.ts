@@ -14,7 +14,6 @@ export interface RowRule {
   readonly also?: (flags: number, from: Site, to: Site) => boolean;
   /** Offsets in a site's region, such that `also` is false for every direct jump that has both ends among them. */
   readonly rowlessAround?: (site: Site) => OffsetRange | undefined;
-  readonly quietAround?: (site: Site) => OffsetRange | undefined;
 }
 
 /** Builds ordinary blocks in WebAssembly, and keeps the pages of code that this reads. */
@@ -63,7 +62,7 @@ export class BlockBuilder {
   }
 
   private rowlessAround(site: Site, record: number): boolean {
-    const range = (this.rows.rowlessAround ?? this.rows.quietAround)?.(site);
+    const range = this.rows.rowlessAround?.(site);
     if (range) this.rowlessRanges?.setBounds(record, range);
     return range !== undefined;
   }
