@@ -10,7 +10,8 @@ import { type BenchJob, JOBS } from "./jobs.js";
 import { timeLibipt } from "./libipt.js";
 import { gainFrom, type Measurement, measure, medians, onCores, serialShare } from "./measure.js";
 
-const USAGE = `usage: npm run bench -- [RECORDING] [--symfs DIR] [--lines] [--only JOB,...] [--cores N] [--runs N] [--no-perf]
+const USAGE = `usage: npm run bench -- [RECORDING] [--symfs DIR] [--lines] [--explain FUNCTION] [--only JOB,...]
+                       [--cores N] [--runs N] [--no-perf]
 Without a recording it makes one, in about a minute. --lines adds the jobs for a program with debug information.
 The jobs are ${Object.keys(JOBS).join(", ")} and libipt.`;
 
@@ -21,7 +22,16 @@ const GENERATED = { bytes: 24e6, repeatBytes: 24e6, modules: 16 };
 const [text, flag] = [{ type: "string" }, { type: "boolean" }] as const;
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
-  options: { symfs: text, only: text, cores: text, runs: text, lines: flag, "no-perf": flag, help: flag },
+  options: {
+    symfs: text,
+    only: text,
+    explain: text,
+    cores: text,
+    runs: text,
+    lines: flag,
+    "no-perf": flag,
+    help: flag,
+  },
 });
 const cores = Number(flags.cores ?? 2);
 const folder = mkdtempSync(join(tmpdir(), "itrace-bench-"));
@@ -54,8 +64,8 @@ function itraceCommand(job: BenchJob, input: Recording, count: number) {
   return [
     ...onCores(count),
     ...node,
-    "dist/itrace.cjs",
-    ...job.itrace.split(" "),
+    job.script ?? "dist/itrace.cjs",
+    ...job.itrace.split(" ").map((word) => (word === "FUNCTION" ? (flags.explain ?? word) : word)),
     ...inputOf(input),
     "--jobs",
     `${count}`,
@@ -81,15 +91,20 @@ function cellsOf(perf: Measurement | undefined, one: Measurement, many: Measurem
   };
 }
 
+/** Whether a job runs without being named. */
+const isUsual = (job: BenchJob) =>
+  (flags.lines || !job.needsLines) && (flags.explain || !job.itrace.includes("FUNCTION"));
+
 const printRow = (cells: string[]) => console.log(`| ${cells.join(" | ")} |`);
 
 async function main() {
   const only = flags.only?.split(",");
   const unknown = only?.find((name) => !(name in JOBS) && name !== "libipt");
-  if (unknown !== undefined || !(cores >= 2)) throw new Error(USAGE);
+  const lacksFunction = only?.includes("explain") && !flags.explain;
+  if (unknown !== undefined || lacksFunction || !(cores >= 2)) throw new Error(USAGE);
   const input = recording();
   console.log(`${(statSync(input.path).size / 1e6).toFixed(0)} MB, ${cpus()[0].model}, Node ${process.version}\n`);
-  const jobs = Object.entries(JOBS).filter(([name, job]) => only?.includes(name) ?? (flags.lines || !job.needsLines));
+  const jobs = Object.entries(JOBS).filter(([name, job]) => only?.includes(name) ?? isUsual(job));
   const references = new Map<string, Measurement>();
   for (const [index, [name, job]] of jobs.entries()) {
     if (!flags["no-perf"] && !references.has(job.perf)) references.set(job.perf, measure(perfCommand(job, input)));
