@@ -22,16 +22,11 @@ export class InstructionCounts {
   readonly times: Float64Array;
 
   constructor(pieces: readonly StraightCode[], code: CodeReader) {
-    const sums = new Sums();
+    const sums: Sums = { offsets: [], counts: [], times: [] };
     for (const [start, group] of groupsByStart(pieces)) addGroup(sums, start, group, code);
-    this.offsets = Uint32Array.from(sums.rows.keys()).sort();
-    this.counts = new Float64Array(this.offsets.length);
-    this.times = new Float64Array(this.offsets.length);
-    for (const [index, offset] of this.offsets.entries()) {
-      const row = sums.rows.get(offset) ?? 0;
-      this.counts[index] = sums.counts[row];
-      this.times[index] = sums.times[row];
-    }
+    this.offsets = Uint32Array.from(sums.offsets);
+    this.counts = Float64Array.from(sums.counts);
+    this.times = Float64Array.from(sums.times);
   }
 
   at(offset: number): number {
@@ -45,21 +40,28 @@ export class InstructionCounts {
   }
 }
 
-class Sums {
-  readonly rows = new Map<number, number>();
-  readonly counts: number[] = [];
-  readonly times: number[] = [];
+interface Sums {
+  /** Ascending. */
+  readonly offsets: number[];
+  readonly counts: number[];
+  readonly times: number[];
+}
 
-  add(offset: number, count: number, time: number): void {
-    const row = this.rows.get(offset);
-    if (row === undefined) {
-      this.rows.set(offset, this.counts.push(count) - 1);
-      this.times.push(time);
-    } else {
-      this.counts[row] += count;
-      this.times[row] += time;
-    }
+/** Code is walked in the order of its starts, so an instruction belongs at or near the end of the lists. */
+function addTo({ offsets, counts, times }: Sums, offset: number, count: number, time: number): void {
+  const last = offsets.length - 1;
+  const index = last < 0 || offset > offsets[last] ? last + 1 : countUpTo(offsets, offset - 1);
+  if (index > last) {
+    offsets.push(offset);
+    counts.push(0);
+    times.push(0);
+  } else if (offsets[index] !== offset) {
+    offsets.splice(index, 0, offset);
+    counts.splice(index, 0, 0);
+    times.splice(index, 0, 0);
   }
+  counts[index] += count;
+  times[index] += time;
 }
 
 /** Ascending by start, and each group by its ends. */
@@ -83,18 +85,19 @@ function addGroup(sums: Sums, start: number, group: readonly StraightCode[], cod
     const last = countUpTo(path, from) - 1;
     if (path[last] !== from) {
       // The code does not lead from the start to the branch, so they had a gap between them.
-      if (ranBranch) sums.add(from, count, 0);
+      if (ranBranch) addTo(sums, from, count, 0);
       continue;
     }
     const length = ranBranch ? last + 1 : last;
     counts[length] += count;
     times[length] += time / Math.max(length, 1);
   }
-  for (let length = path.length, count = 0, time = 0; length > 0; length--) {
-    count += counts[length];
-    time += times[length];
-    if (count > 0) sums.add(path[length - 1], count, time);
+  // An instruction ran in every piece that is long enough to hold it.
+  for (let length = path.length - 1; length > 0; length--) {
+    counts[length] += counts[length + 1];
+    times[length] += times[length + 1];
   }
+  for (let length = 1; counts[length] > 0; length++) addTo(sums, path[length - 1], counts[length], times[length]);
 }
 
 /** The offsets of the instructions from `start`, up to `last` or the first that does not fall through. */

@@ -3,16 +3,38 @@
 import { posix } from "node:path";
 import { InstructionKind } from "../../../decoder/code/x86/instruction-kind.js";
 import { escapeText } from "../../base/escape.js";
-import type { FunctionCopy, LineRow, SourceUnit } from "../../machine/dwarf/debug-info.js";
+import type { FunctionCopy, LineRow } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { type CountedBinary, totalOf } from "./counted-binary.js";
-import { entriesOf, LineCounts, WHOLE_IMAGE } from "./line-counts.js";
+import { entriesOf } from "./line-counts.js";
 
 class FileCoverage {
-  readonly lines = new Map<number, number>();
   readonly functions = new Map<string, { line: number; count: number }>();
   /** For each conditional branch of a line: how often it was taken, and how often not. */
   readonly branches = new Map<number, number[]>();
+  /** How often the functions that a line inlines were entered. Such a line may have no instruction of its own. */
+  readonly calls = new Map<number, number>();
+  /** For each line that has code, its count in each copy of its function. */
+  private readonly counts = new Map<number, Map<number, number> | undefined>();
+
+  addLine(line: number): void {
+    if (!this.counts.has(line)) this.counts.set(line, undefined);
+  }
+
+  addInstruction(line: number, copy: number, count: number): void {
+    const copies = this.counts.get(line) ?? new Map<number, number>();
+    if (count > (copies.get(copy) ?? 0)) this.counts.set(line, copies.set(copy, count));
+  }
+
+  /** Ascending, each with its count. */
+  lines(): [line: number, count: number][] {
+    const lines = Float64Array.from(new Set([...this.counts.keys(), ...this.calls.keys()])).sort();
+    return Array.from(lines, (line) => {
+      let sum = 0;
+      for (const count of this.counts.get(line)?.values() ?? []) sum += count;
+      return [line, sum || (this.calls.get(line) ?? 0)];
+    });
+  }
 }
 
 /** One record for each source file, in the order of their paths. */
@@ -28,17 +50,19 @@ export function lcovOf(binaries: readonly CountedBinary[]): { paths: string[]; t
 
 class Coverage {
   readonly files = new Map<string, FileCoverage>();
+  private copyCount = 0;
   private readonly bySpelling = new Map<string, FileCoverage>();
 
   add(binary: CountedBinary): void {
-    const ran = new LineCounts();
-    const calls = new Map<FileCoverage, Map<number, number>>();
-    ran.add(binary, [WHOLE_IMAGE]);
-    for (const { frame, count } of ran) if (frame.file) addTo(this.fileAt(frame.file).lines, frame.line, count);
-    for (const unit of debugInfoOf(binary.image)?.units() ?? []) this.addUnit(binary, unit, calls);
-    // A line that calls an inlined function may have no instruction of its own.
-    for (const [file, lines] of calls)
-      for (const [line, count] of lines) file.lines.set(line, file.lines.get(line) || count);
+    const copies = new Int32Array(binary.instructions.offsets.length);
+    for (const unit of debugInfoOf(binary.image)?.units() ?? []) {
+      // Outer copies first, so that each instruction ends up with its innermost.
+      const functions = unit.functions();
+      for (const copy of functions.sort((a, b) => a.callers.length - b.callers.length))
+        this.addCopy(binary, copy, copies);
+      for (const row of unit.rows())
+        if (row.line > 0 && row.file && row.to > row.from) this.addRow(binary, row, copies);
+    }
   }
 
   /** Units spell the path of one header in several ways, such as with `..`. */
@@ -52,22 +76,28 @@ class Coverage {
     return file;
   }
 
-  private addUnit(binary: CountedBinary, unit: SourceUnit, calls: Map<FileCoverage, Map<number, number>>): void {
-    for (const row of unit.rows()) if (row.line > 0 && row.file && row.to > row.from) this.addRow(binary, row);
-    for (const copy of unit.functions()) {
-      const count = entriesOf(binary, copy);
-      this.addFunction(binary, copy, count);
-      const [call] = copy.callers;
-      if (!call?.line || !call.file) continue;
-      const file = this.fileAt(call.file);
-      const lines = calls.get(file) ?? new Map<number, number>();
-      calls.set(file, addTo(lines, call.line, count));
-    }
+  /** `copies` gets the number of the copy for each of its instructions that ran. */
+  private addCopy(binary: CountedBinary, copy: FunctionCopy, copies: Int32Array): void {
+    const { instructions } = binary;
+    const count = entriesOf(binary, copy);
+    this.copyCount++;
+    for (const { from, to } of copy.ranges)
+      copies.fill(this.copyCount, instructions.indexFrom(from), instructions.indexFrom(to));
+    this.addFunction(binary, copy, count);
+    const [call] = copy.callers;
+    if (call?.line && call.file) addTo(this.fileAt(call.file).calls, call.line, count);
   }
 
-  private addRow(binary: CountedBinary, { file, line, from, to }: LineRow): void {
-    const { lines, branches } = this.fileAt(file);
-    addTo(lines, line, 0);
+  private addRow(binary: CountedBinary, row: LineRow, copies: Int32Array): void {
+    const { offsets, counts } = binary.instructions;
+    const file = this.fileAt(row.file);
+    file.addLine(row.line);
+    for (let index = binary.instructions.indexFrom(row.from); offsets[index] < row.to; index++)
+      file.addInstruction(row.line, copies[index], counts[index]);
+    this.addBranches(binary, row, file);
+  }
+
+  private addBranches(binary: CountedBinary, { line, from, to }: LineRow, { branches }: FileCoverage): void {
     for (let offset = from; offset < to; ) {
       const instruction = binary.code.at(offset);
       if (!instruction) return;
@@ -99,7 +129,7 @@ function addTo(counts: Map<number, number>, line: number, count: number): Map<nu
 
 function recordOf(path: string, file: FileCoverage): string {
   const functions = [...file.functions].sort(([a, one], [b, other]) => one.line - other.line || (a < b ? -1 : 1));
-  const lines = [...file.lines].sort(([a], [b]) => a - b);
+  const lines = file.lines();
   const outcomes = lines.flatMap(([line]) => outcomesOf(line, file.branches.get(line) ?? []));
   // A comma would end the name.
   const nameOf = (name: string): string => escapeText(name).replaceAll(",", ";");

@@ -73,8 +73,6 @@ export class LineCounts {
   }
 }
 
-export const WHOLE_IMAGE: OffsetRange = { from: 0, to: Number.POSITIVE_INFINITY };
-
 /** A copy of a function is known by the real function that holds it, and the inlined calls that lead to it. */
 function copyKeyOf(frames: readonly SourceFrame[], entry: number | undefined): string {
   let key = String(entry);

@@ -5,7 +5,7 @@ import { shownNameOf } from "../../machine/images/shown-name.js";
 import { amountText } from "../amounts.js";
 import { columnWidths } from "../column-widths.js";
 import type { CountedBinary } from "./counted-binary.js";
-import { LineCounts, WHOLE_IMAGE } from "./line-counts.js";
+import { LineCounts } from "./line-counts.js";
 import type { LineOrder } from "./options.js";
 
 /** What ran of one source line or, where there are no lines, of one function. */
@@ -44,7 +44,7 @@ function linesOf(binary: CountedBinary, isFullPath: boolean, hasTime: boolean): 
   const selfOf = (time: number): number | null => (hasTime ? Math.round(time) : null);
   const rest = new Map<string, { instructions: number; time: number }>();
   const lines = new LineCounts();
-  lines.add(binary, [WHOLE_IMAGE], (index) => {
+  lines.add(binary, [{ from: 0, to: Number.POSITIVE_INFINITY }], (index) => {
     const sym = nameAt(offsets[index]);
     const sums = rest.get(sym) ?? { instructions: 0, time: 0 };
     sums.instructions += counts[index];

@@ -13,9 +13,9 @@ const SOURCE = readFileSync(new URL("program.c", import.meta.url), "utf8");
 const lineOf = (word) => SOURCE.split("\n").findIndex((line) => line.endsWith(`// ${word}`)) + 1;
 const tools = toolchain();
 
-/** Compiles the program, and records a run in which its loop has 1,000 rounds. */
-function record(name, compiler) {
-  tools.write("program.c", SOURCE);
+/** Compiles a program, and records a run of it. */
+function record(name, compiler, source = SOURCE) {
+  tools.write("program.c", source);
   tools.run(`${compiler} -O2 -g -no-pie -fno-pie -Wl,--emit-relocs ${LINKER_FLAGS} -o ${name} program.c`);
   const image = imageOf(tools.path(name), tools.path(name));
   const steps = stepsOf(image, tools.path(name));
@@ -119,6 +119,20 @@ test.skipIf(lacks("clang-16", "llvm-profgen-16"))(
     expect(tools.run(`clang-16 ${flags} -o optimized program.c && ./optimized; echo $?`)).toBe("0\n");
   },
 );
+
+test.skipIf(lacks("g++"))("a function that two units define, and the linker keeps once, counts once", () => {
+  tools.write("shared.h", "inline __attribute__((noinline)) int twice(volatile int x) { return 2 * x; }\n");
+  tools.write("other.cpp", '#include "shared.h"\nint other(int x) { return twice(x) + 1; }\n');
+  record(
+    "units",
+    "g++ other.cpp",
+    '#include "shared.h"\nint other(int);\nint main() { return twice(1) + other(1) - 5; }\n',
+  );
+  const header = run("units", "export", "--format", "lcov")
+    .split("end_of_record")
+    .find((it) => it.includes("shared.h"));
+  expect(linesOf(header)).toEqual(expect.arrayContaining(["FNDA:2,_Z5twicei", "DA:1,2"]));
+});
 
 test.each([
   ["export --format lcov -G main", "lcov counts all code, without -G"],
