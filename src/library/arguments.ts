@@ -27,10 +27,6 @@ const REQUEST = {
 };
 const RECORDING = having("what openRecording() resolves to", { callSource: FUNCTION, batches: FUNCTION });
 const RAW_IMAGE = having("", { path: STRING, address: optional(typed("bigint")), offset: optional(NUMBER) });
-const BINARIES = kind(
-  "an object of Uint8Arrays by path",
-  (value) => isObject(value) && Object.values(value).every((bytes) => bytes instanceof Uint8Array),
-);
 
 /** The names that have each kind. A name means the same in all calls, and values are checked where they are used. */
 const OPTIONS = byName([
@@ -50,7 +46,7 @@ const OPTIONS = byName([
   [either(STRING, STRINGS), "fields"],
   [either(STRING, NUMBER), "minDuration"],
   [FUNCTION, "onProgress"],
-  [BINARIES, "binaries"],
+  [having("an object of Uint8Arrays by path", {}), "binaries"],
   [kind("an AbortSignal", (value) => value instanceof AbortSignal), "signal"],
   [having("{ index, count }", { index: NUMBER, count: NUMBER }), "shard"],
   [listOf("{ event, filter? }", having("", REQUEST)), "events"],

@@ -23,7 +23,7 @@ test.each([
   ["events", () => recording.events({ events: ["ftrace:function"] }).next()],
   ["subscribers", () => recording.subscribe([{ event: "ftrace:function" }])],
   ["roots", () => itrace.profileOf(recording, { roots: "main" })],
-  ["binaries", () => itrace.openRecording(SAMPLE_RECORDING.path, { binaries: { "/bin/demo": "path" } })],
+  ["binaries", () => itrace.openRecording(SAMPLE_RECORDING.path, { binaries: "symfs" })],
   ["input", () => itrace.profileOf("perf.data")],
   ["slowest", () => itrace.latencyOf(recording, { functions: ["main"], slowest: -1 })],
 ])("a wrong %s is wrong usage (%#)", async (name, call) => {
