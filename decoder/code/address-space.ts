@@ -33,6 +33,10 @@ export const enum CodeMode {
   Bits32 = 2,
 }
 
+export function bitsOf(mode: CodeMode): number {
+  return mode === CodeMode.Bits64 ? 64 : mode === CodeMode.Bits32 ? 32 : 16;
+}
+
 export function joinAddress(low: number, high: number): bigint {
   return (BigInt(high >>> 0) << 32n) | BigInt(low >>> 0);
 }

@@ -1,7 +1,7 @@
 import type { Arena } from "../memory/arena.js";
 import { grown } from "../memory/columns.js";
 import { DecoderI32 } from "../wasm/registers.js";
-import { CodeMode } from "./address-space.js";
+import { bitsOf } from "./address-space.js";
 import { BlockBuilder, type RowRule } from "./block-builder.js";
 import { Block, Exit, Head, Shape } from "./block-layout.js";
 import { BranchFlag } from "./branch-flags.js";
@@ -139,7 +139,7 @@ export class BlockCache {
 
   private measure(site: Site): number {
     const { instruction } = this;
-    return instruction.decode(this.code, 0, this.read(site, 0), this.bitsAt(site)) ? instruction.length : 0;
+    return instruction.decode(this.code, 0, this.read(site, 0), bitsOf(this.sites.mode(site))) ? instruction.length : 0;
   }
 
   /** Builds all the blocks that direct branches lead through, to learn at once whether they go round in a circle. */
@@ -160,7 +160,7 @@ export class BlockCache {
 
   private build(site: Site): void {
     const { instruction, code, sites } = this;
-    const bits = this.bitsAt(site);
+    const bits = bitsOf(this.sites.mode(site));
     const room = (sites.region(site)?.size ?? 0) - sites.offset(site);
     let length = 0;
     let size = 0;
@@ -222,11 +222,6 @@ export class BlockCache {
 
   private read(site: Site, distance: number): number {
     return this.sites.region(site)?.read(this.code, this.sites.offset(site) + distance) ?? 0;
-  }
-
-  private bitsAt(site: Site): number {
-    const mode = this.sites.mode(site);
-    return mode === CodeMode.Bits64 ? 64 : mode === CodeMode.Bits32 ? 32 : 16;
   }
 
   private grow(site: Site): void {

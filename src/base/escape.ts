@@ -19,6 +19,17 @@ export function jsonText(value: unknown): string {
   return escapeJson(JSON.stringify(value, (_, member) => (typeof member === "bigint" ? hexText(member) : member)));
 }
 
+/** An object whose last member is a list, piece by piece, since all of it may be too long for one string. */
+export function* jsonWithList(others: object, name: string, items: Iterable<unknown>): Generator<string> {
+  yield jsonText({ ...others, [name]: [] }).slice(0, -"]}".length);
+  let separator = "";
+  for (const item of items) {
+    yield separator + jsonText(item);
+    separator = ",";
+  }
+  yield "]}\n";
+}
+
 export function hexText(value: number | bigint): string {
   return `0x${value.toString(16)}`;
 }

@@ -6,7 +6,7 @@ import { type CallBatch, callBatchesOf } from "../views/call-batches.js";
 import { CallPass, type ScopeOptions } from "../views/view.js";
 import { checkArguments } from "./arguments.js";
 import type { RunOptions } from "./options.js";
-import type { SummarizedCalls, Summary } from "./summary.js";
+import { emptySummary, type SummarizedCalls, type Summary } from "./summary.js";
 
 /** With `roots`, their tail calls are given too, as calls beside them. */
 export interface CallOptions extends RunOptions, ScopeOptions {}
@@ -41,7 +41,7 @@ export async function* readCalls(
 /** With the notices of the source and of the pass, if there are any. */
 export function summaryOf(pass: CallPass): Summary {
   const source: SummarizedCalls = pass.source;
-  const summary = source.summary ?? { errors: [], missing: [] };
+  const summary = source.summary ?? emptySummary();
   const notices = [...(summary.notices ?? []), ...(source.notices ?? []), ...pass.notices];
   return notices.length > 0 ? { ...summary, notices } : summary;
 }

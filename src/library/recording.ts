@@ -27,8 +27,9 @@ import type {
   Subscriber,
 } from "./options.js";
 import { RecordedCalls } from "./recorded-calls.js";
-import { emptySummary, Runs, type Task } from "./runs.js";
+import { Runs, type Task } from "./runs.js";
 import type { SummarizedCalls, Summary } from "./summary.js";
+import { emptySummary } from "./summary.js";
 import { textOptionsOf } from "./text-options.js";
 
 /** An open perf.data. Each method is a run of its own, and several may be under way at once. */

@@ -68,7 +68,7 @@ export class Runs {
   start({ job, options, follower, choose }: Task, file?: SharedFile): Run {
     const windows = windowsOf(job, options, choose);
     const workerCount = workerCountOf(job, windows, options);
-    const diagnostics = noDiagnostics();
+    const diagnostics: Diagnostics = { errorCounts: new Map(), problems: new Map(), metGuest: false };
     const { symbols } = job.selection;
     return {
       chunks: execute({
@@ -122,13 +122,4 @@ export class Runs {
     this.closing.abort(new ItraceError("CLOSED", "the recording is closed"));
     this.lookups?.close();
   }
-}
-
-/** That of a run which had nothing to do. */
-export function emptySummary(): Summary {
-  return summarize(noDiagnostics());
-}
-
-function noDiagnostics(): Diagnostics {
-  return { errorCounts: new Map(), problems: new Map(), metGuest: false };
 }

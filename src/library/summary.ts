@@ -1,7 +1,8 @@
 import type { CallSource } from "../../synth/calls/call-events.js";
 import { faultOf } from "../../synth/samples/trace-errors.js";
-import { describeProblem } from "../machine/images/problem.js";
+import { describeProblem, type ImageProblem } from "../machine/images/problem.js";
 import type { Scan } from "../scan/scan.js";
+import type { Window } from "../session/job.js";
 import type { Diagnostics } from "../session/run.js";
 import { type Loss, lossesOf } from "./losses.js";
 import { noticesOfRun } from "./notices.js";
@@ -32,11 +33,7 @@ export interface SummarizedCalls extends CallSource {
 export function summarize(diagnostics: Diagnostics, scan?: Scan, otherNotices: readonly string[] = []): Summary {
   const { errorCounts, problems } = diagnostics;
   const errors = [...errorCounts].map(([code, count]) => ({ code, message: faultOf(code).message, count }));
-  const missing = [...problems.values()].map((problem) => ({
-    path: problem.path,
-    buildId: problem.buildId,
-    message: describeProblem(problem),
-  }));
+  const missing = missingOf(problems.values());
   const notices = [...(scan ? noticesOfRun(scan, diagnostics) : []), ...otherNotices];
   const losses = scan ? lossesOf(scan.losses) : [];
   return {
@@ -45,6 +42,19 @@ export function summarize(diagnostics: Diagnostics, scan?: Scan, otherNotices: r
     ...(losses.length > 0 && { losses }),
     ...(notices.length > 0 && { notices }),
   };
+}
+
+/** That of a run which had nothing to do. */
+export function emptySummary(): Summary {
+  return { errors: [], missing: [] };
+}
+
+export function missingOf(problems: Iterable<ImageProblem>): Summary["missing"][number][] {
+  return Array.from(problems, (problem) => ({
+    path: problem.path,
+    buildId: problem.buildId,
+    message: describeProblem(problem),
+  }));
 }
 
 /** The summary of several runs over different parts of one recording. */
@@ -62,13 +72,13 @@ export function joinSummaries(summaries: readonly Summary[]): Summary {
 
 /** Hands on the parts that a reducer sends, and gives the summary that follows them. */
 export async function readParts<Part>(
-  run: AsyncGenerator<{ readonly parts: readonly Part[] }, Summary>,
-  take: (part: Part) => void,
+  run: AsyncGenerator<{ readonly window: Window; readonly parts: readonly Part[] }, Summary>,
+  take: (part: Part, window: Window) => void,
 ): Promise<Summary> {
-  let summary = joinSummaries([]);
+  let summary = emptySummary();
   async function* withSummary() {
     summary = yield* run;
   }
-  for await (const { parts } of withSummary()) for (const part of parts) take(part);
+  for await (const { window, parts } of withSummary()) for (const part of parts) take(part, window);
   return summary;
 }

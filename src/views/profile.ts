@@ -6,7 +6,7 @@ import {
   type WindowTotals,
 } from "../../synth/calls/function-totals.js";
 import { checkChoice } from "../base/errors.js";
-import { escapeText, jsonText } from "../base/escape.js";
+import { escapeText, jsonWithList } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
 import { shortName } from "../base/short-name.js";
 import { lentColumn } from "../output/reducer.js";
@@ -56,7 +56,12 @@ export async function writeProfile(
   settings: ProfileSettings & { json?: boolean },
 ): Promise<void> {
   const table = await measureProfile(pass, settings);
-  await writeTexts(sink, settings.json ? jsonOf(table) : tableOf(table, pass.source.hasInstructions));
+  await writeTexts(
+    sink,
+    settings.json
+      ? jsonWithList({ unit: table.unit }, "functions", table.functions)
+      : tableOf(table, pass.source.hasInstructions),
+  );
 }
 
 export async function measureProfile(
@@ -77,12 +82,6 @@ export async function measureProfile(
 
 function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
-}
-
-function* jsonOf({ unit, functions }: ProfileTable): Generator<string> {
-  yield `{"unit":"${unit}","functions":[`;
-  for (const [at, row] of functions.entries()) yield (at === 0 ? "" : ",") + jsonText(row);
-  yield "]}\n";
 }
 
 function* tableOf({ unit, functions }: ProfileTable, hasInstructions: boolean): Generator<string> {

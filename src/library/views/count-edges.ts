@@ -6,8 +6,8 @@ import type { CountedBinary } from "../../views/counts/counted-binary.js";
 import { writeTexts } from "../../views/write-buffer.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
+import { joinSummaries, missingOf, readParts } from "../summary.js";
 import type { ViewSummary } from "./open-view.js";
-import { withProblems } from "./with-problems.js";
 
 export interface Counts {
   readonly binaries: readonly CountedBinary[];
@@ -25,15 +25,13 @@ export async function countEdges(recording: Recording, options: RunOptions): Pro
   // A filter on addresses would leave out the branches from which straight code starts.
   const { time, cpus, pids, tids, shard, jobs, signal, onProgress, windowBytes } = options;
   const run = { time, cpus, pids, tids, shard, jobs, signal, onProgress, windowBytes, itrace: "be", marksBounds: true };
-  const windows = recording.reduce(edgeReducer, undefined, run);
-  let step = await windows.next();
-  for (; !step.done; step = await windows.next())
-    for (const part of step.value.parts) sums.add(part, step.value.window);
-  const summary = step.value;
+  const summary = await readParts(recording.reduce(edgeReducer, undefined, run), (part, window) =>
+    sums.add(part, window),
+  );
   return {
     binaries: sums.finish(),
     summarize: (notices) => ({
-      ...withProblems(summary, machine.files.problems),
+      ...joinSummaries([summary, { errors: [], missing: missingOf(machine.files.problems) }]),
       notices: [...(summary.notices ?? []), ...notices],
     }),
   };

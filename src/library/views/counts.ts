@@ -1,7 +1,7 @@
 // The views that come from exact counts. Their code is loaded on first use.
 
 import { checkChoice, ItraceError } from "../../base/errors.js";
-import { jsonText } from "../../base/escape.js";
+import { jsonWithList } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
 import type { AnnotatedFunction } from "../../views/counts/annotation.js";
 import type { ProfiledLine } from "../../views/counts/line-profile.js";
@@ -74,10 +74,10 @@ export async function printAnnotation(
   options: AnnotateOptions & Printed,
 ): Promise<ViewSummary> {
   checkArguments({ recording, destination, options, functions: options?.functions });
-  const { annotationJsonOf, annotationTextOf } = await import("../../views/counts/annotation-text.js");
+  const { annotationTextOf } = await import("../../views/counts/annotation-text.js");
   return writeView(recording, destination, options, async () => {
     const { functions, summary } = await annotationOf(recording, options);
-    return { text: options.json ? annotationJsonOf(functions) : annotationTextOf(functions), summary };
+    return { text: options.json ? jsonWithList({}, "functions", functions) : annotationTextOf(functions), summary };
   });
 }
 
@@ -104,7 +104,7 @@ export async function printLineProfile(
   const { lineTableOf } = await import("../../views/counts/line-profile.js");
   return writeView(recording, destination, options, async () => {
     const { lines, summary } = await lineProfileOf(recording, options);
-    return { text: options.json ? [`${jsonText({ lines })}\n`] : lineTableOf(lines), summary };
+    return { text: options.json ? jsonWithList({}, "lines", lines) : lineTableOf(lines), summary };
   });
 }
 

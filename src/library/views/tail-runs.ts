@@ -19,7 +19,7 @@ import { exitsOf, namedThreadsOf, type Start, startsOf } from "../../views/tail/
 import { callsOf, instructionsOf, linesOf, type ThreadTail } from "../../views/tail/thread-tail.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
-import { joinSummaries, readParts, type Summary } from "../summary.js";
+import { emptySummary, joinSummaries, readParts, type Summary } from "../summary.js";
 import type { ViewSummary } from "./open-view.js";
 
 export interface TailOptions extends RunOptions, TailSettings {}
@@ -83,7 +83,7 @@ class TailRuns {
     if (threads.length === 0) this.notices.add("no thread has any trace");
     return {
       threads,
-      summary: { ...(summary ?? joinSummaries([])), notices: [...(summary?.notices ?? []), ...this.notices] },
+      summary: { ...(summary ?? emptySummary()), notices: [...(summary?.notices ?? []), ...this.notices] },
     };
   }
 

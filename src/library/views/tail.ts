@@ -1,5 +1,6 @@
-import { jsonText } from "../../base/escape.js";
+import { jsonWithList } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
+import { writeTexts } from "../../views/write-buffer.js";
 import { checkArguments } from "../arguments.js";
 import type { Recording } from "../recording.js";
 import type { ViewSummary } from "./open-view.js";
@@ -21,13 +22,10 @@ export async function printTail(
   const { threadText } = await import("../../views/tail/tail-text.js");
   return recording.writeTo(destination, options, async (sink) => {
     const { threads, summary } = await tailOf(recording, options);
-    const write = (text: string) => sink.write(Buffer.from(text));
-    if (options.json) await write('{"threads":[');
-    for (const [index, thread] of threads.entries()) {
-      if (options.json) await write((index > 0 ? "," : "") + jsonText(thread));
-      else await write((index > 0 ? "\n" : "") + threadText(thread));
-    }
-    if (options.json) await write("]}\n");
+    const texts = options.json
+      ? jsonWithList({}, "threads", threads)
+      : threads.map((thread, index) => (index > 0 ? "\n" : "") + threadText(thread));
+    await writeTexts(sink, texts);
     return summary;
   });
 }

@@ -1,11 +1,9 @@
 import type * as Iced from "iced-x86";
-import { CodeMode } from "../../../decoder/code/address-space.js";
+import { bitsOf } from "../../../decoder/code/address-space.js";
 import type { Site } from "../../../decoder/code/sites.js";
 import { loadPackage } from "../../base/packages.js";
 import { addressSpaceError, lacksAddressSpace } from "../../base/wasm.js";
 import type { EncoderContext } from "../encoder.js";
-
-const BITS = { [CodeMode.Bits16]: 16, [CodeMode.Bits32]: 32, [CodeMode.Bits64]: 64 };
 
 let disassembler: { iced: typeof Iced; formatter: Iced.Formatter } | undefined;
 
@@ -21,12 +19,8 @@ export function bytesText(bytes: Uint8Array): string {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
 }
 
-export function disassemble({ sites }: EncoderContext, site: Site, bytes: Uint8Array): string {
+export function disassemble({ sites }: Pick<EncoderContext, "sites">, site: Site, bytes: Uint8Array): string {
   return assemblyOf(bytes, sites.address(site), bitsOf(sites.mode(site)));
-}
-
-export function bitsOf(mode: CodeMode): number {
-  return BITS[mode];
 }
 
 /** In AT&T syntax. An instruction that the disassembler does not know is given as its bytes. */

@@ -1,19 +1,9 @@
-import { escapeText, jsonText } from "../../base/escape.js";
+import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import type { AnnotatedFunction, AnnotatedInstruction, AnnotatedLine } from "./annotation.js";
 
 const MAX_TARGETS = 3;
 const SHARE_WIDTH = "100.0%".length;
-
-export function* annotationJsonOf(functions: Iterable<AnnotatedFunction>): Generator<string> {
-  let separator = "";
-  yield '{"functions":[';
-  for (const annotated of functions) {
-    yield separator + jsonText(annotated);
-    separator = ",";
-  }
-  yield "]}\n";
-}
 
 /** The instructions by address. Above each stretch of a line's code stands the line, with its count there. */
 export function* annotationTextOf(functions: Iterable<AnnotatedFunction>): Generator<string> {

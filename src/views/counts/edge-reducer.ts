@@ -1,5 +1,6 @@
 // The workers' share of counting: the edges of each window, with positions for their sites.
 
+import { bitsOf } from "../../../decoder/code/address-space.js";
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { EdgeCounter, type QueueEnds } from "../../../synth/counts/edge-counter.js";
 import { Edge, EdgeSum } from "../../../synth/counts/edge-layout.js";
@@ -8,7 +9,6 @@ import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Moment } from "../../machine/history.js";
 import type { MappedFile, Mapping } from "../../machine/mapping.js";
 import type { Reducer } from "../../output/reducer.js";
-import { bitsOf } from "../../output/text/instructions.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import { leadsTo, NO_BINARY, NOWHERE, type Position, type Route, Routes } from "./positions.js";
 

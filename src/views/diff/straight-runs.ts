@@ -1,12 +1,12 @@
 // The straight runs of code between two taken branches, and the inlined functions that they pass through.
 
+import { bitsOf } from "../../../decoder/code/address-space.js";
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
 import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "../../../decoder/code/x86/instruction.js";
 import { PairIndex } from "../../../synth/calls/pair-index.js";
 import type { DebugInfo, FunctionCopy, SourceFrame, SourceUnit } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import type { Mapping } from "../../machine/mapping.js";
-import { bitsOf } from "../../output/text/instructions.js";
 import type { FunctionNumbers } from "./names.js";
 
 /** Functions that are inlined into each other, outermost first, by their numbers in `FunctionNumbers`. */

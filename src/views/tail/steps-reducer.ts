@@ -10,7 +10,7 @@ import { unlessDamaged } from "../../base/errors.js";
 import { SourceFiles } from "../../machine/dwarf/source-files.js";
 import { lineIn } from "../../machine/dwarf/srclines.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../../output/reducer.js";
-import { assemblyOf, bitsOf, bytesText } from "../../output/text/instructions.js";
+import { bytesText, disassemble } from "../../output/text/instructions.js";
 import { isBranchEvent } from "../../perf-data/event-kinds.js";
 import { bareFrame, framesAt, type TailFrame } from "./frames.js";
 import type { StepKind } from "./settings.js";
@@ -192,7 +192,7 @@ class StepsReducer implements WindowReducer {
     if (!sites.region(site)?.read(bytes, sites.offset(site)) || blocks.sizeAt(site) === 0) return undefined;
     const code = bytes.subarray(0, blocks.sizeAt(site));
     // The disassembler may be missing from a bundle, or lack address space.
-    return unlessDamaged(() => assemblyOf(code, sites.address(site), bitsOf(sites.mode(site)))) ?? bytesText(code);
+    return unlessDamaged(() => disassemble({ sites }, site, code)) ?? bytesText(code);
   }
 
   private endOf(trail: Trail): ThreadEnd {
