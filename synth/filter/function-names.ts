@@ -1,6 +1,7 @@
 // Which functions a name or a glob means, and what to tell a user about the outcome.
 
 import { compileGlob } from "./glob.js";
+import { withoutCloneSuffixes } from "./name-parts.js";
 import { nearestNames } from "./nearest-names.js";
 
 export interface NamedFunction {
@@ -10,8 +11,6 @@ export interface NamedFunction {
 }
 
 const MAX_LISTED = 8;
-/** What compilers add to the name of a whole function that they have specialized or made private. */
-const CLONE_SUFFIX = /(\.(constprop|isra|lto_priv|llvm|__uniq)\.\d+)+$/;
 /** A glob would match the types of the parameters in these. */
 const MANGLED = /^_[ZR]/;
 
@@ -51,7 +50,7 @@ export function nearestText(wanted: string, names: Iterable<string>): string {
 /** A name needs neither its parameters nor the suffix of a clone. */
 function isSpellingOf(wanted: string, name: string): boolean {
   if (!name.startsWith(wanted)) return false;
-  return name === wanted || name[wanted.length] === "(" || name.replace(CLONE_SUFFIX, "") === wanted;
+  return name === wanted || name[wanted.length] === "(" || withoutCloneSuffixes(name) === wanted;
 }
 
 function adviceOn(pattern: string, functions: readonly NamedFunction[]): string {

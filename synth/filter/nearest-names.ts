@@ -1,3 +1,5 @@
+import { plainName, withoutTemplateArguments } from "./name-parts.js";
+
 const MAX_NEAREST = 3;
 /** Longer names are not typed, so they have no typing errors. */
 const MAX_TYPED_LENGTH = 128;
@@ -33,15 +35,7 @@ function hasWord(name: string, typed: string): boolean {
 
 /** Without template arguments or a number that the compiler added, and then without its scope too. */
 function shortSpellingsOf(name: string): string[] {
-  let depth = 0;
-  const plain = name
-    .replace(/[<>]|[^<>]+/g, (piece) => {
-      if (piece === "<") depth++;
-      else if (piece === ">") depth--;
-      else if (depth === 0) return piece;
-      return "";
-    })
-    .replace(/(\.[a-z_]+)?[._]\d+$|\.abi0$/, "");
+  const plain = plainName(withoutTemplateArguments(name)).replace(/(\.[a-z_]+)?[._]\d+$/, "");
   return [plain, plain.slice(Math.max(plain.lastIndexOf(":"), plain.lastIndexOf(".")) + 1)];
 }
 

@@ -1,8 +1,9 @@
 import type { CodeRegion, OffsetRange } from "../../decoder/code/address-space.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/code/sites.js";
 import type { CalledFunction } from "../calls/call-events.js";
+import { plainName } from "../filter/name-parts.js";
 import { Fact, Place, Trait } from "./layout.js";
-import { plainName, type Recognizer, type Routine } from "./routine.js";
+import type { Recognizer, Routine } from "./routine.js";
 import { traitsOfThunk } from "./thunks.js";
 import { endsInCall, MAX_CALL_SIZE, upToFirstExit } from "./x86.js";
 

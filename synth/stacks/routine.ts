@@ -31,8 +31,3 @@ export function holds(code: Uint8Array, at: number, pattern: readonly number[]):
     if (pattern[index] !== ANY && code[at + index] !== pattern[index]) return false;
   return true;
 }
-
-/** A name without what compilers add to it, as in `finish_task_switch.isra.0` and `runtime.gogo.abi0`. */
-export function plainName(name: string): string {
-  return name.replace(/\.(abi0|isra|constprop|llvm)\b.*/, "");
-}

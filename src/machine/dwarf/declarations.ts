@@ -1,3 +1,4 @@
+import { withoutTemplateArguments } from "../../../synth/filter/name-parts.js";
 import { Attribute, Tag } from "./codes.js";
 import type { SourceFunction } from "./debug-info.js";
 import { LineHeader } from "./line-header.js";
@@ -111,18 +112,6 @@ function mangledNameOf(chain: readonly Entry[]): string | undefined {
 
 function plainNameOf(chain: readonly Entry[]): string | undefined {
   return firstOf(chain, (entry) => entry.string(Attribute.Name));
-}
-
-/** Few users know the arguments of a template that has no symbol. `operator<` and its like leave a name as it is. */
-function withoutTemplateArguments(name: string): string {
-  let bare = "";
-  let depth = 0;
-  for (const part of name.split(/((?:::)?<|>)/)) {
-    if (part.endsWith("<")) depth++;
-    else if (part === ">") depth--;
-    else if (depth === 0) bare += part;
-  }
-  return depth === 0 ? bare : name;
 }
 
 function unnamedScope(scope: Entry, member: string): string {

@@ -1,10 +1,10 @@
+import { withoutColdSuffix } from "../../../synth/filter/name-parts.js";
 import { isMarker } from "../symbols/markers.js";
 import type { SymbolTable, TableSymbol } from "../symbols/symbol-table.js";
 import type { ImageFunction } from "./image.js";
 
 const THUNK =
   /^(__x86_indirect_\w*thunk|__x86_return_|__llvm_(retpoline|external_retpoline|lvi_thunk)_|(srso|srso_alias|retbleed|zen|its|call_depth)_return_thunk$|srso_(alias_)?safe_ret$)/;
-const COLD_SUFFIX = /\.cold(\.\d+)?$/;
 /** The kernel puts code into the padding before a function, which calls then enter and fall through. */
 const PADDING_PREFIX = /^__(pfx|cfi)_/;
 /** The parts of a C++ coroutine, as gcc and clang name them. Demangled, they all have the name of its ramp. */
@@ -18,10 +18,11 @@ type Naming = Pick<ImageFunction, "name" | "aliases">;
 export function namedFunction(symbol: TableSymbol, table: SymbolTable): ImageFunction {
   const { start, end } = symbol;
   const head = headOf(symbol, table);
-  const isPart = COLD_SUFFIX.test(head.rawName);
-  const owner = isPart ? table.resolve(head.rawName.replace(COLD_SUFFIX, ""), head) : paddedBy(head, table);
+  const parent = withoutColdSuffix(head.rawName);
+  const isPart = parent !== head.rawName;
+  const owner = isPart ? table.resolve(parent, head) : paddedBy(head, table);
   const whole = owner ? headOf(owner, table) : head;
-  const { name, aliases } = isPart && !owner ? { name: head.name.replace(COLD_SUFFIX, "") } : namingOf(whole, table);
+  const { name, aliases } = isPart && !owner ? { name: withoutColdSuffix(head.name) } : namingOf(whole, table);
   const role = THUNK.test(whole.rawName) ? "thunk" : "plain";
   return { start, end, entry: whole.start, name, aliases, role, isPart };
 }
