@@ -16,7 +16,10 @@ import type { CallPass } from "../view.js";
 export const WEIGHTS = ["time", "instructions", "untraced", "calls", "wall"] as const;
 export type Weight = (typeof WEIGHTS)[number];
 
-export function hasWeight({ hasTime, hasInstructions }: CallSource, weight: Weight): boolean {
+export function hasWeight(
+  { hasTime, hasInstructions }: Pick<CallSource, "hasTime" | "hasInstructions">,
+  weight: Weight,
+): boolean {
   return weight === "calls" || (weight === "instructions" ? hasInstructions : hasTime);
 }
 
