@@ -162,7 +162,10 @@ export class FlowDecoder {
     flow.cycles.countUntil(time, state !== State.Disabled && state !== State.Unsynchronized);
   }
 
-  /** What follows a PSB must not depend on what came before it. The entry into unreadable code has had its error. */
+  /**
+   * What follows a PSB must not depend on what came before it. Unreadable code gives an error here only at the start of
+   * a segment: elsewhere the branch into it has given one.
+   */
   private resumeAtPsb(): void {
     const { flow, psb, segmentStart } = this;
     const { walker } = flow;

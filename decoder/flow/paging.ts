@@ -3,7 +3,7 @@ import { Block, Exit } from "../code/block-layout.js";
 import type { Site } from "../code/sites.js";
 
 /** Where an instruction lies ahead: after so many direct branches, and then so many other instructions. */
-export interface PlaceAhead {
+interface PlaceAhead {
   readonly site: Site;
   readonly branches: number;
   readonly instructions: number;

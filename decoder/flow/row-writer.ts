@@ -17,7 +17,7 @@ export interface Context {
 }
 
 /** A switch of threads that the trace shows before the records confirm it. */
-export interface Handover {
+interface Handover {
   /** The branch to this address is the old thread's last. */
   readonly address: bigint;
   /** The tick at which the old thread began to leave. */

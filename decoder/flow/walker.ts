@@ -141,7 +141,7 @@ export class Walker {
       if (this.runIntoBlock(lengthOf(head), ip)) break;
       const exit = exitOf(head);
       if (exit !== Exit.Jump && exit !== Exit.Call && exit !== Exit.Endless) return this.stopBeforeExit(head, ip);
-      // A spin loop is fine if it holds `ip`. The mark moves up at each power of two, so a whole lap is soon noticed.
+      // A spin loop is fine if it holds `ip`. `lap` is noted at each power of two, so a loop soon comes back to it.
       if (this.site === lap) return TraceErrorCode.EndlessLoop;
       if ((steps & (steps - 1)) === 0) lap = this.site;
       this.takeDirectBranch();
@@ -265,7 +265,7 @@ export class Walker {
     for (let steps = 0, lap: Site | undefined; ; steps++) {
       const exit = exitOf(this.blocks.head(this.site));
       if (exit === Exit.None) return TraceErrorCode.NoInstruction;
-      // The blocks tell of a circle at once, unless it runs through several regions.
+      // `Exit.Endless` marks a loop of direct branches within one region. `lap` finds the others, as in `followTo`.
       if (exit === Exit.Endless || this.site === lap) return TraceErrorCode.EndlessLoop;
       if ((steps & (steps - 1)) === 0) lap = this.site;
       if (exit !== Exit.Jump && exit !== Exit.Call) return Walk.Done;

@@ -67,7 +67,7 @@ export class PsbPreview {
       if (type === PacketType.Tma) this.hasTma = true;
       if (type === PacketType.Pip) this.isNonRoot = packet.isNonRoot;
       if (type === PacketType.Vmcs) this.hasVmcs = true;
-      // The other reading, a second CYC, is never valid here. So this needs no word on the processor.
+      // Otherwise a second CYC would follow, which is never valid here. So this holds on any processor (SKD007).
       if (type === PacketType.Cyc && endsInOverflow(trace.bytes, this.end + packet.size, end)) {
         this.end += packet.size - 1;
         return PsbStatus.Whole;

@@ -1,5 +1,6 @@
 import { dirname, join } from "node:path";
 import type { EventAttr } from "../perf-data/attr.js";
+import { kernelCopyFolder } from "../perf-data/kernel-copy.js";
 import type { TimeConv } from "../perf-data/sideband.js";
 import type { ImageStoreOptions } from "./images/image-store.js";
 import { SearchPaths } from "./images/search-paths.js";
@@ -24,7 +25,7 @@ const KERNEL_COPY = ["kcore", "kallsyms", "modules"];
 export function binaryPathsOf({ sideband, buildIds }: MachineInputs, options: ImageStoreOptions): Set<string> {
   const search = new SearchPaths(options.symfs, options.buildIdDir);
   const { kallsyms, vmlinux, directory } = options;
-  const copies = [kallsyms && dirname(kallsyms), directory && join(directory, "kcore_dir")];
+  const copies = [kallsyms && dirname(kallsyms), directory && kernelCopyFolder(directory)];
   const copied = copies.flatMap((folder) => (folder ? KERNEL_COPY.map((name) => join(folder, name)) : []));
   const paths = new Set([kallsyms, vmlinux, ...copied].filter((path) => path !== undefined));
   const seen = new Set<string>();

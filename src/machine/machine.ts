@@ -1,4 +1,5 @@
 import type { AddressSpace } from "../../decoder/code/address-space.js";
+import { cached } from "../../decoder/memory/cached.js";
 import type { Comm, Mmap, Task } from "../perf-data/sideband.js";
 import { byMoment, History, type Moment } from "./history.js";
 import type { JitLoad } from "./jit-loads.js";
@@ -121,15 +122,12 @@ export class Machine {
   }
 
   private spaceOf(user: ProcessMemory, kernel: KernelMemory | undefined): Space {
-    const byUser = this.spaces.get(kernel) ?? new Map<ProcessMemory, Space>();
-    let space = byUser.get(user);
-    if (!space) {
-      // The odd ids are those of the timeless twins.
+    const byUser = cached(this.spaces, kernel, () => new Map());
+    return cached(byUser, user, () => {
+      // Each space leaves the odd id after its own to `timeless`.
       this.lastSpaceId += 2;
-      space = new Space(this.lastSpaceId, this.editor, user, kernel, false);
-      this.spaces.set(kernel, byUser.set(user, space));
-    }
-    return space;
+      return new Space(this.lastSpaceId, this.editor, user, kernel, false);
+    });
   }
 }
 
@@ -162,7 +160,5 @@ class Space implements AddressSpace<Mapping> {
 }
 
 function historyOf<T>(histories: Map<number, History<T>>, id: number): History<T> {
-  const history = histories.get(id) ?? new History<T>();
-  histories.set(id, history);
-  return history;
+  return cached(histories, id, () => new History<T>());
 }

@@ -1,5 +1,7 @@
+import { cached } from "../../decoder/memory/cached.js";
 import type { Ksymbol, Mmap } from "../perf-data/sideband.js";
 import type { Image } from "./images/image.js";
+import { isAnonymous, isFile } from "./images/image-name.js";
 import type { ImageStore } from "./images/image-store.js";
 import type { ImageProblem } from "./images/problem.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel/kernel-files.js";
@@ -8,7 +10,6 @@ import { moduleNameOf } from "./kernel/module-file.js";
 import { LazyFile, type MappedFile, Mapping } from "./mapping.js";
 import { countStartingBy, type Range } from "./range-tree.js";
 
-const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/SYSV|\[stack|\[heap\])/;
 const ADDRESS_LIMIT = 1n << 64n;
 const LIMIT_32 = 1n << 32n;
 const KERNEL_HALF = 1n << 63n;
@@ -47,7 +48,7 @@ export class MappedFiles {
   mappingOf(mmap: Mmap): Mapping | undefined {
     const range = rangeOf(mmap.start, mmap.length);
     if (!range) return undefined;
-    if (mmap.executable && ANONYMOUS.test(mmap.path)) {
+    if (mmap.executable && isAnonymous(mmap.path)) {
       // Compilers that generate code describe it in this file.
       const name = `/tmp/perf-${mmap.pid}.map`;
       const file = this.file({ name, isKernel: false, isAnonymous: true }, () => this.images.openPerfMap(name));
@@ -56,10 +57,8 @@ export class MappedFiles {
     const isVdso = mmap.path === "[vdso]";
     const path = isVdso && range.end <= LIMIT_32 ? "[vdso32]" : mmap.path;
     const buildId = mmap.buildId ?? this.buildIds.get(path);
-    const isAnonymous = !isFile(path);
-    const file = this.file({ name: path, buildId, isKernel: false, isAnonymous }, () =>
-      this.images.open({ path, buildId }),
-    );
+    const name = { name: path, buildId, isKernel: false, isAnonymous: !isFile(path) };
+    const file = this.file(name, () => this.images.open({ path, buildId }));
     return this.intern(file, range, isVdso ? 0 : Number(mmap.pageOffset));
   }
 
@@ -124,35 +123,23 @@ export class MappedFiles {
   }
 
   private file(name: FileName, open: () => Image, place: bigint | string = 0n): MappedFile {
-    const key = `${place}:${name.buildId}:${name.name}`;
-    let file = this.files.get(key);
-    if (!file) {
-      file = new LazyFile(name, () => {
-        const image = open();
-        if (image.problem) this.report(image.problem);
-        return image;
-      });
-      this.files.set(key, file);
-    }
-    return file;
+    const openAndReport = (): Image => {
+      const image = open();
+      if (image.problem) this.report(image.problem);
+      return image;
+    };
+    return cached(this.files, `${place}:${name.buildId}:${name.name}`, () => new LazyFile(name, openAndReport));
   }
 
   private intern(file: MappedFile, { start, end }: Range, imageOffset: number): Mapping {
-    const known = this.mappings.get(file) ?? new Map<string, Mapping>();
-    const key = `${start}:${end}:${imageOffset}`;
-    const mapping = known.get(key) ?? new Mapping(file, start, end, imageOffset);
-    this.mappings.set(file, known.set(key, mapping));
-    return mapping;
+    const known = cached(this.mappings, file, () => new Map());
+    return cached(known, `${start}:${end}:${imageOffset}`, () => new Mapping(file, start, end, imageOffset));
   }
 }
 
 /** Whether the record maps code that a file holds. */
 export function holdsCode({ executable, path }: Mmap): boolean {
   return executable && isFile(path);
-}
-
-function isFile(path: string): boolean {
-  return !ANONYMOUS.test(path) && !path.startsWith("/memfd:");
 }
 
 function rangeOf(start: bigint, length: bigint): Range | undefined {

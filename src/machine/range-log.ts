@@ -1,6 +1,4 @@
-import { findRange, overlay, type Range, type RangeTree } from "./range-tree.js";
-
-type Slicer<T> = (old: T, start: bigint, end: bigint) => T;
+import { findRange, overlay, type Range, type RangeTree, type Slicer } from "./range-tree.js";
 
 /**
  * Ranges of which each hides what it covers of the earlier ones. Every state of an address space is kept, and the path

@@ -16,6 +16,9 @@ interface Node<T extends Range> {
   readonly right: RangeTree<T>;
 }
 
+/** Gives a part of a range. */
+export type Slicer<T> = (whole: T, start: bigint, end: bigint) => T;
+
 /** Any range that overlaps `[start, end)`. */
 export function findRange<T extends Range>(tree: RangeTree<T>, start: bigint, end: bigint): T | undefined {
   let node = tree;
@@ -51,19 +54,11 @@ export function countStartingBy(ranges: readonly Range[], address: bigint): numb
 }
 
 /** Adds a range. What it covers only in part is cut down with `slice`. */
-export function overlay<T extends Range>(
-  tree: RangeTree<T>,
-  range: T,
-  slice: (old: T, start: bigint, end: bigint) => T,
-): RangeTree<T> {
+export function overlay<T extends Range>(tree: RangeTree<T>, range: T, slice: Slicer<T>): RangeTree<T> {
   return insert(without(tree, range, slice), range, randomPriority());
 }
 
-export function without<T extends Range>(
-  tree: RangeTree<T>,
-  range: Range,
-  slice: (old: T, start: bigint, end: bigint) => T,
-): RangeTree<T> {
+export function without<T extends Range>(tree: RangeTree<T>, range: Range, slice: Slicer<T>): RangeTree<T> {
   let result = tree;
   for (let old = findRange(result, range.start, range.end); old; old = findRange(result, range.start, range.end)) {
     result = remove(result, old.start);

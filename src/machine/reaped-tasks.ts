@@ -25,7 +25,8 @@ interface Ids {
 export function nameReapedTasks(logs: readonly SwitchLog[], exits: readonly Exit[]): void {
   if (!logs.some(hasNamelessArrival)) return;
   const exitMoments = new Map(exits.map(({ moment, task }) => [task.tid, moment]));
-  const waiting: Ids[] = [];
+  // By thread id, the longest waiting first.
+  const waiting = new Map<number, Ids>();
   for (const { log, index, moment } of entriesOf(logs, exitMoments)) {
     const sighting = log.sightings[index];
     if (log.tids[index] === REAPED) {
@@ -33,16 +34,20 @@ export function nameReapedTasks(logs: readonly SwitchLog[], exits: readonly Exit
       const continues = index > 0 && !leaves(log.sightings[index - 1]);
       // The process has no id either if it is gone too, or if the record does not give one.
       const pid = log.pids[index];
-      const ids = continues ? idsAt(log, index - 1) : waiting.find((it) => pid < 0 || it.pid === pid);
+      const ids = continues ? idsAt(log, index - 1) : firstOfProcess(waiting.values(), pid);
       if (!ids) continue;
       log.pids[index] = ids.pid;
       log.tids[index] = ids.tid;
     }
     const ids = idsAt(log, index);
-    const place = waiting.findIndex(({ tid }) => tid === ids.tid);
-    if (place >= 0) waiting.splice(place, 1);
-    if (sighting === Sighting.IsPreempted && (exitMoments.get(ids.tid) ?? moment) < moment) waiting.push(ids);
+    waiting.delete(ids.tid);
+    if (sighting === Sighting.IsPreempted && (exitMoments.get(ids.tid) ?? moment) < moment) waiting.set(ids.tid, ids);
   }
+}
+
+function firstOfProcess(tasks: Iterable<Ids>, pid: number): Ids | undefined {
+  for (const task of tasks) if (pid < 0 || task.pid === pid) return task;
+  return undefined;
 }
 
 function hasNamelessArrival({ length, sightings, tids }: SwitchLog): boolean {

@@ -51,7 +51,7 @@ export function isFlagFeature(bit: number): boolean {
 
 export type Features = ReadonlyMap<number, Uint8Array>;
 
-export interface BuildIdEntry {
+interface BuildIdEntry {
   /** -1 for the host. */
   pid: number;
   cpuMode: number;
@@ -61,7 +61,7 @@ export interface BuildIdEntry {
 }
 
 /** An event with its attr still encoded: most readers want just the name. */
-export type EventDescription = Pick<EventAttr, "raw" | "name" | "ids">;
+type EventDescription = Pick<EventAttr, "raw" | "name" | "ids">;
 
 export const BUILD_ID_BYTES = 20;
 /** The header, the pid and the field of the id: all that comes before the path. */

@@ -1,10 +1,10 @@
 // `perf record --kcore` writes a directory, with a copy of the kernel beside the records. An injected recording is one
 // file, so it carries that copy in two features.
 
-import { accessSync, constants, readFileSync } from "node:fs";
+import { accessSync, constants } from "node:fs";
 import { join } from "node:path";
-import { reading, reasonOf, systemCodeOf, unlessDamaged } from "../base/errors.js";
-import { requireFile } from "../base/files/text-file.js";
+import { reasonOf, systemCodeOf, unlessDamaged } from "../base/errors.js";
+import { readWholeFile } from "../base/files/text-file.js";
 import { Feature, type Features } from "./features.js";
 
 const FILES = [
@@ -21,6 +21,10 @@ export interface KernelCopy {
   readonly kcore: Uint8Array | undefined;
 }
 
+export function kernelCopyFolder(directory: string): string {
+  return join(directory, "kcore_dir");
+}
+
 /** The copy that an injected file carries, if it has one. */
 export function kernelCopyIn(features: Features): KernelCopy | undefined {
   const kallsyms = features.get(Feature.Kallsyms);
@@ -32,20 +36,16 @@ export function withKernelCopy(features: Features, directory: string | undefined
   if (directory === undefined) return features;
   const extended = new Map(features);
   for (const [name, feature] of FILES) {
-    const bytes = unlessDamaged(() => readUnlessHuge(join(directory, "kcore_dir", name)));
+    const bytes = unlessDamaged(() => readWholeFile(join(kernelCopyFolder(directory), name), MAX_FILE_BYTES));
     if (bytes?.length) extended.set(feature, bytes);
   }
   return extended;
 }
 
-function readUnlessHuge(path: string): Uint8Array | undefined {
-  return requireFile(path) > MAX_FILE_BYTES ? undefined : reading(path, () => readFileSync(path));
-}
-
 /** Such as "perf.data/kcore_dir/kcore: permission denied". Undefined if the copy can be read, or there is none. */
 export function whyKernelCopyIsDenied(directory: string): string | undefined {
   for (const [name] of FILES) {
-    const path = join(directory, "kcore_dir", name);
+    const path = join(kernelCopyFolder(directory), name);
     try {
       accessSync(path, constants.R_OK);
     } catch (cause) {

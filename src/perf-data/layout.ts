@@ -55,8 +55,11 @@ export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
+/** Bounds a name in a string table that has lost its NULs. */
+const MAX_STRING_BYTES = 1 << 16;
+
 /** The text from `start` to the first NUL, or to `end` if there is none. */
-export function cString(bytes: Buffer, start: number, end: number): string {
+export function cString(bytes: Buffer, start: number, end = start + MAX_STRING_BYTES): string {
   if (start >= end || start >= bytes.length) return "";
   // A native search, since most names are read before a loop here would be compiled.
   const field = new Uint8Array(bytes.buffer, bytes.byteOffset + start, Math.min(end, bytes.length) - start);

@@ -2,7 +2,7 @@ import { BranchSampleType, type EventAttr, ReadFormat, SampleType } from "./attr
 import type { FieldReader } from "./field-reader.js";
 import { Misc, type RecordView } from "./record.js";
 
-export interface CounterValues {
+interface CounterValues {
   timeEnabled?: bigint;
   timeRunning?: bigint;
   /** One for a single event, or one for each member of a group. */
@@ -17,7 +17,7 @@ export interface BranchStack {
   counters?: BigUint64Array;
 }
 
-export interface Registers {
+interface Registers {
   /** 0 if there are none, 1 for a 32-bit task, 2 for a 64-bit task. */
   abi: number;
   /** One for each bit of the attr's mask. */

@@ -3,7 +3,7 @@ import { ItraceError } from "../base/errors.js";
 import { looksLikeText } from "../base/text-lines.js";
 import { MAGIC } from "./contents.js";
 
-export type Signature = "little-endian" | "big-endian" | Compression;
+type Signature = "little-endian" | "big-endian" | Compression;
 
 export const SIGNATURE_BYTES = 8;
 

@@ -1,8 +1,9 @@
 import { joinAddress } from "../../decoder/code/address-space.js";
-import { SyncPointFinder } from "../../decoder/packets/psb.js";
+import { type SyncPoint, SyncPointFinder } from "../../decoder/packets/psb.js";
 import type { ByteSource } from "../base/byte-source.js";
 import { ItraceError } from "../base/errors.js";
-import { sourceOfSpan } from "../scan/queues/queue.js";
+import { KnownPsbs } from "../scan/queues/known-psbs.js";
+import { sourceOfRange } from "../scan/queues/queue.js";
 import type { RawTraceOptions } from "./options.js";
 
 /** Nanoseconds are `ticks * multiplier >> shift`. */
@@ -40,16 +41,13 @@ function checkRange(what: string, value: number | undefined, lowest: number, hig
 }
 
 function firstAndLastTsc(trace: ByteSource): bigint[] {
-  const source = sourceOfSpan(trace, 0, trace.size);
-  const finder = new SyncPointFinder();
-  function* ticksFrom(from: number): Generator<bigint> {
-    for (let psb = finder.next(source, from, trace.size); psb; psb = finder.next(source, psb.position + 1, trace.size))
-      if (psb.tsc) yield joinAddress(psb.tsc.low, psb.tsc.high);
-  }
-  const [first] = ticksFrom(0);
-  if (first === undefined) return [];
-  for (let reach = 1 << 16; ; reach *= 4) {
-    const last = [...ticksFrom(Math.max(0, trace.size - reach))].at(-1);
-    if (last !== undefined || reach >= trace.size) return [first, last ?? first];
-  }
+  const { size } = trace;
+  const psbs = new KnownPsbs(sourceOfRange(trace, { offset: 0, size }), new SyncPointFinder());
+  const first = firstTscOf(psbs.within(0, size));
+  return first === undefined ? [] : [first, firstTscOf(psbs.backFrom(size, 0)) ?? first];
+}
+
+function firstTscOf(psbs: Iterable<SyncPoint>): bigint | undefined {
+  for (const { tsc } of psbs) if (tsc) return joinAddress(tsc.low, tsc.high);
+  return undefined;
 }

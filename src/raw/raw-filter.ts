@@ -2,6 +2,7 @@
 
 import { resolve } from "node:path";
 import { ItraceError } from "../base/errors.js";
+import { hexText } from "../base/escape.js";
 import { ImageStore } from "../machine/images/image-store.js";
 import type { RawMapping } from "./raw-images.js";
 
@@ -10,6 +11,7 @@ const BEFORE_FILTER = /[\s,]+(?=(?:filter|start|stop|tracestop)\s+[^\s/@])/;
 const NUMBER = /^(0x[\da-f]+|\d+)$/i;
 /** A processor has at most four ranges, and the text must fit in a record. */
 const MAX_FILTERS = 64;
+const ADDRESS_LIMIT = 1n << 64n;
 
 interface Place {
   readonly address: bigint;
@@ -50,11 +52,13 @@ function resolveFilter(filter: string, allMappings: readonly RawMapping[], store
     return places[0] ?? refuse(`no image has code at '${word}'; hexadecimal numbers start with 0x`);
   };
   const { address, end } = placeOf(from);
-  const start = `${action} 0x${address.toString(16)}`;
+  if (address >= ADDRESS_LIMIT) refuse("its address exceeds 64 bits");
+  const start = `${action} ${hexText(address)}`;
   if (to === undefined && (action === "start" || action === "stop")) return start;
   const limit = to === undefined ? end : NUMBER.test(to) ? address + BigInt(to) : placeOf(to).end;
   if (limit === undefined || limit <= address) return refuse("it needs a size above 0, as in 0x401000/0x100");
-  return `${start}/0x${(limit - address).toString(16)}`;
+  if (limit > ADDRESS_LIMIT) refuse("its end exceeds 64 bits");
+  return `${start}/${hexText(limit - address)}`;
 }
 
 function placesAt(offset: number, mappings: readonly RawMapping[]): Place[] {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type ByteSource, memorySource } from "../base/byte-source.js";
 import { ItraceError } from "../base/errors.js";
 import { requireFile } from "../base/files/text-file.js";
-import { ElfFile, SegmentType } from "../machine/elf/elf-file.js";
+import { ElfFile } from "../machine/elf/elf-file.js";
 import { FilePool } from "../machine/images/file-pool.js";
 import type { RawImage } from "./options.js";
 
@@ -40,8 +40,7 @@ function atAddress({ path, offset = 0 }: RawImage, address: bigint, fileSize: nu
 }
 
 function byHeaders({ path, offset }: RawImage, file: ByteSource | undefined): RawMapping[] {
-  const segments = (file && ElfFile.open(file))?.segments ?? [];
-  const code = segments.filter(({ type, isExecutable }) => type === SegmentType.Load && isExecutable);
+  const code = (file && ElfFile.open(file))?.loads.filter(({ isExecutable }) => isExecutable) ?? [];
   if (code.length === 0 || offset !== undefined) {
     const reason = code.length === 0 ? "has no ELF program header for code" : "has an offset";
     throw new ItraceError("USAGE", `${path} ${reason}, so it needs an address: FILE@ADDRESS[+OFFSET]`);

@@ -35,7 +35,7 @@ const EVENT_TRACE = 1n << 31n;
 const NO_TNT = 1n << 55n;
 
 /** The kernel's conversion from TSC values to the records' times. AUXTRACE_INFO and TIME_CONV both give it. */
-export type TscClock = Pick<IntelPtInfo, "capUserTimeZero" | "timeMult" | "timeShift" | "timeZero">;
+type TscClock = Pick<IntelPtInfo, "capUserTimeZero" | "timeMult" | "timeShift" | "timeZero">;
 
 export function firstUsableClock(...clocks: (TscClock | undefined)[]): TscClock | undefined {
   const clock = clocks.find((it) => it && isUsable(it));

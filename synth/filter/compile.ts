@@ -4,7 +4,7 @@ import { type Comparison, type FilterNode, parseFilter, type Token } from "./par
 
 export type Predicate<Row> = (row: Row) => boolean;
 
-export interface IntegerField<Row> {
+interface IntegerField<Row> {
   readonly kind: "integer";
   readonly name: string;
   /** In bytes. Constants are cut to it, as in the kernel. */

@@ -1,3 +1,4 @@
+import { highHalf, lowHalf } from "../../decoder/code/address-space.js";
 import { NO_SITE, type Site } from "../../decoder/code/sites.js";
 import { CallEvent, Untraced } from "../calls/call-event-kinds.js";
 import type { Timebase } from "../timebase.js";
@@ -70,7 +71,7 @@ export class CallEventWriter {
 
   emitWrite(payload: bigint): void {
     this.emit(CallEvent.Write, 0, 0);
-    this.log.locate(this.site, Number(BigInt.asIntN(32, payload)), Number(BigInt.asIntN(32, payload >> 32n)));
+    this.log.locate(this.site, lowHalf(payload), highHalf(payload));
   }
 
   emitPause(reason: Untraced): void {

@@ -1,5 +1,6 @@
 import type { CodeRegion, OffsetRange } from "../../decoder/code/address-space.js";
 import { NO_SITE, type Site, type SiteTable } from "../../decoder/code/sites.js";
+import { cached } from "../../decoder/memory/cached.js";
 import type { CalledFunction } from "../calls/call-events.js";
 import { plainName } from "../filter/name-parts.js";
 import { Fact, Place, Trait } from "./layout.js";
@@ -64,9 +65,10 @@ const NO_BYTES = new Uint8Array(0);
 /** All that the stack engine asks about code. Each answer is worked out on first sight, and is one load afterwards. */
 export class FunctionTable {
   readonly functions: PortableFunction[] = [{ name: "[unknown]", file: "[unknown]", entry: 0 }];
-  /** The last function with each name, and for each function the one before it with its name. */
-  private readonly lastNamed = new Map<string, FunctionId>();
-  private readonly namesakes: FunctionId[] = [UNBOUNDED];
+  /** The first function with each name. Most have no namesake, and so need no key of their own. */
+  private readonly firstNamed = new Map<string, FunctionId>();
+  /** The others, by the first with their name, their entry and their file. */
+  private readonly namesakes = new Map<string, FunctionId>();
   private readonly ranges = new Map<CodeRegion | undefined, Map<number, KnownRange[]>>();
   private words: Int32Array = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
@@ -91,14 +93,11 @@ export class FunctionTable {
   }
 
   idOf(portable: PortableFunction): FunctionId {
-    const { functions, namesakes } = this;
-    const last = this.lastNamed.get(portable.name) ?? UNBOUNDED;
-    for (let id = last; id !== UNBOUNDED; id = namesakes[id]) {
-      if (functions[id].entry === portable.entry && functions[id].file === portable.file) return id;
-    }
-    this.lastNamed.set(portable.name, functions.length);
-    namesakes.push(last);
-    return functions.push(portable) - 1;
+    const { name, entry, file } = portable;
+    const add = (): FunctionId => this.functions.push(portable) - 1;
+    const first = cached(this.firstNamed, name, add);
+    const isFirst = this.functions[first].entry === entry && this.functions[first].file === file;
+    return isFirst ? first : cached(this.namesakes, `${first} ${entry} ${file}`, add);
   }
 
   functionAt(site: Site): FunctionId {
@@ -128,15 +127,12 @@ export class FunctionTable {
     return (this.placeOf(site) & Place.Plain) === 0;
   }
 
-  /** What `measure` makes of a function's code as far as `site`. The answer is kept, so a site must have only one. */
+  /** Applies `measure` to a function's code from its start to `site`. The answer is kept by the site, whatever the measure. */
   measure(site: Site, measure: (code: Uint8Array) => number): number {
-    let answer = this.measures.get(site);
-    if (answer === undefined) {
+    return cached(this.measures, site, () => {
       const size = this.sites.offset(site) - (this.rangeAt(site)?.start ?? this.sites.offset(site));
-      answer = measure(this.read(site, -size, size, new Uint8Array(size)));
-      this.measures.set(site, answer);
-    }
-    return answer;
+      return measure(this.read(site, -size, size, new Uint8Array(size)));
+    });
   }
 
   isProbePage(site: Site): boolean {
@@ -199,7 +195,7 @@ export class FunctionTable {
     return place & Place.Known ? place : this.learnPlace(site);
   }
 
-  /** Sites are met by the dozen in each function, and the source's answers are dear. */
+  /** A function has dozens of sites, and asking the source is slow, so its range is kept. */
   private rangeAt(site: Site): KnownRange | undefined {
     const region = this.sites.region(site);
     const offset = this.sites.offset(site);

@@ -73,7 +73,7 @@ export const enum Place {
   Part = 1 << 2,
   /** The site is a jump whose target is in the code. 0 may be "not yet known". */
   DirectJump = 1 << 3,
-  /** It is known, and no jump whose runtime must see it. */
+  /** It is known, and `Recognizer.isLeap` is false of it. */
   Plain = 1 << 4,
   /** The size of the call at the site. It may be there without `Known`. */
   CallSizeShift = 5,

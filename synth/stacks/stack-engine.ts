@@ -62,8 +62,8 @@ export class StackEngine implements Thread {
   readonly switching: Switching;
   readonly unwinding: Unwinding;
   readonly traps: Traps;
-  /** How many branches have had to wait for the rows of other threads. */
-  private waits = 0;
+  /** How many branches that `maySwitch` have been followed. */
+  private possibleSwitches = 0;
   private readonly blocks: BlockCache;
   private readonly fastPath: PlainBranches | undefined;
   private readonly inlined: InlinedFrameWriter | undefined;
@@ -85,9 +85,12 @@ export class StackEngine implements Thread {
     this.traps = new Traps(code, this.stacks, this.unwinding, writer, { isPausable, explainsResumption }, saved?.traps);
   }
 
-  /** Counts the rows after which it may run ahead of other threads: those that wake it, and those that had to wait. */
+  /**
+   * Counts the rows after which the thread may run ahead of others: those at which it starts to run, and the branches
+   * that `maySwitch`. Every worker finds the same ones.
+   */
   get landmarks(): number {
-    return this.traps.wakings + this.waits;
+    return this.traps.wakings + this.possibleSwitches;
   }
 
   /** For the branch just followed: the open calls, with the one that it makes or returns from. */
@@ -114,7 +117,7 @@ export class StackEngine implements Thread {
       if (row === end || rows.kind[row] !== RowKind.Branch) return row;
       if (this.maySwitch(rows.flags[row] & SHAPE, rows.from[row], rows.to[row])) {
         if (isAhead) return row;
-        this.waits++;
+        this.possibleSwitches++;
       }
       this.inlined?.follow(
         rows,
@@ -206,7 +209,10 @@ export class StackEngine implements Thread {
     return this.traps.isRunning && stack.depth > 0 && !stack.has(stack.top, Trait.Stub);
   }
 
-  /** It is false of all that the fast path follows, so the answer does not depend on what a worker has learnt. */
+  /**
+   * Whether a branch may go to another stack, which the threads of a process share. It is false of every branch that the
+   * fast path can follow, so it does not matter which of those a worker has left to the rules.
+   */
   private maySwitch(shape: number, from: Site, to: Site): boolean {
     const { code } = this;
     const stack = this.stacks.current;
@@ -253,7 +259,10 @@ export class StackEngine implements Thread {
     else this.returnElsewhere(to);
   }
 
-  /** Such a handler returns to the very address that it interrupted, and has yet to call sigreturn. */
+  /**
+   * Whether the innermost frame is a signal handler that interrupted the trampoline of an earlier one. It returns to the
+   * very address that it interrupted, and has yet to call sigreturn.
+   */
   private interruptedTrampoline(): boolean {
     const stack = this.stacks.current;
     return stack.has(stack.top, FrameFlag.Signal) && stack.has(stack.top - 1, FrameFlag.Finished);
@@ -273,7 +282,7 @@ export class StackEngine implements Thread {
     else if (!this.ruleOf(this.code.calleeAt(to))?.onLanding?.(this, to)) this.unwinding.afterReturn(to);
   }
 
-  /** For a jump to another function, or a leap. `from` is `NO_SITE` for a retpoline. */
+  /** For a jump to another function, or one that `isLeap` picks out. `from` is `NO_SITE` for a retpoline. */
   private jump(from: Site, to: Site): void {
     const { code, stacks } = this;
     if (from !== NO_SITE && code.isLeap(from)) return this.runtimeAt(from)?.onLeap?.(this, from, to);

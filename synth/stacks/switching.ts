@@ -177,7 +177,10 @@ export class Switching {
     return this.fitting(waiting, (stack) => (this.returnsTo(stack, stack.top, site) ? stack.top : -1));
   }
 
-  /** What another thread has only kept aside is most likely no stack at all, so it takes a switch to go there. */
+  /**
+   * The candidates in which `search` finds a frame. A copy that another thread made with `keepAside` is most likely no
+   * stack at all, so it counts only if the current function loads the stack pointer.
+   */
   private fitting(candidates: readonly Waiters[], search: FrameSearch): Waiters[] {
     const { current } = this.stacks;
     const switches = current.depth > 0 && current.has(current.top, Trait.LoadsStack);

@@ -32,7 +32,7 @@ const MAX_PINNED = 2;
  */
 export class ThreadStacks {
   current: Stack;
-  /** A count for a runtime's own use. */
+  /** A count that a runtime's rules keep from one branch to the next, as `runtimes/cpp.ts` does. */
   runtimeCount: number;
   /** The suspended stacks that no other thread can resume. */
   private readonly pinned: SuspendedStacks;

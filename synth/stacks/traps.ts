@@ -32,7 +32,7 @@ export interface SavedTraps {
   readonly transaction: SavedStack | undefined;
 }
 
-export interface TrapSettings {
+interface TrapSettings {
   /** Whether events pause and resume the trace, wherever the thread is. */
   readonly isPausable: boolean;
   /** Lets a runtime deal with trace that starts again elsewhere than it stopped, and says whether it has. */

@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { writeTracingSections } from "../../src/ftrace/tracing-sections.js";
 import { describeRecording } from "../../src/library/info.js";
 import { cpuOf } from "../../src/scan/cpuid.js";
 import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
 import { SAMPLE } from "../../src/testing/encode/perf-attrs.js";
 import { decoded } from "../machine/decoded.js";
 import { recordFlow } from "../support/record-flow.js";
+import { schedSwitch, WITH_SCHED_SWITCH } from "../support/sched-switch.js";
 
 const CODE = "main: jmp *   a: jmp *   b: jmp *   c: jmp *";
 const AUX = 1 << 20;
@@ -62,27 +62,13 @@ describe("aux-sample", () => {
 });
 
 test("the sched_switch tracepoint says who runs, where there are no switch records", async () => {
-  const format = `name: sched_switch\nID: 7\nformat:\n\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n
-\tfield:pid_t next_pid;\toffset:4;\tsize:4;\tsigned:1;\n\nprint fmt: "next_pid=%d", REC->next_pid\n`;
-  const none = Buffer.alloc(0);
-  const tracingData = writeTracingSections({
-    ...{ littleEndian: true, longSize: 8, pageSize: 4096, formats: [{ system: "sched", bytes: Buffer.from(format) }] },
-    ...{ headerPage: none, headerEvent: none, kallsyms: none, printkFormats: none, savedCommands: none },
-  });
-  const sampleType = SAMPLE.identifier | SAMPLE.tid | SAMPLE.time | SAMPLE.cpu | SAMPLE.raw;
   const recording = recordFlow({
     code: CODE,
     cpus: 1,
-    switches: "none",
-    attrs: [{ name: "sched:sched_switch", type: 2, config: 7, sampleType }],
-    features: { 1: tracingData },
+    ...WITH_SCHED_SWITCH,
     packets: (p) => p.psb("main", { tsc: 10 }).tip("a").pgd().psb(undefined, { tsc: 30 }).pge("b").tip("c").pgd(),
-    records: (file) =>
-      file
-        .fork({ tid: 1001 })
-        .sample("sched:sched_switch", { ip: 0n, time: 20, raw: new ByteWriter().u32(7, 1001).bytes }),
+    records: (file) => schedSwitch(file.fork({ tid: 1001 }), { time: 20 }, 1001),
   });
-  setInfoWord(recording, 7, 1);
   expect(withThreads(await decoded(recording))).toEqual(["1000 main→a", "1001 b→c"]);
 });
 

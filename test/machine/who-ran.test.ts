@@ -3,6 +3,7 @@ import { ByteWriter } from "../../src/testing/encode/byte-writer.js";
 import { RECORD } from "../../src/testing/encode/perf-data-writer.js";
 import { onBothPaths } from "../support/flow-notation.js";
 import { eventsOf } from "../support/itrace.js";
+import { schedSwitch, WITH_SCHED_SWITCH } from "../support/sched-switch.js";
 
 const [A, B, C] = [1000, 1001, 1002];
 const thread = (tid, time) => ({ pid: A, tid, time });
@@ -16,7 +17,8 @@ function stays(flow, options = {}) {
   const tids = flow.tids ?? [-1];
   return onBothPaths({ code: "main: ret", kernelCode, cpus: 1, ...flow, tids }, async (recording) => {
     const spell = async (windowBytes) => {
-      const events = await eventsOf(recording, { itrace: "be", windowBytes, ...options });
+      const all = await eventsOf(recording, { itrace: "be", windowBytes, ...options });
+      const events = all.filter(({ event }) => event !== "sched:sched_switch");
       const word = ({ tid, ip, error }, index) =>
         `${tid === events[index - 1]?.tid ? "" : `[${tid}] `}${error ? "error" : recording.name(ip)}`;
       return events.map(word).join(" ");
@@ -132,4 +134,29 @@ test("a switch that neither a record nor the trace confirms is soon taken to be 
   const packets = (p) => p.psb("run", { tsc: 10 }).tnt("T").tsc(200).tnt("T").tsc(500_000).ovf().fup("start").tnt("TT");
   const records = (file) => file.switch("out", thread(A, 150), thread(B));
   expect(await stays({ packets, records })).toBe(`[${A}] run leave [${B}] error 0 start arrive`);
+});
+
+describe("where only sched_switch tells of switches", () => {
+  const records = (file) => {
+    file.fork(thread(B, 1)).fork(thread(C, 1));
+    schedSwitch(schedSwitch(file, thread(A, 10_150), B), thread(B, 30_150), C);
+  };
+  const flow = { ...WITH_SCHED_SWITCH, records };
+  const whole = `[${A}] ${BEFORE} [${B}] ${AFTER} ${BEFORE} [${C}] ${AFTER}`;
+
+  test("the thread changes at __switch_to, and not at the sample", async () => {
+    const packets = (p) => round(round(p.psb("run", { tsc: 10 }), 10_100), 30_100);
+    expect(await stays({ ...flow, packets })).toBe(whole);
+  });
+
+  test("a window may start after __switch_to, though no record says that the switch is over", async () => {
+    const packets = (p) => round(round(p.psb("run", { tsc: 10 }), 10_100).psb("run", { tsc: 20_000 }), 30_100);
+    const later = (p) => packets(p).psb("run", { tsc: 50_000 }).tnt("T").psb("leave", { tsc: 500_000 }).tnt("T");
+    expect(await stays({ ...flow, packets: later })).toBe(`${whole} run leave`);
+  });
+
+  test("a switch that the trace does not show takes place where tracing starts again", async () => {
+    const packets = (p) => p.psb("run", { tsc: 10 }).tnt("T").fup("leave").pgd().tsc(10_300).pge("start").tnt("TT");
+    expect(await stays({ ...flow, packets })).toBe(`[${A}] run leave [${B}] 0 start arrive`);
+  });
 });

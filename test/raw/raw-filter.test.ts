@@ -45,9 +45,15 @@ test.each([
   ["filter 0x401000", "needs a size"],
   ["filter 40100d/1", "no image has code at '40100d'"],
   ["filter g/main", "needs a size"],
+  ["stop 0x10000000000401000", "its address exceeds 64 bits"],
+  ["filter main/0xffffffffffffffff", "its end exceeds 64 bits"],
   ["filter main@other", "other is not among the images"],
 ])("'%s' is refused", async (filter, message) => {
   await expect(sources(filter)).rejects.toMatchObject({ code: "USAGE", message: expect.stringContaining(message) });
+});
+
+test("a number that is too long for a record is refused", async () => {
+  await expect(sources(`filter main/0x${"f".repeat(70_000)}`)).rejects.toMatchObject({ code: "USAGE" });
 });
 
 test("the flag may be repeated", () => {

@@ -14,8 +14,8 @@ export function requireFile(path: string): number {
   });
 }
 
-/** A whole file of symbols. Files in /proc state no size, so this does not read by position. */
-export function readTextFile(path: string): Uint8Array {
-  if (requireFile(path) > MAX_TEXT_BYTES) throw new ItraceError("LIMIT", `${path} has over ${MAX_TEXT_BYTES} bytes`);
+/** Files in /proc state no size, so this does not read by position. */
+export function readWholeFile(path: string, maxBytes = MAX_TEXT_BYTES): Uint8Array {
+  if (requireFile(path) > maxBytes) throw new ItraceError("LIMIT", `${path} has over ${maxBytes} bytes`);
   return reading(path, () => readFileSync(path));
 }

@@ -7,7 +7,7 @@ import type { Expression } from "./expression.js";
 export type NumberReader = (payload: Payload) => bigint;
 
 /** An array, or any field seen as bytes. */
-export interface ArrayReader {
+interface ArrayReader {
   readonly elementSize: number;
   read(payload: Payload): Payload;
 }

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { withoutTemplateArguments } from "../../../synth/filter/name-parts.js";
 import { Attribute, Tag } from "./codes.js";
 import type { SourceFunction } from "./debug-info.js";
@@ -13,21 +14,17 @@ const CPP_LANGUAGES = [0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b];
 
 /** What entries refer to, in any unit: functions, and the files of line tables. Each is read once. */
 export class Declarations {
-  private readonly headers = new Map<Unit, LineHeader>();
+  private readonly headers = new Map<Unit, LineHeader | undefined>();
   private readonly functions = new Map<Unit, Map<number, SourceFunction>>();
   private readonly nestings = new Map<Unit, () => Nesting>();
 
   constructor(private readonly show: (rawName: string) => string) {}
 
   lineHeaderOf({ linked }: Unit): LineHeader | undefined {
-    let header = this.headers.get(linked);
-    if (!header) {
+    return cached(this.headers, linked, () => {
       const start = linked.root.number(Attribute.LineTable);
-      if (start === undefined) return undefined;
-      header = new LineHeader(linked, start);
-      this.headers.set(linked, header);
-    }
-    return header;
+      return start === undefined ? undefined : new LineHeader(linked, start);
+    });
   }
 
   /** The path that an attribute numbers. */
@@ -44,11 +41,8 @@ export class Declarations {
       if (!origin) break;
       entry = origin;
     }
-    const known = this.functions.get(entry.unit) ?? new Map<number, SourceFunction>();
-    this.functions.set(entry.unit, known);
-    const found = known.get(entry.position) ?? this.describe(entry);
-    known.set(entry.position, found);
-    return found;
+    const known = cached(this.functions, entry.unit, () => new Map());
+    return cached(known, entry.position, () => this.describe(entry));
   }
 
   private describe(entry: Entry): SourceFunction {
@@ -84,8 +78,7 @@ export class Declarations {
     const { unit } = declaration;
     const language = unit.root.number(Attribute.Language);
     if (language !== undefined && !CPP_LANGUAGES.includes(language)) return undefined;
-    const nesting = this.nestings.get(unit) ?? once(() => new Nesting(unit));
-    this.nestings.set(unit, nesting);
+    const nesting = cached(this.nestings, unit, () => once(() => new Nesting(unit)));
     const parent = nesting().parentOf(declaration);
     return parent?.tag === Tag.Namespace && declaration.form(Attribute.External) ? undefined : parent;
   }

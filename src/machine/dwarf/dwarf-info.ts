@@ -1,4 +1,5 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { addressRangesOf, readUnitRanges } from "./address-ranges.js";
 import { CodeUnit, type UnitContext } from "./code-unit.js";
 import { Tag } from "./codes.js";
@@ -77,8 +78,7 @@ export class DwarfInfo implements DebugInfo {
     const units = new Map<number, CodeUnit>();
     const ranges = found.flatMap(([start, offsets]) => {
       if (offsets.length === 0) return [];
-      const unit = units.get(start) ?? new CodeUnit(context, start);
-      units.set(start, unit);
+      const unit = cached(units, start, () => new CodeUnit(context, start));
       return rangesOf(unit, offsets);
     });
     return { units, table: new RangeTable(ranges) };

@@ -1,7 +1,9 @@
 import { constants, inflateSync } from "node:zlib";
+import { cached } from "../../../decoder/memory/cached.js";
 import { decompress } from "../../base/compression/decompress.js";
 import { ItraceError, reasonOf } from "../../base/errors.js";
 import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
+import { moduleRelocations } from "../elf/module-relocations.js";
 import { once } from "./once.js";
 import { DebugSection, type Pages, pagesOfFile } from "./section.js";
 
@@ -19,8 +21,6 @@ const MAX_UNPACKED_BYTES = 2 ** 31 - 1;
 /** No deflate stream expands further. */
 const MAX_ZLIB_RATIO = 1032;
 const GNU_HEADER_SIZE = 12;
-/** Of a relocation, and of a symbol. */
-const ENTRY_SIZE = 24;
 
 export function hasDwarf(elf: ElfFile): boolean {
   return headersNamed(elf, ".debug_info").length > 0;
@@ -41,11 +41,9 @@ export class ElfSections {
   }
 
   allNamed(name: string): DebugSection[] {
-    return headersNamed(this.elf, name).map((header) => {
-      const section = this.opened.get(header) ?? once(() => this.open(header));
-      this.opened.set(header, section);
-      return section();
-    });
+    return headersNamed(this.elf, name).map((header) =>
+      cached(this.opened, header, () => once(() => this.open(header)))(),
+    );
   }
 
   private open(header: Section): DebugSection {
@@ -85,15 +83,10 @@ function unpack(elf: ElfFile, header: Section): Buffer {
 
 /** Links a kernel module's section as if each section of code were loaded at its offset in the file. */
 function relocate(bytes: Buffer, elf: ElfFile, relocations: Section): void {
-  const entries = elf.contentsOf(relocations);
-  const symbols = elf.keptContentsOf(elf.sections[relocations.link]);
-  for (let at = 0; at + ENTRY_SIZE <= entries.length; at += ENTRY_SIZE) {
-    const place = entries.readUInt32LE(at);
-    const type = entries.readUInt32LE(at + 8);
+  for (const { offset, type, target } of moduleRelocations(elf, relocations)) {
     if (type !== Relocation.Absolute64 && type !== Relocation.Absolute32) continue;
-    const symbol = entries.readUInt32LE(at + 12) * ENTRY_SIZE;
-    const target = elf.sections.at(symbols.readUInt16LE(symbol + 6));
-    const value = (target?.isExecutable ? target.offset : 0) + symbols.readUInt32LE(symbol + 8);
-    bytes.writeUInt32LE((value + entries.readInt32LE(at + 16)) >>> 0, place);
+    if (!target) throw new Error("a relocation names no symbol");
+    const section = elf.sections.at(target.section);
+    bytes.writeUInt32LE(((section?.isExecutable ? section.offset : 0) + target.offset) >>> 0, offset);
   }
 }

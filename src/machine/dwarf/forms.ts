@@ -1,3 +1,4 @@
+import { hexText } from "../../base/escape.js";
 import { Form } from "./codes.js";
 import type { Reader } from "./section.js";
 
@@ -93,7 +94,7 @@ export function readForm(reader: Reader, form: Form, format: Format): number {
     case Form.Block4:
       return skipBlock(reader, reader.fixed(4));
     default:
-      throw reader.section.damaged(`has a value of the unknown form 0x${form.toString(16)}`);
+      throw reader.section.damaged(`has a value of the unknown form ${hexText(form)}`);
   }
 }
 

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { Attribute, Form } from "./codes.js";
 import { checkVersion, type Format, readForm } from "./forms.js";
 import type { DebugSection, Reader } from "./section.js";
@@ -61,20 +62,17 @@ export class LineHeader implements Format {
 
   /** Empty for a number that the table lacks. */
   pathOf(number: number): string {
-    let path = this.paths.get(number);
-    if (path === undefined) {
+    return cached(this.paths, number, () => {
       const file = this.files[number];
-      path = file ? within(this.folderPath(file.folder), this.nameOf(file)) : "";
-      this.paths.set(number, path);
-    }
-    return path;
+      return file ? within(this.folderPath(file.folder), this.nameOf(file)) : "";
+    });
   }
 
   /** Folder 0 is the one in which the compiler ran. */
   private folderPath(number: number): string {
     const folder = this.folders[number];
-    if (number !== 0) return within(this.folderPath(0), folder ? this.nameOf(folder) : "");
     const name = folder ? this.nameOf(folder) : "";
+    if (number !== 0) return within(this.folderPath(0), name);
     return ABSOLUTE.test(name) ? name : (this.unit.root.string(Attribute.CompilationFolder) ?? name);
   }
 

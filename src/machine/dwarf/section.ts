@@ -1,9 +1,10 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { type ByteSource, readBytes } from "../../base/byte-source.js";
 import { ItraceError } from "../../base/errors.js";
+import { Leb128Reader } from "../elf/leb128.js";
 
 const PAGE_SIZE = 1 << 14;
 const MAX_PAGES = 1024;
-const MAX_LEB_BYTES = 10;
 const MAX_STRING_BYTES = 1 << 20;
 const LENGTH_OF_64_BIT_FORMAT = 0xffffffff;
 const NO_BYTES: Buffer = Buffer.alloc(0);
@@ -19,15 +20,7 @@ export function pagesOfFile(file: ByteSource): Pages {
   const pages = new Map<number, Buffer>();
   return {
     pageSize: PAGE_SIZE,
-    page(index) {
-      let page = pages.get(index);
-      if (!page) {
-        if (pages.size === MAX_PAGES) pages.clear();
-        page = readBytes(file, index * PAGE_SIZE, PAGE_SIZE);
-        pages.set(index, page);
-      }
-      return page;
-    },
+    page: (index) => cached(pages, index, () => readBytes(file, index * PAGE_SIZE, PAGE_SIZE), MAX_PAGES),
   };
 }
 
@@ -60,7 +53,7 @@ export class DebugSection {
 }
 
 /** Reads the values of a section in order, and throws an ItraceError at `end`. */
-export class Reader {
+export class Reader extends Leb128Reader {
   private page = NO_BYTES;
   /** The position of the page's first byte. */
   private pageStart: number;
@@ -72,6 +65,7 @@ export class Reader {
     position: number,
     public end: number,
   ) {
+    super();
     this.pageStart = position;
   }
 
@@ -105,25 +99,6 @@ export class Reader {
     return value >>> 0;
   }
 
-  /** A LEB128 number. */
-  unsigned(): number {
-    const first = this.byte();
-    if (first < 0x80) return first;
-    let value = first & 0x7f;
-    for (let count = 1, scale = 0x80; count < MAX_LEB_BYTES; count++, scale *= 0x80) {
-      const byte = this.byte();
-      value += (byte & 0x7f) * scale;
-      if (byte < 0x80) return value;
-    }
-    throw this.section.damaged("has a number without an end");
-  }
-
-  signed(): number {
-    const start = this.position;
-    const value = this.unsigned();
-    return this.page[this.next - 1] & 0x40 ? value - 128 ** (this.position - start) : value;
-  }
-
   string(): string {
     const parts: Buffer[] = [];
     for (const start = this.position; this.position - start < MAX_STRING_BYTES; this.next = this.limit) {
@@ -154,6 +129,10 @@ export class Reader {
     this.end = this.position + length;
     this.leavePage(this.position);
     return stated === LENGTH_OF_64_BIT_FORMAT ? 8 : 4;
+  }
+
+  protected endless(): never {
+    throw this.section.damaged("has a number without an end");
   }
 
   private leavePage(position: number): void {

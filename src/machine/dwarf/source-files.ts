@@ -1,7 +1,6 @@
-import { readFileSync } from "node:fs";
 import { posix } from "node:path";
-import { reading, unlessDamaged } from "../../base/errors.js";
-import { requireFile } from "../../base/files/text-file.js";
+import { unlessDamaged } from "../../base/errors.js";
+import { readWholeFile, requireFile } from "../../base/files/text-file.js";
 import { decodeText } from "../../base/text-lines.js";
 import type { Binary } from "../images/binary.js";
 import type { SourceLine } from "./debug-info.js";
@@ -14,7 +13,7 @@ export function srclineOf({ file, line }: Pick<SourceLine, "file" | "line">, isF
   return `${(isFullPath ? file : posix.basename(file)) || "??"}:${line}`;
 }
 
-/** Reads the source files that debug information names, and keeps those of late. */
+/** Reads the source files that debug information names, and keeps the latest. */
 export class SourceFiles {
   private readonly kept = new Map<string, readonly string[] | undefined>();
   private keptBytes = 0;
@@ -36,8 +35,5 @@ export class SourceFiles {
 
 /** A file without a size is no source, and one such as `/proc/kmsg` would never end. */
 function readSource(path: string): string | undefined {
-  return unlessDamaged(() => {
-    const size = requireFile(path);
-    return size > 0 && size <= MAX_FILE_BYTES ? decodeText(reading(path, () => readFileSync(path))) : undefined;
-  });
+  return unlessDamaged(() => (requireFile(path) > 0 ? decodeText(readWholeFile(path, MAX_FILE_BYTES)) : undefined));
 }

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
 import { type Abbreviation, Abbreviations } from "./abbreviations.js";
 import { Attribute, Form, type Tag, UnitType } from "./codes.js";
@@ -7,7 +8,7 @@ import type { DebugSection, Reader } from "./section.js";
 export type SectionName =
   "info" | "abbrev" | "aranges" | "line" | "line_str" | "str" | "str_offsets" | "addr" | "ranges" | "rnglists";
 
-export interface DwarfSource {
+interface DwarfSource {
   /** Opens `.debug_NAME`. */
   section(name: SectionName): DebugSection;
   /** Opens the file to which dwz has moved what several programs share. */
@@ -26,9 +27,7 @@ export class DwarfFile {
   constructor(readonly source: DwarfSource) {}
 
   section(name: SectionName): DebugSection {
-    const section = this.sections.get(name) ?? this.source.section(name);
-    this.sections.set(name, section);
-    return section;
+    return cached(this.sections, name, () => this.source.section(name));
   }
 
   get supplement(): DwarfFile {
@@ -37,9 +36,7 @@ export class DwarfFile {
   }
 
   unitAt(start: number): Unit {
-    const unit = this.units.get(start) ?? new Unit(this, start);
-    this.units.set(start, unit);
-    return unit;
+    return cached(this.units, start, () => new Unit(this, start));
   }
 
   *unitStarts(): Generator<number> {

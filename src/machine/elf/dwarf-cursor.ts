@@ -1,3 +1,5 @@
+import { Leb128Reader } from "./leb128.js";
+
 /** The DW_EH_PE encodings of a pointer: a format in the low four bits, and what it counts from in the next three. */
 export const enum Encoding {
   Word = 0x00,
@@ -16,14 +18,13 @@ export const enum Encoding {
 
 const FORMAT_MASK = 0x0f;
 const BASE_MASK = 0x70;
-const MAX_LEB_BYTES = 10;
 
 /**
  * Reads the values of unwind tables. Past the end, or at an unknown encoding, it turns `failed` and gives zeros, so a
  * parser checks once, at its end. Addresses are numbers that count from `origin`, which keeps high ones exact.
  * Debug information has a reader of its own: it has no pointer encodings, and its damage is thrown and reported.
  */
-export class DwarfCursor {
+export class DwarfCursor extends Leb128Reader {
   failed = false;
 
   /** `address` is that of the first byte. */
@@ -34,7 +35,9 @@ export class DwarfCursor {
     private readonly origin: bigint,
     public position = 0,
     private readonly end = bytes.length,
-  ) {}
+  ) {
+    super();
+  }
 
   get hasMore(): boolean {
     return !this.failed && this.position < this.end;
@@ -72,23 +75,6 @@ export class DwarfCursor {
     return text;
   }
 
-  /** A LEB128 number. */
-  unsigned(): number {
-    let value = 0;
-    for (let i = 0; i < MAX_LEB_BYTES; i++) {
-      const byte = this.byte();
-      value += (byte & 0x7f) * 128 ** i;
-      if (byte < 0x80) return value;
-    }
-    return this.fail();
-  }
-
-  signed(): number {
-    const start = this.position;
-    const value = this.unsigned();
-    return this.bytes[this.position - 1] & 0x40 ? value - 128 ** (this.position - start) : value;
-  }
-
   /** A number in the format of an encoding, whatever it counts from. */
   value(encoding: number): number {
     switch (encoding & FORMAT_MASK) {
@@ -122,6 +108,10 @@ export class DwarfCursor {
     if (value === 0) return undefined;
     if ((encoding & BASE_MASK) === Encoding.FromHere) return here + value;
     return (encoding & BASE_MASK) === 0 ? Number(BigInt(value) - this.origin) : this.fail();
+  }
+
+  protected endless(): 0 {
+    return this.fail();
   }
 
   private signed32(): number {

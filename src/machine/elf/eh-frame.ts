@@ -1,7 +1,7 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
 import { DwarfCursor } from "./dwarf-cursor.js";
-import { type ElfFile, SegmentType } from "./elf-file.js";
+import type { ElfFile } from "./elf-file.js";
 import { type FrameIndex, originOf } from "./frame-index.js";
 import { CieCache, type Fde, parseFde, recordAt } from "./frame-records.js";
 import { findLandingPad } from "./lsda.js";
@@ -38,13 +38,11 @@ export class EhFrame {
     this.origin = originOf(elf);
     this.records = new DwarfCursor(index.bytes, index.address, elf.wordSize, this.origin);
     this.cies = new CieCache(this.records);
-    this.segments = elf.segments
-      .filter(({ type }) => type === SegmentType.Load)
-      .map(({ offset, fileSize, address }) => ({
-        from: offset,
-        to: offset + fileSize,
-        shift: offset - Number(address - this.origin),
-      }));
+    this.segments = elf.loads.map(({ offset, fileSize, address }) => ({
+      from: offset,
+      to: offset + fileSize,
+      shift: offset - Number(address - this.origin),
+    }));
   }
 
   frameAt(offset: number): Frame | undefined {

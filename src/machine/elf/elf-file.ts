@@ -1,5 +1,6 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { type ByteSource, readBytes } from "../../base/byte-source.js";
-import { cString, readSize64 } from "../../perf-data/layout.js";
+import { alignUp, cString, readSize64 } from "../../perf-data/layout.js";
 
 export const enum SegmentType {
   Load = 1,
@@ -9,7 +10,6 @@ export const enum SegmentType {
 
 export const enum SectionType {
   Symbols = 2,
-  RelocationsWithAddends = 4,
   Note = 7,
   NoBits = 8,
   Relocations = 9,
@@ -72,6 +72,7 @@ export class ElfFile {
   readonly isRelocatable: boolean;
   readonly wordSize: 4 | 8;
   #segments: readonly Segment[] | undefined;
+  #loads: readonly Segment[] | undefined;
   #sections: readonly Section[] | undefined;
   #buildId: string | undefined;
   #byName: Map<string, Section> | undefined;
@@ -99,6 +100,12 @@ export class ElfFile {
     return this.#segments;
   }
 
+  /** The segments that are loaded into memory. */
+  get loads(): readonly Segment[] {
+    this.#loads ??= this.segments.filter(({ type }) => type === SegmentType.Load);
+    return this.#loads;
+  }
+
   get sections(): readonly Section[] {
     this.#sections ??= this.readSections();
     return this.#sections;
@@ -121,9 +128,7 @@ export class ElfFile {
 
   /** As `contentsOf`, but a section is read only once. */
   keptContentsOf(section: Section | undefined): Buffer {
-    const contents = this.#kept.get(section) ?? this.contentsOf(section);
-    this.#kept.set(section, contents);
-    return contents;
+    return cached(this.#kept, section, () => this.contentsOf(section));
   }
 
   bytesAt(offset: number, length: number): Buffer {
@@ -132,8 +137,8 @@ export class ElfFile {
 
   /** The file offset that is loaded at a virtual address. For zero-filled memory it lies past the segment's bytes. */
   offsetOf(address: bigint): number | undefined {
-    for (const segment of this.segments) {
-      if (segment.type !== SegmentType.Load || address < segment.address) continue;
+    for (const segment of this.loads) {
+      if (address < segment.address) continue;
       const distance = Number(address - segment.address);
       if (distance < Math.max(segment.memorySize, segment.fileSize)) return segment.offset + distance;
     }
@@ -142,10 +147,17 @@ export class ElfFile {
 
   /** The loaded segment that holds a file offset. */
   segmentAt(offset: number): Segment | undefined {
-    return this.segments.find(
-      (segment) =>
-        segment.type === SegmentType.Load && offset >= segment.offset && offset < segment.offset + segment.fileSize,
-    );
+    return this.loads.find((segment) => offset >= segment.offset && offset < segment.offset + segment.fileSize);
+  }
+
+  /** Reads what is loaded at an address, up to the end of that segment. */
+  readLoaded(into: Uint8Array, address: bigint): number {
+    for (const { address: start, offset, fileSize } of this.loads) {
+      const distance = Number(address - start);
+      if (distance >= 0 && distance < fileSize)
+        return this.source.read(into.subarray(0, fileSize - distance), offset + distance);
+    }
+    return 0;
   }
 
   /** A segment with code may hold constants too, so sections decide where the file has them. */
@@ -237,8 +249,9 @@ export class ElfFile {
 
   private parseSection(table: DataView, at: number, names: Buffer | undefined): Section {
     const word = this.wordSize;
+    const nameKey = table.getUint32(at, true);
     return {
-      name: names ? stringAt(names, table.getUint32(at, true), MAX_SECTION_NAME) : "",
+      name: names ? cString(names, nameKey, nameKey + MAX_SECTION_NAME) : "",
       type: table.getUint32(at + 4, true),
       isAllocated: (table.getUint8(at + 8) & SECTION_ALLOCATED) !== 0,
       isExecutable: (table.getUint8(at + 8) & SECTION_EXECUTABLE) !== 0,
@@ -254,27 +267,20 @@ export class ElfFile {
   }
 }
 
-/** Its methods are V8's own, while those of a Buffer are JavaScript that a short run would first have to compile. */
 function viewOf(bytes: Uint8Array): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-/** The NUL-terminated string at a position of a string table, cut at `maxLength` bytes. */
-export function stringAt(strings: Buffer, position: number, maxLength = 1 << 16): string {
-  return cString(strings, position, Math.min(strings.length, position + maxLength));
-}
-
 export function buildIdInNotes(notes: Buffer, alignment: number): string | undefined {
-  const align = (position: number): number => Math.ceil(position / alignment) * alignment;
   for (let at = 0; at + 12 <= notes.length; ) {
     const nameEnd = at + 12 + notes.readUInt32LE(at);
-    const start = align(nameEnd);
+    const start = alignUp(nameEnd, alignment);
     const end = start + notes.readUInt32LE(at + 4);
     if (end > notes.length) break;
     if (notes.readUInt32LE(at + 8) === NOTE_BUILD_ID && notes.toString("latin1", at + 12, nameEnd) === "GNU\0") {
       return notes.toString("hex", start, end);
     }
-    at = align(end);
+    at = alignUp(end, alignment);
   }
   return undefined;
 }

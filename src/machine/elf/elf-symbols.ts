@@ -1,5 +1,6 @@
+import { cString } from "../../perf-data/layout.js";
 import { Binding, SymbolKind, SymbolRows } from "../symbols/symbol-rows.js";
-import { type ElfFile, type Section, SectionType, stringAt } from "./elf-file.js";
+import { type ElfFile, type Section, SectionType } from "./elf-file.js";
 
 const enum SymbolType {
   Label = 0,
@@ -90,7 +91,7 @@ export function symbolEntryAt(elf: ElfFile, table: Section | undefined, index: n
   if (!strings || entry?.length !== size) return undefined;
   const key = entry.readUInt32LE(0);
   const text = elf.bytesAt(strings.offset + key, Math.min(strings.size - key, MAX_IMPORTED_NAME));
-  return { name: stringAt(text, 0), address: elf.wordIn(entry, elf.wordSize) };
+  return { name: cString(text, 0), address: elf.wordIn(entry, elf.wordSize) };
 }
 
 function symbolSize(elf: ElfFile): number {

@@ -17,7 +17,7 @@ const SEARCH_ROW_SIZE = 8;
 
 /** Counting from the first loaded address keeps the kernel's exact in a number. */
 export function originOf(elf: ElfFile): bigint {
-  return elf.segments.find((segment) => segment.type === SegmentType.Load)?.address ?? 0n;
+  return elf.loads.at(0)?.address ?? 0n;
 }
 
 export function readFrameIndex(elf: ElfFile): FrameIndex {

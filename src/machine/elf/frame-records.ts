@@ -1,7 +1,8 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { type DwarfCursor, Encoding } from "./dwarf-cursor.js";
 
 /** A common information entry: what the descriptions of many functions share. */
-export interface Cie {
+interface Cie {
   readonly addressEncoding: number;
   readonly lsdaEncoding: number;
   readonly hasAugmentationData: boolean;
@@ -22,7 +23,7 @@ export interface Fde {
 }
 
 /** The canonical frame address as a register plus an offset. */
-export interface CfaRule {
+interface CfaRule {
   readonly register: number;
   readonly offset: number;
 }
@@ -71,11 +72,10 @@ export class CieCache {
     const { here } = record;
     const address = here - record.value(Encoding.Unsigned32);
     if (address === here) return undefined;
-    if (!this.known.has(address)) {
+    return cached(this.known, address, () => {
       const cie = recordAt(this.records, address);
-      this.known.set(address, cie.value(Encoding.Unsigned32) === 0 ? parseCie(cie) : undefined);
-    }
-    return this.known.get(address);
+      return cie.value(Encoding.Unsigned32) === 0 ? parseCie(cie) : undefined;
+    });
   }
 }
 

@@ -1,4 +1,5 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import type { ElfFile, Section } from "./elf-file.js";
 import type { Relocation, Relocations } from "./relocations.js";
 
@@ -94,13 +95,10 @@ export class Plt {
   }
 
   private layoutOf(section: Section): Layout {
-    let layout = this.layouts.get(section);
-    if (!layout) {
+    return cached(this.layouts, section, () => {
       const head = this.elf.bytesAt(section.offset, Math.min(section.size, HEAD_BYTES)).toString("hex");
-      layout = LAYOUTS.find((it) => it.head.test(head)) ?? USUAL_LAYOUT;
-      this.layouts.set(section, layout);
-    }
-    return layout;
+      return LAYOUTS.find((it) => it.head.test(head)) ?? USUAL_LAYOUT;
+    });
   }
 
   private relocationOf(code: Buffer, address: bigint): Relocation | undefined {

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { type ElfFile, type Section, SectionType } from "./elf-file.js";
 import { type SymbolEntry, symbolEntryAt } from "./elf-symbols.js";
 
@@ -66,12 +67,11 @@ export class Relocations {
   }
 
   private tableOf(kind: TableKind): RelocationTable | undefined {
-    if (!this.tables.has(kind)) {
+    return cached(this.tables, kind, () => {
       const section = this.elf.sectionNamed(`.rela.${kind}`) ?? this.elf.sectionNamed(`.rel.${kind}`);
       const entrySize = this.elf.wordSize * (section?.type === SectionType.Relocations ? 2 : 3);
-      this.tables.set(kind, section && { section, entrySize, bytes: this.elf.keptContentsOf(section) });
-    }
-    return this.tables.get(kind);
+      return section && { section, entrySize, bytes: this.elf.keptContentsOf(section) };
+    });
   }
 
   private relocationAt({ section, bytes, entrySize }: RelocationTable, at: number): Relocation | undefined {

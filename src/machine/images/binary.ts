@@ -1,11 +1,11 @@
-import { unlessDamaged } from "../../base/errors.js";
-import { ElfFile, stringAt } from "../elf/elf-file.js";
+import { cString } from "../../perf-data/layout.js";
+import { ElfFile } from "../elf/elf-file.js";
 import type { SharedTables } from "../shared-tables.js";
 import { crc32 } from "./crc32.js";
 import type { FilePool } from "./file-pool.js";
 import { PageCache } from "./page-cache.js";
 import type { ImageProblem } from "./problem.js";
-import type { SearchPaths } from "./search-paths.js";
+import { firstUsable, type SearchPaths } from "./search-paths.js";
 
 export interface FoundElf {
   readonly elf: ElfFile;
@@ -14,7 +14,7 @@ export interface FoundElf {
 }
 
 /** What a binary needs of the store that opened it. */
-export interface BinaryStore {
+interface BinaryStore {
   readonly paths: SearchPaths;
   readonly files: FilePool;
   readonly shared: SharedTables;
@@ -86,7 +86,7 @@ export class Binary implements FoundElf {
     const link = elf.contentsOf(elf.sectionNamed(".gnu_debuglink"));
     if (link.length < 8) return undefined;
     const buildId = elf.buildId();
-    return this.findFirst(this.store.paths.linked(this.path, stringAt(link, 0), this.foundAt), (debug) => {
+    return this.findFirst(this.store.paths.linked(this.path, cString(link, 0), this.foundAt), (debug) => {
       if (!has(debug)) return false;
       // Build ids prove as much as the CRC, without reading a file that may have gigabytes.
       const debugId = debug.buildId();
@@ -95,14 +95,10 @@ export class Binary implements FoundElf {
   }
 
   private findFirst(candidates: readonly string[], belongs: ElfTest): FoundElf | undefined {
-    for (const foundAt of candidates) {
-      const found = unlessDamaged(() => {
-        const file = this.store.files.open(foundAt);
-        const elf = file && ElfFile.open(new PageCache(file));
-        return elf && belongs(elf) ? { elf, foundAt } : undefined;
-      });
-      if (found) return found;
-    }
-    return undefined;
+    return firstUsable(candidates, (foundAt) => {
+      const file = this.store.files.open(foundAt);
+      const elf = file && ElfFile.open(new PageCache(file));
+      return elf && belongs(elf) ? { elf, foundAt } : undefined;
+    });
   }
 }

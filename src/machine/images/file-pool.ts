@@ -1,6 +1,14 @@
 import { closeSync, constants, fstatSync, openSync, type Stats, statSync } from "node:fs";
 import { type ByteSource, FileSource } from "../../base/byte-source.js";
-import { changeFailure, ItraceError, lacksDescriptors, readFailure, reasonOf } from "../../base/errors.js";
+import {
+  changeFailure,
+  ItraceError,
+  lacksDescriptors,
+  readFailure,
+  reasonOf,
+  systemCodeOf,
+  unlessDamaged,
+} from "../../base/errors.js";
 import { ElfFile } from "../elf/elf-file.js";
 
 /** Descriptors belong to the process, and each worker thread has a pool. */
@@ -78,26 +86,18 @@ export class FilePool {
 }
 
 export function assertUnchangedSince(path: string, time = Number.POSITIVE_INFINITY): void {
-  const changedAt = regularFileChangeTime(path);
+  const status = unlessDamaged(() => statIfPresent(path));
+  const changedAt = status?.isFile() ? Math.floor(status.ctimeMs) : 0;
   // A time in the future comes from a file server with another clock, and says nothing.
   if (changedAt > time && changedAt <= Date.now())
     throw new ItraceError("READ_FAILED", `${path} changed after the recording was opened`);
-}
-
-function regularFileChangeTime(path: string): number {
-  try {
-    const status = statSync(path);
-    return status.isFile() ? Math.floor(status.ctimeMs) : 0;
-  } catch {
-    return 0;
-  }
 }
 
 function statIfPresent(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
   } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
+    if (systemCodeOf(cause) === "ENOTDIR") return undefined;
     throw new ItraceError("READ_FAILED", reasonOf(cause), { cause });
   }
 }

@@ -1,6 +1,7 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { type ByteSource, memorySource } from "../../base/byte-source.js";
-import { ItraceError, unlessDamaged } from "../../base/errors.js";
-import { readTextFile } from "../../base/files/text-file.js";
+import { ItraceError } from "../../base/errors.js";
+import { readWholeFile } from "../../base/files/text-file.js";
 import { lacksAddressSpace } from "../../base/wasm.js";
 import { ElfFile } from "../elf/elf-file.js";
 import { unpackModule } from "../kernel/module-file.js";
@@ -12,11 +13,12 @@ import { Binary } from "./binary.js";
 import { ElfImage } from "./elf-image.js";
 import { assertUnchangedSince, FilePool } from "./file-pool.js";
 import { emptyImage, type Image } from "./image.js";
+import { type ImageName, isFile, isSameBuildId, isVdso, statedBuildId } from "./image-name.js";
 import { imageOf, namesOfTable } from "./names.js";
 import { PageCache } from "./page-cache.js";
 import type { ImageProblem } from "./problem.js";
 import { readRunningVdso } from "./running-vdso.js";
-import { type ImageName, isSameBuildId, isVdso, SearchPaths } from "./search-paths.js";
+import { firstUsable, SearchPaths } from "./search-paths.js";
 
 export interface ImageStoreOptions {
   /** The folder that stands for the root of the recorded machine. */
@@ -39,8 +41,6 @@ export interface ImageStoreOptions {
   readonly sharedMemory?: SharedArrayBuffer;
 }
 
-const ANONYMOUS = /^(\/\/anon|\/dev\/zero|\/anon_hugepage|\/memfd:|\/SYSV|[^/]|$)/;
-
 /** Finds the files that a recording names, and never takes one of another build for them. */
 export class ImageStore {
   private readonly images = new Map<string, Image>();
@@ -56,27 +56,22 @@ export class ImageStore {
   }
 
   /** The same name gives the same object. A file that cannot be used gives an image with a `problem`. */
-  open({ path, buildId: recordedId = "" }: ImageName): Image {
-    const buildId = /^0*$/.test(recordedId) ? undefined : recordedId.toLowerCase();
-    const key = `${buildId ?? ""}:${path}`;
-    let image = this.images.get(key);
-    if (!image) {
-      image = this.find(buildId ? { path, buildId } : { path });
-      this.images.set(key, image);
-    }
-    return image;
+  open({ path, buildId: recordedId }: ImageName): Image {
+    const buildId = statedBuildId(recordedId);
+    return cached(this.images, `${buildId ?? ""}:${path}`, () => this.find(buildId ? { path, buildId } : { path }));
   }
 
   /**
    * The names in a runtime's `/tmp/perf-PID.map`, by address. Most programs write none, so its absence is no problem.
    */
   openPerfMap(path: string): Image {
-    for (const foundPath of [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])]) {
-      const text = unlessDamaged(() => readTextFile(foundPath));
-      const columns = text && this.shared.table(`perf map ${foundPath}`, () => parsePerfMap(text));
-      if (columns) return imageOf(foundPath, namesOfTable(new SymbolTable(columns)));
-    }
-    return emptyImage();
+    const places = [this.paths.rooted(path), ...(this.options.isRunningKernel ? [path] : [])];
+    const found = firstUsable(places, (foundPath) => {
+      const text = readWholeFile(foundPath);
+      const columns = this.shared.table(`perf map ${foundPath}`, () => parsePerfMap(text));
+      return imageOf(foundPath, namesOfTable(new SymbolTable(columns)));
+    });
+    return found ?? emptyImage();
   }
 
   /** As `files.open`, for a file that gets many small reads. */
@@ -108,7 +103,8 @@ export class ImageStore {
   private find(name: ImageName): Image {
     const given = this.options.binaries?.get(name.path);
     if (given) return this.imageIn(name, memorySource(given), name.path);
-    if (!name.buildId && !isVdso(name.path) && ANONYMOUS.test(name.path)) return emptyImage();
+    const hasPlace = isVdso(name.path) || (name.path.startsWith("/") && isFile(name.path));
+    if (!name.buildId && !hasPlace) return emptyImage();
     let problem: ImageProblem = { kind: "missing", ...name };
     for (const path of this.paths.cached(name)) {
       const image = this.tryFile(name, path);

@@ -8,7 +8,7 @@ export interface ImageSymbol {
   readonly end: number;
 }
 
-export type FunctionRole = "plain" | "plt" | "thunk";
+type FunctionRole = "plain" | "plt" | "thunk";
 
 /** A contiguous range of one function. */
 export interface ImageFunction {

@@ -1,5 +1,5 @@
 import { ADDRESS_SPACE_ADVICE } from "../../base/wasm.js";
-import { isVdso } from "./search-paths.js";
+import { isVdso } from "./image-name.js";
 
 /** What is wrong with an image. It is plain data, so that it can pass between threads. */
 export interface ImageProblem {

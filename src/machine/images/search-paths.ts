@@ -1,32 +1,18 @@
 import { homedir } from "node:os";
 import { dirname, join, normalize, posix } from "node:path";
+import { unlessDamaged } from "../../base/errors.js";
+import { type ImageName, isVdso } from "./image-name.js";
 
-/** A mapped file as the recording names it. */
-export interface ImageName {
-  /** A path, or a name such as `[vdso]` or `//anon`. */
-  readonly path: string;
-  /** In hex. */
-  readonly buildId?: string;
-}
-
-/** perf.data has room for 20 bytes of a build id. */
-const RECORDED_ID_DIGITS = 40;
 const DELETED = " (deleted)";
 const DEBUG_ROOT = "/usr/lib/debug";
 
-/** Whether a file's id is the recorded one, which may be cut to 20 bytes or padded to them with zeros. */
-export function isSameBuildId(recorded: string, found: string | undefined): boolean {
-  if (found === undefined) return false;
-  return recorded === found || recorded === found.slice(0, RECORDED_ID_DIGITS).padEnd(RECORDED_ID_DIGITS, "0");
-}
-
-export function isVdso(path: string): boolean {
-  return /^\[vdso(32|x32)?\]$/.test(path);
-}
-
-/** It spares most paths the functions of node:path, which are slow until they are compiled. */
-function isResolved(path: string): boolean {
-  return path.startsWith("/") && !/\/\.{0,2}(\/|$)/.test(path);
+/** What `open` makes of the first path for which it gives anything. A file that is damaged or unreadable is passed over. */
+export function firstUsable<T>(paths: readonly string[], open: (path: string) => T | undefined): T | undefined {
+  for (const path of paths) {
+    const found = unlessDamaged(() => open(path));
+    if (found) return found;
+  }
+  return undefined;
 }
 
 /** The places where a recorded file and its debug information may be, best first. */
@@ -60,7 +46,7 @@ export class SearchPaths {
 
   /** Where the file that a `.gnu_debuglink` section names may be. */
   linked(path: string, link: string, foundAt: string): string[] {
-    const folder = posix.dirname(isResolved(path) ? path : posix.resolve(path));
+    const folder = posix.dirname(posix.resolve(path));
     const recorded = path.startsWith("/") ? [folder, `${folder}/.debug`, DEBUG_ROOT + folder] : [];
     const beside = join(dirname(foundAt), posix.basename(link));
     return [...new Set([...recorded.map((it) => this.rooted(`${it}/${link}`)), beside])];
@@ -73,7 +59,7 @@ export class SearchPaths {
       `${entry}/debug`,
       `${entry}.debug`,
     ]);
-    const byId = `${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`;
+    const byId = `${entryIn(DEBUG_ROOT, buildId)}.debug`;
     const byPath = [
       `${DEBUG_ROOT}${path}.debug`,
       DEBUG_ROOT + path,
@@ -92,7 +78,7 @@ export class SearchPaths {
 
   /** Where distributions and `make install` put a kernel with its symbols. */
   vmlinuxFiles(buildId: string | undefined, release = ""): string[] {
-    const byId = buildId ? [`${DEBUG_ROOT}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}.debug`] : [];
+    const byId = buildId ? [`${entryIn(DEBUG_ROOT, buildId)}.debug`] : [];
     const byRelease = [
       `/boot/vmlinux-${release}`,
       `/lib/modules/${release}/build/vmlinux`,
@@ -112,15 +98,17 @@ export class SearchPaths {
   /** Resolving against "/" first keeps `..` from climbing out of the symfs. */
   rooted(path: string): string {
     if (this.root === undefined) return path;
-    return this.root + (isResolved(path) ? path : posix.resolve("/", path));
+    return this.root + posix.resolve("/", path);
   }
 
   cacheEntries(buildId: string | undefined, caches = this.caches): string[] {
     if (!buildId || !/^[0-9a-f]{4,}$/.test(buildId)) return [];
     // A 16-byte or 8-byte id is cached with or without its padding, depending on the version of perf.
     const unpadded = [32, 16].filter((digits) => /^0+$/.test(buildId.slice(digits))).map((it) => buildId.slice(0, it));
-    return caches.flatMap((cache) =>
-      [buildId, ...unpadded].map((id) => `${cache}/.build-id/${id.slice(0, 2)}/${id.slice(2)}`),
-    );
+    return caches.flatMap((cache) => [buildId, ...unpadded].map((id) => entryIn(cache, id)));
   }
+}
+
+function entryIn(folder: string, buildId: string): string {
+  return `${folder}/.build-id/${buildId.slice(0, 2)}/${buildId.slice(2)}`;
 }

@@ -1,5 +1,7 @@
 // The names that reach a function through the PLT: those of its stub, and of the indirect functions that choose it.
 
+import { cached } from "../../../decoder/memory/cached.js";
+import { hexText } from "../../base/escape.js";
 import type { ElfFile } from "../elf/elf-file.js";
 import { offsetsMentionedBy } from "../elf/indirect-functions.js";
 import type { Plt, PltEntry } from "../elf/plt.js";
@@ -8,7 +10,7 @@ import type { SymbolTable, TableSymbol } from "../symbols/symbol-table.js";
 import { spellingsOf, VERSION } from "./named-function.js";
 
 /** What a function is called as a variant of indirect functions. */
-export interface VariantNames {
+interface VariantNames {
   /** For one that has no symbol: `strlen`, or `memcpy/memmove` if two resolvers may choose it. */
   readonly name: string;
   readonly aliases: readonly string[];
@@ -30,7 +32,7 @@ export class StubNames {
   nameOf(entry: PltEntry): string | undefined {
     if (!entry.relocation) return undefined;
     const target = this.indirectFunctionOf(entry)?.rawName ?? entry.relocation.symbol?.name;
-    return `${target ? this.show(target) : `offset_0x${entry.start.toString(16)}`}@plt`;
+    return `${target ? this.show(target) : `offset_${hexText(entry.start)}`}@plt`;
   }
 
   variantAt(entry: number): VariantNames | undefined {
@@ -66,7 +68,7 @@ export class StubNames {
     for (const [start, aliases] of this.indirectFunctionsByResolver()) {
       const end = this.symbols().at(start)?.end ?? start;
       for (const entry of new Set(offsetsMentionedBy(this.elf, this.relocations, start, end)))
-        variants.set(entry, [...(variants.get(entry) ?? []), aliases]);
+        cached(variants, entry, () => []).push(aliases);
     }
     return variants;
   }
@@ -75,7 +77,7 @@ export class StubNames {
     const symbols = this.symbols();
     const found = new Map<number, TableSymbol[]>();
     const add = (resolver: number | undefined, symbol: TableSymbol): void => {
-      if (resolver !== undefined) found.set(resolver, [...(found.get(resolver) ?? []), symbol]);
+      if (resolver !== undefined) cached(found, resolver, () => []).push(symbol);
     };
     for (const symbol of symbols.indirectFunctions()) add(symbol.start, symbol);
     for (const { offset, size } of this.plt.sections) {

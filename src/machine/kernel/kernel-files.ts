@@ -2,15 +2,16 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { memorySource, readBytes } from "../../base/byte-source.js";
 import { unlessDamaged } from "../../base/errors.js";
-import { readTextFile } from "../../base/files/text-file.js";
-import type { KernelCopy } from "../../perf-data/kernel-copy.js";
+import { readWholeFile } from "../../base/files/text-file.js";
+import { type KernelCopy, kernelCopyFolder } from "../../perf-data/kernel-copy.js";
 import type { Ksymbol } from "../../perf-data/sideband.js";
-import { ElfFile, SegmentType } from "../elf/elf-file.js";
+import { ElfFile } from "../elf/elf-file.js";
 import { Binary } from "../images/binary.js";
 import { ElfImage } from "../images/elf-image.js";
+import { isSameBuildId } from "../images/image-name.js";
 import type { ImageStore } from "../images/image-store.js";
 import type { ImageProblem } from "../images/problem.js";
-import { isSameBuildId } from "../images/search-paths.js";
+import { firstUsable } from "../images/search-paths.js";
 import { type Kallsyms, parseKallsyms } from "../symbols/kallsyms.js";
 import { listsRunningKernel, runningKernelBuildId } from "./running-kernel.js";
 
@@ -36,7 +37,7 @@ interface Found {
   readonly slide: bigint;
 }
 
-export type FoundKallsyms = Found & Kallsyms;
+type FoundKallsyms = Found & Kallsyms;
 
 export interface Vmlinux extends Found {
   readonly elf: ElfFile;
@@ -78,7 +79,7 @@ export class KernelFiles {
     return running ? isSameBuildId(buildId, running) : undefined;
   }
 
-  private readKallsyms(path: string, text = readTextFile(path)): FoundKallsyms {
+  private readKallsyms(path: string, text = readWholeFile(path)): FoundKallsyms {
     const kallsyms = parseKallsyms(text, path, this.store.shared);
     return { ...kallsyms, path, slide: this.slideOf(kallsyms.addressOf) };
   }
@@ -101,25 +102,25 @@ export class KernelFiles {
 
   private findKallsyms(isHost: boolean | undefined): FoundKallsyms | undefined {
     const { options, paths } = this.store;
-    const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir", "kallsyms")];
+    const own = options.directory === undefined ? [] : [join(kernelCopyFolder(options.directory), "kallsyms")];
     const cached = paths.cacheEntries(this.recorded.buildId).flatMap((entry) => [join(entry, "kallsyms"), entry]);
     const rooted = options.symfs ? [paths.rooted("/proc/kallsyms")] : [];
     // Without an anchor there is no telling where another boot of the same build lay.
     const host = isHost && this.recorded.anchor ? ["/proc/kallsyms"] : [];
     // `perf inject` caches this machine's list under the build id of any recording, and a symfs may be `/`.
     const isForeign = !(isHost ?? options.isRunningKernel);
-    return firstOf([...own, ...cached, ...rooted, ...host], (path) => {
-      const text = readTextFile(path);
+    return firstUsable([...own, ...cached, ...rooted, ...host], (path) => {
+      const text = readWholeFile(path);
       return isForeign && !own.includes(path) && listsRunningKernel(text) ? undefined : this.readKallsyms(path, text);
     });
   }
 
   private findKcore(isHost: boolean | undefined): Kcore | undefined {
     const { options, paths } = this.store;
-    const own = options.directory === undefined ? [] : [join(options.directory, "kcore_dir")];
+    const own = options.directory === undefined ? [] : [kernelCopyFolder(options.directory)];
     // Only the anchor tells the recorded boot from others.
     const others = [...paths.kcoreFolders(this.recorded.buildId).flatMap(newestFirst), ...(isHost ? ["/proc"] : [])];
-    return firstOf([...own, ...(this.recorded.anchor ? others : [])], (folder) => {
+    return firstUsable([...own, ...(this.recorded.anchor ? others : [])], (folder) => {
       const elf = this.openElf(join(folder, "kcore"));
       return elf && this.kcoreBeside(this.readKallsyms(join(folder, "kallsyms")));
     });
@@ -137,7 +138,7 @@ export class KernelFiles {
     const { options, paths } = this.store;
     // With neither, whatever is in /boot is merely this machine's kernel.
     if (!buildId && !options.symfs) return undefined;
-    return firstOf(paths.vmlinuxFiles(buildId, release), (path) => this.openVmlinux(path));
+    return firstUsable(paths.vmlinuxFiles(buildId, release), (path) => this.openVmlinux(path));
   }
 
   private openVmlinux(path: string): Vmlinux | undefined {
@@ -167,24 +168,6 @@ export class KernelFiles {
     const file = this.store.openCached(path);
     return file && ElfFile.open(file);
   }
-}
-
-/** Reads what an ELF file loads at an address, up to the end of that segment. */
-export function readLoaded(elf: ElfFile, into: Uint8Array, address: bigint): number {
-  for (const { type, address: start, offset, fileSize } of elf.segments) {
-    const distance = Number(address - start);
-    if (type === SegmentType.Load && distance >= 0 && distance < fileSize)
-      return elf.source.read(into.subarray(0, fileSize - distance), offset + distance);
-  }
-  return 0;
-}
-
-function firstOf<T>(paths: readonly string[], open: (path: string) => T | undefined): T | undefined {
-  for (const path of paths) {
-    const found = unlessDamaged(() => open(path));
-    if (found) return found;
-  }
-  return undefined;
 }
 
 /** The cache names each copy by its date. */

@@ -1,21 +1,13 @@
 import { memorySource } from "../../base/byte-source.js";
-import { SegmentType } from "../elf/elf-file.js";
 import { ElfImage } from "../images/elf-image.js";
 import { emptyImage, type Image } from "../images/image.js";
+import type { ImageName } from "../images/image-name.js";
 import type { ImageStore } from "../images/image-store.js";
 import { imageOf, type Names, namesFrom, namesOfFunction, namesOfTable } from "../images/names.js";
 import type { ImageProblem } from "../images/problem.js";
-import type { ImageName } from "../images/search-paths.js";
 import type { Range } from "../range-tree.js";
 import type { KallsymsRange, KernelSymbols } from "../symbols/kallsyms.js";
-import {
-  IN_RECORDING,
-  KERNEL_NAME,
-  KernelFiles,
-  type RecordedKernel,
-  readLoaded,
-  type Vmlinux,
-} from "./kernel-files.js";
+import { IN_RECORDING, KERNEL_NAME, KernelFiles, type RecordedKernel, type Vmlinux } from "./kernel-files.js";
 import { loadedModule, moduleNameOf } from "./module-file.js";
 
 /** Puts together the code and the names of each part of the kernel. Offsets count from the start of the part. */
@@ -104,7 +96,7 @@ export class KernelImages {
 
   private kcoreFrom(start: bigint): Image["read"] {
     const { kcore } = this.files;
-    return (into, offset) => (kcore ? readLoaded(kcore.elf, into, start + BigInt(offset)) : 0);
+    return (into, offset) => (kcore ? kcore.elf.readLoaded(into, start + BigInt(offset)) : 0);
   }
 
   private noCode(name: ImageName, foundPath: string | undefined): number {
@@ -131,13 +123,12 @@ function originIn({ elf, slide }: Vmlinux, start: bigint): number | undefined {
 
 function codeOfVmlinux({ elf, slide }: Vmlinux, start: bigint): Image["read"] | undefined {
   if (elf.holdsOnlyDebugInformation()) return undefined;
-  return (into, offset) => readLoaded(elf, into, start - slide + BigInt(offset));
+  return (into, offset) => elf.readLoaded(into, start - slide + BigInt(offset));
 }
 
 function segmentsOf(vmlinux: Vmlinux | undefined): KallsymsRange[] {
   if (!vmlinux) return [];
-  return vmlinux.elf.segments
-    .filter(({ type }) => type === SegmentType.Load)
+  return vmlinux.elf.loads
     .map(({ address, memorySize }) => ({ module: "", start: address, end: address + BigInt(memorySize) }))
     .map((range) => moved(range, vmlinux.slide))
     .sort((a, b) => Number(a.start - b.start));

@@ -2,12 +2,12 @@ import { countUpTo } from "../../../decoder/memory/columns.js";
 import { type ByteSource, memorySource, readBytes } from "../../base/byte-source.js";
 import { type Compression, decompress } from "../../base/compression/decompress.js";
 import { ItraceError } from "../../base/errors.js";
-import { type ElfFile, type Section, SectionType } from "../elf/elf-file.js";
+import type { ElfFile, Section } from "../elf/elf-file.js";
+import { type ModuleRelocation, moduleRelocations } from "../elf/module-relocations.js";
 import type { Image } from "../images/image.js";
 import { imageOf, namesFrom } from "../images/names.js";
 
 const MAX_MODULE_BYTES = 1 << 29;
-const ENTRY_SIZE = 24;
 const MODULE_SUFFIX = /\.ko(\.(xz|gz|zst))?$/;
 const COMPRESSIONS: Record<string, Compression> = { xz: "xz", gz: "gzip", zst: "zstd" };
 /** The tables of instructions that the kernel rewrites. A jump label's entry is its site, its target and its key. */
@@ -64,21 +64,14 @@ function linkedBranches(elf: ElfFile, text: Section): number[] {
 }
 
 function patchSites(elf: ElfFile, text: Section): number[] {
-  const symbols = elf.contentsOf(elf.sectionOfType(SectionType.Symbols));
   const textIndex = elf.sections.indexOf(text);
   return [...PATCH_TABLES].flatMap(([table, stride]) =>
-    relocationsIn(elf, table).flatMap(({ offset, symbol, addend }) => {
-      const at = symbol * ENTRY_SIZE;
-      const isInText = at + ENTRY_SIZE <= symbols.length && symbols.readUInt16LE(at + 6) === textIndex;
-      return isInText && offset % stride === 0 ? [symbols.readUInt32LE(at + 8) + addend] : [];
-    }),
+    relocationsIn(elf, table).flatMap(({ offset, target }) =>
+      target?.section === textIndex && offset % stride === 0 ? [target.offset] : [],
+    ),
   );
 }
 
-function relocationsIn(elf: ElfFile, section: string): { offset: number; symbol: number; addend: number }[] {
-  const bytes = elf.contentsOf(elf.sectionNamed(section));
-  return Array.from({ length: Math.floor(bytes.length / ENTRY_SIZE) }, (_, index) => {
-    const at = index * ENTRY_SIZE;
-    return { offset: bytes.readUInt32LE(at), symbol: bytes.readUInt32LE(at + 12), addend: bytes.readInt32LE(at + 16) };
-  });
+function relocationsIn(elf: ElfFile, section: string): ModuleRelocation[] {
+  return [...moduleRelocations(elf, elf.sectionNamed(section))];
 }

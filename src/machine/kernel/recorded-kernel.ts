@@ -3,6 +3,7 @@ import { osReleaseOf } from "../../perf-data/features.js";
 import { kernelCopyIn } from "../../perf-data/kernel-copy.js";
 import { CpuMode } from "../../perf-data/record.js";
 import type { Ksymbol, Mmap } from "../../perf-data/sideband.js";
+import { statedBuildId } from "../images/image-name.js";
 import type { MachineInputs } from "../inputs.js";
 import type { SidebandChange } from "../sideband.js";
 import { KERNEL_NAME, type RecordedKernel } from "./kernel-files.js";
@@ -20,9 +21,8 @@ export function recordedKernelOf({ sideband, buildIds, features }: MachineInputs
   const name = mmap?.path.slice(KERNEL_NAME.length);
   // Where perf itself used a vmlinux, it lists the build id under that path.
   const listed = buildIds.get(KERNEL_NAME) ?? [...buildIds].find(([path]) => /\/vmlinux[^/]*$/.test(path))?.[1];
-  const buildId = mmap?.buildId ?? listed;
   return {
-    buildId: buildId && !/^0+$/.test(buildId) ? buildId : undefined,
+    buildId: statedBuildId(mmap?.buildId ?? listed),
     release: osReleaseOf(features),
     anchor: name && mmap?.pageOffset ? { name, address: mmap.pageOffset } : undefined,
     copy: kernelCopyIn(features),

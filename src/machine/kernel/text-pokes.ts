@@ -1,7 +1,8 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import type { TextPoke } from "../../perf-data/sideband.js";
 import { History } from "../history.js";
 import { Mapping } from "../mapping.js";
-import { countStartingBy, intersection, type Range } from "../range-tree.js";
+import { countStartingBy, intersection, type Range, type Slicer } from "../range-tree.js";
 
 /** A run of addresses where instructions change. Its history counts pokes, not time. */
 interface Zone extends Range {
@@ -14,6 +15,8 @@ interface Zone extends Range {
 type Patch = Int16Array;
 
 const UNCHANGED = -1;
+/** For a zone with too many versions to keep. No code is read there. */
+const UNKNOWN: Patch = new Int16Array();
 /** An instruction that starts this far before a poke may reach into it. */
 const REACH = 14n;
 const MAX_PATCH_BYTES = 1 << 26;
@@ -29,7 +32,7 @@ export class TextPokes {
   /** `pokes` are in the order in which they happened. */
   constructor(
     pokes: readonly TextPoke[],
-    private readonly slice: (mapping: Mapping, start: bigint, end: bigint) => Mapping,
+    private readonly slice: Slicer<Mapping>,
   ) {
     const numbered = pokes.map((poke, index) => ({ ...poke, number: index + 1 }));
     for (const poke of numbered.sort((a, b) => Number(a.address - b.address))) {
@@ -54,12 +57,10 @@ export class TextPokes {
     };
     if (!zone || address >= zone.end) return within(zone?.end, this.zones[index]?.start);
     zone.versions ??= versionsOf(zone);
-    const patch = zone.versions.at(count) ?? new Int16Array();
+    const patch = zone.versions.at(count) ?? UNKNOWN;
     const part = within(zone.start, zone.end);
-    const known = this.patched.get(patch) ?? new Map<Mapping, Mapping>();
-    const patched = known.get(part) ?? new PatchedMapping(part, patch.subarray(Number(part.start - zone.start)));
-    this.patched.set(patch, known.set(part, patched));
-    return patched;
+    const known = cached(this.patched, patch, () => new Map());
+    return cached(known, part, () => new PatchedMapping(part, patch.subarray(Number(part.start - zone.start))));
   }
 }
 

@@ -5,7 +5,7 @@ import { SharedTables } from "../shared-tables.js";
 import { NameIndex } from "./name-index.js";
 import { columnsOf } from "./symbol-columns.js";
 import { Binding, SymbolKind, SymbolRows } from "./symbol-rows.js";
-import { SymbolTable } from "./symbol-table.js";
+import { endOfLastSymbol, PAGE_SIZE, SymbolTable } from "./symbol-table.js";
 
 /** The symbols of the kernel or of one module. Their positions count from `base`, which keeps them exact. */
 export interface KernelSymbols {
@@ -48,7 +48,6 @@ interface Layout {
 }
 
 const LINE = /^([ \t]*([0-9a-f]{1,16}) (\S) )(\S+)(?:[ \t]+\[(\S+)\])?[ \t]*$/gim;
-const PAGE_SIZE = 4096;
 const MAX_HOLE = 2 ** 30;
 const CODE_TYPES = new Set(Buffer.from("tTwW"));
 const LISTED_TYPES = new Set(Buffer.from("tTwWdDbB"));
@@ -117,7 +116,7 @@ function readLines(text: Uint8Array, fileName: string): Lines {
   };
 }
 
-/** A range's last symbol is taken to end with the page after its own, or where the next range starts. */
+/** A range ends with its last symbol, or where the next range starts. */
 function layoutOf(lines: Lines): Layout {
   const { addresses, types, owners, modules } = lines;
   const bases = modules.map((): number | null => null);
@@ -129,7 +128,7 @@ function layoutOf(lines: Lines): Layout {
   const rows = Array.from(addresses.keys()).filter((row) => isFrom(bases[owners[row]], addresses[row]));
   for (const row of rows.sort((a, b) => addresses[a] - addresses[b])) {
     const start = addresses[row];
-    const end = (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
+    const end = endOfLastSymbol(start);
     const last = ranges.at(-1);
     if (last?.owner === owners[row] && start - last.end < MAX_HOLE) last.end = end;
     else {

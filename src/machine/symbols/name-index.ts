@@ -1,38 +1,41 @@
 import { cString } from "../../perf-data/layout.js";
 
-const MAX_NAME_BYTES = 1 << 16;
-/** Enough to tell most names apart, without reading all of a long one. */
-const HASHED_BYTES = 64;
+/** Names of templates can agree for hundreds of bytes. This only bounds the work on a damaged table. */
+const HASHED_BYTES = 1024;
+const FNV_PRIME = 0x01000193;
+const NO_ROW = -1;
 
-/** The NUL-terminated name at a position of a string table. */
-export function nameAt(names: Buffer, key: number): string {
-  return cString(names, key, key + MAX_NAME_BYTES);
-}
-
-/** Finds the rows with a name. It keeps a hash for each row, and so makes strings only of the few that match. */
+/** Finds the rows with a name. It is a hash table over their bytes, and makes strings only of the few that it finds. */
 export class NameIndex {
-  private readonly hashes: Int32Array;
+  /** For each bucket its first row, and for each row the next in its bucket. */
+  private readonly firstRows: Int32Array;
+  private readonly nextRows: Int32Array;
 
   constructor(
     private readonly names: Buffer,
     private readonly keys: Uint32Array,
   ) {
-    this.hashes = new Int32Array(keys.length);
-    for (let row = 0; row < keys.length; row++) this.hashes[row] = hashOf(names, keys[row]);
+    this.firstRows = new Int32Array(2 ** (32 - Math.clz32(keys.length))).fill(NO_ROW);
+    this.nextRows = new Int32Array(keys.length);
+    for (let row = keys.length - 1; row >= 0; row--) {
+      const bucket = this.bucketOf(names, keys[row]);
+      this.nextRows[row] = this.firstRows[bucket];
+      this.firstRows[bucket] = row;
+    }
   }
 
+  /** Ascending. */
   rowsNamed(name: string): number[] {
-    const hash = hashOf(Buffer.from(name), 0);
     const rows: number[] = [];
-    for (let row = this.hashes.indexOf(hash); row >= 0; row = this.hashes.indexOf(hash, row + 1))
-      if (nameAt(this.names, this.keys[row]) === name) rows.push(row);
+    for (let row = this.firstRows[this.bucketOf(Buffer.from(name), 0)]; row !== NO_ROW; row = this.nextRows[row])
+      if (cString(this.names, this.keys[row]) === name) rows.push(row);
     return rows;
   }
-}
 
-function hashOf(bytes: Uint8Array, start: number): number {
-  const end = Math.min(start + HASHED_BYTES, bytes.length);
-  let hash = 0;
-  for (let at = start; at < end && bytes[at] !== 0; at++) hash = (Math.imul(hash, 31) + bytes[at]) | 0;
-  return hash;
+  private bucketOf(bytes: Uint8Array, start: number): number {
+    const end = Math.min(start + HASHED_BYTES, bytes.length);
+    let hash = 0;
+    for (let at = start; at < end && bytes[at] !== 0; at++) hash = Math.imul(hash ^ bytes[at], FNV_PRIME);
+    return hash & (this.firstRows.length - 1);
+  }
 }

@@ -28,8 +28,8 @@ interface Sorted {
 function sorted(keys: Float64Array): Sorted {
   const count = keys.length;
   const order = new Uint32Array(count);
-  // The lowest bits of a whole double are free, unless it is huge. With the index in them the native sort does the
-  // work.
+  // A sort without a comparator is several times as fast. So each index goes into the lowest bits of its key, which
+  // are free in a whole number unless that is huge.
   const packed = keys.slice();
   const words = new Int32Array(packed.buffer);
   const mask = -1 >>> Math.clz32(count | 1);

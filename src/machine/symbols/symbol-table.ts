@@ -1,9 +1,10 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
-import { asBuffer } from "../../perf-data/layout.js";
+import { alignUp, asBuffer, cString } from "../../perf-data/layout.js";
 import { SharedTables } from "../shared-tables.js";
 import { isOcamlMarker } from "./markers.js";
-import { NameIndex, nameAt } from "./name-index.js";
+import { NameIndex } from "./name-index.js";
 import type { SymbolColumns } from "./symbol-columns.js";
 import { Binding, SymbolKind } from "./symbol-rows.js";
 
@@ -27,7 +28,7 @@ interface SymbolRange extends OffsetRange {
   readonly symbols: readonly TableSymbol[];
 }
 
-const PAGE_SIZE = 4096;
+export const PAGE_SIZE = 4096;
 /** Bounds the work on a table whose symbols all overlap. */
 const MAX_NESTING = 16;
 const MAX_KEPT_SYMBOLS = 1 << 14;
@@ -95,22 +96,22 @@ export class SymbolTable {
 
   /** The symbols with this name, aliases included, one for each start. It may be raw or as shown, with any version. */
   named(name: string): TableSymbol[] {
-    const exact = this.withRawName(name);
+    const exact = this.rowsNamed(name).map((row) => this.symbolInRow(row));
     const found = exact.length > 0 ? exact : this.withShownName(name);
     return [...new Map(found.map((symbol) => [symbol.start, symbol])).values()];
   }
 
   /** The symbol that a raw name means in the source file of another symbol. */
   resolve(rawName: string, from: TableSymbol): TableSymbol | undefined {
-    const named = this.withRawName(rawName);
-    const inUnit = (unit: number) => named.find(({ row }) => this.unitOf(row) === unit);
-    const found = inUnit(this.unitOf(from.row)) ?? inUnit(0) ?? named.at(-1);
-    return found && this.at(found.start);
+    const rows = this.rowsNamed(rawName);
+    const inUnit = (unit: number) => rows.find((row) => this.unitOf(row) === unit);
+    const found = inUnit(this.unitOf(from.row)) ?? inUnit(0) ?? rows.at(-1);
+    return found === undefined ? undefined : this.at(this.columns.starts[found]);
   }
 
   /** The name of every row, as it is shown. */
   *shownNames(): Generator<string> {
-    for (const key of this.columns.nameKeys) yield this.show(nameAt(this.names, key));
+    for (const key of this.columns.nameKeys) yield this.show(cString(this.names, key));
   }
 
   /**
@@ -132,9 +133,9 @@ export class SymbolTable {
     return nameLead === 0 ? rivalName.startsWith("SyS") || rivalName.startsWith("compat_SyS") : nameLead > 0;
   }
 
-  private withRawName(rawName: string): TableSymbol[] {
+  private rowsNamed(rawName: string): number[] {
     this.index ??= new NameIndex(this.names, this.columns.nameKeys);
-    return this.index.rowsNamed(rawName).map((row) => this.symbolInRow(row));
+    return this.index.rowsNamed(rawName);
   }
 
   private withShownName(name: string): TableSymbol[] {
@@ -171,34 +172,29 @@ export class SymbolTable {
   }
 
   private choose(firstRank: number): TableSymbol {
-    let symbol = this.chosen.get(firstRank);
-    if (!symbol) {
-      const start = this.columns.rankedStarts[firstRank];
-      symbol = this.bestAt(start, (alias) => !isOcamlMarker(alias.rawName)) ?? this.symbolOf(firstRank);
-      keep(this.chosen, firstRank, symbol);
-    }
-    return symbol;
+    const start = this.columns.rankedStarts[firstRank];
+    const best = () => this.bestAt(start, (alias) => !isOcamlMarker(alias.rawName)) ?? this.symbolOf(firstRank);
+    return cached(this.chosen, firstRank, best, MAX_KEPT_SYMBOLS);
   }
 
   private symbolOf(rank: number): TableSymbol {
-    let symbol = this.symbols.get(rank);
-    if (!symbol) {
-      const { order, starts, sizes, kinds } = this.columns;
-      const row = order[rank];
-      const rawName = this.rawNameOf(row);
-      symbol = {
-        name: this.shownNameOf(row, rawName),
-        start: starts[row],
-        end: this.endOf(rank),
-        rawName,
-        isSized: sizes[row] > 0,
-        isIndirect: kinds[row] === SymbolKind.Indirect,
-        hasAliases: this.hasAliases(rank),
-        row,
-      };
-      keep(this.symbols, rank, symbol);
-    }
-    return symbol;
+    return cached(this.symbols, rank, () => this.describe(rank), MAX_KEPT_SYMBOLS);
+  }
+
+  private describe(rank: number): TableSymbol {
+    const { order, starts, sizes, kinds } = this.columns;
+    const row = order[rank];
+    const rawName = this.rawNameOf(row);
+    return {
+      name: this.shownNameOf(row, rawName),
+      start: starts[row],
+      end: this.endOf(rank),
+      rawName,
+      isSized: sizes[row] > 0,
+      isIndirect: kinds[row] === SymbolKind.Indirect,
+      hasAliases: this.hasAliases(rank),
+      row,
+    };
   }
 
   private symbolInRow(row: number): TableSymbol {
@@ -229,7 +225,7 @@ export class SymbolTable {
     const start = rankedStarts[rank];
     if (sizes[order[rank]] > 0) return start + sizes[order[rank]];
     const next = this.rankAfter(start);
-    return next < order.length ? rankedStarts[next] : (Math.ceil(start / PAGE_SIZE) + 1) * PAGE_SIZE;
+    return next < order.length ? rankedStarts[next] : endOfLastSymbol(start);
   }
 
   private rankAfter(position: number): number {
@@ -237,7 +233,7 @@ export class SymbolTable {
   }
 
   private rawNameOf(row: number): string {
-    return nameAt(this.names, this.columns.nameKeys[row]);
+    return cString(this.names, this.columns.nameKeys[row]);
   }
 
   /** Whichever worker first meets a name demangles it for all. */
@@ -255,9 +251,9 @@ export class SymbolTable {
   }
 }
 
-function keep(cache: Map<number, TableSymbol>, rank: number, symbol: TableSymbol): void {
-  if (cache.size === MAX_KEPT_SYMBOLS) cache.clear();
-  cache.set(rank, symbol);
+/** Where a symbol is taken to end that has no size and none after it: with the page after its own, as in perf. */
+export function endOfLastSymbol(start: number): number {
+  return alignUp(start, PAGE_SIZE) + PAGE_SIZE;
 }
 
 function leadingUnderscores(name: string): number {

@@ -1,11 +1,12 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import type { Moment } from "../../machine/history.js";
 import type { EventTable } from "../../perf-data/event-table.js";
 import type { RecordView } from "../../perf-data/record.js";
 import { type IdIndexEntry, parseIdIndex } from "../../perf-data/sideband.js";
-import type { Span } from "./overlap.js";
+import { type FileRange, ringKey } from "./queue.js";
 
 /** The latest trace of a ring buffer, as a sample of an `aux-sample` event holds it. */
-export interface SampledBuffer extends Span {
+export interface SampledBuffer extends FileRange {
   readonly tid: number;
   readonly moment: Moment;
 }
@@ -36,9 +37,7 @@ export class AuxSamples {
     if (!sample?.aux?.size) return;
     const entry = sample.id === undefined ? undefined : this.entries.get(sample.id);
     const { cpu = -1, tid = -1 } = entry ?? sample;
-    const key = cpu >= 0 ? `cpu ${cpu}` : `thread ${tid}`;
-    const ring = this.byKey.get(key) ?? { cpu, tid, buffers: [] };
+    const ring = cached(this.byKey, ringKey(cpu, tid), () => ({ cpu, tid, buffers: [] }));
     ring.buffers.push({ ...sample.aux, tid: sample.tid ?? tid, moment });
-    this.byKey.set(key, ring);
   }
 }

@@ -3,6 +3,7 @@ import type { SyncPoint, SyncPointFinder } from "../../../decoder/packets/psb.js
 import type { TraceSource } from "../../../decoder/packets/trace-buffer.js";
 
 const MAX_REMEMBERED = 2048;
+const FIRST_REACH_BACK = 6 * 1024;
 
 /** Finds the PSBs of one queue, and remembers where it has looked: a search ends with many probes close together. */
 export class KnownPsbs {
@@ -32,5 +33,19 @@ export class KnownPsbs {
       return this.next(from, limit);
     }
     return found;
+  }
+
+  /** Those in `[from, limit)`. */
+  *within(from: number, limit: number): Generator<SyncPoint> {
+    for (let psb = this.next(from, limit); psb; psb = this.next(psb.position + 1, limit)) yield psb;
+  }
+
+  /** Those in `[first, limit)`, the last one first. */
+  *backFrom(limit: number, first: number): Generator<SyncPoint> {
+    for (let end = limit, reach = FIRST_REACH_BACK; end > first; reach *= 2) {
+      const start = Math.max(first, end - reach);
+      yield* [...this.within(start, end)].reverse();
+      end = start;
+    }
   }
 }

@@ -1,13 +1,10 @@
 import { SyncPointFinder } from "../../../decoder/packets/psb.js";
 import type { TraceSource } from "../../../decoder/packets/trace-buffer.js";
 import type { ByteSource } from "../../base/byte-source.js";
-import { sourceOfSpan } from "./queue.js";
+import { KnownPsbs } from "./known-psbs.js";
+import { type FileRange, sourceOfRange } from "./queue.js";
 
-/** Trace bytes in the file. */
-export interface Span {
-  readonly offset: number;
-  readonly size: number;
-}
+export type { FileRange as Span };
 
 /** The end of a queue, from `start` on. No trace is missing in it. */
 export interface Segment {
@@ -18,7 +15,6 @@ export interface Segment {
 /** perf pads each AUX buffer with zeros to a multiple of eight bytes. */
 export const MAX_PADDING = 7;
 const COMPARED_AT_ONCE = 1 << 16;
-const FIRST_REACH = 1 << 13;
 
 /** Snapshots copy a whole ring buffer, and so repeat whatever the last one held that has not been overwritten. */
 export class OverlapFinder {
@@ -30,9 +26,9 @@ export class OverlapFinder {
    * Where new trace starts in `next`. If it goes on from `previous`, `unused` is the padding at the end of that.
    * Otherwise it starts at the first PSB, as what lies before cannot be decoded.
    */
-  newPart(previous: Segment | undefined, span: Span): { start: number; continues: boolean; unused: number } {
-    const next = sourceOfSpan(this.file, span.offset, span.size);
-    const psbs = this.psbsOf(next, 0);
+  newPart(previous: Segment | undefined, buffer: FileRange): { start: number; continues: boolean; unused: number } {
+    const next = sourceOfRange(this.file, buffer);
+    const psbs = Array.from(new KnownPsbs(next, this.finder).within(0, next.size), (psb) => psb.position);
     const anchor = previous && this.lastPsbOf(previous);
     if (previous && anchor !== undefined) {
       const { source, start } = previous;
@@ -51,20 +47,9 @@ export class OverlapFinder {
     return { start: psbs[0] ?? next.size, continues: false, unused: 0 };
   }
 
-  private psbsOf(source: TraceSource, from: number): number[] {
-    const { size } = source;
-    const positions = [];
-    for (let psb = this.finder.next(source, from, size); psb; psb = this.finder.next(source, psb.position + 1, size)) {
-      positions.push(psb.position);
-    }
-    return positions;
-  }
-
   private lastPsbOf({ source, start }: Segment): number | undefined {
-    for (let reach = FIRST_REACH; ; reach *= 4) {
-      const last = this.psbsOf(source, Math.max(start, source.size - reach)).at(-1);
-      if (last !== undefined || reach >= source.size - start) return last;
-    }
+    const [last] = new KnownPsbs(source, this.finder).backFrom(source.size, start);
+    return last?.position;
   }
 }
 

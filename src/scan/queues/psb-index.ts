@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { MAX_TSC_SLIP } from "../../../decoder/packets/clock.js";
 import { SyncPointFinder } from "../../../decoder/packets/psb.js";
 import type { ByteSource } from "../../base/byte-source.js";
@@ -69,9 +70,7 @@ export class PsbIndex {
 
   /** Every search takes the same first steps, and reaches a given place with the same bounds. */
   private probe(from: number, limit: number, earlier?: TimedPsb, later?: TimedPsb): TimedPsb | undefined {
-    const { probes } = this;
-    if (probes.size === MAX_REMEMBERED_PROBES) probes.clear();
-    if (!probes.has(from)) probes.set(from, this.times.nextSound(from, limit, earlier?.ticks, later?.ticks));
-    return probes.get(from);
+    const search = () => this.times.nextSound(from, limit, earlier?.ticks, later?.ticks);
+    return cached(this.probes, from, search, MAX_REMEMBERED_PROBES);
   }
 }

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
 import type { ByteSource } from "../../base/byte-source.js";
 import { parseAuxtrace } from "../../perf-data/auxtrace.js";
@@ -6,10 +7,10 @@ import { RecordType } from "../../perf-data/record.js";
 import type { RecordCursor } from "../../perf-data/record-cursor.js";
 import { AuxFlag, parseAux } from "../../perf-data/sideband.js";
 import type { SampledBuffer, SampledRing } from "./aux-samples.js";
-import { MAX_PADDING, OverlapFinder, type Segment, type Span } from "./overlap.js";
-import { type Queue, QueueSource } from "./queue.js";
+import { MAX_PADDING, OverlapFinder, type Segment } from "./overlap.js";
+import { type FileRange, type Queue, QueueSource, ringKey } from "./queue.js";
 
-interface AuxBuffer extends Span {
+interface AuxBuffer extends FileRange {
   /** Of its first byte, in all that was written to the ring buffer. */
   readonly ringOffset: number;
 }
@@ -37,25 +38,22 @@ export class QueueCollector {
     } else if (record.type === RecordType.Auxtrace) {
       const header = parseAuxtrace(record);
       if (!header || record.payloadSize === 0) return;
-      const ring = this.rings.get(header.idx) ?? { cpu: header.cpu, tid: header.tid, buffers: [] };
+      const ring = cached(this.rings, header.idx, () => ({ cpu: header.cpu, tid: header.tid, buffers: [] }));
       ring.buffers.push({ offset: record.position + record.size, size: record.payloadSize, ringOffset: header.offset });
-      this.rings.set(header.idx, ring);
     }
   }
 
   finish(file: ByteSource, mayOverlap: boolean): Queue[] {
     const lossesByRing = new Map<string, number[]>();
     for (const { cpu, tid, ringOffset } of this.losses) {
-      for (const key of [`cpu ${cpu}`, `thread ${tid}`]) {
-        const offsets = lossesByRing.get(key) ?? [];
-        lossesByRing.set(key, offsets);
-        offsets.push(ringOffset);
-      }
+      // The record does not say whether its ring is the processor's or the thread's.
+      for (const key of new Set([ringKey(cpu, tid), ringKey(-1, tid)]))
+        cached(lossesByRing, key, () => []).push(ringOffset);
     }
     const rings = [...this.rings].sort(([a], [b]) => a - b).map(([, ring]) => ring);
     return rings.map((ring) => {
       if (mayOverlap) return joinSnapshots(file, ring, new OverlapFinder(file));
-      return joinBuffers(ring, lossesByRing.get(ring.cpu >= 0 ? `cpu ${ring.cpu}` : `thread ${ring.tid}`) ?? []);
+      return joinBuffers(ring, lossesByRing.get(ringKey(ring.cpu, ring.tid)) ?? []);
     });
   }
 }

@@ -1,8 +1,6 @@
 import type { SyncPoint } from "../../../decoder/packets/psb.js";
 import type { KnownPsbs } from "./known-psbs.js";
 
-const FIRST_REACH_BACK = 6 * 1024;
-
 /** The PSBs of one queue at which decoding can start. */
 export class QueuePsbs {
   /** The answers of `mayHideGuest`. */
@@ -22,7 +20,7 @@ export class QueuePsbs {
 
   /** Those in `[first, end)`, the last one first. */
   *backFrom(end: number, first: number): Generator<SyncPoint> {
-    for (const psb of this.allBackFrom(end, first)) if (!psb.isVague || !this.mayHideGuest(psb.position)) yield psb;
+    for (const psb of this.all.backFrom(end, first)) if (!psb.isVague || !this.mayHideGuest(psb.position)) yield psb;
   }
 
   /**
@@ -34,22 +32,12 @@ export class QueuePsbs {
     let verdict = this.verdicts.get(position);
     if (verdict !== undefined) return verdict;
     const vague = [position];
-    for (const psb of this.allBackFrom(position, 0)) {
+    for (const psb of this.all.backFrom(position, 0)) {
       verdict = psb.isVague ? this.verdicts.get(psb.position) : psb.hasGuests;
       if (verdict !== undefined) break;
       vague.push(psb.position);
     }
     for (const it of vague) this.verdicts.set(it, verdict ?? false);
     return verdict ?? false;
-  }
-
-  private *allBackFrom(position: number, first: number): Generator<SyncPoint> {
-    for (let end = position, reach = FIRST_REACH_BACK; end > first; reach *= 2) {
-      const start = Math.max(first, end - reach);
-      const found: SyncPoint[] = [];
-      for (let psb = this.all.next(start, end); psb; psb = this.all.next(psb.position + 1, end)) found.push(psb);
-      yield* found.reverse();
-      end = start;
-    }
   }
 }

@@ -18,8 +18,18 @@ export interface Queue {
   readonly moment?: Moment;
 }
 
-/** Trace that lies in one piece. */
-export function sourceOfSpan(file: ByteSource, offset: number, size: number): QueueSource {
+/** Trace that lies in one piece in the file. */
+export interface FileRange {
+  readonly offset: number;
+  readonly size: number;
+}
+
+/** Names a ring buffer: it belongs to a processor or else to a thread. */
+export function ringKey(cpu: number, tid: number): string {
+  return cpu >= 0 ? `cpu ${cpu}` : `thread ${tid}`;
+}
+
+export function sourceOfRange(file: ByteSource, { offset, size }: FileRange): QueueSource {
   return new QueueSource(file, { cpu: -1, tid: -1, size, positions: [0], offsets: [offset], gaps: [] });
 }
 

@@ -111,7 +111,7 @@ export class PerfDataWriter {
 
   /** All the records of a CPU that goes from idle to a thread ("in") or back ("out"). */
   schedule(direction: "in" | "out", origin: Origin) {
-    if (this.setup.switches === "none") return this;
+    if (this.setup.switches === "none" || this.setup.switches === "tracepoint") return this;
     if (this.setup.switches === "task") return this.switch(direction, origin);
     const idle = { ...origin, pid: 0, tid: 0 };
     const [previous, next] = direction === "in" ? [idle, origin] : [origin, idle];

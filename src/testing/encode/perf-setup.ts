@@ -13,8 +13,11 @@ export interface RecordingOptions {
   tids?: number[];
   /** Whether records have times and the trace has TSC packets. By default, only per-CPU recordings do. */
   timed?: boolean;
-  /** Which switch records a per-CPU recording has: SWITCH_CPU_WIDE (the default), or SWITCH as without privileges. */
-  switches?: "cpu-wide" | "task" | "none";
+  /**
+   * Which switch records a per-CPU recording has: SWITCH_CPU_WIDE (the default), or SWITCH as without privileges. With
+   * "tracepoint" it only says that samples of `sched_switch` tell of them.
+   */
+  switches?: "cpu-wide" | "task" | "tracepoint" | "none";
   snapshot?: boolean;
   /** Whether the kernel is traced too. */
   kernel?: boolean;
@@ -60,7 +63,7 @@ export class RecordingSetup {
   readonly timed: boolean;
   readonly clock: Clock;
   readonly attrSize: number;
-  readonly switches: "cpu-wide" | "task" | "none";
+  readonly switches: "cpu-wide" | "task" | "tracepoint" | "none";
   readonly queues: { cpu: number; tid: number }[];
   /** The PT event, the event that owns the sideband, and then the extra ones. */
   readonly events: Event[];
@@ -100,7 +103,7 @@ export class RecordingSetup {
     const { snapshot = false, filter = "", terms } = this.options;
     const { tsc, noretcomp, mtc, mtc_period, cyc } = PT_TERM_BITS;
     const out = new ByteWriter().u32(INTEL_PT, 0).u64(PT_PMU, shift, mult, zero, 1, 1 << tsc, 1 << noretcomp);
-    out.u64({ none: 0, task: 2, "cpu-wide": 3 }[this.switches], Number(snapshot), Number(this.perCpu));
+    out.u64({ none: 0, tracepoint: 1, task: 2, "cpu-wide": 3 }[this.switches], Number(snapshot), Number(this.perCpu));
     out.u64(1 << mtc, 15 << mtc_period, ...tscPerCtc, 1 << cyc, nonTurboRatio, filter.length);
     if (filter) out.text(filter, 8);
     return out.u64(Number(terms?.event ?? 0)).bytes;
@@ -131,7 +134,7 @@ export class RecordingSetup {
     const sampleType = ip | tid | identifier | (this.timed ? time : 0) | (this.perCpu ? cpu : 0);
     const flags: AttrFlag[] = kernel ? ["sampleIdAll"] : ["sampleIdAll", "excludeKernel", "excludeHv"];
     const sideband: AttrFlag[] = [...flags, "mmap", "mmap2", "comm", "commExec", "task"];
-    if (this.switches !== "none") sideband.push("contextSwitch");
+    if (this.switches === "task" || this.switches === "cpu-wide") sideband.push("contextSwitch");
     const timing = this.timed ? { tsc: 1, mtc: 1, mtc_period: 3 } : {};
     const config = ptConfig({ pt: 1, branch: 1, psb_period: 3, ...timing, ...terms });
     const common = { period: 1, sampleType, flags };

@@ -3,8 +3,8 @@ import { expect, test } from "vitest";
 import { memorySource } from "../../../src/base/byte-source.js";
 import { ElfFile, SectionType } from "../../../src/machine/elf/elf-file.js";
 import { readSymbols } from "../../../src/machine/elf/elf-symbols.js";
-import { nameAt } from "../../../src/machine/symbols/name-index.js";
 import { Binding } from "../../../src/machine/symbols/symbol-rows.js";
+import { cString } from "../../../src/perf-data/layout.js";
 import { fuzzRuns, mutationsOf } from "../../support/fuzz.js";
 import { lacks } from "../../support/tools.js";
 import { toolchain } from "./toolchain.js";
@@ -32,7 +32,7 @@ function rowsOf(bytes) {
   const table = elf?.sectionOfType(SectionType.Symbols);
   const rows = table && readSymbols(elf, table);
   return Array.from({ length: rows?.count ?? 0 }, (_, row) => ({
-    name: nameAt(Buffer.from(rows.names), rows.nameKeys[row]),
+    name: cString(Buffer.from(rows.names), rows.nameKeys[row]),
     start: rows.starts[row],
     size: rows.sizes[row],
     binding: rows.bindings[row],

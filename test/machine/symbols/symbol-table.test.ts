@@ -7,6 +7,10 @@ import { Binding, SymbolKind, SymbolRows } from "../../../src/machine/symbols/sy
 import { SymbolTable } from "../../../src/machine/symbols/symbol-table.js";
 
 function tableOf(...symbols) {
+  return tableOfList(symbols);
+}
+
+function tableOfList(symbols) {
   const rows = new SymbolRows(symbols.length, Buffer.from(symbols.map(([name]) => `${name}\0`).join("")));
   let key = 0;
   for (const [name, start, size, binding = Binding.Global] of symbols) {
@@ -31,6 +35,13 @@ test.each([
 test("a symbol without a size runs to the next, or for a page or two", () => {
   const table = tableOf(["last", 0x1010, 0], ["first", 0x10, 0]);
   expect([table.at(0xf), table.at(0x100f).end, table.at(0x1010).end]).toEqual([undefined, 0x1010, 0x3000]);
+});
+
+test("each of 100,000 names that start alike is found without a look at the others", () => {
+  const names = Array.from({ length: 100_000 }, (_, index) => `_ZN${"St10_Hashtable".repeat(6)}${index}`);
+  const table = tableOfList(names.map((name, index) => [name, 16 * index, 8]));
+  const from = table.at(0);
+  expect(names.filter((name, index) => table.resolve(name, from).start !== 16 * index)).toEqual([]);
 });
 
 test("starts of any size are ranked, and equal ones keep their order", () => {
