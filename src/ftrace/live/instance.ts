@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { mkdirSync, readdirSync, rmdirSync } from "node:fs";
 import { join } from "node:path";
 import { exclusively } from "./lock.js";
@@ -31,7 +30,7 @@ export class Instance extends TraceFolder {
       Instance.removeAbandoned(root);
       const owner = identify(process.pid);
       const originals = forGraph ? Instance.originalOptions(root) : undefined;
-      const parts = ["itrace", owner.pid, owner.startTime, owner.namespace, randomBytes(4).toString("hex")];
+      const parts = ["itrace", owner.pid, owner.startTime, owner.namespace, crypto.randomUUID().slice(0, 8)];
       const instance = new Instance(root, [...parts, ...(originals ? [originals] : [])].join("-"), owner, originals);
       try {
         mkdirSync(instance.path);
