@@ -83,8 +83,8 @@ export const enum Page {
   Shift = 12,
   Overlap = 16,
   Bytes = (1 << Shift) + Overlap,
-  /** Enough that few pages of a large compiler are read twice. Behind them are the pages that all workers share. */
-  Slots = 1024,
+  /** Few, since each worker has its own. Behind them are the pages that all workers share, so a miss costs only a copy. */
+  Slots = 512,
   RegionStride = 83,
 }
 

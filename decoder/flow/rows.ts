@@ -68,8 +68,14 @@ export class RowBatch {
   }
 
   grow(): void {
+    this.reserve(4 * this.capacity + 1);
+  }
+
+  /** Room that is never used takes no memory, while columns that are outgrown stay in the arena. */
+  reserve(count: number): void {
+    if (count <= this.capacity) return;
     // No power of two, so that the columns do not compete for the same lines of the processor's cache.
-    const capacity = 4 * this.capacity + 112;
+    const capacity = 16 * Math.floor(count / 16) + 112;
     const { buffer, byteOffset } = this.arena.allocate<Uint8Array>(Uint8Array, RowColumn.End * capacity);
     const at = (column: RowColumn): number => byteOffset + column * capacity;
     this.address = byteOffset;

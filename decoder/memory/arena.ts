@@ -73,7 +73,10 @@ export class Arena {
   /** Takes back all other arrays, which must not be used again. */
   clear(): void {
     this.origin.fill(0);
-    if (this.memory) new Uint8Array(this.memory.buffer).fill(0, this.lasting, this.used);
+    if (!this.memory) return;
+    const words = new Int32Array(this.memory.buffer, 0, this.used / 4);
+    // Much of the room was never used, and would take memory once it was written to.
+    for (let at = this.lasting / 4; at < words.length; at++) if (words[at] !== 0) words[at] = 0;
     this.used = this.lasting;
   }
 

@@ -1,8 +1,8 @@
 // What the workers of a job learn about binaries once, for all of them.
 
-const COLUMN_TYPES = { Uint8Array, Int32Array, Uint32Array, Float64Array };
+import type { Column } from "../../decoder/memory/columns.js";
 
-type Column = Uint8Array | Int32Array | Uint32Array | Float64Array;
+const COLUMN_TYPES = { Uint8Array, Int32Array, Uint32Array, Float64Array };
 
 /** Where a column lies in the shared memory. */
 interface ColumnPlace {

@@ -34,6 +34,14 @@ describe.each(["cre", "be", "i7ig5l4", "i40nsg5l4"])("--itrace=%s", (itrace) => 
   });
 });
 
+test("stacks are the same with so many workers that none decodes a second window ahead", async () => {
+  const [scenario] = fc.sample(rough({ ...finely, instructions: 2000, recursion: true }), { seed: 1, numRuns: 1 });
+  const run = (jobs) => textOf(recordScenario(scenario), { itrace: "i7ig5l4", windowBytes: 40, jobs, ...shown });
+  const expected = await run(1);
+  expect(expected.length).toBeGreaterThan(10_000);
+  expect(await run(8)).toBe(expected);
+});
+
 test.each(["cre", "be", "i7ig5l4"])("--itrace=%s gives the same text wherever the work is cut", async (itrace) => {
   const property = fc.asyncProperty(fc.oneof(rough(), rough(finely)), tiny, async (scenario, windowBytes) => {
     const recording = recordScenario(scenario);

@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import { closeSync, openSync, unlinkSync, writeSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -17,7 +16,7 @@ export class TemporaryFile {
   private written = 0;
 
   private constructor(private readonly name: string) {
-    const path = join(tmpdir(), `itrace-${randomUUID()}`);
+    const path = join(tmpdir(), `itrace-${crypto.randomUUID()}`);
     this.fd = this.guard(() => openSync(path, "wx+", 0o600));
     this.guard(() => unlinkSync(path));
   }

@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import type { ByteSource } from "../../base/byte-source.js";
 import type { SharedTables } from "../shared-tables.js";
 
@@ -43,13 +44,8 @@ export class PageCache implements ByteSource {
   }
 
   private pageAt(start: number): Uint8Array {
-    let page = this.pages.get(start);
-    if (!page) {
-      if (this.pages.size === MAX_PAGES) this.pages.clear();
-      page = this.sharedPageAt(start) ?? this.filled(new Uint8Array(this.lengthAt(start)), start);
-      this.pages.set(start, page);
-    }
-    return page;
+    const load = (): Uint8Array => this.sharedPageAt(start) ?? this.filled(new Uint8Array(this.lengthAt(start)), start);
+    return cached(this.pages, start, load, MAX_PAGES);
   }
 
   /** Two workers may read a page at once. Then the copy of the later one stays. */

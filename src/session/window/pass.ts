@@ -43,6 +43,7 @@ export class Pass {
         contexts: this.contexts,
         period,
         memories: memory.buffers,
+        rowsAhead,
         instructionsBefore,
       }) ?? [];
     const rowCount = Math.ceil(worker.sizes.rows / Math.max(this.decoders.length, 2)) + 32;

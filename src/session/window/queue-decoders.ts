@@ -23,6 +23,8 @@ export interface PassSettings {
   readonly period: SamplingPeriod | undefined;
   /** The decoders' buffers, by rank. They are made as needed, and must serve no other pass meanwhile. */
   readonly memories: DecoderMemory[];
+  /** How many rows the pass decodes at once. */
+  readonly rowsAhead: number;
   instructionsBefore(queue: number): number;
 }
 
@@ -129,6 +131,7 @@ export class QueueDecoders {
     const { memories } = settings;
     memories[rank] ??= new DecoderMemory(settings.blocks.arena, source, rank < ROOMY_QUEUES ? 64 * 1024 : 6 * 1024);
     const memory = memories[rank];
+    if (rank === 0) memory.rows.reserve(settings.rowsAhead);
     const range = { ...bounds, instructionsBefore: () => settings.instructionsBefore(queue) };
     memory.trace.seek(this.firstPsbFor(this.indexes[queue], bounds.startPosition, settings.contexts), source);
     return new QueueDecoder(

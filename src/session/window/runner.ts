@@ -14,7 +14,7 @@ import { loadOutput, type OutputMaker } from "./window-output.js";
 export interface StateHandoff {
   /** Whether the windows before this one are done. */
   readonly isReady: boolean;
-  /** Takes the window that this worker does next, if any is left. */
+  /** Takes the window that this worker does next, if any is left and it may be decoded early. */
   takeNext(): Window | undefined;
   /** Blocks until the windows before this one are done, and returns their changes that this worker has not seen. */
   receive(): Iterable<Changes>;

@@ -10,6 +10,9 @@ import { type StateHandoff, WindowRunner } from "../window/runner.js";
 import { type Assignment, Shared, type WorkerMessage, waitFor } from "./protocol.js";
 import { WindowDelivery } from "./window-delivery.js";
 
+/** So many keep the serial step busy with one window each, so a second window would only take memory. */
+const MANY_PEERS = 7;
+
 class WindowWorker implements StateHandoff {
   private window = 0;
   /** A window that is taken already. */
@@ -34,6 +37,7 @@ class WindowWorker implements StateHandoff {
   }
 
   takeNext(): Window | undefined {
+    if (this.assignment.peers.length >= MANY_PEERS) return undefined;
     this.next = this.advance();
     return this.assignment.windows.at(this.next);
   }
