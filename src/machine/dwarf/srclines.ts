@@ -18,7 +18,7 @@ export function lineIn(mapping: Mapping | undefined, offset: number): LineRow | 
 }
 
 /** Innermost first. Empty without debug information. */
-function framesIn(mapping: Mapping | undefined, offset: number): readonly SourceFrame[] {
+export function framesIn(mapping: Mapping | undefined, offset: number): readonly SourceFrame[] {
   return (mapping && debugInfoOf(mapping.file.image)?.placeAt(mapping.imageOffset + offset).frames) ?? [];
 }
 
