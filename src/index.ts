@@ -54,5 +54,5 @@ export { printTail, tailOf } from "./library/views/tail.js";
 export type { Tail, TailOptions } from "./library/views/tail-runs.js";
 export type { InlinedFrame } from "./machine/dwarf/srclines.js";
 export type { EventRequest, SyntheticEvent } from "./session/call-tracepoints/requests.js";
-export type { Call } from "./views/call.js";
-export type { CallBatch } from "./views/call-batches.js";
+export type { Call } from "./views/calls/call.js";
+export type { CallBatch } from "./views/calls/call-batches.js";

@@ -1,8 +1,8 @@
 // The calls of a recording or of a kernel trace, as columns or one by one.
 
 import { throwIfAborted } from "../base/abort.js";
-import type { Call } from "../views/call.js";
-import { type CallBatch, callBatchesOf } from "../views/call-batches.js";
+import type { Call } from "../views/calls/call.js";
+import { type CallBatch, callBatchesOf } from "../views/calls/call-batches.js";
 import { CallPass, type ScopeOptions } from "../views/view.js";
 import { checkArguments } from "./arguments.js";
 import type { RunOptions } from "./options.js";

@@ -42,18 +42,23 @@ export function itraceOptionsOf(itrace: string | false = DEFAULT_ITRACE): Itrace
   }
 }
 
+/** Whether the recording's trace can be decoded with times. */
+export function hasTimeStamps({ isTimed, trace }: Scan): boolean {
+  return isTimed && trace?.conversion !== undefined;
+}
+
 export function jobOf(scan: Scan, images: ImageStoreOptions, given: InjectOptions, output: OutputSpec): Job {
   const makesEvents = Boolean(given.events?.length);
   const options = itraceOptionsOf(given.itrace ?? (makesEvents ? "" : undefined));
   const prints = (field: Field): boolean => output.format === "text" && asksFor(field, output.text);
   const emitsCallEvents =
-    makesEvents || output.format === "call-events" || (output.format === "reduced" && output.readsCallEvents);
+    makesEvents || output.format === "followed" || (output.format === "reduced" && output.readsCallEvents);
   options.depths ||= emitsCallEvents || prints("callindent");
   options.marksBounds = given.marksBounds === true;
   options.ipc ||= prints("ipc");
   const trace = given.itrace === false ? undefined : scan.trace;
   if (trace?.hasBranches && !trace.hasTnt) options.quick ||= 1;
-  const isTimeless = options.timeless || !scan.isTimed || !trace?.conversion;
+  const isTimeless = options.timeless || !trace || !hasTimeStamps(scan);
   const kinds = trace ? synthesizedKinds(options, given.returnEvent ?? options.returns, traceContentsOf(trace)) : [];
   const isInjecting = output.format === "perf-data";
   const recorded = scan.attrs.map((attr, index) => {

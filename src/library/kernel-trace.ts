@@ -11,8 +11,8 @@ import { unpacked } from "../ftrace/text/packed-text.js";
 import { TextFile } from "../ftrace/text/text-file.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
 import { ALL_TIME, type MomentRange, parseTimeRanges } from "../scan/time-ranges.js";
-import type { Call } from "../views/call.js";
-import type { CallBatch } from "../views/call-batches.js";
+import type { Call } from "../views/calls/call.js";
+import type { CallBatch } from "../views/calls/call-batches.js";
 import { checkArguments } from "./arguments.js";
 import { type CallOptions, readCallBatches, readCalls } from "./calls.js";
 import type { RunOptions } from "./options.js";
@@ -24,7 +24,7 @@ export interface KernelTrace {
   calls(options?: CallOptions): AsyncGenerator<Call, Summary>;
   /** The same as `calls`, in columns. */
   callBatches(options?: CallOptions): AsyncGenerator<CallBatch, Summary>;
-  /** @internal The call events from which calls and views are made. */
+  /** @internal The calls, as the views read them. */
   callSource(options?: RunOptions): SummarizedCalls;
 }
 

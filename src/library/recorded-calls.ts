@@ -1,72 +1,53 @@
-import type { CallEvents, CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
+import type { CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
 import { ItraceError } from "../base/errors.js";
 import type { Input } from "../base/files/inputs.js";
 import type { MappedFile } from "../machine/mapping.js";
-import type { Chunk } from "../output/chunk-writer.js";
-import type { OutputSpec } from "../output/formats.js";
 import { specOf } from "../output/reducer.js";
-import { CallEventReader } from "../output/transfer/call-event-reader.js";
 import { TimeOrigin } from "../perf-data/time-origin.js";
-import type { Job } from "../session/job.js";
-import type { CallReducer, CallRequest, ReducedCalls, ViewSource } from "../views/call-reducer.js";
+import type { Scan } from "../scan/scan.js";
+import type { CallReducer, CallRequest, ReducedCalls, WindowedSource } from "../views/call-reducer.js";
 import { type CallParts, CallPartsReader, overWindows } from "../views/window-reducer.js";
-import type { Run } from "./runs.js";
-import type { SummarizedCalls, Summary } from "./summary.js";
+import { hasTimeStamps } from "./jobs.js";
+import type { RunOptions } from "./options.js";
+import type { Runs } from "./runs.js";
+import type { Summary } from "./summary.js";
 
-/** The calls of a recording, to be read once: as call events, or by a reducer. */
-export class RecordedCalls implements SummarizedCalls, ViewSource {
+/** The calls of a recording, to be read once. */
+export class RecordedCalls implements WindowedSource {
   readonly hasTime: boolean;
   readonly hasInstructions = true;
   readonly origin: bigint;
+  readonly inputs: readonly Input[];
   summary: Summary | undefined;
-  private readonly events = new CallEventReader();
-  private tables: CallEventReader | CallPartsReader = this.events;
+  private readonly reader = new CallPartsReader();
+  readonly functions: readonly CalledFunction[] = this.reader.functions;
+  readonly threads: readonly CallingThread[] = this.reader.threads;
 
-  /** `run` runs the job with another output. */
   constructor(
-    private readonly job: Job,
-    readonly inputs: readonly Input[],
-    private readonly run: (output: OutputSpec) => Run,
-    readonly files: () => readonly MappedFile[],
+    private readonly scan: Scan,
+    private readonly runs: Runs,
+    private readonly options: RunOptions,
   ) {
-    this.hasTime = job.decoding !== "timeless";
-    this.origin = this.hasTime ? new TimeOrigin(job.scan.originSeconds).nanoseconds : 0n;
+    // Without a trace there are no calls, but a timeline still shows the recorded events at their times.
+    this.hasTime = !scan.trace || hasTimeStamps(scan);
+    this.origin = this.hasTime ? new TimeOrigin(scan.originSeconds).nanoseconds : 0n;
+    this.inputs = runs.inputs;
   }
 
-  get functions(): readonly CalledFunction[] {
-    return this.tables.functions;
-  }
-
-  get threads(): readonly CallingThread[] {
-    return this.tables.threads;
-  }
-
-  /**
-   * All call events in one stream. No view reads them so, but they show what the stack engine did, and are the reference
-   * for the tests of what reducers make of windows.
-   */
-  async *[Symbol.asyncIterator](): AsyncGenerator<CallEvents> {
-    for await (const chunk of this.chunksOf({ format: "call-events" })) yield* this.events.callEventsOf(chunk);
+  files(): readonly MappedFile[] {
+    return this.runs.machine().files.all;
   }
 
   async *reduce<Settings, Part>(
     reducer: CallReducer<Settings, Part>,
     request: CallRequest<Settings>,
   ): AsyncGenerator<ReducedCalls<Part>> {
-    const reader = new CallPartsReader();
-    this.tables = reader;
-    const spec = specOf(overWindows(reducer), { ...request, hasTime: this.hasTime });
-    const output = { ...spec, frameDetail: request.scope.frameDetail };
-    for await (const { bytes, notes } of this.chunksOf(output)) {
-      yield reader.read(bytes, notes as readonly CallParts<Part>[]);
-    }
-  }
-
-  private async *chunksOf(output: OutputSpec): AsyncGenerator<Chunk> {
-    if (!this.job.scan.trace)
+    const { runs, hasTime } = this;
+    if (!this.scan.trace)
       throw new ItraceError("UNSUPPORTED", "calls are drawn from Intel PT, and this recording has none");
-    const run = this.run(output);
-    yield* run.chunks;
+    const output = { ...specOf(overWindows(reducer), { ...request, hasTime }), frameDetail: request.scope.frameDetail };
+    const run = runs.start(runs.taskOf({ ...this.options, itrace: "e", events: undefined }, output));
+    for await (const { bytes, notes } of run.chunks) yield this.reader.read(bytes, notes as readonly CallParts<Part>[]);
     this.summary = run.summary();
   }
 }

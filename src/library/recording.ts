@@ -2,7 +2,6 @@ import { throwIfAborted } from "../base/abort.js";
 import type { Destination, Sink } from "../base/files/destination.js";
 import type { ImageStoreOptions } from "../machine/images/image-store.js";
 import type { Machine } from "../machine/machine.js";
-import type { OutputSpec } from "../output/formats.js";
 import { writeContainer } from "../output/perf-data/container.js";
 import { type Reducer, specOf } from "../output/reducer.js";
 import { withKernelCopy } from "../perf-data/kernel-copy.js";
@@ -10,8 +9,8 @@ import type { PerfData } from "../perf-data/open.js";
 import type { Scan } from "../scan/scan.js";
 import type { Window } from "../session/job.js";
 import type { RowFollower } from "../session/row-follower.js";
-import type { Call } from "../views/call.js";
-import type { CallBatch } from "../views/call-batches.js";
+import type { Call } from "../views/calls/call.js";
+import type { CallBatch } from "../views/calls/call-batches.js";
 import { checkArguments } from "./arguments.js";
 import { BatchReader } from "./batch-reader.js";
 import { type CallOptions, readCallBatches, readCalls } from "./calls.js";
@@ -51,7 +50,7 @@ export interface Recording {
   calls(options?: CallOptions): AsyncGenerator<Call, Summary>;
   /** The same as `calls`, in columns, and about twice as fast. */
   callBatches(options?: CallOptions): AsyncGenerator<CallBatch, Summary>;
-  /** @internal The call events from which calls and views are made. */
+  /** @internal The calls, as the views read them. */
   callSource(options?: RunOptions): SummarizedCalls;
   /** @internal Runs a reducer over the samples that the options ask for, and gives its output in order. */
   reduce<Settings, Part>(
@@ -167,11 +166,8 @@ export class OpenRecording implements Recording {
   }
 
   callSource(options: RunOptions = {}): SummarizedCalls {
-    const taskFor = (output: OutputSpec): Task =>
-      this.#runs.taskOf({ ...options, itrace: "e", events: undefined }, output);
-    const { job } = taskFor({ format: "call-events" });
-    const run = (output: OutputSpec) => this.#runs.start(taskFor(output));
-    return new RecordedCalls(job, this.#runs.inputs, run, () => this.machine().files.all);
+    throwIfAborted(this.#runs.signalFor(options));
+    return new RecordedCalls(this.#scan, this.#runs, options);
   }
 
   /** @internal */
@@ -196,7 +192,7 @@ export class OpenRecording implements Recording {
 
   /** @internal */
   follow(follower: RowFollower, options: RunOptions): Promise<Summary> {
-    const task = this.#runs.taskOf({ ...options, itrace: "b", events: undefined }, { format: "call-events" });
+    const task = this.#runs.taskOf({ ...options, itrace: "b", events: undefined }, { format: "followed" });
     return this.#runs.pump({ ...task, follower }, () => undefined);
   }
 

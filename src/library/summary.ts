@@ -1,9 +1,10 @@
-import type { CallSource } from "../../synth/calls/call-events.js";
 import { faultOf } from "../../synth/samples/trace-errors.js";
+import { compareText } from "../base/compare-text.js";
 import { describeProblem, type ImageProblem } from "../machine/images/problem.js";
 import type { Scan } from "../scan/scan.js";
 import type { Window } from "../session/job.js";
 import type { Diagnostics } from "../session/run.js";
+import type { ViewSource } from "../views/call-reducer.js";
 import { type Loss, lossesOf } from "./losses.js";
 import { noticesOfRun } from "./notices.js";
 
@@ -24,11 +25,11 @@ export interface Summary {
   readonly notices?: readonly string[];
 }
 
-export interface SummarizedCalls extends CallSource {
-  /** There once the call events have been read. */
+export type SummarizedCalls = ViewSource & {
+  /** There once the calls have been read. */
   readonly summary?: Summary | undefined;
   readonly notices?: readonly string[];
-}
+};
 
 export function summarize(diagnostics: Diagnostics, scan?: Scan, otherNotices: readonly string[] = []): Summary {
   const { errorCounts, problems } = diagnostics;
@@ -38,7 +39,7 @@ export function summarize(diagnostics: Diagnostics, scan?: Scan, otherNotices: r
   const losses = scan ? lossesOf(scan.losses) : [];
   return {
     errors: errors.sort((a, b) => a.code - b.code),
-    missing: missing.sort((a, b) => (a.path < b.path ? -1 : 1)),
+    missing: missing.sort((a, b) => compareText(a.path, b.path)),
     ...(losses.length > 0 && { losses }),
     ...(notices.length > 0 && { notices }),
   };

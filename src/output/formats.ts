@@ -4,7 +4,6 @@ import { RecordEncoder } from "./perf-data/record-encoder.js";
 import type { ReducerSpec } from "./reducer.js";
 import type { TextOptions } from "./text/fields.js";
 import { LineEncoder } from "./text/line-encoder.js";
-import { CallEventEncoder } from "./transfer/call-event-encoder.js";
 import { ColumnEncoder } from "./transfer/column-encoder.js";
 
 /** What a job produces, as plain data. */
@@ -14,7 +13,8 @@ export type EncoderSpec =
   | { readonly format: "text"; readonly text: TextOptions }
   | { readonly format: "perf-data" }
   | { readonly format: "columns" }
-  | { readonly format: "call-events" };
+  /** No output: a row follower takes the call events. */
+  | { readonly format: "followed" };
 
 export function createEncoder(spec: EncoderSpec, encoding: EncoderContext): Encoder {
   switch (spec.format) {
@@ -24,7 +24,7 @@ export function createEncoder(spec: EncoderSpec, encoding: EncoderContext): Enco
       return new RecordEncoder(encoding);
     case "columns":
       return new ColumnEncoder(encoding);
-    case "call-events":
-      return new CallEventEncoder(encoding);
+    case "followed":
+      return { encode() {}, endWindow() {} };
   }
 }

@@ -10,13 +10,13 @@ const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
   "final-stacks": async () => (await import("../views/tail/final-stacks.js")).finalStacksReducer,
   "last-calls": async () => (await import("../views/tail/steps-reducer.js")).lastCallsReducer,
   "last-instructions": async () => (await import("../views/tail/steps-reducer.js")).lastInstructionsReducer,
-  "call-batches": ofCalls(async () => (await import("../views/call-batches.js")).callBatchReducer),
+  "call-batches": ofCalls(async () => (await import("../views/calls/call-batches.js")).callBatchReducer),
   profile: ofCalls(async () => (await import("../views/profile.js")).profileReducer),
-  graph: ofCalls(async () => (await import("../views/graph-window.js")).graphReducer),
+  graph: ofCalls(async () => (await import("../views/graph/graph-reducer.js")).graphReducer),
   perfetto: ofCalls(async () => (await import("../views/export/perfetto/slices.js")).perfettoReducer),
   parquet: ofCalls(async () => (await import("../views/export/parquet/file.js")).parquetReducer),
-  measures: ofCalls(async () => (await import("../views/measured-calls.js")).measuresReducer),
-  latency: ofCalls(async () => (await import("../views/latency.js")).latencyReducer),
+  measures: ofCalls(async () => (await import("../views/calls/measured-calls.js")).measuresReducer),
+  latency: ofCalls(async () => (await import("../views/latency/latency.js")).latencyReducer),
   "stack-weights": ofCalls(async () => (await import("../views/export/stack-weights.js")).stackWeightsReducer),
 };
 

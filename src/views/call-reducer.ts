@@ -57,15 +57,16 @@ export interface ReducedCalls<Part> {
   readonly functionIds: ArrayLike<number>;
 }
 
-export interface ViewSource extends CallSource {
-  /** For a source with binaries. */
-  files?(): readonly MappedFile[];
-  /** For a source that can run a reducer where its call events are made. It fills the tables as reading would. */
-  reduce?<Settings, Part>(
+/** The calls of a recording. It runs a reducer where their call events are made, and fills its tables meanwhile. */
+export interface WindowedSource extends Omit<CallSource, typeof Symbol.asyncIterator> {
+  files(): readonly MappedFile[];
+  reduce<Settings, Part>(
     reducer: CallReducer<Settings, Part>,
     request: CallRequest<Settings>,
   ): AsyncIterable<ReducedCalls<Part>>;
 }
+
+export type ViewSource = WindowedSource | CallSource;
 
 /** Runs a reducer in this thread, with all of a source as one window. */
 export async function* reduceStream<Settings, Part>(

@@ -1,5 +1,6 @@
 // What to tell a user who names a function that was never called, because the compiler has inlined it everywhere.
 
+import { cached } from "../../decoder/memory/cached.js";
 import type { CalledFunction } from "../../synth/calls/call-events.js";
 import { functionTestOf, listOf } from "../../synth/filter/function-names.js";
 import { shortName } from "../base/short-name.js";
@@ -42,7 +43,7 @@ function placesOf(copies: readonly FunctionCopy[]): string {
   const lines = new Map<string, Set<string>>();
   for (const frame of copies.flatMap(({ callers }) => callers.slice(-1)).sort((a, b) => a.line - b.line)) {
     const name = shortName(frame.function?.name ?? "");
-    lines.set(name, (lines.get(name) ?? new Set<string>()).add(srclineOf(frame)));
+    cached(lines, name, () => new Set()).add(srclineOf(frame));
   }
   return listOf(Array.from(lines, ([name, srclines]) => `${name} (${listOf([...srclines])})`).sort());
 }

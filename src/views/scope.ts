@@ -1,3 +1,4 @@
+import { cached } from "../../decoder/memory/cached.js";
 import type { CalledFunction, FrameDetail } from "../../synth/calls/call-events.js";
 import { IdCache } from "../../synth/calls/function-catalog.js";
 import type { WindowScope } from "../../synth/calls/window-calls.js";
@@ -40,9 +41,7 @@ class NameTest {
   over(functions: readonly CalledFunction[]): IdTest {
     const byId = new IdCache((functionId) => {
       const called = functions[functionId];
-      const verdict = this.verdicts.get(called) ?? this.matches(called);
-      this.verdicts.set(called, verdict);
-      return Number(verdict);
+      return Number(cached(this.verdicts, called, () => this.matches(called)));
     });
     return (functionId) => byId.of(functionId) === 1;
   }

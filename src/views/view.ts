@@ -41,8 +41,9 @@ export class CallPass {
     scope: ScopeSpec = {},
   ): AsyncIterable<ReducedCalls<Part>> {
     this.scope = { ...this.scope, ...scope };
+    const { source } = this;
     const request = { settings, scope: this.scope };
-    return this.source.reduce?.(reducer, request) ?? reduceStream(this.source, reducer, request);
+    return "reduce" in source ? source.reduce(reducer, request) : reduceStream(source, reducer, request);
   }
 
   addNotice(sentence: string): void {
@@ -55,7 +56,7 @@ export class CallPass {
     const { source } = this;
     const onNames = [...new Set([...roots, ...measured])].flatMap((pattern) => {
       const isUnmatched = !source.functions.some(functionTestOf([pattern]));
-      const inlined = isUnmatched && source.files && inlinedOnlyNotice(pattern, source.functions, source.files());
+      const inlined = isUnmatched && "files" in source && inlinedOnlyNotice(pattern, source.functions, source.files());
       return inlined || patternNotices([pattern], source.functions);
     });
     return [...onNames, ...this.added];

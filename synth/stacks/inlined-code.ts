@@ -1,10 +1,13 @@
-import type { BlockCache } from "../../decoder/code/block-cache.js";
 import type { Site } from "../../decoder/code/sites.js";
+import { cached } from "../../decoder/memory/cached.js";
 import type { CalledFunction } from "../calls/call-events.js";
 import type { FunctionId, FunctionTable } from "./function-table.js";
 
-/** The frames that debug information puts inside the real function at a site, outermost first. */
-export type InlinedSource = (site: Site) => readonly CalledFunction[];
+/**
+ * For each instruction from `distance` bytes before `last` up to and including that: the frames that debug information
+ * puts inside the real function, outermost first. If the code does not lead there, it gives those of `last` alone.
+ */
+export type InlinedSource = (last: Site, distance: number) => readonly (readonly CalledFunction[])[];
 
 /** Frames, outermost first. The same frames give the same array. */
 export type InlinedFrames = readonly FunctionId[];
@@ -14,12 +17,14 @@ export interface StraightCode {
   /** In bytes, up to its last instruction. */
   readonly distance: number;
   readonly length: number;
-  /** `index` is that of the first instruction with these frames. */
-  readonly pieces: readonly { readonly index: number; readonly frames: InlinedFrames }[];
+  readonly pieces: readonly Piece[];
 }
 
-/** No code runs straight for so long. */
-const MAX_DISTANCE = 1 << 20;
+interface Piece {
+  /** That of the first instruction with these frames. */
+  readonly index: number;
+  readonly frames: InlinedFrames;
+}
 
 /** What is inlined in straight code. Each stretch is worked out once. */
 export class InlinedCode {
@@ -29,52 +34,33 @@ export class InlinedCode {
   private readonly frameLists = new Map<string, InlinedFrames>();
 
   constructor(
-    private readonly blocks: BlockCache,
     private readonly functions: FunctionTable,
     private readonly source: InlinedSource,
   ) {}
 
-  /** The code from `distance` bytes before `last` up to and including that. If it cannot be followed, `last` alone. */
+  /** The instructions are those that `InlinedSource` gives. */
   endingAt(last: Site, distance: number): StraightCode {
     while (this.known.length <= last) this.known.push(undefined);
     this.known[last] ??= [];
     const known = this.known[last];
     for (const code of known) if (code.distance === distance) return code;
-    const sites = this.sitesUpTo(last, distance) ?? [last];
-    const pieces = sites
-      .map((site, index) => ({ index, frames: this.framesAt(site) }))
-      .filter(({ frames }, index, all) => index === 0 || frames !== all[index - 1].frames);
-    return known[known.push({ distance, length: sites.length, pieces }) - 1];
-  }
-
-  private sitesUpTo(last: Site, distance: number): Site[] | undefined {
-    const { blocks } = this;
-    if (distance < 0 || distance > MAX_DISTANCE) return undefined;
-    const sites: Site[] = [];
-    let left = distance;
-    while (left > 0) {
-      const site = blocks.sites.near(last, -left);
-      const size = site > 0 ? blocks.sizeAt(site) : 0;
-      if (size === 0) return undefined;
-      sites.push(site);
-      left -= size;
+    const instructions = this.source(last, distance);
+    const pieces: Piece[] = [];
+    for (const [index, called] of instructions.entries()) {
+      const frames = called === instructions[index - 1] ? pieces[pieces.length - 1].frames : this.framesOf(called);
+      if (frames !== pieces.at(-1)?.frames) pieces.push({ index, frames });
     }
-    return left === 0 ? [...sites, last] : undefined;
+    return known[known.push({ distance, length: instructions.length, pieces }) - 1];
   }
 
-  private framesAt(site: Site): InlinedFrames {
-    const ids = this.source(site).map((called) => this.idOf(called));
-    const key = ids.join();
-    const frames = this.frameLists.get(key) ?? ids;
-    this.frameLists.set(key, frames);
-    return frames;
+  private framesOf(functions: readonly CalledFunction[]): InlinedFrames {
+    const ids = functions.map((called) => this.idOf(called));
+    return cached(this.frameLists, ids.join(), () => ids);
   }
 
   /** A frame has no entry. Each gets one below 0, by which the table tells it from its namesakes. */
   private idOf(called: CalledFunction): FunctionId {
     const key = `${called.name}\0${called.file}\0${called.srcline}`;
-    const id = this.ids.get(key) ?? this.functions.idOf({ ...called, entry: -1 - this.ids.size });
-    this.ids.set(key, id);
-    return id;
+    return cached(this.ids, key, () => this.functions.idOf({ ...called, entry: -1 - this.ids.size }));
   }
 }

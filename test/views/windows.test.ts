@@ -7,6 +7,7 @@ import { fuzzRuns } from "../support/fuzz.js";
 import { BUILT_LIBRARY, using } from "../support/itrace.js";
 import { recordFlow } from "../support/record-flow.js";
 import { recordScenario, scenarios } from "../support/scenarios.js";
+import { callEventSourceOf } from "../synth/stacks/call-event-source.js";
 import { outputOf } from "./call-events.js";
 
 const recordings = scenarios({ gaps: true, hardStacks: true, instructions: 600, encoding: { psbBytes: 8 } });
@@ -18,7 +19,7 @@ const scopes = fc.record(
 
 /** The same calls, as an input that knows no windows. */
 function inOnePass(recording) {
-  return { callSource: (options) => Object.assign(recording.callSource(options), { reduce: undefined }) };
+  return { callSource: (options) => callEventSourceOf(recording, options) };
 }
 
 async function viewsOf(input, options) {

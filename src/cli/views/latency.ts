@@ -3,7 +3,7 @@ import { ItraceError } from "../../base/errors.js";
 import { isPagePath, printExplanation } from "../../library/views/explain.js";
 import { printLatency } from "../../library/views/latency.js";
 import { isRecording } from "../../library/views/open-view.js";
-import { LATENCY_MEASURES, type LatencyMeasure } from "../../views/latency-result.js";
+import { LATENCY_MEASURES, type LatencyMeasure } from "../../views/latency/latencies.js";
 import { count, repeated } from "../flags/values.js";
 import type { ViewCommand, ViewFlags } from "./view-command.js";
 

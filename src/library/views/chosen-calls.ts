@@ -1,7 +1,7 @@
 // Narrows a view to single calls of its `roots`.
 
 import { ItraceError } from "../../base/errors.js";
-import { measureCalls } from "../../views/measured-calls.js";
+import { measureCalls } from "../../views/calls/measured-calls.js";
 import { type CallInput, isRecording, OpenView, type ViewOptions } from "./open-view.js";
 
 export interface CallChoice {

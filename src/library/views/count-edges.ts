@@ -1,13 +1,11 @@
 // What the views of exact counts share.
 
 import { ItraceError } from "../../base/errors.js";
-import type { Destination } from "../../base/files/destination.js";
 import type { CountedBinary } from "../../views/counts/counted-binary.js";
-import { writeTexts } from "../../views/write-buffer.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { joinSummaries, missingOf, readParts } from "../summary.js";
-import type { ViewSummary } from "./open-view.js";
+import { requireAllBranches, type ViewSummary } from "./open-view.js";
 
 export interface Counts {
   readonly binaries: readonly CountedBinary[];
@@ -18,6 +16,7 @@ export interface Counts {
 export async function countEdges(recording: Recording, options: RunOptions): Promise<Counts> {
   if (!recording.hasTrace)
     throw new ItraceError("UNSUPPORTED", "counts are drawn from Intel PT, and this recording has none");
+  requireAllBranches(recording.scan, "counting");
   const { edgeReducer } = await import("../../views/counts/edge-reducer.js");
   const { EdgeSums } = await import("../../views/counts/edge-sums.js");
   const machine = recording.machine();
@@ -35,18 +34,4 @@ export async function countEdges(recording: Recording, options: RunOptions): Pro
       notices: [...(summary.notices ?? []), ...notices],
     }),
   };
-}
-
-/** The destination is checked before `produce` does its work. */
-export function writeView(
-  recording: Recording,
-  destination: Destination,
-  options: RunOptions,
-  produce: () => Promise<{ readonly text: Iterable<string>; readonly summary: ViewSummary }>,
-): Promise<ViewSummary> {
-  return recording.writeTo(destination, options, async (sink) => {
-    const { text, summary } = await produce();
-    await writeTexts(sink, text);
-    return summary;
-  });
 }

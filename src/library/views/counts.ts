@@ -15,8 +15,8 @@ import {
 import { checkArguments } from "../arguments.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
-import { countEdges, writeView } from "./count-edges.js";
-import type { ViewSummary } from "./open-view.js";
+import { countEdges } from "./count-edges.js";
+import { type ViewSummary, writeView } from "./open-view.js";
 
 export interface AnnotateOptions extends RunOptions {
   /** Each is a name or a glob. */

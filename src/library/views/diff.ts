@@ -7,9 +7,11 @@ import { Comparison, DIFF_ORDERS, type DiffOrder, type Side } from "../../views/
 import { type DiffTable, diffText } from "../../views/diff/diff-text.js";
 import { renamerOf } from "../../views/diff/names.js";
 import { checkArguments } from "../arguments.js";
+import { hasTimeStamps } from "../jobs.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { readParts, type Summary } from "../summary.js";
+import { requireAllBranches } from "./open-view.js";
 
 export const DIFF_FORMATS = ["text", "json", "svg"] as const;
 export type DiffFormat = (typeof DIFF_FORMATS)[number];
@@ -63,10 +65,8 @@ async function compare(
   const { roots = [], sort = "instructions" } = options;
   checkChoice("sort by", sort, DIFF_ORDERS);
   const scans = [recordings.before.scan, recordings.after.scan];
-  const unfit = scans.find(({ trace }) => !trace?.hasBranches || !trace.hasTnt);
-  if (unfit)
-    throw new ItraceError("UNSUPPORTED", `diff needs the branches of Intel PT, and ${unfit.file.name} lacks them`);
-  const hasTime = scans.every(({ isTimed, trace }) => isTimed && trace?.conversion);
+  for (const scan of scans) requireAllBranches(scan, "diff");
+  const hasTime = scans.every(hasTimeStamps);
   if (sort === "time" && !hasTime)
     throw new ItraceError("USAGE", "sorting by time needs time stamps in both recordings");
 
@@ -93,15 +93,11 @@ async function measure(
 ): Promise<{ summary: Summary; notices: string[]; hasLines: boolean }> {
   const { costReducer } = await import("../../views/diff/cost-reducer.js");
   const { roots = [] } = options;
-  const { attrs, file } = recording.scan;
+  const { file } = recording.scan;
   const names = new Set<string>();
   const chosen = new Map<string, NamedFunction>();
   let hasLines = false;
-  const run = recording.reduce(
-    costReducer,
-    { roots, keepsStacks, firstEvent: attrs.length },
-    { ...options, itrace: "be" },
-  );
+  const run = recording.reduce(costReducer, { roots, keepsStacks }, { ...options, itrace: "be" });
   const summary = await readParts(run, (part) => {
     comparison.add(side, part);
     for (const name of part.newNames) names.add(name);

@@ -4,7 +4,7 @@ import type { CallCauses } from "../../views/explain/explanation.js";
 import { checkArguments } from "../arguments.js";
 import type { Recording } from "../recording.js";
 import type { ExplainOptions } from "./inquiry.js";
-import type { ViewSummary } from "./open-view.js";
+import { type ViewSummary, writeView } from "./open-view.js";
 
 const FORMATS = ["text", "json", "html"] as const;
 
@@ -40,10 +40,10 @@ export async function printExplanation(
     const { causesJson, causesText } = await import("../../views/explain/text.js");
     return format === "json" ? causesJson(explained) : causesText(explained);
   };
-  await recording.writeTo(destination, options, async (sink) => {
-    await sink.write(Buffer.from(await textOf(await inquiry.run(format === "html"))));
-  });
-  return inquiry.summary;
+  return writeView(recording, destination, options, async () => ({
+    text: [await textOf(await inquiry.run(format === "html"))],
+    summary: inquiry.summary,
+  }));
 }
 
 export function isPagePath(destination: Destination | undefined): boolean {

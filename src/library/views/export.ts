@@ -20,8 +20,5 @@ export async function exportCalls(
     isRecording(input) && view.pass.source.hasTime
       ? { hasCalls: input.hasTrace, events: input.events({ ...options, itrace: false, onProgress: undefined }) }
       : { hasCalls: true, events: [] };
-  const notices: string[] = [];
-  const write = exporterOf(view.pass, format, options, () => ({ ...contents(), notices }));
-  const summary = await view.writeTo(destination, write);
-  return { ...summary, notices: [...summary.notices, ...notices] };
+  return view.writeTo(destination, exporterOf(view.pass, format, options, contents));
 }

@@ -1,6 +1,6 @@
 import type { Destination } from "../../base/files/destination.js";
-import { writeGraph } from "../../views/graph.js";
-import type { GraphStyle } from "../../views/graph-window.js";
+import { writeGraph } from "../../views/graph/graph.js";
+import type { GraphStyle } from "../../views/graph/graph-reducer.js";
 import { checkArguments } from "../arguments.js";
 import { type CallChoice, openChosenCalls } from "./chosen-calls.js";
 import type { CallInput, ViewOptions, ViewSummary } from "./open-view.js";

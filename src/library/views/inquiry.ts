@@ -4,9 +4,11 @@
 // is its chart. findings.ts sets a path against the typical one, reasons.ts weighs the findings of one call, and
 // causes.ts groups the reasons of all calls.
 
+import { cached } from "../../../decoder/memory/cached.js";
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import { PathRecorder, type Visitor } from "../../session/path-recorder.js";
 import { secondsText } from "../../views/amounts.js";
+import { MeasuredCalls, measureCalls } from "../../views/calls/measured-calls.js";
 import { type Cause, Causes } from "../../views/explain/causes.js";
 import { WantedEntries } from "../../views/explain/entries.js";
 import type { CallCauses, Outlier } from "../../views/explain/explanation.js";
@@ -16,7 +18,6 @@ import { NO_PATH, PathNode } from "../../views/explain/path.js";
 import { Places } from "../../views/explain/places.js";
 import { reasonsFor } from "../../views/explain/reasons.js";
 import { Visit } from "../../views/explain/visit.js";
-import { MeasuredCalls, measureCalls } from "../../views/measured-calls.js";
 import type { RunOptions } from "../options.js";
 import type { Recording } from "../recording.js";
 import { joinSummaries, type Summary } from "../summary.js";
@@ -93,8 +94,7 @@ export class Inquiry {
     await this.visit(typical, {
       begin: (ordinal, name, now) => {
         const sketch = ordinal === illustrator?.typical ? illustrator.sketchOf(ordinal) : undefined;
-        const path = paths.get(name) ?? new PathNode(name, levels, undefined);
-        paths.set(name, path);
+        const path = cached(paths, name, () => new PathNode(name, levels, undefined));
         return new Visit(ordinal, path, now, sketch);
       },
       end: ({ ordinal, sketch }) => sketch && illustrator?.offer(ordinal, sketch, []),

@@ -1,5 +1,6 @@
 import type { Destination } from "../../base/files/destination.js";
-import { type Latencies, type LatencySettings, measureLatency, writeLatency } from "../../views/latency.js";
+import type { Latencies } from "../../views/latency/latencies.js";
+import { type LatencySettings, measureLatency, writeLatency } from "../../views/latency/latency.js";
 import { checkArguments } from "../arguments.js";
 import { type CallInput, OpenView, type ViewOptions, type ViewSummary } from "./open-view.js";
 

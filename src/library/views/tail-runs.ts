@@ -39,7 +39,7 @@ type Found = ReadonlyMap<number, FoundThread>;
 class TailRuns {
   private readonly settings: Required<TailSettings>;
   private readonly exits: ReadonlyMap<number, Moment>;
-  /** What the kernel does to bury a thread is the same every time, so a thread that has exited ends in its own code. */
+  /** The kernel ends every thread alike, so one that has exited is shown up to the end of its own code. */
   private readonly userOnly: ReadonlySet<number>;
   /** Of the threads whose trace is decoded from their start. */
   private readonly starts: ReadonlyMap<number, Start>;
@@ -106,7 +106,7 @@ class TailRuns {
   private async search(kind: StepKind, expected: Iterable<number>): Promise<{ threads: Found; summary: Summary }> {
     const { recording, userOnly } = this;
     const { count } = this.settings;
-    const settings = { kind, count, userOnly, firstEvent: recording.scan.attrs.length };
+    const settings = { kind, count, userOnly };
     const [reducer, itrace] = kind === "calls" ? [lastCallsReducer, "be"] : [lastInstructionsReducer, "bei1i"];
     const options = { ...this.options, itrace, onProgress: undefined };
     const summaries: Summary[] = [];
@@ -167,7 +167,7 @@ class TailRuns {
   }
 }
 
-/** Without time stamps, threads are in the order of their exits, which says nothing about which one brought the others down. */
+/** Without time stamps threads are in the order of their exits, which does not tell which one crashed. */
 function crashRankOf({ time, ending }: ThreadEnd): number {
   return Number(time === NO_TIME && ending === "interrupted");
 }

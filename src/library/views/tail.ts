@@ -1,9 +1,8 @@
 import { jsonWithList } from "../../base/escape.js";
 import type { Destination } from "../../base/files/destination.js";
-import { writeTexts } from "../../views/write-buffer.js";
 import { checkArguments } from "../arguments.js";
 import type { Recording } from "../recording.js";
-import type { ViewSummary } from "./open-view.js";
+import { type ViewSummary, writeView } from "./open-view.js";
 import type { Tail, TailOptions } from "./tail-runs.js";
 
 /** The end of each thread: where its trace stops, its stack there, and what it did last. */
@@ -20,12 +19,11 @@ export async function printTail(
 ): Promise<ViewSummary> {
   checkArguments({ recording, destination, options });
   const { threadText } = await import("../../views/tail/tail-text.js");
-  return recording.writeTo(destination, options, async (sink) => {
+  return writeView(recording, destination, options, async () => {
     const { threads, summary } = await tailOf(recording, options);
-    const texts = options.json
+    const text = options.json
       ? jsonWithList({}, "threads", threads)
       : threads.map((thread, index) => (index > 0 ? "\n" : "") + threadText(thread));
-    await writeTexts(sink, texts);
-    return summary;
+    return { text, summary };
   });
 }

@@ -1,4 +1,4 @@
-// The wording of the debug log.
+// The lines of the debug log.
 
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import type { SiteTable } from "../../../decoder/code/sites.js";

@@ -7,9 +7,7 @@ import { BranchSampleType, deriveAttr, type EventAttr, ReadFormat, SampleType } 
 import { isDummy } from "../../perf-data/event-kinds.js";
 import { encodeRecord, RecordSize, RecordType } from "../../perf-data/record.js";
 import type { Sample } from "../../perf-data/sample.js";
-
-const KERNEL_MARKER = BigInt.asUintN(64, -128n);
-const USER_MARKER = BigInt.asUintN(64, -512n);
+import { ContextMarker } from "./context-marker.js";
 
 /** Stacks that an event has of its own stay as they are. */
 export function withAddedStacks(attr: EventAttr, options: ItraceOptions): EventAttr {
@@ -61,7 +59,10 @@ function callchainWords({ words, start, end }: Lists, sample: number, sites: Sit
   return chain.flatMap((site, at) => {
     const isKernel = sites.isKernel(site);
     const needsMarker = at === 0 || isKernel !== sites.isKernel(chain[at - 1]);
-    return [...(needsMarker ? [isKernel ? KERNEL_MARKER : USER_MARKER] : []), sites.address(site)];
+    return [
+      ...(needsMarker ? [BigInt(isKernel ? ContextMarker.Kernel : ContextMarker.User)] : []),
+      sites.address(site),
+    ];
   });
 }
 

@@ -6,16 +6,11 @@ import { CpuMode, encodeRecord, RecordSize, RecordType } from "../../perf-data/r
 import type { ChunkWriter } from "../chunk-writer.js";
 import type { Encoder, EncoderContext } from "../encoder.js";
 import { BranchRecords, isPlainBranchEvent } from "./branch-records.js";
+import { ContextMarker } from "./context-marker.js";
 
 /** A reader sorts one round at a time, so this bounds its memory. */
 const RECORDS_PER_ROUND = 8192;
 export const FINISHED_ROUND = encodeRecord(RecordType.FinishedRound, 0);
-
-/** The low halves of the call chain entries that say whose addresses follow. */
-const enum ContextMarker {
-  Kernel = -128,
-  User = -512,
-}
 
 /** Writes samples as the records of a perf.data, in the layout that `withSynthesizedEvents` declares. */
 export class RecordEncoder implements Encoder {

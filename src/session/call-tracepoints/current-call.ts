@@ -3,7 +3,7 @@ import { NO_SITE, type Site, type SiteTable } from "../../../decoder/code/sites.
 import { CallStack, type OpenCall } from "../../../synth/calls/open-call.js";
 import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Mapping } from "../../machine/mapping.js";
-import { type Call, type CallTables, callOf } from "../../views/call.js";
+import { type Call, type CallTables, callOf } from "../../views/calls/call.js";
 
 /** The kernel's default for `perf_event_max_stack`. */
 const MAX_STACK = 127;

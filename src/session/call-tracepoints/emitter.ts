@@ -9,7 +9,7 @@ import { NO_TIME, type SampleBatch } from "../../../synth/samples/sample-batch.j
 import type { Synthesizer } from "../../../synth/synthesizer.js";
 import type { Changes } from "../../../synth/window-state.js";
 import type { EventEncoder } from "../../ftrace/event-encoder.js";
-import type { CallTables } from "../../views/call.js";
+import type { CallTables } from "../../views/calls/call.js";
 import { endOfPart, type PassContext, type RowFollower } from "../row-follower.js";
 import { CurrentCall } from "./current-call.js";
 import type { EventKind } from "./kinds.js";

@@ -1,5 +1,5 @@
 import type { FieldInput } from "../../ftrace/event-encoder.js";
-import type { Call } from "../../views/call.js";
+import type { Call } from "../../views/calls/call.js";
 
 /** The event `synthetic:NAME`, which fires when a call ends that was seen from its entry on. */
 export interface SyntheticEvent {

@@ -62,7 +62,7 @@ export function newCodeCache(
     blocks,
     functionTable,
     plainBranches: keepsStacks(options) ? PlainBranches.create(arena) : undefined,
-    inlinedCode: detail && new InlinedCode(blocks, functionTable, inlinedSourceOf(sites, detail)),
+    inlinedCode: detail && new InlinedCode(functionTable, inlinedSourceOf(sites, detail)),
     keeps,
     samples,
     merger: BranchMerger.create(arena),

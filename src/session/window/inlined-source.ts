@@ -4,21 +4,30 @@ import type { InlinedSource } from "../../../synth/stacks/inlined-code.js";
 import type { SourcePlace } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
+import { StraightCodeReader } from "../../machine/images/code-reader.js";
 import type { Mapping } from "../../machine/mapping.js";
+
+const NO_FRAMES: readonly CalledFunction[] = [];
 
 /** With lines, each line of a function is a frame of its own, and the first frame is a line of the real function. */
 export function inlinedSourceOf(sites: SiteTable<Mapping>, detail: FrameDetail): InlinedSource {
-  let latest: { mapping: Mapping; place: SourcePlace; frames: CalledFunction[] } | undefined;
-  return (site) => {
-    const mapping = sites.region(site);
-    const debugInfo = mapping && debugInfoOf(mapping.file.image);
-    if (!debugInfo) return [];
-    const offset = mapping.imageOffset + sites.offset(site);
-    if (latest?.mapping !== mapping || offset < latest.place.from || offset >= latest.place.to) {
-      const place = debugInfo.placeAt(offset);
-      latest = { mapping, place, frames: framesOf(place, mapping, offset, detail) };
-    }
-    return latest.frames;
+  const code = new StraightCodeReader(sites);
+  return (last, distance) => {
+    const mapping = sites.region(last);
+    if (!mapping) return [NO_FRAMES];
+    const debugInfo = debugInfoOf(mapping.file.image);
+    const offsets = code.offsetsUpTo(last, distance);
+    if (offsets.length === 0) offsets.push(mapping.imageOffset + sites.offset(last));
+    let frames = NO_FRAMES;
+    let placeEnd = 0;
+    return offsets.map((offset) => {
+      if (debugInfo && offset >= placeEnd) {
+        const place = debugInfo.placeAt(offset);
+        frames = framesOf(place, mapping, offset, detail);
+        placeEnd = place.to;
+      }
+      return frames;
+    });
   };
 }
 

@@ -1,6 +1,9 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import type { Instruction } from "../../../decoder/code/x86/instruction.js";
 import { InstructionKind } from "../../../decoder/code/x86/instruction-kind.js";
+import { cached } from "../../../decoder/memory/cached.js";
+import { compareText } from "../../base/compare-text.js";
+import { hexText } from "../../base/escape.js";
 import type { SourceFrame } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { SourceFiles, srclineOf } from "../../machine/dwarf/source-files.js";
@@ -49,6 +52,8 @@ export interface AnnotatedInstruction {
   readonly targets?: readonly { readonly sym: string; readonly count: number }[];
 }
 
+const UNKNOWN = "[unknown]";
+
 export class Annotator {
   private readonly sources = new SourceFiles();
 
@@ -57,16 +62,13 @@ export class Annotator {
   annotate(code: ChosenCode): AnnotatedFunction {
     const { binary, name, ranges, callers } = code;
     const debugInfo = debugInfoOf(binary.image);
-    const counts = new LineCounts();
-    counts.add(binary, ranges);
+    const counts = new LineCounts(binary, ranges);
     const lines: AnnotatedLine[] = [];
     const indexes = new Map<string, number>();
     const lineAt = (offset: number): number | undefined => {
       const frame = debugInfo?.placeAt(offset).frames[0];
       if (!frame?.line) return undefined;
-      const key = srclineOf(frame, true);
-      if (!indexes.has(key)) indexes.set(key, lines.push(this.lineOf(code, frame, counts)) - 1);
-      return indexes.get(key);
+      return cached(indexes, srclineOf(frame, true), () => lines.push(this.lineOf(code, frame, counts)) - 1);
     };
     const instructions = ranges.flatMap((range) => [...instructionsIn(binary, range, lineAt)]);
     const inlinedIn = callers.map((frame) => ({
@@ -89,8 +91,6 @@ export class Annotator {
     };
   }
 }
-
-const UNKNOWN = "[unknown]";
 
 function* instructionsIn(
   binary: CountedBinary,
@@ -139,11 +139,11 @@ function outcomesOf(
     counts.set(sym, (counts.get(sym) ?? 0) + count);
   }
   const targets = Array.from(counts, ([sym, count]) => ({ sym, count }));
-  return { targets: targets.sort((a, b) => b.count - a.count || (a.sym < b.sym ? -1 : 1)) };
+  return { targets: targets.sort((a, b) => b.count - a.count || compareText(a.sym, b.sym)) };
 }
 
 function placeNameOf({ image }: CountedBinary, offset: number): string {
   const symbol = offset >= 0 ? image.symbolAt(offset) : undefined;
   if (!symbol) return UNKNOWN;
-  return offset === symbol.start ? symbol.name : `${symbol.name}+0x${(offset - symbol.start).toString(16)}`;
+  return offset === symbol.start ? symbol.name : `${symbol.name}+${hexText(offset - symbol.start)}`;
 }

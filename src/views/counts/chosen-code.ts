@@ -1,6 +1,7 @@
 // Finds the code that `annotate -T` means.
 
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { functionTestOf, patternNotices } from "../../../synth/filter/function-names.js";
 import type { FunctionCopy, SourceFrame, SourceUnit } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
@@ -38,7 +39,7 @@ function functionsThatRan(binary: CountedBinary): ChosenCode[] {
   for (const offset of binary.instructions.offsets) {
     if (part && offset < part.end) continue;
     part = binary.image.functionAt(offset);
-    if (part) parts.set(part.entry, [...(parts.get(part.entry) ?? []), part]);
+    if (part) cached(parts, part.entry, () => []).push(part);
   }
   return [...parts].flatMap(([entry, own]) => {
     const ordered = own.toSorted((a, b) => Number(a.isPart) - Number(b.isPart));

@@ -1,7 +1,8 @@
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import { cached } from "../../../decoder/memory/cached.js";
+import { CodeReader } from "../../machine/images/code-reader.js";
 import type { Image } from "../../machine/images/image.js";
 import type { Mapping } from "../../machine/mapping.js";
-import { CodeReader } from "./code-reader.js";
 import { InstructionCounts, type StraightCode } from "./instruction-counts.js";
 
 /** An edge, with offsets in the images at its two ends. An end has no binary where tracing starts or stops. */
@@ -74,10 +75,6 @@ export function totalOf(edges: readonly CountedEdge[]): number {
 
 function groupBy(edges: readonly CountedEdge[], keyOf: (edge: CountedEdge) => number): Map<number, CountedEdge[]> {
   const groups = new Map<number, CountedEdge[]>();
-  for (const edge of edges) {
-    const group = groups.get(keyOf(edge));
-    if (group) group.push(edge);
-    else groups.set(keyOf(edge), [edge]);
-  }
+  for (const edge of edges) cached(groups, keyOf(edge), () => []).push(edge);
   return groups;
 }

@@ -9,7 +9,7 @@ import type { ThreadContext } from "../../../synth/samples/sample-batch.js";
 import type { Moment } from "../../machine/history.js";
 import type { MappedFile, Mapping } from "../../machine/mapping.js";
 import type { Reducer } from "../../output/reducer.js";
-import { isBranchEvent } from "../../perf-data/event-kinds.js";
+import { isBranchEvent, isSynthesized } from "../../perf-data/event-kinds.js";
 import { leadsTo, NO_BINARY, NOWHERE, type Position, type Route, Routes } from "./positions.js";
 
 /** Where another thread can find a binary in its own machine. */
@@ -36,7 +36,10 @@ export interface WindowEdges {
 export const edgeReducer: Reducer<undefined, WindowEdges> = {
   name: "edges",
   create(_, { events, sites, blocks, send }) {
-    const counter = new EdgeCounter(blocks.arena, events.map(isBranchEvent));
+    const counter = new EdgeCounter(
+      blocks.arena,
+      events.map((attr) => isSynthesized(attr) && isBranchEvent(attr)),
+    );
     let contexts: readonly ThreadContext[] = [];
     return {
       reduce(batch) {

@@ -1,6 +1,8 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import type { QueueEnds } from "../../../synth/counts/edge-counter.js";
 import { Edge, EdgeSum } from "../../../synth/counts/edge-layout.js";
 import { EdgeTable } from "../../../synth/counts/edge-table.js";
+import { compareText } from "../../base/compare-text.js";
 import type { Moment } from "../../machine/history.js";
 import type { Machine } from "../../machine/machine.js";
 import type { MappedFile } from "../../machine/mapping.js";
@@ -59,7 +61,7 @@ export class EdgeSums {
       if (target !== source) target?.arrivals.push(edge);
     }
     const ran = this.binaries.filter((binary) => binary.edges.length > 0);
-    return ran.sort((a, b) => (a.name < b.name ? -1 : Number(a.name > b.name)));
+    return ran.sort((a, b) => compareText(a.name, b.name));
   }
 
   /** Adds the edge whose straight code began in one window, and whose branch is the first of the next. */
@@ -75,8 +77,6 @@ export class EdgeSums {
     const { space } = this.machine.threadAt(pid, tid, moment);
     const mapping = [space, space.timeless()].map((it) => it.regionAt(address)).find((it) => it?.file.name === name);
     if (!mapping) return NO_BINARY;
-    const index = this.indexes.get(mapping.file) ?? this.binaries.push(new CountedBinary(mapping, bits)) - 1;
-    this.indexes.set(mapping.file, index);
-    return index;
+    return cached(this.indexes, mapping.file, () => this.binaries.push(new CountedBinary(mapping, bits)) - 1);
   }
 }

@@ -1,7 +1,6 @@
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
-import { InstructionKind } from "../../../decoder/code/x86/instruction-kind.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
-import type { CodeReader } from "./code-reader.js";
+import type { CodeReader } from "../../machine/images/code-reader.js";
 
 /** Straight code in one binary, and the branch that ended it. */
 export interface StraightCode {
@@ -76,7 +75,7 @@ function* groupsByStart(pieces: readonly StraightCode[]): Generator<[start: numb
 
 /** Walks the code from `start` once, for all the pieces that begin there. */
 function addGroup(sums: Sums, start: number, group: readonly StraightCode[], code: CodeReader): void {
-  const path = pathOf(start, group[group.length - 1].from, code);
+  const path = code.straightFrom(start, group[group.length - 1].from);
   const counts: number[] = new Array(path.length + 1).fill(0);
   const times: number[] = new Array(path.length + 1).fill(0);
   for (const { from, flags, count, time } of group) {
@@ -98,15 +97,4 @@ function addGroup(sums: Sums, start: number, group: readonly StraightCode[], cod
     times[length] += times[length + 1];
   }
   for (let length = 1; counts[length] > 0; length++) addTo(sums, path[length - 1], counts[length], times[length]);
-}
-
-/** The offsets of the instructions from `start`, up to `last` or the first that does not fall through. */
-function pathOf(start: number, last: number, code: CodeReader): number[] {
-  const path = [start];
-  for (let offset = start; offset < last; path.push(offset)) {
-    const instruction = code.at(offset);
-    if (!instruction || instruction.kind > InstructionKind.Conditional) break;
-    offset += instruction.length;
-  }
-  return path;
 }

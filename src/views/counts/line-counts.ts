@@ -1,5 +1,6 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import type { FunctionCopy, SourceFrame } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import type { ImageFunction } from "../../machine/images/image.js";
@@ -18,14 +19,19 @@ export interface LineCount {
   time: number;
 }
 
+export const ALL_CODE: readonly OffsetRange[] = [{ from: 0, to: Number.POSITIVE_INFINITY }];
+
+/** A copy of a function: the frame of its call if it is inlined, and else its entry. */
+type Copy = SourceFrame | number | undefined;
+
 /** Sums the instructions of one binary by their source lines. */
 export class LineCounts {
   private readonly files = new Map<string, Map<number, LineCount>>();
   /** For each line, its count in each copy of its function. */
-  private readonly copies = new Map<LineCount, Map<string, number>>();
+  private readonly copies = new Map<LineCount, Map<Copy, number>>();
 
   /** Takes the instructions in some ranges. `onUnknown` hears of those without a line, by their index. */
-  add(binary: CountedBinary, ranges: readonly OffsetRange[], onUnknown?: (index: number) => void): void {
+  constructor(binary: CountedBinary, ranges: readonly OffsetRange[], onUnknown?: (index: number) => void) {
     for (const range of ranges) this.addRange(binary, range, onUnknown);
   }
 
@@ -42,9 +48,9 @@ export class LineCounts {
         continue;
       }
       const line = this.lineOf(place.frames[0], offsets[index]);
-      const copies = this.copies.get(line) ?? new Map<string, number>();
+      const copies = cached(this.copies, line, () => new Map());
       if (!real || offsets[index] >= real.end) real = image.functionAt(offsets[index]);
-      const copy = copyKeyOf(place.frames, real?.entry);
+      const copy = place.frames[1] ?? real?.entry;
       const before = copies.get(copy) ?? 0;
       let most = before;
       do {
@@ -53,7 +59,7 @@ export class LineCounts {
         line.time += times[index];
       } while (++index < end && offsets[index] < place.to);
       line.count += most - before;
-      this.copies.set(line, copies.set(copy, most));
+      copies.set(copy, most);
     }
   }
 
@@ -66,18 +72,9 @@ export class LineCounts {
   }
 
   private lineOf(frame: SourceFrame, offset: number): LineCount {
-    const lines = this.files.get(frame.file) ?? new Map<number, LineCount>();
-    const line = lines.get(frame.line) ?? { frame, offset, count: 0, instructions: 0, time: 0 };
-    this.files.set(frame.file, lines.set(frame.line, line));
-    return line;
+    const lines = cached(this.files, frame.file, () => new Map());
+    return cached(lines, frame.line, () => ({ frame, offset, count: 0, instructions: 0, time: 0 }));
   }
-}
-
-/** A copy of a function is known by the real function that holds it, and the inlined calls that lead to it. */
-function copyKeyOf(frames: readonly SourceFrame[], entry: number | undefined): string {
-  let key = String(entry);
-  for (let level = 1; level < frames.length; level++) key += `,${frames[level].line}:${frames[level].column}`;
-  return key;
 }
 
 /** How often a copy of a function was entered. */

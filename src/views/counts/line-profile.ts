@@ -1,3 +1,4 @@
+import { cached } from "../../../decoder/memory/cached.js";
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
@@ -5,7 +6,7 @@ import { shownNameOf } from "../../machine/images/shown-name.js";
 import { amountText } from "../amounts.js";
 import { columnWidths } from "../column-widths.js";
 import type { CountedBinary } from "./counted-binary.js";
-import { LineCounts } from "./line-counts.js";
+import { ALL_CODE, LineCounts } from "./line-counts.js";
 import type { LineOrder } from "./options.js";
 
 /** What ran of one source line or, where there are no lines, of one function. */
@@ -43,13 +44,10 @@ function linesOf(binary: CountedBinary, isFullPath: boolean, hasTime: boolean): 
   };
   const selfOf = (time: number): number | null => (hasTime ? Math.round(time) : null);
   const rest = new Map<string, { instructions: number; time: number }>();
-  const lines = new LineCounts();
-  lines.add(binary, [{ from: 0, to: Number.POSITIVE_INFINITY }], (index) => {
-    const sym = nameAt(offsets[index]);
-    const sums = rest.get(sym) ?? { instructions: 0, time: 0 };
+  const lines = new LineCounts(binary, ALL_CODE, (index) => {
+    const sums = cached(rest, nameAt(offsets[index]), () => ({ instructions: 0, time: 0 }));
     sums.instructions += counts[index];
     sums.time += times[index];
-    rest.set(sym, sums);
   });
   return [
     ...Array.from(lines, ({ frame, offset, count, instructions, time }) => {

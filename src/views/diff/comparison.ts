@@ -1,7 +1,9 @@
 // Sets the costs of two recordings against each other.
 
+import { cached } from "../../../decoder/memory/cached.js";
 import { PairTable } from "../../../synth/calls/pair-index.js";
 import { NO_STACK, type StackId } from "../../../synth/calls/stack-tree.js";
+import { compareText } from "../../base/compare-text.js";
 import { CostColumn, type WindowCosts } from "./cost-tree.js";
 
 export const DIFF_ORDERS = ["instructions", "calls", "time"] as const;
@@ -73,7 +75,7 @@ export class Comparison {
         (a, b) =>
           sizeOf(b, order) - sizeOf(a, order) ||
           sizeOf(b, "instructions") - sizeOf(a, "instructions") ||
-          (a.function < b.function ? -1 : 1),
+          compareText(a.function, b.function),
       );
   }
 
@@ -113,8 +115,6 @@ export class Comparison {
   }
 
   private indexOf(name: string): number {
-    const index = this.indexes.get(name) ?? this.names.push(name) - 1;
-    this.indexes.set(name, index);
-    return index;
+    return cached(this.indexes, name, () => this.names.push(name) - 1);
   }
 }

@@ -10,6 +10,7 @@ import { type ThreadOnCpu, threadKey } from "../../../synth/stacks/call-event-lo
 import type { FunctionId } from "../../../synth/stacks/function-table.js";
 import { type Changes, StateSlot } from "../../../synth/window-state.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../../output/reducer.js";
+import { isSynthesized } from "../../perf-data/event-kinds.js";
 import type { WindowCosts } from "./cost-tree.js";
 import { Code, type CostSettings, Tally } from "./tally.js";
 
@@ -51,7 +52,7 @@ class CostReducer implements WindowReducer {
   }
 
   preview(batch: SampleBatch): void {
-    this.previewed ??= new Walk(this.settings, this.context, this.code, undefined);
+    this.previewed ??= new Walk(this.context, this.code, undefined);
     this.previewed.add(batch);
   }
 
@@ -80,7 +81,7 @@ class CostReducer implements WindowReducer {
   private get window(): { walk: Walk; tally: Tally } {
     if (!this.current) {
       const tally = new Tally(this.settings, this.context, this.code);
-      this.current = { tally, walk: new Walk(this.settings, this.context, this.code, tally) };
+      this.current = { tally, walk: new Walk(this.context, this.code, tally) };
     }
     return this.current;
   }
@@ -94,7 +95,6 @@ class Walk implements FrameListener {
   private readonly spaces = new Map<number, AddressSpace>();
 
   constructor(
-    private readonly settings: CostSettings,
     private readonly context: ReducerContext<CostPart>,
     private readonly code: Code,
     private readonly tally: Tally | undefined,
@@ -109,7 +109,8 @@ class Walk implements FrameListener {
   add(batch: SampleBatch): void {
     const { event, flags, ip, addr, time, callEvents, callEventsBefore } = batch;
     const { frames, tally } = this;
-    const { firstEvent } = this.settings;
+    // Recorded events come before those that are made from the trace.
+    const firstEvent = this.context.events.findIndex(isSynthesized);
     let thread: ThreadContext | undefined;
     let position: Position | undefined;
     let followed = 0;

@@ -1,22 +1,10 @@
 import { posix } from "node:path";
+import { cached } from "../../../decoder/memory/cached.js";
 import { functionTestOf, type NamedFunction } from "../../../synth/filter/function-names.js";
+import { withoutSuffixes } from "../../../synth/filter/name-parts.js";
 import type { Sideband } from "../../machine/sideband.js";
 
-/** What compilers and linkers add to a name, and change from build to build. */
-const DECORATION =
-  /(\.(constprop|isra|part|lto_priv|llvm|__uniq|cold)(\.\d+)?| \[clone [^\]]*\]|::h[0-9a-f]{16}|@plt)+$/;
-
-/** The name under which a function is matched with itself in another build. */
-export function matchingName(name: string): string {
-  return name.replace(DECORATION, "") || name;
-}
-
-/** Whether a function is the rest of one whose start was inlined, so that a call of it is no further call. */
-export function isRemainder(name: string): boolean {
-  return name.includes(".part.");
-}
-
-/** Numbers functions by their matching names. */
+/** Numbers functions by their names, without the suffixes that change from build to build. */
 export class FunctionNumbers {
   readonly list: string[] = [];
   /** By number: whether the comparison is of this function's calls. */
@@ -31,9 +19,8 @@ export class FunctionNumbers {
   }
 
   numberOf({ name = "[unknown]", aliases }: NamedFunction): number {
-    const plain = matchingName(name);
-    const number = this.numbers.get(plain) ?? this.list.push(plain) - 1;
-    this.numbers.set(plain, number);
+    const plain = withoutSuffixes(name);
+    const number = cached(this.numbers, plain, () => this.list.push(plain) - 1);
     const candidate = { name: plain, aliases: [name, ...(aliases ?? [])] };
     if (this.test(candidate)) this.roots.set(candidate.aliases.join(), candidate);
     this.isRoot[number] ||= this.roots.has(candidate.aliases.join());

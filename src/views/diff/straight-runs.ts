@@ -1,11 +1,13 @@
 // The straight runs of code between two taken branches, and the inlined functions that they pass through.
 
-import { bitsOf } from "../../../decoder/code/address-space.js";
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
-import { Instruction, InstructionKind, MAX_INSTRUCTION_SIZE } from "../../../decoder/code/x86/instruction.js";
+import { InstructionKind } from "../../../decoder/code/x86/instruction.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { PairIndex } from "../../../synth/calls/pair-index.js";
 import type { DebugInfo, FunctionCopy, SourceFrame, SourceUnit } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
+import { framesIn } from "../../machine/dwarf/srclines.js";
+import { type CodeReader, StraightCodeReader } from "../../machine/images/code-reader.js";
 import type { Mapping } from "../../machine/mapping.js";
 import type { FunctionNumbers } from "./names.js";
 
@@ -26,8 +28,6 @@ export interface StraightRun {
   readonly shares: readonly Share[];
 }
 
-/** No compiler writes this much without a jump. */
-const MAX_RUN_BYTES = 1 << 20;
 const NOT_INLINED: InlinedPath = [];
 
 export class StraightRuns {
@@ -35,14 +35,16 @@ export class StraightRuns {
   /** Whether any code so far had debug information. */
   hasMetLines = false;
   private readonly index = new PairIndex();
-  private readonly instruction = new Instruction();
+  private readonly code: StraightCodeReader;
   private readonly callPaths = new Map<Site, InlinedPath>();
   private readonly entries = new Map<SourceUnit, Map<number, FunctionCopy[]>>();
 
   constructor(
     private readonly sites: SiteTable<Mapping>,
     private readonly names: FunctionNumbers,
-  ) {}
+  ) {
+    this.code = new StraightCodeReader(sites);
+  }
 
   /** The run that begins `distance` bytes before `end`. An interrupt comes before the instruction there. */
   numberOf(end: Site, distance: number, isInterrupted: boolean): number {
@@ -58,9 +60,7 @@ export class StraightRuns {
   pathOfCall(returnSite: Site): InlinedPath {
     let path = this.callPaths.get(returnSite);
     if (!path) {
-      const mapping = this.sites.region(returnSite);
-      const offset = (mapping?.imageOffset ?? 0) + this.sites.offset(returnSite) - 1;
-      path = this.pathOf(mapping && debugInfoOf(mapping.file.image)?.placeAt(offset).frames);
+      path = this.pathOf(framesIn(this.sites.region(returnSite), this.sites.offset(returnSite) - 1));
       this.callPaths.set(returnSite, path);
     }
     return path;
@@ -68,8 +68,7 @@ export class StraightRuns {
 
   private sharesOf(end: Site, distance: number, isInterrupted: boolean): Share[] {
     const mapping = this.sites.region(end);
-    const offsets = mapping ? this.offsetsOf(mapping, end, distance) : [];
-    const jumpTarget = isInterrupted ? undefined : this.lastJumpTarget(offsets);
+    const offsets = this.code.offsetsUpTo(end, distance);
     if (isInterrupted) offsets.pop();
     const info = mapping && debugInfoOf(mapping.file.image);
     if (!info) return [{ path: NOT_INLINED, instructions: offsets.length, entries: 0 }];
@@ -77,9 +76,7 @@ export class StraightRuns {
     const shares = new Map<string, Share>();
     const shareOf = (frames: readonly Pick<SourceFrame, "function">[]): Share => {
       const path = this.pathOf(frames);
-      const share = shares.get(path.join()) ?? { path, instructions: 0, entries: 0 };
-      shares.set(path.join(), share);
-      return share;
+      return cached(shares, path.join(), () => ({ path, instructions: 0, entries: 0 }));
     };
     for (const offset of offsets) {
       const { frames } = info.placeAt(offset);
@@ -89,54 +86,37 @@ export class StraightRuns {
     }
     // A function that starts with a loop comes back to its entry without being called again.
     const last = offsets[offsets.length - 1];
+    const jumpTarget =
+      isInterrupted || last === undefined ? undefined : jumpTargetOf(this.code.readerOf(mapping, end), last);
     for (const copy of jumpTarget === undefined ? [] : this.copiesEnteredAt(info, jumpTarget))
       if (copy.ranges.some(({ from, to }) => last >= from && last < to)) shareOf([copy, ...copy.callers]).entries--;
     return [...shares.values()];
   }
 
-  /** In the image, of each instruction up to and including `end`. Empty if the code does not lead there. */
-  private offsetsOf(mapping: Mapping, end: Site, distance: number): number[] {
-    const start = this.sites.offset(end) - distance;
-    if (distance < 0 || distance > MAX_RUN_BYTES || start < 0) return [];
-    const code = new Uint8Array(distance + MAX_INSTRUCTION_SIZE);
-    const available = mapping.read(code, start);
-    const bits = bitsOf(this.sites.mode(end));
-    const offsets: number[] = [];
-    for (let at = 0; at <= distance; at += this.instruction.length) {
-      offsets.push(mapping.imageOffset + start + at);
-      const isValid = this.instruction.decode(code, at, available, bits);
-      if (at === distance) return offsets;
-      if (!isValid) break;
-    }
-    return [];
-  }
-
-  /** Where the instruction that `offsetsOf` decoded last leads, if it is a direct jump. */
-  private lastJumpTarget(offsets: readonly number[]): number | undefined {
-    const { kind, length, displacement } = this.instruction;
-    const isJump = offsets.length > 0 && (kind === InstructionKind.Jump || kind === InstructionKind.Conditional);
-    return isJump ? offsets[offsets.length - 1] + length + displacement : undefined;
-  }
-
   private copiesEnteredAt(info: DebugInfo, offset: number): readonly FunctionCopy[] {
     const unit = info.unitAt(offset);
-    if (!unit) return [];
-    let byEntry = this.entries.get(unit);
-    if (!byEntry) {
-      byEntry = new Map();
-      for (const copy of unit.functions())
-        if (copy.callers.length > 0) byEntry.set(copy.entry, [...(byEntry.get(copy.entry) ?? []), copy]);
-      this.entries.set(unit, byEntry);
-    }
-    return byEntry.get(offset) ?? [];
+    return (unit && cached(this.entries, unit, () => inlinedCopiesByEntry(unit)).get(offset)) ?? [];
   }
 
   /** `frames` are innermost first, and end with the real function. */
-  private pathOf(frames: readonly Pick<SourceFrame, "function">[] = []): InlinedPath {
+  private pathOf(frames: readonly Pick<SourceFrame, "function">[]): InlinedPath {
     if (frames.length < 2) return NOT_INLINED;
     return frames
       .slice(0, -1)
       .map((frame) => this.names.numberOf(frame.function ?? { name: undefined }))
       .reverse();
   }
+}
+
+/** Where the instruction at an offset leads, if it is a direct jump. */
+function jumpTargetOf(code: CodeReader, offset: number): number | undefined {
+  const jump = code.at(offset);
+  const isJump = jump?.kind === InstructionKind.Jump || jump?.kind === InstructionKind.Conditional;
+  return isJump ? offset + jump.length + jump.displacement : undefined;
+}
+
+function inlinedCopiesByEntry(unit: SourceUnit): Map<number, FunctionCopy[]> {
+  const byEntry = new Map<number, FunctionCopy[]>();
+  for (const copy of unit.inlinedCopies(() => true)) cached(byEntry, copy.entry, () => []).push(copy);
+  return byEntry;
 }

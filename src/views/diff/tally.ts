@@ -6,17 +6,16 @@ import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import { type FrameStack, FrameWord } from "../../../synth/calls/open-frames.js";
 import { PairTable } from "../../../synth/calls/pair-index.js";
 import type { StackId } from "../../../synth/calls/stack-tree.js";
+import { isRemainder } from "../../../synth/filter/name-parts.js";
 import { type FunctionId, UNBOUNDED } from "../../../synth/stacks/function-table.js";
 import type { ReducerContext } from "../../output/reducer.js";
 import { CostColumn, CostTree, OUTSIDE, type WindowCosts } from "./cost-tree.js";
-import { FunctionNumbers, isRemainder } from "./names.js";
+import { FunctionNumbers } from "./names.js";
 import { StraightRuns } from "./straight-runs.js";
 
 export interface CostSettings {
   readonly roots: readonly string[];
   readonly keepsStacks: boolean;
-  /** The index of the first event that is synthesized from the trace. */
-  readonly firstEvent: number;
 }
 
 type CodeTables = Pick<ReducerContext<unknown>, "sites" | "functionTable">;

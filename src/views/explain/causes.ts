@@ -1,5 +1,6 @@
 // Groups the reasons of all slow calls.
 
+import { cached } from "../../../decoder/memory/cached.js";
 import { medianOf } from "./outliers.js";
 import type { Absence } from "./path.js";
 import type { CauseFrame, PlaceFrame } from "./places.js";
@@ -7,7 +8,8 @@ import type { Location, Reason, ReasonKind } from "./reasons.js";
 
 /**
  * `loop`, `call`, `system-call` and `instructions` are more work, and `stall` is more time for the same. `interrupt`
- * includes faults. `switched-out` has a place where a traced kernel blocks. `untraced` is a gap, or code outside an address filter. `other` is all that is left.
+ * includes faults. `switched-out` has a place where a traced kernel blocks. `untraced` is a gap, or code outside an
+ * address filter. `other` is all that is left.
  */
 export type CauseKind = "loop" | "call" | "system-call" | "instructions" | "stall" | Absence | "other";
 
@@ -102,11 +104,10 @@ class Group {
   }
 
   addExtra(ordinal: number, { time, instructions, turns }: Extra): void {
-    const extra = this.extras.get(ordinal) ?? { time: 0, instructions: 0, turns: 0 };
+    const extra = cached(this.extras, ordinal, () => ({ time: 0, instructions: 0, turns: 0 }));
     extra.time += time;
     extra.instructions += instructions;
     extra.turns = Math.max(extra.turns, turns);
-    this.extras.set(ordinal, extra);
     this.time += time;
   }
 }
@@ -161,10 +162,10 @@ function withoutParts(groups: readonly Group[]): Group[] {
   return groups.filter((group) => {
     const where = group.location?.stack.findLast(isOwn);
     if (!where) return true;
-    const others = wholes.get(keyOf([where])) ?? [];
+    const others = cached(wholes, keyOf([where]), () => []);
     const whole = others.find(({ extras }) => [...group.extras.keys()].every((ordinal) => extras.has(ordinal)));
     if (whole) whole.addCallsOf(group);
-    else wholes.set(keyOf([where]), [...others, group]);
+    else others.push(group);
     return !whole;
   });
 }
@@ -178,10 +179,7 @@ function isOwn({ isLibrary }: PlaceFrame): boolean {
 }
 
 function groupIn(groups: Map<string, Group>, kind: Group["kind"], frames: readonly PlaceFrame[] = []): Group {
-  const key = `${kind} ${keyOf(frames)}`;
-  const group = groups.get(key) ?? new Group(kind);
-  groups.set(key, group);
-  return group;
+  return cached(groups, `${kind} ${keyOf(frames)}`, () => new Group(kind));
 }
 
 /** A line of the user's is one place, whoever calls it. A place in a library is one for each line that leads there. */

@@ -1,6 +1,6 @@
 // Finds calls again in a second pass, which decodes only around them and so cannot count their ordinals.
 
-import { type MeasuredCalls, Seen } from "../measured-calls.js";
+import { type MeasuredCalls, Seen } from "../calls/measured-calls.js";
 
 /** Calls that are nearer than this are decoded in one piece, and there are no more pieces than this. */
 const MIN_GAP = 20_000;

@@ -46,7 +46,7 @@ export function findingsIn(node: PathNode, typical: PathNode, caller?: Trail): F
   return new Comparison(node, typical, caller).run();
 }
 
-/** Of one node with its typical twin. */
+/** Of one node with the same node in the typical path. */
 class Comparison {
   private readonly findings: Finding[] = [];
   private readonly inCallees: Finding[][] = [];
@@ -83,11 +83,11 @@ class Comparison {
 
   private addCallee(step: Step, callee: PathNode, loop: Finding | undefined, detour: Finding | undefined): void {
     const trail = this.trailTo(step);
-    const twin = callee.typical;
-    if (twin) this.inCallees.push(findingsIn(callee, twin, trail));
-    const extra = twin ? new Cost().add(twin.total, callee.calls / twin.calls - this.ratio) : callee.total;
+    const usual = callee.typical;
+    if (usual) this.inCallees.push(findingsIn(callee, usual, trail));
+    const extra = usual ? new Cost().add(usual.total, callee.calls / usual.calls - this.ratio) : callee.total;
     if (extra.instructions <= 0) return;
-    const isInLoop = loop && (twin || callee.calls >= MIN_EXTRA_TURNS);
+    const isInLoop = loop && (usual || callee.calls >= MIN_EXTRA_TURNS);
     const finding = (isInLoop ? loop : detour) ?? this.add("detour", step);
     // The first call tells better than the first branch where a detour is.
     if (finding.kind === "detour" && finding.callees.length === 0) finding.trail = trail;

@@ -1,6 +1,6 @@
 // Which calls are slow, and which stand for the typical one.
 
-import type { MeasuredCalls } from "../measured-calls.js";
+import type { MeasuredCalls } from "../calls/measured-calls.js";
 
 /** What counts as slow among some calls. Times are in the view's unit. */
 export interface Norm {

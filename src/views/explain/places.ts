@@ -1,6 +1,7 @@
 // Places in the code, which mean the same in every process and in every pass over a recording.
 
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { srclineOf } from "../../machine/dwarf/source-files.js";
 import { isSystemLibrary } from "../../machine/images/system-library.js";
@@ -81,10 +82,9 @@ export class Places {
   private find(mapping: Mapping | undefined, offsetInMapping: number): Place {
     const offset = (mapping?.imageOffset ?? 0) + offsetInMapping;
     const key = `${mapping?.file.name}\0${mapping?.file.buildId}`;
-    const places = this.byFile.get(key) ?? new Map<number, Place>();
-    const place = places.get(offset) ?? new Place(offset, mapping);
+    const places = cached(this.byFile, key, () => new Map());
+    const place = cached(places, offset, () => new Place(offset, mapping));
     place.mapping = mapping;
-    this.byFile.set(key, places.set(offset, place));
     return place;
   }
 }

@@ -1,5 +1,6 @@
 // Why one call was slow: its findings weighed, and named by their source lines.
 
+import { cached } from "../../../decoder/memory/cached.js";
 import { type Finding, findingsIn, type Trail } from "./findings.js";
 import type { Norm } from "./outliers.js";
 import { type Absence, Cost, NO_PATH, type PathNode, type Step } from "./path.js";
@@ -92,14 +93,14 @@ class Scale {
 function joinedByPlace(findings: Iterable<Finding>): Finding[] {
   const byPlace = new Map<Place, Finding[]>();
   for (const finding of findings) {
-    const known = byPlace.get(finding.trail.place) ?? [];
-    const twin = known.find(({ kind }) => kind === finding.kind);
-    if (!twin) byPlace.set(finding.trail.place, [...known, finding]);
+    const known = cached(byPlace, finding.trail.place, () => []);
+    const same = known.find(({ kind }) => kind === finding.kind);
+    if (!same) known.push(finding);
     else {
-      if (finding.extra.instructions > twin.extra.instructions) twin.trail = finding.trail;
-      twin.extra.add(finding.extra);
-      for (const callee of finding.callees) twin.callees.push(callee);
-      for (const step of finding.steps) twin.steps.push(step);
+      if (finding.extra.instructions > same.extra.instructions) same.trail = finding.trail;
+      same.extra.add(finding.extra);
+      for (const callee of finding.callees) same.callees.push(callee);
+      for (const step of finding.steps) same.steps.push(step);
     }
   }
   return [...byPlace.values()].flat();

@@ -20,9 +20,9 @@ class Frame {
   name = "";
   /** Its latest branch, if those are followed. */
   place: Place | undefined = undefined;
-  /** Undefined if it is too deep, or aside. */
+  /** Undefined if it is too deep, or `aside` is set. */
   node: PathNode | undefined = undefined;
-  /** Its latest step or, without a node, that of its caller. Undefined before the first, and aside. */
+  /** Its latest step or, without a node, that of its caller. Undefined before the first, and with `aside`. */
   step: Step | undefined = undefined;
   /** Set in code that is no part of the path. */
   aside: "interrupt" | "lazy-binding" | undefined = undefined;

@@ -1,4 +1,5 @@
 import type { ProfileInput, StringTable } from "pprof-format";
+import { cached } from "../../../decoder/memory/cached.js";
 import type { CalledFunction } from "../../../synth/calls/call-events.js";
 import { PairTable } from "../../../synth/calls/pair-index.js";
 import { NO_STACK, type StackTree } from "../../../synth/calls/stack-tree.js";
@@ -49,8 +50,11 @@ export class Locations {
       const path = srcline.slice(0, srcline.lastIndexOf(":"));
       const key = `${name}\0${file}\0${path}`;
       // With a system name, pprof would demangle the name again, and cut what looks like a template.
-      const entry = named.get(key) ?? { id: named.size + 1, name: strings.dedup(name), filename: strings.dedup(path) };
-      named.set(key, entry);
+      const entry = cached(named, key, () => ({
+        id: named.size + 1,
+        name: strings.dedup(name),
+        filename: strings.dedup(path),
+      }));
       return { functionId: entry.id, line: Number(srcline.slice(path.length + 1)) };
     });
     const location = Array.from({ length: all.count }, (_, index) => {

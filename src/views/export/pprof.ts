@@ -1,11 +1,12 @@
 import { gzipSync } from "node:zlib";
+import { PbfWriter } from "pbf";
 import { Profile, StringTable } from "pprof-format";
 import type { Sink } from "../../base/files/destination.js";
 import type { CallPass } from "../view.js";
-import { WriteBuffer } from "../write-buffer.js";
 import { Locations } from "./pprof-locations.js";
 import { StackBytes, StackWalk, sortedByKey } from "./stack-walk.js";
 import { hasWeight, measureStacks, WEIGHTS, type Weight } from "./stack-weights.js";
+import { append, varintOf } from "./varint.js";
 
 const UNITS = {
   time: "nanoseconds",
@@ -15,15 +16,22 @@ const UNITS = {
   wall: "nanoseconds",
 };
 
-/** The first byte of each field, by pprof's profile.proto. */
-const Tag = {
-  Sample: 0x12,
-  SampleLocations: 0x0a,
-  SampleValues: 0x12,
-  SampleLabel: 0x1a,
-  LabelKey: 8,
-  LabelText: 0x10,
-};
+/** The numbers of the fields in pprof's profile.proto. */
+const SAMPLE = 2;
+
+const enum Sample {
+  Locations = 1,
+  Values = 2,
+  Label = 3,
+}
+
+const enum Label {
+  Key = 1,
+  Text = 2,
+}
+
+const WIRE_BYTES = 2;
+const BYTES_PER_WRITE = 1 << 18;
 
 /**
  * One sample for each thread name and stack. Messages and gzip members both join end to end, so it goes out in pieces.
@@ -43,14 +51,7 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
   const order = sortedByKey(tree.count, (id) => tree.second[id], keys);
   const locations = new Locations(tree, new StackWalk(tree.first, order), source.functions);
   const strings = new StringTable();
-  const labels = threadNames.map((name) =>
-    field(Tag.SampleLabel, [
-      Tag.LabelKey,
-      ...varint(strings.dedup("thread")),
-      Tag.LabelText,
-      ...varint(strings.dedup(name)),
-    ]),
-  );
+  const labels = threadNames.map((name) => labelOf(strings.dedup("thread"), strings.dedup(name)));
   // Neighbours repeat each other, which the fastest level finds as well as any.
   const write = (bytes: Uint8Array) => sink.write(gzipSync(bytes, { level: 1 }));
   const tables = new Profile({
@@ -61,15 +62,20 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
   });
   await write(tables.encode());
 
-  const locationIds = Array.from({ length: locations.count }, (_, index) => Uint8Array.from(varint(index + 1)));
+  const locationIds = Array.from({ length: locations.count }, (_, index) =>
+    Uint8Array.from(varintOf(BigInt(index + 1))),
+  );
   const walk = new StackWalk(tree.first, order);
   const stack = new StackBytes("innermost first");
-  const buffer = new WriteBuffer();
-  let label: number[] = [];
+  const [head, out] = [new PbfWriter(), new PbfWriter()];
+  const values = types.map(() => 0);
+  let labelLength = 0;
   while (walk.next()) {
     const { id, depth } = walk;
     if (depth === 0) {
-      label = labels[tree.second[id]];
+      head.pos = 0;
+      append(head, labels[tree.second[id]]);
+      labelLength = head.pos;
       continue;
     }
     const level = locations.levels[id];
@@ -78,24 +84,36 @@ export async function writePprof(pass: CallPass, preferred: Weight, sink: Sink):
     if (level > 0 && level > locations.levels[parent]) stack.put(level - 1, locationIds[locations.ids[parent]]);
     stack.put(level, locationIds[locations.ids[id]]);
     const { bytes } = stack;
-    const values: number[] = [];
-    for (let column = 0; column < types.length; column++) varint(tree.amounts[id * types.length + column], values);
-    const head = varint(bytes.length, [...label, ...field(Tag.SampleValues, values), Tag.SampleLocations]);
-    buffer.add([...varint(head.length + bytes.length, [Tag.Sample]), ...head]);
-    buffer.add(bytes);
-    if (buffer.isFull) await write(buffer.take());
+    for (let column = 0; column < types.length; column++) values[column] = tree.amounts[id * types.length + column];
+    // All of the sample that comes before its stack. Its thread's label stays at the start.
+    head.pos = labelLength;
+    head.writePackedVarint(Sample.Values, values);
+    startBytes(head, Sample.Locations, bytes.length);
+    startBytes(out, SAMPLE, head.pos + bytes.length);
+    append(out, head.buf.subarray(0, head.pos));
+    append(out, bytes);
+    if (out.pos < BYTES_PER_WRITE) continue;
+    await write(out.buf.subarray(0, out.pos));
+    out.pos = 0;
   }
-  await write(buffer.take());
+  await write(out.finish());
 }
 
-function field(tag: number, bytes: readonly number[]): number[] {
-  return [...varint(bytes.length, [tag]), ...bytes];
+/** `key` and `text` are indexes into the table of strings. */
+function labelOf(key: number, text: number): Uint8Array {
+  const writer = new PbfWriter();
+  writer.writeMessage(
+    Sample.Label,
+    () => {
+      writer.writeVarintField(Label.Key, key);
+      writer.writeVarintField(Label.Text, text);
+    },
+    undefined,
+  );
+  return writer.finish();
 }
 
-/** Appends a whole number of up to 53 bits. */
-function varint(value: number, bytes: number[] = []): number[] {
-  let rest = value;
-  for (; rest >= 0x80; rest = Math.floor(rest / 0x80)) bytes.push((rest % 0x80) | 0x80);
-  bytes.push(rest);
-  return bytes;
+function startBytes(writer: PbfWriter, field: number, length: number): void {
+  writer.writeTag(field, WIRE_BYTES);
+  writer.writeVarint(length);
 }

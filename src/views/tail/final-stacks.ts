@@ -1,6 +1,7 @@
 // The stack that each thread is left with. Only a pass over the whole trace has seen all its calls begin.
 
 import { joinAddress } from "../../../decoder/code/address-space.js";
+import { cached } from "../../../decoder/memory/cached.js";
 import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import { FrameWord, IS_HANDLER, OpenFrames, type SavedFrames } from "../../../synth/calls/open-frames.js";
 import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
@@ -66,10 +67,9 @@ export function callersOf(
     const isReturn = !(flags & (IS_HANDLER | CallFlag.Interrupt));
     const doubt = flags & CallFlag.Unconfirmed ? { unconfirmed: true as const } : {};
     if (address !== 0n) {
-      const key = `${address} ${isReturn}`;
-      const frames =
-        known.get(key) ?? framesAt(mappingAt(isReturn ? address - 1n : address), address, sources, isReturn);
-      known.set(key, frames);
+      const frames = cached(known, `${address} ${isReturn}`, () =>
+        framesAt(mappingAt(isReturn ? address - 1n : address), address, sources, isReturn),
+      );
       callers.push(...frames.map((it) => ({ ...it, ...doubt })));
     } else if (frame > 0)
       callers.push({ ...bareFrame(functions[frame - 1].name, functions[frame - 1].file), ...doubt });

@@ -1,9 +1,12 @@
+import { posix } from "node:path";
 import { hexText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { type SourceFiles, srclineOf } from "../../machine/dwarf/source-files.js";
 import type { Image, ImageFunction } from "../../machine/images/image.js";
 import type { Mapping } from "../../machine/mapping.js";
+
+export const UNKNOWN = "[unknown]";
 
 /** A function, inlined or not, and the place that it has reached. */
 export interface TailFrame {
@@ -33,7 +36,7 @@ export function framesAt(
   sources: SourceFiles,
   isReturn = false,
 ): TailFrame[] {
-  const unknown = { ...bareFrame("[unknown]"), address: hexText(address) };
+  const unknown = { ...bareFrame(UNKNOWN), address: hexText(address) };
   if (!mapping) return [unknown];
   const { image, name: dso } = mapping.file;
   const offset = mapping.imageOffset + Number(address - mapping.start);
@@ -62,7 +65,7 @@ export function bareFrame(sym: string, dso: string | null = null): TailFrame {
 
 /** Such as `parse`, or without a line `parse+0x1c`. */
 export function functionText({ sym, srcline, offset, dso, address }: TailFrame): string {
-  if (sym === "[unknown]" && offset === null) return address ?? sym;
-  const name = sym === "[unknown]" && dso !== null ? dso.slice(dso.lastIndexOf("/") + 1) : shortName(sym);
+  if (sym === UNKNOWN && offset === null) return address ?? sym;
+  const name = sym === UNKNOWN && dso !== null ? posix.basename(dso) : shortName(sym);
   return srcline === null && offset !== null ? `${name}+${hexText(offset)}` : name;
 }

@@ -1,5 +1,6 @@
 // Goes backwards through the windows in which each thread ran, and decodes only as many as its last steps need.
 
+import { cached } from "../../../decoder/memory/cached.js";
 import { countUpTo } from "../../../decoder/memory/columns.js";
 import { threadKey } from "../../../synth/stacks/call-event-log.js";
 import type { Scan } from "../../scan/scan.js";
@@ -29,7 +30,7 @@ export interface FoundThread {
 export class BackwardSearch {
   readonly threads = new Map<number, FoundThread>();
   private readonly decoded = new Map<number, WindowSteps>();
-  private readonly stays: ReadonlyMap<number, number[]>;
+  private readonly scheduled: ReadonlyMap<number, number[]>;
   /** How many windows a thread may ask for in the next round. */
   private stride = 1;
 
@@ -40,7 +41,7 @@ export class BackwardSearch {
     /** The keys of the threads that are expected. Any other that turns up is followed too. */
     expected: Iterable<number>,
   ) {
-    this.stays = windows.some(({ slice }) => slice) ? new Map() : windowsOfStays(scan, windows);
+    this.scheduled = windows.some(({ slice }) => slice) ? new Map() : scheduledWindows(scan, windows);
     for (const key of expected) this.addThread(key);
   }
 
@@ -63,7 +64,7 @@ export class BackwardSearch {
 
   private addThread(key: number): void {
     if (this.threads.has(key)) return;
-    const windows = [...(this.stays.get(key) ?? this.windowsOfQueues(key))];
+    const windows = [...(this.scheduled.get(key) ?? this.windowsOfQueues(key))];
     this.threads.set(key, { steps: NO_STEPS, end: undefined, endWindow: -1, windows, searchedBytes: 0 });
   }
 
@@ -97,15 +98,13 @@ export class BackwardSearch {
 }
 
 /** By the key of each thread, the indexes of the windows in which it was on a processor, ascending. */
-function windowsOfStays({ sideband, queues }: Scan, windows: readonly SearchedWindow[]): Map<number, number[]> {
+function scheduledWindows({ sideband, queues }: Scan, windows: readonly SearchedWindow[]): Map<number, number[]> {
   const found = new Map<number, Set<number>>();
   const ends = Float64Array.from(windows, ({ end }) => end);
   for (const [cpu, { earliest, latest, tids }] of queues.some(({ cpu }) => cpu >= 0) ? sideband.schedules : []) {
     for (const [stay, tid] of tids.entries()) {
       if (tid < 0) continue;
-      const key = threadKey({ tid, cpu });
-      const indexes = found.get(key) ?? new Set();
-      found.set(key, indexes);
+      const indexes = cached(found, threadKey({ tid, cpu }), () => new Set());
       const until = latest[stay + 1] ?? Number.POSITIVE_INFINITY;
       for (let index = countUpTo(ends, earliest[stay]); windows[index]?.start <= until; index++) indexes.add(index);
     }

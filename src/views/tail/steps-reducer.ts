@@ -11,8 +11,8 @@ import { SourceFiles } from "../../machine/dwarf/source-files.js";
 import { lineIn } from "../../machine/dwarf/srclines.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../../output/reducer.js";
 import { bytesText, disassemble } from "../../output/text/instructions.js";
-import { isBranchEvent } from "../../perf-data/event-kinds.js";
-import { bareFrame, framesAt, type TailFrame } from "./frames.js";
+import { isBranchEvent, isSynthesized } from "../../perf-data/event-kinds.js";
+import { bareFrame, framesAt, type TailFrame, UNKNOWN } from "./frames.js";
 import type { StepKind } from "./settings.js";
 import type { Step, ThreadEnd, ThreadSteps, TraceEnding } from "./steps.js";
 
@@ -21,8 +21,6 @@ export interface StepSettings {
   readonly count: number;
   /** The ids of the threads whose kernel code is left out. */
   readonly userOnly: ReadonlySet<number>;
-  /** The index of the first event that is synthesized from the trace. */
-  readonly firstEvent: number;
 }
 
 /** By the key of each thread. */
@@ -40,6 +38,9 @@ export const lastInstructionsReducer: Reducer<StepSettings, WindowSteps> = {
   name: "last-instructions",
   create: (settings, context) => new StepsReducer(settings, context),
 };
+
+/** The key of code that the compiler gave to no line. */
+const NO_LINE = "";
 
 /** What stands in a trail in place of a site. */
 const enum Mark {
@@ -76,6 +77,8 @@ class StepsReducer implements WindowReducer {
   private readonly trails = new Map<number, Trail>();
   private readonly sources = new SourceFiles();
   private readonly isBranch: readonly boolean[];
+  /** Recorded events come before those that are made from the trace. */
+  private readonly firstEvent: number;
   private sampleCount = 0;
 
   constructor(
@@ -83,13 +86,14 @@ class StepsReducer implements WindowReducer {
     private readonly context: ReducerContext<WindowSteps>,
   ) {
     this.isBranch = context.events.map(isBranchEvent);
+    this.firstEvent = context.events.findIndex(isSynthesized);
   }
 
   reduce(batch: SampleBatch): void {
     let event = 0;
     for (let sample = 0; sample < batch.length; sample++) {
       const isError = batch.event[sample] === Item.Error;
-      if (!isError && batch.event[sample] < this.settings.firstEvent) continue;
+      if (!isError && batch.event[sample] < this.firstEvent) continue;
       if (this.settings.kind === "calls" && !isError)
         for (; event < batch.callEventsBefore[sample]; event++) this.addCallEvent(batch, event);
       this.addSample(batch, sample);
@@ -177,7 +181,7 @@ class StepsReducer implements WindowReducer {
     const { kind } = this.settings;
     if (kind === "lines") return { frame: this.frameAt(site, false) };
     if (kind === "instructions") return { frame: this.frameAt(site, false), text: this.assemblyAt(site) };
-    const frame = site === NO_SITE ? bareFrame("[unknown]") : this.frameAt(site, true);
+    const frame = site === NO_SITE ? bareFrame(UNKNOWN) : this.frameAt(site, true);
     return { frame, text: this.context.functionTable.functions[callee].name };
   }
 
@@ -207,9 +211,6 @@ class StepsReducer implements WindowReducer {
     };
   }
 }
-
-/** The key of code that the compiler gave to no line. */
-const NO_LINE = "";
 
 function endingOf({ flags, isTaken, isInKernel }: Trail): TraceEnding {
   if (!isTaken || !(flags & BranchFlag.TraceEnd || isInKernel)) return "running";

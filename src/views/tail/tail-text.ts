@@ -1,5 +1,6 @@
 // What `itrace tail` prints for a person.
 
+import { posix } from "node:path";
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
 import { secondsText } from "../amounts.js";
@@ -20,6 +21,8 @@ const ENDINGS: Readonly<Record<TraceEnding, readonly [string, string]>> = {
 /** A column is padded no further, so that one long name does not push all lines apart. */
 const MAX_COLUMN = 56;
 const MAX_INDENT = 24;
+/** A call with more inlined frames than this is not folded when it repeats. */
+const MAX_INLINED = 56;
 const GAP_ROW = ["(trace is missing here)"];
 
 type Row = readonly string[];
@@ -42,7 +45,7 @@ export function threadText(thread: ThreadTail): string {
 function stackRows({ stack, isStackWhole }: ThreadTail): Row[] {
   const rows: Row[] = [];
   for (let at = 0; at < stack.length; ) {
-    const length = stack.slice(at, at + MAX_COLUMN).findIndex(({ inlined }) => !inlined) + 1 || 1;
+    const length = stack.slice(at, at + MAX_INLINED).findIndex(({ inlined }) => !inlined) + 1 || 1;
     let end = at + length;
     while (end < stack.length && isSameFrame(stack[end], stack[end - length])) end++;
     const repeats = Math.floor((end - at) / length) - 1;
@@ -59,7 +62,7 @@ function isSameFrame(a: TailFrame, b: TailFrame): boolean {
 }
 
 function frameCells(frame: TailFrame): Row {
-  const place = lineText(frame) ?? frame.dso?.slice(frame.dso.lastIndexOf("/") + 1) ?? "";
+  const place = lineText(frame) ?? posix.basename(frame.dso ?? "");
   const marks = [frame.inlined && "inlined", frame.unconfirmed && "unconfirmed"].filter(Boolean).join(", ");
   return [functionText(frame) + (marks && ` (${marks})`), place, frame.source?.replaceAll("\t", " ") ?? ""];
 }

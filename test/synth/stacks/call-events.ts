@@ -1,11 +1,12 @@
 import type { RunOptions } from "../../../src/index.js";
 import { CallEvent, CallFlag, Ending } from "../../../synth/calls/call-event-kinds.js";
 import { type Recorded, using } from "../../support/itrace.js";
+import { callEventSourceOf } from "./call-event-source.js";
 
 /** A recording's call events, as objects. */
 export function callEventsOf(recorded: Recorded, options: RunOptions = {}) {
   const read = async (recording) => {
-    const source = recording.callSource({ jobs: 1, ...options });
+    const source = callEventSourceOf(recording, options);
     const list = [];
     for await (const { length, kind, detail, operand, thread, cpu, time, instructions } of source) {
       for (let row = 0; row < length; row++) {

@@ -1,10 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { exportCalls } from "../../../src/index.js";
 import { callStack } from "../../../src/testing/model/interpreter.js";
 import { CallEvent } from "../../../synth/calls/call-event-kinds.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { all, eventsOf, textOf, using } from "../../support/itrace.js";
 import { recordScenario, scenarios } from "../../support/scenarios.js";
+import { outputOf } from "../../views/call-events.js";
 import { callEventsOf } from "./call-events.js";
 
 const { numRuns } = fuzzRuns(20);
@@ -70,9 +72,17 @@ test("call events and call chains are the same in windows of any size", async ()
 });
 
 test("workers give the same call events as the calling thread", async () => {
+  // The calls have every entry and exit, and their ids count all call events. A timeline has gaps, pauses and switches.
+  const read = (recorded, options) =>
+    using(recorded, async (recording) => ({
+      calls: await all(recording.calls(options)),
+      timeline: await outputOf(exportCalls, recording, { ...options, format: "perfetto" }),
+    }));
   for (const scenario of fc.sample(withGaps, 2)) {
-    const recording = recordScenario(scenario);
-    expect(await callEventsOf(recording, { jobs: 3, windowBytes: 64 })).toEqual(await callEventsOf(recording));
+    const recorded = recordScenario(scenario);
+    const inWorkers = await read(recorded, { jobs: 3, windowBytes: 64 });
+    expect(inWorkers).toEqual(await read(recorded, { jobs: 1, windowBytes: 64 }));
+    expect(inWorkers.calls).toEqual((await read(recorded, { jobs: 1 })).calls);
   }
 });
 

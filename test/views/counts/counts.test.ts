@@ -139,3 +139,24 @@ test("code counts from the PSB at which a snapshot starts, and not across the ga
   const named = [...ran].map(([key, count]) => `${recorded.name(BigInt(key.split(" ")[1]))} ${count}`);
   expect(named).toEqual(["middle 1", "test 2", "end 1"]);
 });
+
+test("recorded samples of the processor's branch counter are no edges", async () => {
+  const flow = {
+    code: "main: call f; syscall   f: nop; ret",
+    timed: true,
+    attrs: [{ name: "branches", type: 0, config: 4n, period: 1 }],
+    packets: (p) => p.psb("main", { tsc: 1000 }).tsc(3000).tnt("T").pgd(),
+  };
+  const records = (file, { image }) => file.sample("branches", { ip: image.start + 7n, time: 2000, period: 1 });
+  const { ran } = await countsOf(recordFlow({ ...flow, records }));
+  expect([...ran.values()]).toEqual([1, 1, 1, 1]);
+});
+
+test("a trace without TNT packets is not counted", async () => {
+  const code = "main: jz main; jmp *   done: syscall";
+  const recorded = recordFlow({ code, terms: { notnt: true }, packets: (p) => p.psb("main").tip("done").pgd() });
+  await expect(countsOf(recorded)).rejects.toMatchObject({
+    code: "UNSUPPORTED",
+    message: expect.stringMatching(/^counting needs the branches of Intel PT/),
+  });
+});

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { type DiffOptions, diffOf, printDiff } from "../../../src/index.js";
-import { matchingName } from "../../../src/views/diff/names.js";
+import { withoutSuffixes } from "../../../synth/filter/name-parts.js";
 import { generateRecording } from "../../bench/generate.js";
 import { fuzzRuns } from "../../support/fuzz.js";
 import { captured, itrace, using } from "../../support/itrace.js";
@@ -106,7 +106,7 @@ test.each([
   ["core::fmt::write::h0123456789abcdef", "core::fmt::write"],
   ["malloc@plt", "malloc"],
   ["main.partition", "main.partition"],
-])("%s is matched as %s", (name, plain) => expect(matchingName(name)).toBe(plain));
+])("%s is matched as %s", (name, plain) => expect(withoutSuffixes(name)).toBe(plain));
 
 test("workers give the same", async () => {
   const large = generateRecording(temporaryFolder(), { bytes: 500_000, cpus: 2, threads: 3 });

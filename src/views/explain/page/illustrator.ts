@@ -1,4 +1,4 @@
-import type { MeasuredCalls } from "../../measured-calls.js";
+import type { MeasuredCalls } from "../../calls/measured-calls.js";
 import type { Outliers } from "../outliers.js";
 import { Sketch, type Slice } from "../sketch.js";
 import type { Drawings } from "./page.js";

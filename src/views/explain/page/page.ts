@@ -1,5 +1,6 @@
 // The causes as one page, which needs no other file.
 
+import { cached } from "../../../../decoder/memory/cached.js";
 import { escapeMarkup, escapeText } from "../../../base/escape.js";
 import { shortName } from "../../../base/short-name.js";
 import type { Cause } from "../causes.js";
@@ -81,7 +82,7 @@ function chartOf(id: string): string {
 
 function dataOf({ unit, functions, causes, outliers }: CallCauses, { plot, charts, typical }: Drawings) {
   const labels = new Map<string, number>();
-  const labelOf = (text: string): number => labels.get(text) ?? labels.set(text, labels.size).size - 1;
+  const labelOf = (text: string): number => cached(labels, text, () => labels.size);
   const packed = Array.from(charts, ([ordinal, slices]) => [
     ordinal,
     slices.map(({ kind, depth, start, end, name, line }) => {

@@ -1,6 +1,6 @@
 import { CallFlag } from "../../../../synth/calls/call-event-kinds.js";
 import type { OpenCall } from "../../../../synth/calls/open-call.js";
-import { type CallTables, ENDINGS } from "../../call.js";
+import { type CallTables, ENDINGS } from "../../calls/call.js";
 import { type ColumnSummary, FlagColumn, IntegerColumn, PAGE_ROWS, TextColumn, ValueType } from "./columns.js";
 
 /** What the footer says of a row group. */

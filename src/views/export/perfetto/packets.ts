@@ -2,6 +2,7 @@
 
 import { PbfWriter } from "pbf";
 import type { CallSource } from "../../../../synth/calls/call-events.js";
+import { hexText } from "../../../base/escape.js";
 import { append, varintOf } from "../varint.js";
 
 export const enum Trace {
@@ -164,6 +165,6 @@ export function annotation(name: string, value: string | bigint): Field {
   const isInteger = typeof value === "bigint" && BigInt.asIntN(64, value) === value;
   const shown: Field = isInteger
     ? [Annotation.Integer, value]
-    : [Annotation.Text, typeof value === "bigint" ? `0x${value.toString(16)}` : value];
+    : [Annotation.Text, typeof value === "bigint" ? hexText(value) : value];
   return [TrackEvent.Annotation, [[Annotation.Name, name], shown]];
 }

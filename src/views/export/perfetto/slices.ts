@@ -10,10 +10,10 @@ import {
   type ThreadPosition,
 } from "../../../../synth/calls/open-call.js";
 import { shortName } from "../../../base/short-name.js";
-import { fateOf, gapText, remarksOn } from "../../call.js";
-import { CallLines } from "../../call-lines.js";
 import type { CallReducer, CallWindow, WindowListener } from "../../call-reducer.js";
-import { absencesText, ptwritesText, stackName, trapText } from "../../call-text.js";
+import { fateOf, gapText, remarksOn } from "../../calls/call.js";
+import { CallLines } from "../../calls/call-lines.js";
+import { absencesText, ptwritesText, stackName, trapText } from "../../calls/call-text.js";
 import {
   annotation,
   EventType,
@@ -45,7 +45,7 @@ export const perfettoReducer: CallReducer<PerfettoStyle, readonly LateStart[]> =
   create: (style, window) => new PerfettoWindow(style, window),
 };
 
-/** They outlast the windows. */
+/** A listener lasts for one window, and a name is worth shortening only once. */
 const shortNames = new WeakMap<CalledFunction, string>();
 /** The note on a slice's end, by its ending and flags. */
 const notes: (Uint8Array | undefined)[] = Array.from({ length: 256 });

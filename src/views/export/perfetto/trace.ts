@@ -20,8 +20,6 @@ interface Instant extends ThreadOnCpu {
 export interface PerfettoContents {
   readonly hasCalls: boolean;
   readonly events: AsyncIterable<Instant> | Iterable<Instant>;
-  /** Gets what a user should know of the file. */
-  readonly notices: string[];
 }
 
 /** A track for each stack, a slice for each call, and instants for gaps and for the kernel's trace events. */
@@ -47,7 +45,7 @@ export async function writePerfetto(
   await write(Buffer.concat(threads.packets));
   if (size <= MAX_BYTES_FOR_UI) return;
   const advice = "for single calls, give -G FUNCTION with --slowest N or --call N; else --min-duration or --time";
-  contents.notices.push(`the export has ${Math.round(size / 1e6)} MB, which Perfetto's UI may fail to open: ${advice}`);
+  pass.addNotice(`the export has ${Math.round(size / 1e6)} MB, which Perfetto's UI may fail to open: ${advice}`);
 }
 
 async function writeCalls(pass: CallPass, { lines }: PerfettoStyle, write: Sink["write"]): Promise<void> {

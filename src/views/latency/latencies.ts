@@ -1,6 +1,6 @@
-import type { CalledFunction } from "../../synth/calls/call-events.js";
-import type { Unit } from "./amounts.js";
-import type { Call } from "./call.js";
+import type { CalledFunction } from "../../../synth/calls/call-events.js";
+import type { Unit } from "../amounts.js";
+import type { Call } from "../calls/call.js";
 
 export const LATENCY_MEASURES = ["wall", "traced", "instructions"] as const;
 /** Each counts a call's callees too. `traced` leaves out time off the processor, in untraced code or on other stacks. */

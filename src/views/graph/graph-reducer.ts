@@ -1,22 +1,22 @@
 // The lines that one window adds to the call graph.
 
-import { CallFlag, Ending } from "../../synth/calls/call-event-kinds.js";
-import type { CalledFunction } from "../../synth/calls/call-events.js";
+import { CallFlag, Ending } from "../../../synth/calls/call-event-kinds.js";
+import type { CalledFunction } from "../../../synth/calls/call-events.js";
 import {
   type CallStack,
   NO_FUNCTION,
   NO_ORDINAL,
   type OpenCall,
   type ThreadPosition,
-} from "../../synth/calls/open-call.js";
-import { escapeText } from "../base/escape.js";
-import { shortName } from "../base/short-name.js";
-import { amountText, symbolOf } from "./amounts.js";
-import { fateOf, gapText, remarksOn } from "./call.js";
-import { CallLines } from "./call-lines.js";
-import type { CallReducer, CallWindow, WindowListener } from "./call-reducer.js";
-import { absencesText, ptwritesText, stackName, trapText } from "./call-text.js";
-import { GraphLines, NO_DURATION, Phrase, taskPhrase } from "./graph-lines.js";
+} from "../../../synth/calls/open-call.js";
+import { escapeText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
+import { amountText, symbolOf } from "../amounts.js";
+import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
+import { fateOf, gapText, remarksOn } from "../calls/call.js";
+import { CallLines } from "../calls/call-lines.js";
+import { absencesText, ptwritesText, stackName, trapText } from "../calls/call-text.js";
+import { GraphLines, NO_DURATION, Phrase, taskPhrase } from "./columns.js";
 
 export interface GraphStyle {
   /** Prints the time column to the nanosecond. */
@@ -41,7 +41,7 @@ interface FunctionPhrases {
   readonly call: Phrase;
 }
 
-/** They outlast the windows. */
+/** A listener lasts for one window, and a function is worth encoding only once. */
 const knownPhrases = new WeakMap<CalledFunction, FunctionPhrases>();
 const OPENS = new Phrase(" {\n");
 const RETURNS = new Phrase(";\n");

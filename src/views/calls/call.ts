@@ -1,8 +1,8 @@
-import { joinAddress } from "../../decoder/code/address-space.js";
-import { CallFlag } from "../../synth/calls/call-event-kinds.js";
-import type { CalledFunction, CallingThread, CallSource } from "../../synth/calls/call-events.js";
-import { NO_FUNCTION, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
-import { faultOf } from "../../synth/samples/trace-errors.js";
+import { joinAddress } from "../../../decoder/code/address-space.js";
+import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
+import type { CalledFunction, CallingThread, CallSource } from "../../../synth/calls/call-events.js";
+import { NO_FUNCTION, NO_ORDINAL, type OpenCall } from "../../../synth/calls/open-call.js";
+import { faultOf } from "../../../synth/samples/trace-errors.js";
 
 /** `unwound`: by an exception, a longjmp, an aborted transaction or an exec. `gap`: while trace was missing. */
 export type CallEnding = "returned" | "tail-call" | "unwound" | "gap" | "open";

@@ -1,9 +1,9 @@
 // What the graph and the timeline say of calls, beyond how they ended.
 
-import { CallFlag, Untraced } from "../../synth/calls/call-event-kinds.js";
-import { type CallStack, ON_OTHER_STACK, type OpenCall } from "../../synth/calls/open-call.js";
-import { hexText } from "../base/escape.js";
-import { shortName } from "../base/short-name.js";
+import { CallFlag, Untraced } from "../../../synth/calls/call-event-kinds.js";
+import { type CallStack, ON_OTHER_STACK, type OpenCall } from "../../../synth/calls/open-call.js";
+import { hexText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
 import type { CallTables } from "./call.js";
 
 /** For the first function of a traced kernel. Else empty. */

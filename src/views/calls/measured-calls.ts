@@ -1,10 +1,10 @@
 // The length of every call of some functions, for the views that choose among single calls.
 
-import { grown } from "../../decoder/memory/columns.js";
-import { CallFlag, Untraced } from "../../synth/calls/call-event-kinds.js";
-import { NO_NOTE, NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
-import type { CallReducer } from "./call-reducer.js";
-import type { CallPass } from "./view.js";
+import { grown } from "../../../decoder/memory/columns.js";
+import { CallFlag, Untraced } from "../../../synth/calls/call-event-kinds.js";
+import { NO_NOTE, NO_ORDINAL, type OpenCall } from "../../../synth/calls/open-call.js";
+import type { CallReducer } from "../call-reducer.js";
+import type { CallPass } from "../view.js";
 
 export const enum Seen {
   None,

@@ -1,9 +1,9 @@
-import type { CalledFunction } from "../../synth/calls/call-events.js";
-import { escapeText, hexText, jsonText } from "../base/escape.js";
-import { shortName } from "../base/short-name.js";
-import { amountText, symbolOf, timeUnitOf, type Unit } from "./amounts.js";
-import { remarksOn } from "./call.js";
-import type { Latencies, LatencyBucket, SlowCall } from "./latency-result.js";
+import type { CalledFunction } from "../../../synth/calls/call-events.js";
+import { escapeText, hexText, jsonText } from "../../base/escape.js";
+import { shortName } from "../../base/short-name.js";
+import { amountText, symbolOf, timeUnitOf, type Unit } from "../amounts.js";
+import { remarksOn } from "../calls/call.js";
+import type { Latencies, LatencyBucket, SlowCall } from "./latencies.js";
 
 const BAR_WIDTH = 46;
 const MAX_FRAMES_SHOWN = 64;

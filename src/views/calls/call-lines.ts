@@ -1,14 +1,14 @@
 // The source line from which a call was made.
 
-import type { Site, SiteTable } from "../../decoder/code/sites.js";
-import { CallFlag } from "../../synth/calls/call-event-kinds.js";
-import type { OpenCall } from "../../synth/calls/open-call.js";
-import { debugInfoOf } from "../machine/dwarf/open.js";
-import { srclineOf } from "../machine/dwarf/source-files.js";
-import type { Mapping } from "../machine/mapping.js";
-import type { WindowCode } from "./call-reducer.js";
+import type { Site, SiteTable } from "../../../decoder/code/sites.js";
+import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
+import type { OpenCall } from "../../../synth/calls/open-call.js";
+import { srclineOf } from "../../machine/dwarf/source-files.js";
+import { framesIn } from "../../machine/dwarf/srclines.js";
+import type { Mapping } from "../../machine/mapping.js";
+import type { WindowCode } from "../call-reducer.js";
 
-/** They outlast the windows. */
+/** A listener lasts for one window, and the text of a site as long as its table. */
 const knownLines = new WeakMap<SiteTable<Mapping>, Map<Site, string>>();
 
 /** Needs a scope that keeps addresses. */
@@ -35,9 +35,8 @@ export class CallLines {
 
   private textAt(site: Site): string {
     const { sites } = this.code;
-    const mapping = sites.region(site);
-    const place = mapping && debugInfoOf(mapping.file.image)?.placeAt(mapping.imageOffset + sites.offset(site));
-    const lines = (place?.frames ?? []).filter(({ line }) => line > 0).map((frame) => srclineOf(frame));
+    const frames = framesIn(sites.region(site), sites.offset(site));
+    const lines = frames.filter(({ line }) => line > 0).map((frame) => srclineOf(frame));
     return lines.length > 1 ? `${lines.at(-1)} > ${lines[0]}` : (lines[0] ?? "");
   }
 }

@@ -1,9 +1,9 @@
 // The columns of the graph, written as bytes: a large recording has hundreds of millions of lines.
 
-import type { CallingThread } from "../../synth/calls/call-events.js";
-import { escapeText } from "../base/escape.js";
-import type { ChunkWriter } from "../output/chunk-writer.js";
-import type { CallTables } from "./call.js";
+import type { CallingThread } from "../../../synth/calls/call-events.js";
+import { escapeText } from "../../base/escape.js";
+import type { ChunkWriter } from "../../output/chunk-writer.js";
+import type { CallTables } from "../calls/call.js";
 
 export const NO_DURATION = -1;
 

@@ -1,13 +1,13 @@
 // Every call as a row of columns, written in the workers.
 
-import { CallFlag } from "../../synth/calls/call-event-kinds.js";
-import type { CalledFunction, CallingThread } from "../../synth/calls/call-events.js";
-import { NO_FUNCTION, type OpenCall } from "../../synth/calls/open-call.js";
-import { ItraceError } from "../base/errors.js";
-import { TimeOrigin } from "../perf-data/time-origin.js";
+import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
+import type { CalledFunction, CallingThread } from "../../../synth/calls/call-events.js";
+import { NO_FUNCTION, type OpenCall } from "../../../synth/calls/open-call.js";
+import { ItraceError } from "../../base/errors.js";
+import { TimeOrigin } from "../../perf-data/time-origin.js";
+import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
+import type { CallPass } from "../view.js";
 import { type Call, type CallEnding, ENDINGS, parentIdOf, publicFunction, untracedWithCalleesOf } from "./call.js";
-import type { CallReducer, CallWindow, WindowListener } from "./call-reducer.js";
-import type { CallPass } from "./view.js";
 
 /** The members of `Call`, with 1 for true. Undefined is 0 in an address, and -1 elsewhere. */
 export interface CallColumns {

@@ -1,9 +1,9 @@
 // The call graph, in the layout of the kernel's function_graph tracer.
 
-import type { Sink } from "../base/files/destination.js";
-import { headingOf } from "./graph-lines.js";
-import { digitsOf, type GraphStyle, graphReducer } from "./graph-window.js";
-import type { CallPass } from "./view.js";
+import type { Sink } from "../../base/files/destination.js";
+import type { CallPass } from "../view.js";
+import { headingOf } from "./columns.js";
+import { digitsOf, type GraphStyle, graphReducer } from "./graph-reducer.js";
 
 export async function writeGraph(pass: CallPass, sink: Sink, { nanoseconds, lines }: GraphStyle): Promise<void> {
   const style = { nanoseconds, lines };

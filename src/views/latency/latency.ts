@@ -1,18 +1,16 @@
-import { countUpTo } from "../../decoder/memory/columns.js";
-import type { CalledFunction } from "../../synth/calls/call-events.js";
-import { Histograms } from "../../synth/calls/histograms.js";
-import { NO_ORDINAL, type OpenCall } from "../../synth/calls/open-call.js";
-import { type StackId, WindowStacks } from "../../synth/calls/stack-tree.js";
-import { ItraceError } from "../base/errors.js";
-import type { Sink } from "../base/files/destination.js";
-import { secondsText } from "./amounts.js";
-import { type Call, callOf, publicFunction } from "./call.js";
-import type { CallReducer } from "./call-reducer.js";
-import { LATENCY_MEASURES, type Latencies, type LatencyMeasure } from "./latency-result.js";
+import { countUpTo } from "../../../decoder/memory/columns.js";
+import type { CalledFunction } from "../../../synth/calls/call-events.js";
+import { Histograms } from "../../../synth/calls/histograms.js";
+import { NO_ORDINAL, type OpenCall } from "../../../synth/calls/open-call.js";
+import { type StackId, WindowStacks } from "../../../synth/calls/stack-tree.js";
+import { ItraceError } from "../../base/errors.js";
+import type { Sink } from "../../base/files/destination.js";
+import { secondsText } from "../amounts.js";
+import type { CallReducer } from "../call-reducer.js";
+import { type Call, callOf, publicFunction } from "../calls/call.js";
+import type { CallPass } from "../view.js";
+import { LATENCY_MEASURES, type Latencies, type LatencyMeasure } from "./latencies.js";
 import { latencyJson, latencyText } from "./latency-text.js";
-import type { CallPass } from "./view.js";
-
-export type { Latencies } from "./latency-result.js";
 
 export interface LatencySettings {
   /** The functions to measure. Each is a name or a glob. */
