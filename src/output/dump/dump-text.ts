@@ -4,10 +4,10 @@ import type { PerfData } from "../../perf-data/open.js";
 import { RecordType } from "../../perf-data/record.js";
 import { RecordCursor } from "../../perf-data/record-cursor.js";
 import { AuxSamples } from "../../scan/queues/aux-samples.js";
-import type { Span } from "../../scan/queues/overlap.js";
+import type { FileRange } from "../../scan/queues/queue.js";
 import { PacketLines } from "./packet-lines.js";
 
-interface AuxBuffer extends Span {
+interface AuxBuffer extends FileRange {
   readonly record: "AUXTRACE" | "SAMPLE";
   readonly cpu: number;
   readonly tid: number;

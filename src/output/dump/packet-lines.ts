@@ -1,7 +1,7 @@
 import { Packet, PSB_SIZE } from "../../../decoder/packets/packet.js";
 import { PacketType } from "../../../decoder/packets/packet-type.js";
 import { type ByteSource, readBytes } from "../../base/byte-source.js";
-import type { Span } from "../../scan/queues/overlap.js";
+import type { FileRange } from "../../scan/queues/queue.js";
 import { packetText } from "./packet-text.js";
 
 const READ_AT_ONCE = 1 << 14;
@@ -15,7 +15,7 @@ export class PacketLines {
   private readonly shortLines = new Array<string | undefined>(1 << 17);
 
   /** Yields a few thousand lines at a time. */
-  *of(file: ByteSource, { offset, size }: Span): Generator<string> {
+  *of(file: ByteSource, { offset, size }: FileRange): Generator<string> {
     const packet = new Packet();
     for (let start = 0; start < size; ) {
       const bytes = readBytes(file, offset + start, Math.min(READ_AT_ONCE + PSB_SIZE, size - start));
