@@ -127,7 +127,7 @@ export class FunctionTable {
     return (this.placeOf(site) & Place.Plain) === 0;
   }
 
-  /** Applies `measure` to a function's code from its start to `site`. The answer is kept by the site, whatever the measure. */
+  /** Applies `measure` to a function's code up to `site`. The answer is kept, so a site can have only one measure. */
   measure(site: Site, measure: (code: Uint8Array) => number): number {
     return cached(this.measures, site, () => {
       const size = this.sites.offset(site) - (this.rangeAt(site)?.start ?? this.sites.offset(site));

@@ -210,8 +210,8 @@ export class StackEngine implements Thread {
   }
 
   /**
-   * Whether a branch may go to another stack, which the threads of a process share. It is false of every branch that the
-   * fast path can follow, so it does not matter which of those a worker has left to the rules.
+   * Whether a branch may go to another stack, which the threads of a process share. It is false of every branch that
+   * the fast path can follow, so it does not matter which of those a worker has left to the rules.
    */
   private maySwitch(shape: number, from: Site, to: Site): boolean {
     const { code } = this;
@@ -260,8 +260,8 @@ export class StackEngine implements Thread {
   }
 
   /**
-   * Whether the innermost frame is a signal handler that interrupted the trampoline of an earlier one. It returns to the
-   * very address that it interrupted, and has yet to call sigreturn.
+   * Whether the innermost frame is a signal handler that interrupted the trampoline of an earlier one. It returns to
+   * the very address that it interrupted, and has yet to call sigreturn.
    */
   private interruptedTrampoline(): boolean {
     const stack = this.stacks.current;

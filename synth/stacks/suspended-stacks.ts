@@ -18,7 +18,7 @@ export interface SavedWaiters {
   readonly misses: Misses;
 }
 
-/** The copies that `ThreadStacks.keepAside` makes are seldom needed, and a loop of longjmps makes any number of them. */
+/** Copies from `ThreadStacks.keepAside` are seldom needed, and a loop of longjmps makes any number of them. */
 const MAX_COPIES = 1024;
 const NONE: readonly Waiters[] = [];
 

@@ -11,17 +11,14 @@ import { once } from "./once.js";
 import { SplitUnits } from "./split-units.js";
 import { DwarfFile } from "./unit.js";
 
-/** It is kept here and not in the image, so that a run without lines does not depend on this folder. */
-const opened = new WeakMap<Binary, DebugInfo | undefined>();
-
 /** The debug information of an image, in its own file or in a separate one. The same image gives the same object. */
 export function debugInfoOf({ binary }: Pick<Image, "binary">): DebugInfo | undefined {
   if (!binary) return undefined;
-  if (!opened.has(binary)) {
+  if (!binary.debug) {
     const holder = unlessDamaged(() => binary.fileThat(hasDwarf));
-    opened.set(binary, holder && open(binary, holder));
+    binary.debug = { info: holder && open(binary, holder) };
   }
-  return opened.get(binary);
+  return binary.debug.info;
 }
 
 function open(binary: Binary, holder: FoundElf): DebugInfo {

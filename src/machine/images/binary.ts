@@ -1,4 +1,5 @@
 import { cString } from "../../perf-data/layout.js";
+import type { DebugInfo } from "../dwarf/debug-info.js";
 import { ElfFile } from "../elf/elf-file.js";
 import type { SharedTables } from "../shared-tables.js";
 import { crc32 } from "./crc32.js";
@@ -26,6 +27,9 @@ type ElfTest = (elf: ElfFile) => boolean;
 
 /** The ELF file behind an image, and the way to the files that hold its symbols and debug information. */
 export class Binary implements FoundElf {
+  /** Set by `debugInfoOf`, once that has looked. So a run without source lines never loads the DWARF reader. */
+  debug: { readonly info: DebugInfo | undefined } | undefined;
+
   constructor(
     readonly elf: ElfFile,
     /** As the recording names it. */

@@ -6,7 +6,7 @@ import { type ImageName, isVdso } from "./image-name.js";
 const DELETED = " (deleted)";
 const DEBUG_ROOT = "/usr/lib/debug";
 
-/** What `open` makes of the first path for which it gives anything. A file that is damaged or unreadable is passed over. */
+/** What `open` makes of the first path that gives anything. A damaged or unreadable file is passed over. */
 export function firstUsable<T>(paths: readonly string[], open: (path: string) => T | undefined): T | undefined {
   for (const path of paths) {
     const found = unlessDamaged(() => open(path));
