@@ -4,8 +4,6 @@ import type { ByteSource } from "../../base/byte-source.js";
 import { KnownPsbs } from "./known-psbs.js";
 import { type FileRange, sourceOfRange } from "./queue.js";
 
-export type { FileRange as Span };
-
 /** The end of a queue, from `start` on. No trace is missing in it. */
 export interface Segment {
   readonly source: TraceSource;
