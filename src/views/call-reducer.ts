@@ -16,8 +16,11 @@ import { type ScopeSpec, Scopes } from "./scope.js";
 export interface CallReducer<Settings, Part> {
   /** By which a worker finds it: see session/reducers.ts. */
   readonly name: string;
-  /** Comes anew for each window. A call is closed in the window in which it ends, whole, wherever it began. */
-  create(settings: Settings, window: CallWindow<Part>): WindowListener;
+  /**
+   * Comes anew for each window. A call is closed in the window in which it ends, whole, wherever it began. `earlier` is
+   * what it gave for the worker's previous window, whose arrays may serve again.
+   */
+  create(settings: Settings, window: CallWindow<Part>, earlier?: WindowListener): WindowListener;
 }
 
 export interface WindowListener extends CallListener {
