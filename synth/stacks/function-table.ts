@@ -58,6 +58,8 @@ interface KnownRange extends OffsetRange, Omit<FunctionRange, "owner" | "same"> 
 
 /** Known ranges are listed under each page of this size in which they were asked for. */
 const PAGE_SIZE = 1024;
+/** At this many the lists start afresh. Each takes some 200 bytes, in every worker. */
+const MAX_KNOWN_RANGES = 1 << 14;
 /** Larger functions are not written by hand, and are not searched. */
 const MAX_ROUTINE_BYTES = 1024;
 const NO_BYTES = new Uint8Array(0);
@@ -70,6 +72,7 @@ export class FunctionTable {
   /** The others, by the first with their name, their entry and their file. */
   private readonly namesakes = new Map<string, FunctionId>();
   private readonly ranges = new Map<CodeRegion | undefined, Map<number, KnownRange[]>>();
+  private rangeCount = 0;
   private words: Int32Array = new Int32Array(0);
   private readonly landingPads = new Map<number, Site>();
   private readonly measures = new Map<Site, number>();
@@ -218,7 +221,9 @@ export class FunctionTable {
       from: offset + from,
       to: offset + to,
     };
-    if (range.same && listed.push(known) === 1) this.ranges.set(region, pages.set(page, listed));
+    if (!range.same) return known;
+    if (listed.push(known) === 1) this.ranges.set(region, pages.set(page, listed));
+    if (++this.rangeCount % MAX_KNOWN_RANGES === 0) this.ranges.clear();
     return known;
   }
 
