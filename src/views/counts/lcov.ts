@@ -16,14 +16,8 @@ class FileCoverage {
   readonly branches = new Map<number, number[]>();
   /** How often the functions that a line inlines were entered. Such a line may have no instruction of its own. */
   readonly calls = new Map<number, number>();
-  /** For each line that has code, how often it ran. */
+  /** For each line that has code or inlines a call, how often its own instructions ran. */
   readonly counts = new Map<number, number>();
-
-  /** Ascending, each with its count. */
-  lines(): [line: number, count: number][] {
-    const lines = Float64Array.from(new Set([...this.counts.keys(), ...this.calls.keys()])).sort();
-    return Array.from(lines, (line) => [line, this.counts.get(line) || (this.calls.get(line) ?? 0)]);
-  }
 }
 
 /** One record for each source file, in the order of their paths. */
@@ -61,7 +55,10 @@ class Coverage {
     const count = entriesOf(binary, copy);
     this.addFunction(binary, copy, count);
     const [call] = copy.callers;
-    if (call?.line && call.file) addTo(this.fileAt(call.file).calls, call.line, count);
+    if (!call?.line || !call.file) return;
+    const { counts, calls } = this.fileAt(call.file);
+    addTo(counts, call.line, 0);
+    addTo(calls, call.line, count);
   }
 
   /** Lists the line, whether or not it ran, and its branches. */
@@ -96,33 +93,43 @@ function addTo(counts: Map<number, number>, line: number, count: number): void {
 }
 
 function recordOf(path: string, file: FileCoverage): string {
-  const functions = [...file.functions].sort(([a, one], [b, other]) => one.line - other.line || compareText(a, b));
-  const lines = file.lines();
-  const outcomes = lines.flatMap(([line]) => outcomesOf(line, file.branches.get(line) ?? []));
-  // A comma would end the name.
-  const nameOf = (name: string): string => escapeText(name).replaceAll(",", ";");
-  const fields = [
-    "TN:",
-    `SF:${escapeText(path)}`,
-    ...functions.map(([name, { line }]) => `FN:${line},${nameOf(name)}`),
-    ...functions.map(([name, { count }]) => `FNDA:${count},${nameOf(name)}`),
-    `FNF:${functions.length}`,
-    `FNH:${functions.filter(([, { count }]) => count > 0).length}`,
-    ...outcomes.map(({ place, count }) => `BRDA:${place},${count ?? "-"}`),
-    `BRF:${outcomes.length}`,
-    `BRH:${outcomes.filter(({ count }) => count).length}`,
-    ...lines.map(([line, count]) => `DA:${line},${count}`),
-    `LF:${lines.length}`,
-    `LH:${lines.filter(([, count]) => count > 0).length}`,
-    "end_of_record\n",
-  ];
-  return fields.join("\n");
+  const lines = [...file.counts.keys()].sort((a, b) => a - b);
+  return `TN:\nSF:${escapeText(path)}\n${functionsText(file)}${branchesText(file, lines)}${linesText(file, lines)}end_of_record\n`;
+}
+
+function functionsText({ functions }: FileCoverage): string {
+  const sorted = [...functions].sort(([a, one], [b, other]) => one.line - other.line || compareText(a, b));
+  let [places, counts, hit] = ["", "", 0];
+  for (const [name, { line, count }] of sorted) {
+    // A comma would end the name.
+    const text = escapeText(name).replaceAll(",", ";");
+    places += `FN:${line},${text}\n`;
+    counts += `FNDA:${count},${text}\n`;
+    if (count > 0) hit++;
+  }
+  return `${places}${counts}FNF:${sorted.length}\nFNH:${hit}\n`;
 }
 
 /** The outcomes of a branch that was never reached have no count. */
-function outcomesOf(line: number, counts: readonly number[]): { place: string; count: number | undefined }[] {
-  return counts.map((count, index) => ({
-    place: `${line},${index >> 1},${index & 1}`,
-    count: count + counts[index ^ 1] > 0 ? count : undefined,
-  }));
+function branchesText({ branches }: FileCoverage, lines: readonly number[]): string {
+  let [text, found, hit] = ["", 0, 0];
+  for (const line of lines) {
+    branches.get(line)?.forEach((count, index, counts) => {
+      const isReached = count + counts[index ^ 1] > 0;
+      text += `BRDA:${line},${index >> 1},${index & 1},${isReached ? count : "-"}\n`;
+      found++;
+      if (isReached && count !== 0) hit++;
+    });
+  }
+  return `${text}BRF:${found}\nBRH:${hit}\n`;
+}
+
+function linesText({ counts, calls }: FileCoverage, lines: readonly number[]): string {
+  let [text, hit] = ["", 0];
+  for (const line of lines) {
+    const count = counts.get(line) || (calls.get(line) ?? 0);
+    text += `DA:${line},${count}\n`;
+    if (count > 0) hit++;
+  }
+  return `${text}LF:${lines.length}\nLH:${hit}\n`;
 }
