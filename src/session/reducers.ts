@@ -16,7 +16,7 @@ const REDUCERS: Readonly<Record<string, () => Promise<AnyReducer>>> = {
   perfetto: ofCalls(async () => (await import("../views/export/perfetto/slices.js")).perfettoReducer),
   parquet: ofCalls(async () => (await import("../views/export/parquet/file.js")).parquetReducer),
   measures: ofCalls(async () => (await import("../views/calls/measured-calls.js")).measuresReducer),
-  latency: ofCalls(async () => (await import("../views/latency/latency.js")).latencyReducer),
+  latency: ofCalls(async () => (await import("../views/latency/latency-reducer.js")).latencyReducer),
   "stack-weights": ofCalls(async () => (await import("../views/export/stack-weights.js")).stackWeightsReducer),
 };
 

@@ -16,7 +16,7 @@ import { compactFlagsText } from "../text/flag-names.js";
 const INDENT = " ".repeat(12);
 
 /** What the numbers in a row stand for. */
-export interface RowContext {
+interface RowContext {
   readonly sites: SiteTable;
   readonly contexts: readonly ThreadContext[];
   /** Empty if there is no time. */

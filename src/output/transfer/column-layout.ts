@@ -1,5 +1,6 @@
 import type { PayloadList } from "../../../synth/samples/payloads.js";
 import type { SampleDetail, ThreadContext } from "../../../synth/samples/sample-batch.js";
+import { columnCutter } from "./column-cutter.js";
 
 /** Says where in a chunk a batch's columns are, and holds what does not fit a column. */
 export interface ColumnNote {
@@ -41,22 +42,14 @@ export function columnsAt(
   bytes: Uint8Array,
   { at, length, stackWords }: Pick<ColumnNote, "at" | "length" | "stackWords">,
 ): Columns {
-  let offset = bytes.byteOffset + at;
-  const next = <T extends ArrayBufferView>(
-    Kind: new (buffer: ArrayBufferLike, at: number, count: number) => T,
-    count = length,
-  ): T => {
-    const column = new Kind(bytes.buffer, offset, count);
-    offset += column.byteLength;
-    return column;
-  };
-  const words = (count = length): BigUint64Array => next<BigUint64Array>(BigUint64Array, count);
-  const integers = (): Int32Array => next<Int32Array>(Int32Array);
+  const next = columnCutter(bytes, at);
+  const words = (count = length): BigUint64Array => next(BigUint64Array, count);
+  const integers = (): Int32Array => next(Int32Array, length);
   return {
     time: words(),
     ip: words(),
     addr: words(),
-    period: next<Float64Array>(Float64Array),
+    period: next(Float64Array, length),
     stacks: words(stackWords),
     event: integers(),
     pid: integers(),

@@ -22,7 +22,7 @@ export interface Tracepoint {
   readonly filters: readonly { readonly event: number; readonly matches: Predicate<CurrentCall> }[];
 }
 
-export interface EmitterSettings {
+interface EmitterSettings {
   readonly origin: bigint;
   /** Whether branches give samples too, each of which must come before the events of its row. */
   readonly interleaves: boolean;

@@ -4,6 +4,7 @@ import { CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import type { CalledFunction, CallingThread } from "../../../synth/calls/call-events.js";
 import { NO_FUNCTION, type OpenCall } from "../../../synth/calls/open-call.js";
 import { ItraceError } from "../../base/errors.js";
+import { type ColumnKind, columnCutter } from "../../output/transfer/column-cutter.js";
 import { TimeOrigin } from "../../perf-data/time-origin.js";
 import type { CallReducer, CallWindow, WindowListener } from "../call-reducer.js";
 import type { CallPass } from "../view.js";
@@ -64,7 +65,7 @@ export async function* callBatchesOf(pass: CallPass): AsyncGenerator<CallBatch, 
     while (functions.length < source.functions.length)
       functions.push(publicFunction(source.functions[functions.length]));
     for (const length of parts) {
-      const columns = columnsAt(bytes.buffer, bytes.byteOffset, length);
+      const columns = columnsAt(bytes, length);
       renumber(columns.function, functionIds);
       renumber(columns.caller, functionIds);
       const tables = { functions, threads: source.threads, endings: ENDINGS };
@@ -132,7 +133,7 @@ class BatchWriter implements WindowListener {
   private begin(): OpenBatch {
     const { out, origin } = this.window;
     out.reserve(BATCH_BYTES);
-    const columns = columnsAt(out.bytes.buffer, out.bytes.byteOffset, ROWS);
+    const columns = columnsAt(out.bytes, ROWS);
     return {
       columns,
       view: new DataView(columns.start.buffer, columns.start.byteOffset),
@@ -142,16 +143,9 @@ class BatchWriter implements WindowListener {
 }
 
 /** The first `length` rows. */
-function columnsAt(buffer: ArrayBufferLike, start: number, length: number): CallColumns {
-  let at = start;
-  const next = <Column>(Kind: {
-    new (buffer: ArrayBuffer, at: number, length: number): Column;
-    BYTES_PER_ELEMENT: number;
-  }) => {
-    const column = new Kind(buffer as ArrayBuffer, at, length);
-    at += ROWS * Kind.BYTES_PER_ELEMENT;
-    return column;
-  };
+function columnsAt(bytes: Uint8Array, length: number): CallColumns {
+  const cut = columnCutter(bytes, 0);
+  const next = <Column>(Kind: ColumnKind<Column>): Column => cut(Kind, length, ROWS);
   return {
     id: next(Float64Array),
     parent: next(Float64Array),

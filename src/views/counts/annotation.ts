@@ -10,7 +10,8 @@ import { SourceFiles, srclineOf } from "../../machine/dwarf/source-files.js";
 import { assemblyOf } from "../../output/text/instructions.js";
 import type { ChosenCode } from "./chosen-code.js";
 import { type CountedBinary, totalOf } from "./counted-binary.js";
-import { entriesOf, LineCounts } from "./line-counts.js";
+import { entriesOf } from "./entries.js";
+import { LineCounts } from "./line-counts.js";
 
 /** A function's code, with how often each piece of it ran. */
 export interface AnnotatedFunction {
@@ -80,13 +81,13 @@ export class Annotator {
   }
 
   private lineOf({ binary: { image }, name }: ChosenCode, frame: SourceFrame, counts: LineCounts): AnnotatedLine {
-    const { count = 0, instructions = 0 } = counts.at(frame.file, frame.line) ?? {};
+    const { runs, instructions = 0 } = counts.at(frame.file, frame.line) ?? {};
     const source = image.binary && this.sources.linesOf(image.binary, frame.file)?.[frame.line - 1];
     return {
       srcline: srclineOf(frame, this.isFullPath),
       sym: frame.function?.name ?? name,
       source,
-      count,
+      count: runs?.count ?? 0,
       instructions,
     };
   }

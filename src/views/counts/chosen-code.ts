@@ -7,7 +7,7 @@ import type { FunctionCopy, SourceFrame, SourceUnit } from "../../machine/dwarf/
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import type { ImageFunction } from "../../machine/images/image.js";
 import type { CountedBinary } from "./counted-binary.js";
-import { entriesOf } from "./line-counts.js";
+import { entriesOf } from "./entries.js";
 
 /** A function, or one inlined copy of it. */
 export interface ChosenCode {

@@ -12,7 +12,7 @@ import { lcovOf } from "./lcov.js";
 import { llvmProfileOf } from "./llvm-prof.js";
 import type { CountFormat } from "./options.js";
 
-export interface CountExport {
+interface CountExport {
   readonly text: Iterable<string>;
   readonly notices: readonly string[];
 }

@@ -8,7 +8,8 @@ import { escapeText } from "../../base/escape.js";
 import type { FunctionCopy, LineRow } from "../../machine/dwarf/debug-info.js";
 import { debugInfoOf } from "../../machine/dwarf/open.js";
 import { type CountedBinary, totalOf } from "./counted-binary.js";
-import { ALL_CODE, entriesOf, LineCounts } from "./line-counts.js";
+import { entriesOf } from "./entries.js";
+import { LineRuns } from "./line-counts.js";
 
 class FileCoverage {
   readonly functions = new Map<string, { line: number; count: number }>();
@@ -16,8 +17,18 @@ class FileCoverage {
   readonly branches = new Map<number, number[]>();
   /** How often the functions that a line inlines were entered. Such a line may have no instruction of its own. */
   readonly calls = new Map<number, number>();
-  /** For each line that has code or inlines a call, how often its own instructions ran. */
-  readonly counts = new Map<number, number>();
+  /** For each line that has code or inlines a call, the runs of its own instructions, if there were any. */
+  readonly runs = new Map<number, LineRuns | undefined>();
+
+  addLine(line: number): void {
+    if (!this.runs.has(line)) this.runs.set(line, undefined);
+  }
+
+  addInstruction(line: number, copy: number, count: number): void {
+    const runs = this.runs.get(line) ?? new LineRuns();
+    this.runs.set(line, runs);
+    runs.add(copy, count);
+  }
 }
 
 /** One record for each source file, in the order of their paths. */
@@ -34,14 +45,18 @@ export function lcovOf(binaries: readonly CountedBinary[]): { paths: string[]; t
 class Coverage {
   readonly files = new Map<string, FileCoverage>();
   private readonly bySpelling = new Map<string, FileCoverage>();
+  private copyCount = 0;
 
+  /** It goes through all code, to list what did not run, and learns on the way which copy each instruction is in. */
   add(binary: CountedBinary): void {
+    const copies = new Int32Array(binary.instructions.offsets.length);
     for (const unit of debugInfoOf(binary.image)?.units() ?? []) {
-      for (const copy of unit.functions()) this.addCopy(binary, copy);
-      for (const row of unit.rows()) if (row.line > 0 && row.file && row.to > row.from) this.addRow(binary, row);
+      // Outer copies first, so that each instruction ends up with its innermost.
+      const functions = unit.functions().sort((a, b) => a.callers.length - b.callers.length);
+      for (const copy of functions) this.addCopy(binary, copy, copies);
+      for (const row of unit.rows())
+        if (row.line > 0 && row.file && row.to > row.from) this.addRow(binary, row, copies);
     }
-    for (const { frame, count } of new LineCounts(binary, ALL_CODE))
-      if (frame.file) addTo(this.fileAt(frame.file).counts, frame.line, count);
   }
 
   /** Units spell the path of one header in several ways, such as with `..`. */
@@ -51,20 +66,31 @@ class Coverage {
     );
   }
 
-  private addCopy(binary: CountedBinary, copy: FunctionCopy): void {
+  /** `copies` gets the number of the copy for each of its instructions that ran. */
+  private addCopy(binary: CountedBinary, copy: FunctionCopy, copies: Int32Array): void {
+    const { instructions } = binary;
     const count = entriesOf(binary, copy);
+    this.copyCount++;
+    for (const { from, to } of copy.ranges)
+      copies.fill(this.copyCount, instructions.indexFrom(from), instructions.indexFrom(to));
     this.addFunction(binary, copy, count);
     const [call] = copy.callers;
     if (!call?.line || !call.file) return;
-    const { counts, calls } = this.fileAt(call.file);
-    addTo(counts, call.line, 0);
-    addTo(calls, call.line, count);
+    const file = this.fileAt(call.file);
+    file.addLine(call.line);
+    file.calls.set(call.line, count + (file.calls.get(call.line) ?? 0));
   }
 
-  /** Lists the line, whether or not it ran, and its branches. */
-  private addRow(binary: CountedBinary, { file, line, from, to }: LineRow): void {
-    const { counts, branches } = this.fileAt(file);
-    addTo(counts, line, 0);
+  private addRow(binary: CountedBinary, row: LineRow, copies: Int32Array): void {
+    const { offsets, counts } = binary.instructions;
+    const file = this.fileAt(row.file);
+    file.addLine(row.line);
+    for (let index = binary.instructions.indexFrom(row.from); offsets[index] < row.to; index++)
+      file.addInstruction(row.line, copies[index], counts[index]);
+    this.addBranches(binary, row, file);
+  }
+
+  private addBranches(binary: CountedBinary, { line, from, to }: LineRow, { branches }: FileCoverage): void {
     for (let offset = from; offset < to; ) {
       const instruction = binary.code.at(offset);
       if (!instruction) return;
@@ -88,12 +114,8 @@ class Coverage {
   }
 }
 
-function addTo(counts: Map<number, number>, line: number, count: number): void {
-  counts.set(line, (counts.get(line) ?? 0) + count);
-}
-
 function recordOf(path: string, file: FileCoverage): string {
-  const lines = [...file.counts.keys()].sort((a, b) => a - b);
+  const lines = [...file.runs.keys()].sort((a, b) => a - b);
   return `TN:\nSF:${escapeText(path)}\n${functionsText(file)}${branchesText(file, lines)}${linesText(file, lines)}end_of_record\n`;
 }
 
@@ -124,10 +146,10 @@ function branchesText({ branches }: FileCoverage, lines: readonly number[]): str
   return `${text}BRF:${found}\nBRH:${hit}\n`;
 }
 
-function linesText({ counts, calls }: FileCoverage, lines: readonly number[]): string {
+function linesText({ runs, calls }: FileCoverage, lines: readonly number[]): string {
   let [text, hit] = ["", 0];
   for (const line of lines) {
-    const count = counts.get(line) || (calls.get(line) ?? 0);
+    const count = runs.get(line)?.count || (calls.get(line) ?? 0);
     text += `DA:${line},${count}\n`;
     if (count > 0) hit++;
   }

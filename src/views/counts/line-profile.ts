@@ -6,7 +6,7 @@ import { shownNameOf } from "../../machine/images/shown-name.js";
 import { amountText } from "../amounts.js";
 import { columnWidths } from "../column-widths.js";
 import type { CountedBinary } from "./counted-binary.js";
-import { ALL_CODE, LineCounts } from "./line-counts.js";
+import { LineCounts } from "./line-counts.js";
 import type { LineOrder } from "./options.js";
 
 /** What ran of one source line or, where there are no lines, of one function. */
@@ -44,13 +44,13 @@ function linesOf(binary: CountedBinary, isFullPath: boolean, hasTime: boolean): 
   };
   const selfOf = (time: number): number | null => (hasTime ? Math.round(time) : null);
   const rest = new Map<string, { instructions: number; time: number }>();
-  const lines = new LineCounts(binary, ALL_CODE, (index) => {
+  const lines = new LineCounts(binary, [{ from: 0, to: Number.POSITIVE_INFINITY }], (index) => {
     const sums = cached(rest, nameAt(offsets[index]), () => ({ instructions: 0, time: 0 }));
     sums.instructions += counts[index];
     sums.time += times[index];
   });
   return [
-    ...Array.from(lines, ({ frame, offset, count, instructions, time }) => {
+    ...Array.from(lines, ({ frame, offset, runs: { count }, instructions, time }) => {
       const sym = frame.function?.name ?? nameAt(offset);
       return { srcline: srclineOf(frame, isFullPath), sym, file, count, instructions, self: selfOf(time) };
     }),

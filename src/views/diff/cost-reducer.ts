@@ -14,7 +14,7 @@ import { isSynthesized } from "../../perf-data/event-kinds.js";
 import type { WindowCosts } from "./cost-tree.js";
 import { Code, type CostSettings, Tally } from "./tally.js";
 
-export interface CostPart extends WindowCosts {
+interface CostPart extends WindowCosts {
   /** Those that this worker had not met before, in or outside the functions of `-G`. */
   readonly newNames: readonly string[];
   /** The functions of `-G` that it has met so far. */

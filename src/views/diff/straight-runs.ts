@@ -12,16 +12,16 @@ import type { Mapping } from "../../machine/mapping.js";
 import type { FunctionNumbers } from "./names.js";
 
 /** Functions that are inlined into each other, outermost first, by their numbers in `FunctionNumbers`. */
-export type InlinedPath = readonly number[];
+type InlinedPath = readonly number[];
 
-export interface Share {
+interface Share {
   readonly path: InlinedPath;
   instructions: number;
   /** How often the run enters the innermost function of the path. */
   entries: number;
 }
 
-export interface StraightRun {
+interface StraightRun {
   /** The site of its last instruction. */
   readonly end: Site;
   readonly instructions: number;

@@ -3,7 +3,7 @@
 import type { CauseFrame, Place } from "./places.js";
 
 /** A function, a line of the innermost one, or time in which the call did not run. */
-export const enum SliceKind {
+const enum SliceKind {
   Function,
   Line,
   Wait,
@@ -19,7 +19,7 @@ export interface Slice {
   readonly line: string;
 }
 
-export interface SketchedFrame {
+interface SketchedFrame {
   readonly name: string;
   /** Its latest branch. */
   readonly place: Place | undefined;

@@ -13,14 +13,14 @@ import type { Reducer } from "../../output/reducer.js";
 import { bareFrame, framesAt, type TailFrame } from "./frames.js";
 import type { Start } from "./thread-lives.js";
 
-export interface WindowStacks {
+interface StackChanges {
   /** Of `OpenFrames`. */
   readonly changes: Changes;
   /** The keys of the threads that ran. */
   readonly threads: ReadonlySet<number>;
 }
 
-export const finalStacksReducer: Reducer<undefined, WindowStacks> = {
+export const finalStacksReducer: Reducer<undefined, StackChanges> = {
   name: "final-stacks",
   readsCallEvents: true,
   create(_, { windowState, functionTable, send }) {

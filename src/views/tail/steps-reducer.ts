@@ -16,7 +16,7 @@ import { bareFrame, framesAt, type TailFrame, UNKNOWN } from "./frames.js";
 import type { StepKind } from "./settings.js";
 import type { Step, ThreadEnd, ThreadSteps, TraceEnding } from "./steps.js";
 
-export interface StepSettings {
+interface StepSettings {
   readonly kind: StepKind;
   readonly count: number;
   /** The ids of the threads whose kernel code is left out. */

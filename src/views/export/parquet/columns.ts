@@ -8,7 +8,7 @@ import { type Struct, writeStruct } from "./thrift.js";
 
 /** A page of all columns stays in the processor's cache. */
 export const PAGE_ROWS = 8192;
-export const NO_TEXT = -1;
+const NO_TEXT = -1;
 
 export const enum ValueType {
   Boolean = 0,

@@ -35,7 +35,7 @@ export interface PerfettoStyle {
 }
 
 /** The start of an inferred caller, which must lie before those of all slices that its track has so far. */
-export interface LateStart extends NamedEvent {
+interface LateStart extends NamedEvent {
   readonly track: number;
   readonly time: number;
 }
