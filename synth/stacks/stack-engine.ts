@@ -153,12 +153,17 @@ export class StackEngine implements Thread {
     const findsThread = event?.type === PacketType.Psb && event.isExact && !traps.isRunning;
     if (!isLoss && !findsThread && kind !== RowKind.Transaction) return;
     this.writer?.stamp(rows.time[row], rows.instructions[row]);
-    if (isLoss) this.inlined?.lose();
-    if (isLoss) return traps.lose(site, rows.to[row]);
+    if (isLoss) return this.lose(site, rows.to[row]);
     traps.findAt(site);
     if (findsThread || flags & BranchFlag.Abort) return;
     if (flags & BranchFlag.InTransaction) traps.beginTransaction();
     else traps.commitTransaction();
+  }
+
+  /** As `Traps.lose`. */
+  lose(site: Site, code: number): void {
+    this.inlined?.lose();
+    this.traps.lose(site, code);
   }
 
   /** Another thread takes over the queue at this row. */
