@@ -99,7 +99,7 @@ export class Threads {
     // The id is free again, though the last switch of the task that had it may not have been seen.
     if (this.histories.get(child.tid).engine?.traps.outlivesExit) this.tell(child, batch, ({ traps }) => traps.end());
     const engine = child.pid === parent.pid ? undefined : this.histories.get(parent.tid).engine?.save();
-    this.histories.set(child.tid, this.restore({ engine: engine && inheritedEngine(engine) }));
+    this.histories.set(child.tid, engine && this.restore({ engine: inheritedEngine(engine) }));
     if (!engine) return;
     const process = this.processes.get(this.processKey(parent)).save();
     const inherited = process && new ProcessStacks(this.settings.functionTable, inheritedProcess(engine, process));

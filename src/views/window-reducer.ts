@@ -7,7 +7,7 @@ import { WindowCalls, WindowTables, WorkerFunctions } from "../../synth/calls/wi
 import type { SampleBatch } from "../../synth/samples/sample-batch.js";
 import type { Changes } from "../../synth/window-state.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../output/reducer.js";
-import type { CallReducer, CallRequest, ReducedCalls, WindowListener } from "./call-reducer.js";
+import type { CallReducer, CallRequest, CallWindow, ReducedCalls, WindowListener } from "./call-reducer.js";
 import { Scopes } from "./scope.js";
 
 export interface WindowRequest<Settings> extends CallRequest<Settings> {
@@ -54,6 +54,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   /** Assembles the window for nobody, to tell the next window early which calls are open. */
   private previewed: WindowCalls | undefined;
   private current: OpenWindow | undefined;
+  private earlier: WindowListener | undefined;
 
   constructor(
     private readonly reducer: CallReducer<Settings, Part>,
@@ -89,6 +90,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
     // The main thread hears of every function and thread, also from a reducer that only writes.
     if (this.sendCount === sendCount) this.send(tables, []);
     this.current = undefined;
+    this.earlier = listener;
   }
 
   private get window(): OpenWindow {
@@ -97,17 +99,19 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
     const { settings, hasTime } = this.request;
     const tables = new WindowTables(this.functions);
     const scope = this.scopes.over(tables.functions);
-    const listener = this.reducer.create(settings, {
+    const window: CallWindow<Part> = {
       functions: tables.functions,
       threads: tables.threads,
       origin: hasTime ? origin.nanoseconds : 0n,
       hasTime,
       hasInstructions: true,
       scope,
-      code: { sites, spaceOf: (thread) => tables.spaces[thread] },
+      code: { sites, spaceOf: (thread) => tables.met.get(thread)?.space },
       out,
       send: (part) => this.send(tables, [part]),
-    });
+    };
+    const listener = this.reducer.create(settings, window, this.earlier);
+    this.earlier = undefined;
     this.current = { tables, listener, calls: new WindowCalls(windowState, tables, listener, scope) };
     return this.current;
   }
@@ -121,7 +125,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
       catalog: this.catalogName,
       functions,
       catalogIds: Int32Array.from(tables.catalogIds),
-      threads: Object.entries(tables.threads).map(([index, thread]) => [Number(index), { ...thread }]),
+      threads: Array.from(tables.met.values(), ({ index, thread }) => [index, { ...thread }]),
     });
   }
 }

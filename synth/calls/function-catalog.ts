@@ -1,20 +1,40 @@
 import { grown } from "../../decoder/memory/columns.js";
 import type { CalledFunction } from "./call-events.js";
+import { PairIndex } from "./pair-index.js";
 
 /** Numbers functions from 0 as they first appear. Those with the same name, file and line are one. */
 export class FunctionCatalog {
   readonly functions: CalledFunction[] = [];
-  private readonly idsByFile = new Map<string, Map<string, number>>();
+  /** A function is the pair of its hash and its rank among those with that hash. A `Map` takes thrice the memory. */
+  private readonly ids = new PairIndex();
+  /** Each function that another thread sends comes with its own copy of its file's name. */
+  private readonly files = new Map<string, { readonly name: string; readonly hash: number }>();
 
-  idOf({ name, file, aliases, srcline }: CalledFunction): number {
-    const ids = this.idsByFile.get(file) ?? new Map<string, number>();
-    const key = srcline === undefined ? name : `${name}\0${srcline}`;
-    const known = ids.get(key);
-    if (known !== undefined) return known;
-    this.idsByFile.set(file, ids.set(key, this.functions.length));
+  idOf({ name, file: fileName, aliases, srcline }: CalledFunction): number {
+    const { name: file, hash: fileHash } = this.fileNamed(fileName);
+    const hash = hashOf(srcline ?? "", hashOf(name, fileHash));
+    for (let rank = 0; ; rank++) {
+      const id = this.ids.numberOf(hash, rank);
+      if (id === this.functions.length) break;
+      const known = this.functions[id];
+      if (known.name === name && known.file === file && known.srcline === srcline) return id;
+    }
     const called = aliases?.length ? { name, file, aliases } : { name, file };
     return this.functions.push(srcline === undefined ? called : { ...called, srcline }) - 1;
   }
+
+  private fileNamed(name: string): { readonly name: string; readonly hash: number } {
+    const file = this.files.get(name) ?? { name, hash: hashOf(name, 0) };
+    this.files.set(name, file);
+    return file;
+  }
+}
+
+/** FNV-1a, which goes on from the hash of what came before. */
+function hashOf(text: string, before: number): number {
+  let hash = before;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return hash;
 }
 
 /** Translates small integers into others, and works each out only once. */

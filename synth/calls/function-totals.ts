@@ -8,7 +8,7 @@ import type { CallListener } from "./listener.js";
 import { type CallStack, NO_NOTE, type OpenCall } from "./open-call.js";
 import { type ColumnCopier, PairTable, type SavedPairs } from "./pair-index.js";
 import type { PlainRange } from "./plain-calls.js";
-import { StackLedger } from "./stack-ledger.js";
+import { type KeyedRows, type PackedRows, StackLedger } from "./stack-ledger.js";
 
 export interface FunctionTotal {
   /** Set in the row for a function's inlined copies. They have no calls. */
@@ -70,19 +70,25 @@ const enum Cover {
 }
 
 export class WindowTotaller implements CallListener {
-  private sums = new Float64Array(256 * Sum.Size);
-  private readonly durations = new Histograms();
-  private readonly covers = new PairTable(Cover.Size);
+  private sums: Float64Array;
+  private readonly durations: Histograms;
+  private readonly covers: PairTable;
   /** For each function, one more than the id of the stack that it was last on, and their row of `covers`. */
-  private lastCovers = new Int32Array(512);
+  private lastCovers: Int32Array;
   private readonly retired: number[] = [];
 
-  /** `functions` are the window's. */
+  /** `functions` are the window's. It takes over the arrays of an `earlier` one, which must have ended. */
   constructor(
     private readonly functions: ArrayLike<unknown>,
     private readonly copy: ColumnCopier,
     private readonly send: (totals: WindowTotals) => void,
-  ) {}
+    earlier?: WindowTotaller,
+  ) {
+    this.sums = earlier?.sums ?? new Float64Array(256 * Sum.Size);
+    this.durations = earlier?.durations ?? new Histograms();
+    this.covers = earlier?.covers ?? new PairTable(Cover.Size);
+    this.lastCovers = earlier?.lastCovers ?? new Int32Array(2 * 256);
+  }
 
   close(call: OpenCall): void {
     const at = call.functionId * Sum.Size;
@@ -132,6 +138,10 @@ export class WindowTotaller implements CallListener {
     const { durations, covers, retired, copy } = this;
     const sums = copy(this.sums.subarray(0, this.functions.length * Sum.Size));
     this.send({ sums, durations: copy(durations.save()), covers: covers.save(copy), retired });
+    this.sums.fill(0, 0, sums.length);
+    this.lastCovers.fill(0);
+    durations.clear();
+    covers.clear();
   }
 
   /** A call inside another of the same function covers nothing new. */
@@ -167,9 +177,12 @@ export class WindowTotaller implements CallListener {
   }
 }
 
+const PAGE_FUNCTIONS = 4096;
+
 /** The windows so far, which must come in order. */
 export class FunctionTotals {
-  private sums = new Float64Array(0);
+  /** A row of `Sum`s for each function. One array would leave as much again to the collector as it grew. */
+  private readonly pages: Float64Array[] = [];
   private readonly durations = new Histograms();
   /** For each stack that is not over, the time that each function has covered. */
   private readonly covered = new StackLedger(1);
@@ -177,29 +190,29 @@ export class FunctionTotals {
   /** `functionIds` translates the window's. */
   add({ sums, durations, covers, retired }: WindowTotals, functionIds: ArrayLike<number>): void {
     for (let from = 0; from < sums.length; from += Sum.Size) {
-      const to = functionIds[from / Sum.Size] * Sum.Size;
-      if (to >= this.sums.length) this.sums = grown(this.sums, 2 * to + Sum.Size);
-      for (let column = 0; column < Sum.Size; column++) this.sums[to + column] += sums[from + column];
+      const functionId = functionIds[from / Sum.Size];
+      const page = this.pageOf(functionId);
+      const to = placeOf(functionId);
+      for (let column = 0; column < Sum.Size; column++) page[to + column] += sums[from + column];
     }
     this.durations.merge(durations, functionIds);
     this.addCovers(covers, functionIds);
     for (const stack of retired) this.covered.forget(stack);
   }
 
-  /** Of each function that was called. */
-  results(functions: readonly CalledFunction[]): (CalledFunction & FunctionTotal)[] {
-    const results: (CalledFunction & FunctionTotal)[] = [];
+  /** For when all windows are in. Gives a function's sums each time that it is asked, or undefined if it has none. */
+  results(functions: readonly CalledFunction[]): (functionId: number) => (CalledFunction & FunctionTotal) | undefined {
     const percentiles = this.durations.percentiles();
-    for (let functionId = 0; functionId * Sum.Size < this.sums.length; functionId++) {
-      const at = functionId * Sum.Size;
-      const { sums } = this;
+    return (functionId) => {
+      const sums = this.pageOf(functionId);
+      const at = placeOf(functionId);
       const whole = sums[at + Sum.WholeCalls];
       const partial = sums[at + Sum.PartialCalls];
-      if (whole + partial + sums[at + Sum.Continued] === 0) continue;
-      const percentile = (percent: number) => (whole === 0 ? null : percentiles(functionId, whole, percent));
-      results.push({
-        name: functions[functionId].name,
-        file: functions[functionId].file,
+      if (whole + partial + sums[at + Sum.Continued] === 0) return undefined;
+      const { name, file, srcline } = functions[functionId];
+      const total = {
+        name,
+        file,
         calls: whole + partial,
         partial,
         total: sums[at + Sum.Total],
@@ -207,29 +220,48 @@ export class FunctionTotals {
         untraced: sums[at + Sum.Untraced],
         instructions: sums[at + Sum.Instructions],
         mean: whole === 0 ? null : sums[at + Sum.WholeTotal] / whole,
-        p50: percentile(50),
-        p99: percentile(99),
-        max: percentile(100),
-        ...(functions[functionId].srcline !== undefined && { inlined: true }),
-      });
-    }
-    return results;
+        p50: whole === 0 ? null : percentiles(functionId, whole, 50),
+        p99: whole === 0 ? null : percentiles(functionId, whole, 99),
+        max: whole === 0 ? null : percentiles(functionId, whole, 100),
+      };
+      return srcline === undefined ? total : { ...total, inlined: true };
+    };
   }
 
   private addCovers({ first: stacks, second: functions, amounts }: SavedPairs, functionIds: ArrayLike<number>): void {
-    const keys = functions.map((functionId) => functionIds[functionId]);
-    const gains = new Float64Array(keys.length);
-    for (let row = 0, at = 0; row < keys.length; row++, at += Cover.Size) {
+    const keys = new Int32Array(stacks.length);
+    const gains = new Float64Array(stacks.length);
+    const coveredBefore = this.coveredSoFar();
+    for (let row = 0, at = 0; row < stacks.length; row++, at += Cover.Size) {
+      const functionId = functionIds[functions[row]];
       const added = amounts[at + Cover.Added];
       const atLeast = amounts[at + Cover.AtLeast];
-      gains[row] = atLeast > added ? Math.max(added, atLeast - this.coveredBy(stacks[row], keys[row])) : added;
-      if (gains[row] > 0) this.sums[keys[row] * Sum.Size + Sum.Total] += gains[row];
+      keys[row] = functionId;
+      gains[row] = atLeast > added ? Math.max(added, atLeast - coveredBefore(stacks[row], functionId)) : added;
+      this.pageOf(functionId)[placeOf(functionId) + Sum.Total] += gains[row];
     }
     this.covered.add(stacks, { keys, amounts: gains });
   }
 
-  private coveredBy(stack: number, functionId: number): number {
-    const covered = this.covered.of(stack);
-    return covered?.amounts[covered.keys.indexOf(functionId)] ?? 0;
+  /** Gives the time that a function has covered on a stack. It is asked for several callers of one stack in a row. */
+  private coveredSoFar(): (stack: number, functionId: number) => number {
+    let latest: { rows: PackedRows; sums: KeyedRows } | undefined;
+    return (stack, functionId) => {
+      const rows = this.covered.of(stack);
+      if (!rows) return 0;
+      if (latest?.rows !== rows) latest = { rows, sums: this.covered.unpack(rows) };
+      return latest.sums.amounts[latest.sums.keys.indexOf(functionId)] ?? 0;
+    };
   }
+
+  private pageOf(functionId: number): Float64Array {
+    const page = Math.floor(functionId / PAGE_FUNCTIONS);
+    while (this.pages.length <= page) this.pages.push(new Float64Array(PAGE_FUNCTIONS * Sum.Size));
+    return this.pages[page];
+  }
+}
+
+/** Where a function's row starts in its page. */
+function placeOf(functionId: number): number {
+  return (functionId % PAGE_FUNCTIONS) * Sum.Size;
 }

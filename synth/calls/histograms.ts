@@ -1,17 +1,20 @@
 import { countUpTo } from "../../decoder/memory/columns.js";
+import { PairTable } from "./pair-index.js";
 
 /** Each doubling of a value is cut into 2 ** this many buckets. */
 const PRECISION_BITS = 7;
 /** A bucket is the leading bits of a float, without its sign. */
 const BUCKETS = 2 ** (8 + PRECISION_BITS);
 
-/** Enough for an ordinary window, which so never has to grow. */
-const FIRST_SLOTS = 1 << 14;
+const enum Bucket {
+  Count,
+  Greatest,
+  Size,
+}
 
-const enum Slot {
-  /** `BUCKETS` for each histogram before it, and its bucket. */
-  Key,
-  /** 0 in an empty slot. */
+/** A bucket in `Histograms.save`. */
+const enum Saved {
+  Histogram,
   Count,
   Greatest,
   Size,
@@ -21,84 +24,60 @@ const enum Slot {
 export type Percentiles = (histogram: number, count: number, percent: number) => number;
 
 /**
- * Numbered histograms with logarithmic buckets, in one hash table. A bucket keeps its greatest value, so a percentile is
- * a real value, less than 1% above the true one.
+ * Numbered histograms with logarithmic buckets. A bucket keeps its greatest value, so a percentile is a real value, less
+ * than 1% above the true one.
  */
 export class Histograms {
-  private slots = new Float64Array(FIRST_SLOTS * Slot.Size);
-  private mask = FIRST_SLOTS - 1;
-  private used = 0;
+  /** Only those in use, by their histogram and their number in it. */
+  private readonly buckets = new PairTable(Bucket.Size);
 
   add(histogram: number, value: number, count = 1): void {
-    const at = this.slotOf(histogram, bucketOf(value));
-    const { slots } = this;
-    if (value > slots[at + Slot.Greatest]) slots[at + Slot.Greatest] = value;
-    slots[at + Slot.Count] += count;
+    const at = this.buckets.rowOf(histogram, bucketOf(value));
+    const { amounts } = this.buckets;
+    if (value > amounts[at + Bucket.Greatest]) amounts[at + Bucket.Greatest] = value;
+    amounts[at + Bucket.Count] += count;
+  }
+
+  clear(): void {
+    this.buckets.clear();
   }
 
   /** As plain data. */
   save(): Float64Array {
-    const { slots } = this;
-    const saved = new Float64Array(this.used * Slot.Size);
-    for (let from = 0, to = 0; to < saved.length; from += Slot.Size) {
-      if (slots[from + Slot.Count] === 0) continue;
-      for (let field = 0; field < Slot.Size; field++) saved[to++] = slots[from + field];
+    const { count, first: histograms, amounts } = this.buckets;
+    const saved = new Float64Array(count * Saved.Size);
+    for (let row = 0; row < count; row++) {
+      saved[row * Saved.Size + Saved.Histogram] = histograms[row];
+      saved[row * Saved.Size + Saved.Count] = amounts[row * Bucket.Size + Bucket.Count];
+      saved[row * Saved.Size + Saved.Greatest] = amounts[row * Bucket.Size + Bucket.Greatest];
     }
     return saved;
   }
 
   /** `numbers` translates those of the saved histograms. */
   merge(saved: Float64Array, numbers?: ArrayLike<number>): void {
-    for (let at = 0; at < saved.length; at += Slot.Size) {
-      const histogram = Math.floor(saved[at + Slot.Key] / BUCKETS);
-      this.add(numbers ? numbers[histogram] : histogram, saved[at + Slot.Greatest], saved[at + Slot.Count]);
+    for (let at = 0; at < saved.length; at += Saved.Size) {
+      const histogram = saved[at + Saved.Histogram] | 0;
+      this.add(numbers ? numbers[histogram] : histogram, saved[at + Saved.Greatest], saved[at + Saved.Count]);
     }
   }
 
   /** For when all values are in. */
   percentiles(): Percentiles {
-    const saved = this.save();
-    const keys = new Float64Array(this.used).map((_, row) => saved[row * Slot.Size + Slot.Key]).sort();
+    const { buckets } = this;
+    const keys = new Float64Array(buckets.count);
+    for (let row = 0; row < keys.length; row++) keys[row] = buckets.first[row] * BUCKETS + buckets.second[row];
+    keys.sort();
     return (histogram, count, percent) => {
       const first = histogram * BUCKETS;
       let greater = count - Math.ceil((count * percent) / 100);
       for (let rank = countUpTo(keys, first + BUCKETS - 1) - 1; rank >= 0 && keys[rank] >= first; rank--) {
-        const at = this.slotOf(histogram, keys[rank] - first);
-        greater -= this.slots[at + Slot.Count];
-        if (greater < 0) return this.slots[at + Slot.Greatest];
+        const at = buckets.rowOf(histogram, keys[rank] - first);
+        greater -= buckets.amounts[at + Bucket.Count];
+        if (greater < 0) return buckets.amounts[at + Bucket.Greatest];
       }
       return 0;
     };
-  }
-
-  /** A new slot must get a count at once. It may replace `slots`. */
-  private slotOf(histogram: number, bucket: number): number {
-    const { slots, mask } = this;
-    const key = histogram * BUCKETS + bucket;
-    const mixed = Math.imul(Math.imul(histogram, 0x9e3779b1) ^ bucket, 0x85ebca6b);
-    for (let slot = (mixed ^ (mixed >>> 15)) & mask; ; slot = (slot + 1) & mask) {
-      const at = slot * Slot.Size;
-      if (slots[at + Slot.Count] === 0) return this.claim(at, histogram, bucket);
-      if (slots[at + Slot.Key] === key) return at;
-    }
-  }
-
-  private claim(at: number, histogram: number, bucket: number): number {
-    if (2 * this.used > this.mask) {
-      this.grow();
-      return this.slotOf(histogram, bucket);
-    }
-    this.used++;
-    this.slots[at + Slot.Key] = histogram * BUCKETS + bucket;
-    return at;
-  }
-
-  private grow(): void {
-    const saved = this.save();
-    this.slots = new Float64Array(2 * this.slots.length);
-    this.mask = 2 * this.mask + 1;
-    this.used = 0;
-    this.merge(saved);
   }
 }
 

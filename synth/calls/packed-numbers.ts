@@ -13,6 +13,8 @@ const enum Form {
   Count = 4,
 }
 
+/** Nearly all numbers have only these bits, and need no floating-point arithmetic. */
+const SMALL = 2 ** 28 - 1;
 const MAX_WHOLE = 2 ** 50;
 /** As many arguments as a function surely takes. */
 const PIECE = 4096;
@@ -22,7 +24,9 @@ export class NumberPacker {
   private length = 0;
 
   put(value: number): void {
-    if (Number.isInteger(value) && Math.abs(value) < MAX_WHOLE) {
+    if ((value & SMALL) === value) {
+      this.putSmall(value * Form.Count + Form.Positive);
+    } else if (Number.isInteger(value) && Math.abs(value) < MAX_WHOLE) {
       this.putWhole(Math.abs(value) * Form.Count + (value < 0 ? Form.Negative : Form.Positive));
     } else {
       const text = String(value);
@@ -39,6 +43,12 @@ export class NumberPacker {
     }
     this.length = 0;
     return text;
+  }
+
+  private putSmall(value: number): void {
+    let rest = value;
+    for (; rest >= 0x80; rest >>= 7) this.putByte(0x80 | rest);
+    this.putByte(rest);
   }
 
   private putWhole(value: number): void {

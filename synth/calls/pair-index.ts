@@ -21,6 +21,12 @@ export class PairIndex {
     return this.count - 1;
   }
 
+  /** Forgets all pairs, and keeps the room that they took. */
+  clear(): void {
+    this.slots.fill(0);
+    this.count = this.usedSlots = 0;
+  }
+
   /** Gives a number to another pair, which must be new. */
   replace(number: number, first: number, second: number): void {
     const slot = this.find(first, second);
@@ -60,6 +66,11 @@ export class PairTable extends PairIndex {
     super();
   }
 
+  override clear(): void {
+    this.amounts.fill(0, 0, this.count * this.width);
+    super.clear();
+  }
+
   /** Where in `amounts` the row of a pair with this number starts. It may replace `amounts`. */
   rowAt(number: number): number {
     const at = number * this.width;
@@ -69,6 +80,12 @@ export class PairTable extends PairIndex {
 
   rowOf(first: number, second: number): number {
     return this.rowAt(this.numberOf(first, second));
+  }
+
+  /** Adds the row that starts at `added[from]` to that of the pair with this number. */
+  addRow(number: number, added: Float64Array, from: number): void {
+    const to = this.rowAt(number);
+    for (let column = 0; column < this.width; column++) this.amounts[to + column] += added[from + column];
   }
 
   /** As plain data. */

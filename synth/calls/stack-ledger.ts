@@ -1,95 +1,115 @@
 import { grown } from "../../decoder/memory/columns.js";
+import { NumberPacker, NumberUnpacker } from "./packed-numbers.js";
 
 /** Rows of amounts under small keys. */
-export interface KeyedSums {
+export interface KeyedRows {
   readonly keys: Int32Array;
   readonly amounts: Float64Array;
 }
 
-interface Account {
-  /** The first has each key only once. */
-  pieces: KeyedSums[];
-  /** What the others take up, in rows. */
-  pendingRows: number;
+/** The rows of one stack. A key may have several. */
+export interface PackedRows {
+  /** For each row its key, and then its amounts. */
+  packed: string;
+  rowCount: number;
 }
 
-/** A piece takes as much memory as so many rows, even if it is empty. */
-const PIECE_ROWS = 32;
+interface Account extends PackedRows {
+  /** How many it had at first, or when they were last added up. */
+  summedCount: number;
+}
+
+const NO_ROW = -1;
 
 /**
- * Sums for each stack that is not over. There may be thousands, so they have no hash tables: rows are kept as they come,
- * and those with the same key are added up whenever a stack's rows have doubled.
+ * Sums for each stack that is not over. There may be 100,000 stacks, so they have no hash tables, and a row takes about
+ * five bytes: rows are packed as they come, and those with the same key are added up whenever they have doubled.
  */
 export class StackLedger {
   private readonly accounts = new Map<number, Account>();
+  private readonly out = new NumberPacker();
   /** While rows are added up: by key, one more than its row. */
-  private rows = new Int32Array(0);
+  private rowsByKey = new Int32Array(0);
 
+  /** `width` is the number of amounts in a row. */
   constructor(private readonly width: number) {}
 
-  /** `stacks` has the id of each row's stack. Rows of zeros are dropped. */
-  add(stacks: Int32Array, { keys, amounts }: KeyedSums): void {
-    const { width } = this;
-    for (const [stack, rows] of this.rowsByStack(stacks, amounts)) {
-      const piece = { keys: new Int32Array(rows.length), amounts: new Float64Array(rows.length * width) };
-      for (let to = 0; to < rows.length; to++) {
-        piece.keys[to] = keys[rows[to]];
-        for (let at = 0; at < width; at++) piece.amounts[to * width + at] = amounts[rows[to] * width + at];
-      }
-      const account = this.accounts.get(stack) ?? { pieces: [], pendingRows: 0 };
+  /** `stacks` has the id of each row's stack. Rows of zeros are left out, as are those of unwanted stacks. */
+  add(stacks: Int32Array, rows: KeyedRows, isWanted = (_stack: number) => true): void {
+    const { firstRows, nextRows } = this.listByStack(stacks, rows.amounts);
+    for (const [stack, first] of firstRows) {
+      if (!isWanted(stack)) continue;
+      const account = this.accounts.get(stack) ?? { packed: "", rowCount: 0, summedCount: 0 };
       this.accounts.set(stack, account);
-      if (account.pieces.push(piece) > 1) account.pendingRows += rows.length + PIECE_ROWS;
-      if (account.pendingRows > account.pieces[0].keys.length) this.addUp(account);
+      for (let row = first; row !== NO_ROW; row = nextRows[row], account.rowCount++) this.pack(rows, row);
+      account.packed += this.out.take();
+      account.summedCount ||= account.rowCount;
+      if (account.rowCount > 2 * account.summedCount) this.addUp(account);
     }
   }
 
-  /** With each key once, in the order in which they came. */
-  of(stack: number): KeyedSums | undefined {
-    const account = this.accounts.get(stack);
-    if (account && account.pieces.length > 1) this.addUp(account);
-    return account?.pieces[0];
+  of(stack: number): PackedRows | undefined {
+    return this.accounts.get(stack);
   }
 
   forget(stack: number): void {
     this.accounts.delete(stack);
   }
 
-  private rowsByStack(stacks: Int32Array, amounts: Float64Array): Map<number, number[]> {
+  /** With each key once. */
+  unpack({ packed, rowCount }: PackedRows): KeyedRows {
     const { width } = this;
-    const byStack = new Map<number, number[]>();
-    let [stack, rows] = [-1, [0]];
-    for (let row = 0; row < stacks.length; row++) {
-      let at = 0;
-      while (at < width && amounts[row * width + at] === 0) at++;
-      if (at === width) continue;
-      if (stacks[row] !== stack) {
-        stack = stacks[row];
-        rows = byStack.get(stack) ?? [];
-        byStack.set(stack, rows);
-      }
-      rows.push(row);
+    const keys = new Int32Array(rowCount);
+    const amounts = new Float64Array(rowCount * width);
+    let count = 0;
+    for (const from = new NumberUnpacker(packed); from.hasMore; ) {
+      const key = from.nextInteger();
+      if (key >= this.rowsByKey.length) this.rowsByKey = grown(this.rowsByKey, 2 * key + 1);
+      if (this.rowsByKey[key] === 0) this.rowsByKey[key] = ++count;
+      const row = this.rowsByKey[key] - 1;
+      keys[row] = key;
+      for (let column = 0; column < width; column++) amounts[row * width + column] += from.next();
     }
-    return byStack;
+    for (let row = 0; row < count; row++) this.rowsByKey[keys[row]] = 0;
+    return { keys: keys.subarray(0, count), amounts: amounts.subarray(0, count * width) };
+  }
+
+  /** Links the rows of each stack. */
+  private listByStack(
+    stacks: Int32Array,
+    amounts: Float64Array,
+  ): { firstRows: Map<number, number>; nextRows: Int32Array } {
+    const { width } = this;
+    const firstRows = new Map<number, number>();
+    const nextRows = new Int32Array(stacks.length);
+    for (let row = stacks.length - 1; row >= 0; ) {
+      const stack = stacks[row];
+      let first = firstRows.get(stack) ?? NO_ROW;
+      for (; row >= 0 && stacks[row] === stack; row--) {
+        if (isZero(amounts, row * width, width)) continue;
+        nextRows[row] = first;
+        first = row;
+      }
+      if (first !== NO_ROW) firstRows.set(stack, first);
+    }
+    return { firstRows, nextRows };
   }
 
   private addUp(account: Account): void {
-    const { width } = this;
-    const most = account.pieces.reduce((sum, { keys }) => sum + keys.length, 0);
-    const keys = new Int32Array(most);
-    const amounts = new Float64Array(most * width);
-    let count = 0;
-    for (const piece of account.pieces) {
-      for (let from = 0; from < piece.keys.length; from++) {
-        const key = piece.keys[from];
-        if (key >= this.rows.length) this.rows = grown(this.rows, 2 * key + 1);
-        if (this.rows[key] === 0) this.rows[key] = ++count;
-        const to = this.rows[key] - 1;
-        keys[to] = key;
-        for (let at = 0; at < width; at++) amounts[to * width + at] += piece.amounts[from * width + at];
-      }
-    }
-    for (let row = 0; row < count; row++) this.rows[keys[row]] = 0;
-    account.pieces = [{ keys: keys.slice(0, count), amounts: amounts.slice(0, count * width) }];
-    account.pendingRows = 0;
+    const sums = this.unpack(account);
+    for (let row = 0; row < sums.keys.length; row++) this.pack(sums, row);
+    account.packed = this.out.take();
+    account.rowCount = account.summedCount = sums.keys.length;
   }
+
+  private pack({ keys, amounts }: KeyedRows, row: number): void {
+    const { out, width } = this;
+    out.put(keys[row]);
+    for (let column = 0; column < width; column++) out.put(amounts[row * width + column]);
+  }
+}
+
+function isZero(amounts: Float64Array, from: number, count: number): boolean {
+  for (let at = from; at < from + count; at++) if (amounts[at] !== 0) return false;
+  return true;
 }

@@ -24,6 +24,16 @@ export class StackTree extends PairTable {
     return this.root(key);
   }
 
+  /** Adds a tree that has no inferred callers. `placeOf` says which node stands for its root with some key. */
+  graft(other: StackTree, placeOf: (key: number) => StackId): void {
+    const { count, first: parents, second: keys, amounts } = other;
+    const ids = new Int32Array(count);
+    for (let id = 0; id < count; id++) {
+      ids[id] = parents[id] === NO_STACK ? placeOf(keys[id]) : this.numberOf(ids[parents[id]], keys[id]);
+      this.addRow(ids[id], amounts, id * this.width);
+    }
+  }
+
   /** Innermost first. */
   functionsOf(stack: StackId): number[] {
     const functions: number[] = [];
@@ -38,8 +48,10 @@ export class WindowStacks {
   /** By the id of a `CallStack`: the functions that were inferred beneath it in this window, innermost first. */
   readonly inferred = new Map<number, number[]>();
 
-  constructor(width: number) {
-    this.tree = new StackTree(width);
+  /** It takes over the tree of an `earlier` one of the same width. */
+  constructor(width: number, earlier?: WindowStacks) {
+    earlier?.tree.clear();
+    this.tree = earlier?.tree ?? new StackTree(width);
   }
 
   /** The stack of a call that is being reported. Its callers that are inferred later become part of it. */

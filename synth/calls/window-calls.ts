@@ -37,6 +37,15 @@ export class WorkerFunctions {
   }
 }
 
+/** A thread that a window has met. */
+interface MetThread {
+  readonly index: number;
+  readonly thread: CallingThread;
+  /** Where it last ran. */
+  space: AddressSpace | undefined;
+  hasEnded: boolean;
+}
+
 /** What the numbers in one window's calls stand for. They are the same whichever worker has the window. */
 export class WindowTables implements FunctionIds, OperandIds {
   /** As they first appear in the window. */
@@ -45,8 +54,8 @@ export class WindowTables implements FunctionIds, OperandIds {
   readonly catalogIds: number[] = [];
   /** As they first appear in the run. Only those that the window has met are there. */
   readonly threads: CallingThread[] = [];
-  /** For each of those, where it last ran. */
-  readonly spaces: (AddressSpace | undefined)[] = [];
+  /** By the same index. */
+  readonly met = new Map<number, MetThread>();
   private readonly ofCatalog: IdCache;
   private readonly ofOperand: IdCache;
 
@@ -138,12 +147,21 @@ export class WindowCalls {
     const { length, owner, owners, kind } = log;
     this.log = log;
     this.plain?.aimAt(log, this.scanned);
+    // Busy processors alternate every few call events, so each owner is looked up only once.
+    const ofOwners = new Array<MetThread | undefined>(owners.length);
     for (let row = 0, end = owners.length === 1 ? length : 0; row < length; ) {
       while (end < length && owner[end] === owner[row]) end++;
-      const running = owners[owner[row]];
-      row = this.assembler.addRun(this.indexOf(running), running.cpu, log, row, end);
+      const running: ThreadOnCpu & { readonly space?: AddressSpace } = owners[owner[row]];
+      let met = ofOwners[owner[row]];
+      if (!met || met.hasEnded) met = this.meet(this.indexOf(running));
+      ofOwners[owner[row]] = met;
+      met.thread.comm = running.comm;
+      met.space = running.space ?? met.space;
+      row = this.assembler.addRun(met.index, running.cpu, log, row, end);
+      if (kind[row - 1] !== CallEvent.End) continue;
       // Its id is free for another thread.
-      if (kind[row - 1] === CallEvent.End) this.indexes.set(threadKey(running), undefined);
+      this.indexes.set(threadKey(running), undefined);
+      met.hasEnded = true;
     }
     this.eventCount += length;
   }
@@ -162,7 +180,7 @@ export class WindowCalls {
     changes.set(EVENT_COUNT, this.eventCount);
   }
 
-  private indexOf(running: ThreadOnCpu & { readonly space?: AddressSpace }): number {
+  private indexOf(running: ThreadOnCpu): number {
     const { pid, tid, comm } = running;
     let index = this.indexes.get(threadKey(running));
     if (index === undefined) {
@@ -170,14 +188,16 @@ export class WindowCalls {
       this.indexes.set(threadKey(running), index);
       this.threads.set(index, { pid, tid, comm });
     }
-    this.meet(index).comm = comm;
-    if (running.space) this.tables.spaces[index] = running.space;
     return index;
   }
 
-  private meet(index: number): CallingThread {
-    this.tables.threads[index] ??= this.threads.get(index) as CallingThread;
-    return this.tables.threads[index];
+  private meet(index: number): MetThread {
+    const { tables } = this;
+    const thread = this.threads.get(index) as CallingThread;
+    const met = tables.met.get(index) ?? { index, thread, space: undefined, hasEnded: false };
+    tables.met.set(index, met);
+    tables.threads[index] = thread;
+    return met;
   }
 
   private locate(call: OpenCall, row: number, { low, high }: SiteTable): void {

@@ -34,7 +34,8 @@ export interface StackWeights {
 
 export const stackWeightsReducer: CallReducer<readonly Weight[], WindowWeights> = {
   name: "stack-weights",
-  create: (weights, window) => new WindowWeigher(weights, window),
+  create: (weights, window, earlier) =>
+    new WindowWeigher(weights, window, earlier instanceof WindowWeigher ? earlier : undefined),
 };
 
 class WindowWeigher implements WindowListener {
@@ -48,10 +49,11 @@ class WindowWeigher implements WindowListener {
   constructor(
     weights: readonly Weight[],
     private readonly window: CallWindow<WindowWeights>,
+    earlier: WindowWeigher | undefined,
   ) {
     const [time, instructions, untraced, calls, wall] = WEIGHTS.map((weight) => weights.indexOf(weight));
     this.columns = { time, instructions, untraced, calls, wall };
-    this.stacks = new WindowStacks(weights.length);
+    this.stacks = new WindowStacks(weights.length, earlier?.stacks);
   }
 
   close(call: OpenCall): void {
