@@ -1,4 +1,4 @@
-import type { Site } from "../decoder/code/sites.js";
+import { NO_SITE, type Site } from "../decoder/code/sites.js";
 import { Ending } from "./calls/call-event-kinds.js";
 import type { ItraceOptions } from "./itrace-options.js";
 import { LastBranches } from "./samples/last-branches.js";
@@ -124,6 +124,14 @@ export class Threads {
     if (engine?.traps.outlivesExit) return;
     this.tell(task, batch, ({ traps }) => traps.end());
     this.histories.set(task.tid, undefined);
+  }
+
+  /** Some trace has been skipped, in which any thread may have run. */
+  loseAll(batch: SampleBatch): void {
+    for (const key of this.histories.keys()) {
+      this.histories.get(key).branches?.clear();
+      this.tell({ pid: -1, tid: key }, batch, (engine) => engine.lose(NO_SITE, 0));
+    }
   }
 
   /** For g and l. */

@@ -5,7 +5,7 @@ import { grown } from "../../decoder/memory/columns.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
 import type { FunctionId, FunctionTable, PortableFunction } from "../stacks/function-table.js";
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
-import { CallEvent, CallFlag, Ending } from "./call-event-kinds.js";
+import { CallEvent, CallFlag, Ending, type Untraced } from "./call-event-kinds.js";
 
 export const enum FrameWord {
   Function,
@@ -92,7 +92,7 @@ class FramedThread {
 export interface FrameListener {
   /** The call is on top of the stack by now. */
   enter(stack: FrameStack, owner: ThreadOnCpu): void;
-  pause(owner: ThreadOnCpu): void;
+  pause(owner: ThreadOnCpu, reason: Untraced): void;
   /** Whether the tail calls of this function are to count as calls inside it. */
   enclosesTailCalls(functionId: FunctionId): boolean;
 }
@@ -141,7 +141,7 @@ export class OpenFrames {
       else if (kind[at] === CallEvent.Switch) this.switchStack(thread, operand[at]);
       else if (kind[at] === CallEvent.Gap) thread.stack.doubtAll();
       else if (kind[at] === CallEvent.End) thread.hasEnded = true;
-      else if (kind[at] === CallEvent.Pause) this.listener?.pause(owners[owner[at]]);
+      else if (kind[at] === CallEvent.Pause) this.listener?.pause(owners[owner[at]], detail[at]);
     }
   }
 
