@@ -16,16 +16,19 @@ export function formatPointer(address: bigint, suffix: string, { symbolize }: Pr
   return /^[SF]/.test(suffix) ? `${symbol.name}+0x${symbol.offset.toString(16)}` : symbol.name;
 }
 
+export const STACK_HEADING = "STACK:";
+
 /** A stack as the kernel prints it. */
-export function formatStack(frames: readonly bigint[], { symbolize, escape: escapeText }: PrintOptions): string {
-  const lines = frames.map((address) => {
-    const symbol = symbolize?.(address);
-    if (!symbol) return `=> 0x${address.toString(16)}`;
-    const size = symbol.size === undefined ? "" : `/0x${symbol.size.toString(16)}`;
-    const line = `=> ${symbol.name}+0x${symbol.offset.toString(16)}${size}${symbol.module ? ` [${symbol.module}]` : ""}`;
-    return escapeText?.(line) ?? line;
-  });
-  return ["STACK:", ...lines].join("\n");
+export function formatStack(frames: readonly bigint[], options: PrintOptions): string {
+  return [STACK_HEADING, ...frames.map((address) => formatFrame(address, options))].join("\n");
+}
+
+export function formatFrame(address: bigint, { symbolize, escape: escapeText }: PrintOptions): string {
+  const symbol = symbolize?.(address);
+  if (!symbol) return `=> 0x${address.toString(16)}`;
+  const size = symbol.size === undefined ? "" : `/0x${symbol.size.toString(16)}`;
+  const line = `=> ${symbol.name}+0x${symbol.offset.toString(16)}${size}${symbol.module ? ` [${symbol.module}]` : ""}`;
+  return escapeText?.(line) ?? line;
 }
 
 /** The formatter of a `%p` suffix that prints the data pointed at: a MAC or IP address, or a UUID. */

@@ -1,17 +1,16 @@
 // The parts of a line that show a sample's raw payload.
 
 import type { SiteTable } from "../../../decoder/code/sites.js";
-import { PairIndex } from "../../../synth/calls/pair-index.js";
 import { readIpc } from "../../../synth/samples/cycle-count.js";
 import { type PacketKind, readPayload } from "../../../synth/samples/packet-payloads.js";
 import type { SampleBatch } from "../../../synth/samples/sample-batch.js";
 import { escapeText } from "../../base/escape.js";
-import { FUNCTION_EVENT } from "../../ftrace/event-definition.js";
 import type { AddressSymbol } from "../../ftrace/print/context.js";
 import type { TraceEventType } from "../../ftrace/tracing-data.js";
 import type { EncoderContext } from "../encoder.js";
-import { type Fragment, type FragmentPool, writeText } from "./fragments.js";
+import { type FragmentPool, writeText } from "./fragments.js";
 import { bytesText } from "./instructions.js";
+import { madeEventPart } from "./made-events.js";
 import { packetText } from "./packet-text.js";
 import { type Part, writeAscii } from "./parts.js";
 
@@ -45,19 +44,7 @@ export function traceEventPart(type: TraceEventType | undefined, { sites }: Enco
     return type ? type.print(raw, { symbolize, escape: escapeText }) : `[no format] ${bytesText(raw)}`;
   };
   const anyEvent: Part = (batch, sample, out) => writeText(textOf(batch, sample), out);
-  if (type?.name !== `${FUNCTION_EVENT.system}:${FUNCTION_EVENT.name}`) return anyEvent;
-  // The text of such an event that is made from a call follows from its two sites.
-  const pairs = new PairIndex();
-  const fragments: Fragment[] = [];
-  const parentAt = FUNCTION_EVENT.fields[1].offset;
-  return (batch, sample, out) => {
-    const { view, start, end } = batch.payloads;
-    if (end[sample] === 0) return anyEvent(batch, sample, out);
-    const at = start[sample] + parentAt;
-    const { space } = batch.contexts[batch.context[sample]];
-    const parent = addresses.find(space, view.getInt32(at, true), view.getInt32(at + 4, true));
-    const pair = pairs.numberOf(batch.ip[sample], parent);
-    fragments[pair] ??= pool.add(textOf(batch, sample));
-    pool.write(fragments[pair], out);
-  };
+  const made = type && madeEventPart(type, sites, pool, textOf);
+  if (!made) return anyEvent;
+  return (batch, sample, out) => (batch.payloads.end[sample] > 0 ? made : anyEvent)(batch, sample, out);
 }
