@@ -56,6 +56,8 @@ export interface Window {
   readonly slice?: QueueSlice;
   /** The window is not wanted, but a perf.data needs its mappings and names for those that are. */
   readonly isStateOnly?: boolean;
+  /** It starts a range of `--time` other than the first, so the trace just before it is not decoded. */
+  readonly followsGap?: boolean;
   /** No window of the run comes after it. */
   readonly isLast?: boolean;
   /** Roughly how much input it has. */

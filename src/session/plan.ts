@@ -41,7 +41,10 @@ export function planWindows(job: Job, ranges: readonly MomentRange[], windowByte
     const traceMarks = timebase ? selected.flatMap((index) => marksOfQueue(index, range, timebase, stride)) : [];
     return cutAtMarks(range, [...finder.within(range.start, range.end).map(markOfRecords), ...traceMarks], windowBytes);
   };
-  return job.decoding === "timeless" ? planTimeless(job, indexes, cut, windowBytes) : ranges.flatMap(cut);
+  if (job.decoding === "timeless") return planTimeless(job, indexes, cut, windowBytes);
+  return ranges.flatMap((range, index) =>
+    cut(range).map((window, at) => ({ ...window, followsGap: index > 0 && at === 0 })),
+  );
 }
 
 /** The windows of a shard: those that start within its share of the bytes. */

@@ -26,6 +26,8 @@ export class Pass {
   private stages: { synthesizer: Synthesizer; feed: RecordFeed } | undefined;
   /** The tick of the next record: rows before it come first. */
   private limit = 0;
+  /** Whether the threads are still to hear of the trace that was skipped before the window. */
+  private owesGap: boolean;
 
   constructor(
     private readonly worker: WorkerContext,
@@ -33,6 +35,7 @@ export class Pass {
     { rowsAhead, samplesInstructions, memory }: PassOptions,
   ) {
     const { job, machine, code } = worker;
+    this.owesGap = window.followsGap === true;
     const period = samplesInstructions ? this.samplingPeriod() : undefined;
     this.contexts = new ThreadContexts(machine, job.selection, Boolean(job.scan.trace?.info.haveSchedSwitch));
     const instructionsBefore = (queue: number): number =>
@@ -61,6 +64,11 @@ export class Pass {
     const { records, follower } = this.worker;
     batch.clear(this.contexts.list);
     follower?.startBatch(batch);
+    if (this.owesGap) {
+      this.owesGap = false;
+      synthesizer.threads.loseAll(batch);
+      follower?.afterRecord(batch);
+    }
     while (!batch.isFull) {
       const span = this.merge.next(this.limit);
       if (span && follower) follower.consume(span, synthesizer, batch);

@@ -3,6 +3,7 @@
 import type { AddressSpace } from "../../../decoder/code/address-space.js";
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { NO_SITE } from "../../../decoder/code/sites.js";
+import { Untraced } from "../../../synth/calls/call-event-kinds.js";
 import { type FrameListener, type FrameStack, OpenFrames } from "../../../synth/calls/open-frames.js";
 import type { NamedFunction } from "../../../synth/filter/function-names.js";
 import { Item, type SampleBatch, type ThreadContext } from "../../../synth/samples/sample-batch.js";
@@ -158,8 +159,10 @@ class Walk implements FrameListener {
     return this.code.names.isRoot[this.code.nameOf(functionId)];
   }
 
-  pause(owner: ThreadOnCpu): void {
-    this.positions.get(threadKey(owner)).time = Number.NaN;
+  pause(owner: ThreadOnCpu, reason: Untraced): void {
+    const position = this.positions.get(threadKey(owner));
+    position.time = Number.NaN;
+    if (reason === Untraced.Gap) position.isKnown = false;
   }
 
   saveTo(changes: Changes): void {

@@ -6,7 +6,7 @@ import { type DiffOptions, diffOf, printDiff } from "../../../src/index.js";
 import { withoutSuffixes } from "../../../synth/filter/name-parts.js";
 import { generateRecording } from "../../bench/generate.js";
 import { fuzzRuns } from "../../support/fuzz.js";
-import { captured, itrace, using } from "../../support/itrace.js";
+import { captured, eventsOf, itrace, SAMPLE_RECORDING, using } from "../../support/itrace.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { recordScenario, scenarios } from "../../support/scenarios.js";
 import { temporaryFolder } from "../../support/temporary-folder.js";
@@ -186,4 +186,17 @@ describe("the command", () => {
   test.each([0, 1])("does not write over recording %i", (side) => {
     expect(run("-o", sides[side])).toMatchObject({ status: 1, stderr: expect.stringContaining("it is the input") });
   });
+});
+
+test("two ranges of --time cost what each costs alone, and nothing of what lies between them", async () => {
+  const times = (await eventsOf(SAMPLE_RECORDING)).map(({ time }) => (Number(time) / 1e9).toFixed(9));
+  const ranges = Array.from({ length: 12 }, (_, at) => `${times[100 + 50 * at]},${times[120 + 50 * at]}`);
+  const costOf = async (time) => (await diff(SAMPLE_RECORDING, SAMPLE_RECORDING, { time })).total.after;
+  const sums = { instructions: 0, time: 0 };
+  for (const range of ranges) {
+    const { instructions, time } = await costOf(range);
+    sums.instructions += instructions;
+    sums.time += time;
+  }
+  expect(await costOf(ranges.join(" "))).toMatchObject({ ...sums, time: expect.closeTo(sums.time) });
 });
