@@ -1,7 +1,7 @@
 import type { OffsetRange } from "../../../decoder/code/address-space.js";
 import type { Site, SiteTable } from "../../../decoder/code/sites.js";
-import { escapeText } from "../../base/escape.js";
-import type { Mapping } from "../../machine/mapping.js";
+import { escapeText, hexText } from "../../base/escape.js";
+import type { Mapping, SymbolOffset } from "../../machine/mapping.js";
 import type { Field } from "./fields.js";
 
 /**
@@ -22,6 +22,14 @@ const UNMAPPED: OffsetRange = { from: 0, to: 2 ** 32 };
 export function hexOf({ low, high }: SiteTable, site: Site): string {
   const lowDigits = (low[site] >>> 0).toString(16);
   return high[site] === 0 ? lowDigits : (high[site] >>> 0).toString(16) + lowDigits.padStart(8, "0");
+}
+
+/** The symbol at `namedBy`, with the offset of `site` in it. */
+export function symbolOf(sites: SiteTable<Mapping>, site: Site, namedBy: Site): SymbolOffset | undefined {
+  const symbol = sites.region(namedBy)?.symbolAt(sites.offset(namedBy));
+  return symbol && site !== namedBy
+    ? { ...symbol, offset: symbol.offset + sites.offset(site) - sites.offset(namedBy) }
+    : symbol;
 }
 
 /** Formats an address with as much of its symbol and file as the fields ask for. */
@@ -105,10 +113,7 @@ export class AddressFormatter {
   }
 
   private symbol(site: Site, showsOffset: boolean, namedBy = site): string {
-    const { sites } = this;
-    const symbol = sites.region(site)?.symbolAt(sites.offset(namedBy));
-    if (!symbol) return UNKNOWN;
-    const offset = symbol.offset + sites.offset(site) - sites.offset(namedBy);
-    return escapeText(symbol.name) + (showsOffset ? `+0x${offset.toString(16)}` : "");
+    const symbol = symbolOf(this.sites, site, namedBy);
+    return symbol ? escapeText(symbol.name) + (showsOffset ? `+${hexText(symbol.offset)}` : "") : UNKNOWN;
   }
 }

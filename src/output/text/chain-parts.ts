@@ -1,10 +1,9 @@
 // The part of a line that shows a call chain.
 
 import type { Site } from "../../../decoder/code/sites.js";
-import { escapeText } from "../../base/escape.js";
-import type { SymbolOffset } from "../../machine/mapping.js";
+import { escapeText, hexText } from "../../base/escape.js";
 import type { EncoderContext } from "../encoder.js";
-import { AddressFormatter } from "./address-formatter.js";
+import { AddressFormatter, symbolOf } from "./address-formatter.js";
 import type { Field, TextOptions } from "./fields.js";
 import type { FragmentPool } from "./fragments.js";
 import { type Part, writeAscii } from "./parts.js";
@@ -45,7 +44,7 @@ export function callchainPart(
   const shown = (srcline: string | undefined): string => (fields.has("srcline") ? srclineText(srcline) : "");
   const inlinedName = (name: string, site: Site, namedBy: Site): string => {
     const symbol = fields.has("symoff") ? symbolOf(sites, site, namedBy) : undefined;
-    return fields.has("sym") ? ` ${escapeText(name)}${symbol ? `+0x${symbol.offset.toString(16)}` : ""}` : "";
+    return fields.has("sym") ? ` ${escapeText(name)}${symbol ? `+${hexText(symbol.offset)}` : ""}` : "";
   };
   const writeEntries = chainEntriesPart(new Pieces(pool), encoding, options, (site, namedBy) => {
     const frames = lines.inlined(namedBy) ?? [];
@@ -61,10 +60,4 @@ export function callchainPart(
   };
 }
 
-/** The symbol at `namedBy`, with the offset of `site` in it. */
-export function symbolOf(sites: EncoderContext["sites"], site: Site, namedBy: Site): SymbolOffset | undefined {
-  const symbol = sites.region(namedBy)?.symbolAt(sites.offset(namedBy));
-  return symbol && site !== namedBy
-    ? { ...symbol, offset: symbol.offset + sites.offset(site) - sites.offset(namedBy) }
-    : symbol;
-}
+export { symbolOf };

@@ -8,7 +8,7 @@ import type { EncoderContext } from "../encoder.js";
 let disassembler: { iced: typeof Iced; formatter: Iced.Formatter } | undefined;
 
 /** The instruction at a site. It is empty if the code cannot be read. */
-export function instructionAt({ sites, blocks }: EncoderContext, site: Site): Uint8Array {
+export function instructionAt({ sites, blocks }: Pick<EncoderContext, "sites" | "blocks">, site: Site): Uint8Array {
   const mapping = sites.region(site);
   const bytes = new Uint8Array(mapping ? blocks.sizeAt(site) : 0);
   mapping?.read(bytes, sites.offset(site));

@@ -21,7 +21,12 @@ export function whoText({ comm, pid, tid, cpu }: Who, fields: ReadonlySet<Field>
 
 /** For the few times that `TimeText` does not format. */
 export function whenText(nanoseconds: bigint | number, showsNanoseconds: boolean): string {
+  const text = secondsText(nanoseconds).padStart(15);
+  return `${showsNanoseconds ? text : text.slice(0, -3)}: `;
+}
+
+/** To nine places, as `--time` reads it. */
+export function secondsText(nanoseconds: bigint | number): string {
   const digits = String(nanoseconds < 0 ? -nanoseconds : nanoseconds).padStart(10, "0");
-  const seconds = (nanoseconds < 0 ? "-" : "") + digits.slice(0, -9);
-  return `${seconds.padStart(5)}.${digits.slice(-9, showsNanoseconds ? undefined : -3)}: `;
+  return `${nanoseconds < 0 ? "-" : ""}${digits.slice(0, -9)}.${digits.slice(-9)}`;
 }

@@ -13,7 +13,7 @@ import type { EncoderContext } from "../encoder.js";
 import { hexOf } from "./address-formatter.js";
 import { type Field, fieldsFor, showsCallchain, type TextOptions } from "./fields.js";
 import { writeText } from "./fragments.js";
-import { whenText, whoText } from "./line-start.js";
+import { secondsText, whenText, whoText } from "./line-start.js";
 import { ShownRecordReader } from "./shown-records.js";
 
 /** Prints the items that are no samples. */
@@ -65,8 +65,7 @@ export class OtherLines {
     time: number,
     ip: string,
   ): string {
-    const digits = String(this.encoding.origin.absolute(time)).padStart(10, "0");
-    const seconds = time === NO_TIME ? "0" : `${digits.slice(0, -9)}.${digits.slice(-9)}`;
+    const seconds = time === NO_TIME ? "0" : secondsText(this.encoding.origin.absolute(time));
     const where = `cpu ${cpu} pid ${pid} tid ${tid} ip ${ip === "0" ? "0" : `0x${ip}`}`;
     return ` ${type === 1 ? "instruction trace" : "unknown AUX"} error type ${type} time ${seconds} ${where} code ${code}: ${escapeText(message)}\n`;
   }

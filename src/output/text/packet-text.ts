@@ -1,4 +1,5 @@
 import type { PacketPayload } from "../../../synth/samples/packet-payloads.js";
+import { hexText } from "../../base/escape.js";
 
 const WIDTH = 34;
 // biome-ignore format: a table
@@ -10,15 +11,15 @@ const DATA_TYPES = ["PFA", "VMXQ", "VMXR"];
 
 /** The `synth` field. Programs parse it by its spacing. */
 export function packetText(payload: PacketPayload): string {
-  return ` ${wordsOf(payload)}`.padEnd(WIDTH);
+  return ` ${textOf(payload)}`.padEnd(WIDTH);
 }
 
 /** As C's `%#x`, which gives zero no prefix. */
 export function prefixedHex(value: number | bigint): string {
-  return value > 0 ? `0x${value.toString(16)}` : "0";
+  return value > 0 ? hexText(value) : "0";
 }
 
-function wordsOf(payload: PacketPayload): string {
+function textOf(payload: PacketPayload): string {
   switch (payload.kind) {
     case "ptwrite":
       return `IP: ${Number(payload.hasIp)} payload: ${prefixedHex(payload.value)} ${asciiOf(payload.value)} `;

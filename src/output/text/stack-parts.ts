@@ -17,7 +17,7 @@ const SPACES_PER_FRAME = 4;
 /** Keeps a line well within a chunk. */
 const DEEPEST_INDENT = 1 << 16;
 
-/** `lead` comes before each entry, and `textOf` words each of its two ends. */
+/** `lead` comes before each entry, and `textOf` formats each of its two ends. */
 export function branchStackPart(pool: FragmentPool, lead: string, textOf: (site: Site) => string): Part {
   const sources = new SiteFragments(pool, (site) => lead + textOf(site));
   const targets = new SiteFragments(pool, (site) => `/${textOf(site)}`);

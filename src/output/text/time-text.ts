@@ -18,7 +18,7 @@ export class TimeText {
     private readonly originSeconds: number,
     showsNanoseconds: boolean,
     /** Exactly two characters follow the fraction. */
-    private readonly wording = (seconds: number, fraction: string) => `${String(seconds).padStart(5)}.${fraction}: `,
+    private readonly format = (seconds: number, fraction: string) => `${String(seconds).padStart(5)}.${fraction}: `,
   ) {
     this.digits = showsNanoseconds ? 9 : 6;
     this.nanosecondsPerUnit = showsNanoseconds ? 1 : 1000;
@@ -47,7 +47,7 @@ export class TimeText {
   }
 
   private startSecond(second: number): void {
-    const text = this.wording(this.originSeconds + second, "0".repeat(this.digits));
+    const text = this.format(this.originSeconds + second, "0".repeat(this.digits));
     const { pool } = this;
     if (this.fragment !== 0 && pool.lengthOf(this.fragment) === text.length)
       pool.bytes.set(Buffer.from(text), this.fragment);
