@@ -1,5 +1,6 @@
 import { NO_SITE, type Site } from "../decoder/code/sites.js";
 import { Ending } from "./calls/call-event-kinds.js";
+import { ObjectPacker, type PackedObject, unpackObject } from "./calls/packed-objects.js";
 import type { ItraceOptions } from "./itrace-options.js";
 import { LastBranches } from "./samples/last-branches.js";
 import type { SampleBatch, ThreadContext } from "./samples/sample-batch.js";
@@ -60,7 +61,7 @@ export function ownerOf({ pid, tid, cpu, comm }: ThreadOnCpu): ThreadOnCpu {
 
 /** The history of every thread, which follows it from processor to processor and from window to window. */
 export class Threads {
-  private readonly histories: StateSlot<ThreadHistory, SavedHistory | undefined>;
+  private readonly histories: StateSlot<ThreadHistory, PackedObject<SavedHistory> | undefined>;
   private readonly processes: StateSlot<ProcessStacks, SavedProcess | undefined>;
   /** One entry: the last number that a stack has been given. */
   private readonly stackCounts: StateSlot<{ last: number }, number>;
@@ -69,9 +70,10 @@ export class Threads {
     windowState: WindowState,
     private readonly settings: ThreadSettings,
   ) {
+    const packer = new ObjectPacker();
     this.histories = new StateSlot(windowState, "thread", {
-      restore: (saved) => this.restore(saved ?? {}),
-      save: saveHistory,
+      restore: (packed) => this.restore(packed ? unpackObject(packed) : {}),
+      save: (history) => (history.engine?.traps.isOver ? undefined : packer.pack(saveHistory(history))),
     });
     this.processes = new StateSlot(windowState, "process", {
       restore: (saved) => new ProcessStacks(settings.functionTable, saved),
@@ -217,8 +219,7 @@ export class Threads {
   }
 }
 
-function saveHistory({ engine, branches, owner }: ThreadHistory): SavedHistory | undefined {
-  if (engine?.traps.isOver) return undefined;
+function saveHistory({ engine, branches, owner }: ThreadHistory): SavedHistory {
   return {
     engine: engine?.save(),
     writer: engine?.writer?.save(),

@@ -62,6 +62,11 @@ export class StateSlot<Live, Saved> {
     return [...new Set([...this.windowState.keysOf(this.name), ...this.live.keys()])].sort((a, b) => a - b);
   }
 
+  /** The entries that this pass has used, and not forgotten. */
+  *restored(): Generator<NonNullable<Live>> {
+    for (const live of this.live.values()) if (live) yield live;
+  }
+
   saveTo(changes: Changes): void {
     for (const [key, live] of this.live) changes.set(`${this.name}${key}`, live && this.codec.save(live));
   }

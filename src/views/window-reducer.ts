@@ -79,6 +79,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
 
   saveTo(changes: Changes): void {
     (this.previewed ?? this.window.calls).saveTo(changes);
+    this.previewed?.close();
     this.previewed = undefined;
   }
 
@@ -89,6 +90,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
     listener.endWindow?.();
     // The main thread hears of every function and thread, also from a reducer that only writes.
     if (this.sendCount === sendCount) this.send(tables, []);
+    calls.close();
     this.current = undefined;
     this.earlier = listener;
   }

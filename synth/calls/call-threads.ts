@@ -13,7 +13,7 @@ export class CallThreads {
 
   /** For `CallEvent.Restart`. */
   restart(thread: CallThread): void {
-    this.reporter.listener.retire?.(thread.stack);
+    this.retire(thread.stack);
     thread.stack = this.carried.newStack(thread.stack.number, thread.index, thread.time);
     if (thread.stack.number === 0) thread.ownStack = thread.stack;
   }
@@ -41,7 +41,7 @@ export class CallThreads {
     left.leftAt = thread.time;
     left.top.absences |= ON_OTHER_STACK;
     // A fiber that has finished leaves nothing behind.
-    if (left.number !== 0 && left.top === left.bottom) this.reporter.listener.retire?.(left);
+    if (left.number !== 0 && left.top === left.bottom) this.retire(left);
     else if (left.number !== 0) this.carried.suspend(left);
     const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
     thread.stack = waiting ?? this.carried.newStack(number, thread.index, thread.time);
@@ -74,6 +74,11 @@ export class CallThreads {
         Ending.Open | callFlags | (gapsAtStart < stack.gaps ? CallFlag.Unconfirmed : 0),
       );
     }
+    this.retire(stack);
+  }
+
+  private retire(stack: CallStack): void {
     this.reporter.listener.retire?.(stack);
+    this.carried.discard(stack);
   }
 }

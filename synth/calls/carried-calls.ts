@@ -1,14 +1,8 @@
 // The open calls as window state, so that a call is reported whole by the window in which it ends.
 
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
-import { CallStack, CallThread } from "./open-call.js";
-import { type FunctionIds, type PackedStack, StackPacker } from "./packed-stacks.js";
-
-interface SavedThread extends Omit<CallThread, "stack" | "ownStack"> {
-  readonly ownStack: PackedStack;
-  /** Undefined while it is on its own stack. */
-  readonly stack: PackedStack | undefined;
-}
+import { CallStack, type CallThread, SpareCalls } from "./open-call.js";
+import { type FunctionIds, type PackedStack, type PackedThread, StackPacker } from "./packed-stacks.js";
 
 /** So many suspended stacks may stay as they are. A program can have 100,000. */
 const MAX_UNPACKED = 512;
@@ -18,7 +12,7 @@ const ORDINAL = "next ordinal";
 /** The threads and stacks of an assembler. Those of earlier windows are restored when they are first asked for. */
 export class CarriedCalls {
   /** By their index. */
-  readonly threads: StateSlot<CallThread | undefined, SavedThread | undefined>;
+  readonly threads: StateSlot<CallThread | undefined, PackedThread | undefined>;
   /** That of the next call of a measured function. */
   ordinal: number;
   private readonly suspended: StateSlot<CallStack | PackedStack | undefined, PackedStack | undefined>;
@@ -26,11 +20,15 @@ export class CarriedCalls {
   private readonly packer: StackPacker;
   private stackCount: number;
 
-  constructor(windowState: WindowState, ids: FunctionIds) {
-    this.packer = new StackPacker(ids);
+  constructor(
+    windowState: WindowState,
+    ids: FunctionIds,
+    private readonly spares = new SpareCalls(),
+  ) {
+    this.packer = new StackPacker(ids, spares);
     this.threads = new StateSlot(windowState, "calls of thread", {
-      restore: (saved) => saved && this.restoreThread(saved),
-      save: (thread) => thread && this.saveThread(thread),
+      restore: (saved) => saved && this.packer.unpackThread(saved),
+      save: (thread) => thread && this.packer.packThread(thread),
     });
     this.suspended = new StateSlot(windowState, "calls of stack", {
       restore: (saved) => saved,
@@ -41,7 +39,21 @@ export class CarriedCalls {
   }
 
   newStack(number: number, thread: number, start: number): CallStack {
-    return new CallStack(this.stackCount++, number, thread, start);
+    return new CallStack(this.stackCount++, number, thread, start, this.spares);
+  }
+
+  /** For a stack that is not used again. */
+  discard(stack: CallStack): void {
+    this.spares.takeFrom(stack);
+  }
+
+  /** For when nothing here is used again. */
+  discardAll(): void {
+    for (const stack of this.unpacked) this.discard(stack);
+    for (const { stack, ownStack } of this.threads.restored()) {
+      this.discard(stack);
+      this.discard(ownStack);
+    }
   }
 
   /** Keeps a stack that no thread is on, under its number. */
@@ -49,7 +61,10 @@ export class CarriedCalls {
     const { unpacked, suspended } = this;
     suspended.set(stack.number, stack);
     if (unpacked.add(stack).size <= MAX_UNPACKED) return;
-    for (const waiting of unpacked) suspended.set(waiting.number, this.packer.pack(waiting));
+    for (const waiting of unpacked) {
+      suspended.set(waiting.number, this.packer.pack(waiting));
+      this.discard(waiting);
+    }
     unpacked.clear();
   }
 
@@ -75,20 +90,5 @@ export class CarriedCalls {
     this.suspended.saveTo(changes);
     changes.set(STACK_COUNT, this.stackCount);
     changes.set(ORDINAL, this.ordinal);
-  }
-
-  private saveThread(thread: CallThread): SavedThread {
-    const { stack, ownStack } = thread;
-    return {
-      ...thread,
-      ownStack: this.packer.pack(ownStack),
-      stack: stack === ownStack ? undefined : this.packer.pack(stack),
-    };
-  }
-
-  private restoreThread({ ownStack, stack, ...rest }: SavedThread): CallThread {
-    const thread = Object.assign(new CallThread(rest.index, this.packer.unpack(ownStack)), rest);
-    if (stack) thread.stack = this.packer.unpack(stack);
-    return thread;
   }
 }

@@ -74,13 +74,37 @@ export class OpenCall {
   calleesInstructions = ZERO;
   above: OpenCall | undefined = undefined;
   /** The bottom of a stack has itself beneath it. */
-  readonly below: OpenCall;
+  below: OpenCall;
 
   constructor(
-    readonly stack: CallStack,
+    public stack: CallStack,
     below: OpenCall | undefined,
   ) {
     this.below = below ?? this;
+  }
+}
+
+/**
+ * The objects of stacks that are over or packed, for other stacks to reuse. With thousands of threads or goroutines,
+ * stacks are unpacked all the time, and an `OpenCall` takes half a kilobyte.
+ */
+export class SpareCalls {
+  private readonly calls: OpenCall[] = [];
+
+  above(caller: OpenCall): OpenCall {
+    const call = this.calls.pop() ?? new OpenCall(caller.stack, caller);
+    call.stack = caller.stack;
+    call.below = caller;
+    return call;
+  }
+
+  /** The stack is left with only its bottom. */
+  takeFrom(stack: CallStack): void {
+    stack.top = stack.bottom;
+    for (let caller = stack.bottom, call = caller.above; call; caller = call, call = call.above) {
+      caller.above = undefined;
+      this.calls.push(call);
+    }
   }
 }
 
@@ -107,14 +131,15 @@ export class CallStack {
     /** The thread that is on it, or was last. */
     public thread: number,
     start: number,
+    private readonly spares = new SpareCalls(),
   ) {
     this.bottom.start = start;
   }
 
-  /** The new call still has the values of the last one at its depth. */
+  /** The new call still has the values of some earlier one. */
   push(): OpenCall {
     const caller = this.top;
-    caller.above ??= new OpenCall(this, caller);
+    caller.above ??= this.spares.above(caller);
     this.top = caller.above;
     return caller.above;
   }

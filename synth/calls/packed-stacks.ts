@@ -1,6 +1,6 @@
 import type { CalledFunction } from "./call-events.js";
 import { IdCache } from "./function-catalog.js";
-import { CallStack, NO_FUNCTION, NO_NOTE, type OpenCall } from "./open-call.js";
+import { CallStack, CallThread, NO_FUNCTION, NO_NOTE, type OpenCall, type SpareCalls } from "./open-call.js";
 import { NumberPacker, NumberUnpacker } from "./packed-numbers.js";
 
 /** The functions of some call events. Its ids mean nothing in another window. */
@@ -18,6 +18,13 @@ export interface PackedStack {
   readonly ptwrites: ReadonlyMap<number, readonly bigint[]> | undefined;
 }
 
+export interface PackedThread {
+  readonly numbers: string;
+  readonly ownStack: PackedStack;
+  /** Undefined while it is on its own stack. */
+  readonly stack: PackedStack | undefined;
+}
+
 const enum Mark {
   Late = 1,
   Opened = 2,
@@ -31,7 +38,37 @@ export class StackPacker {
   /** For the stacks of each earlier window: from its function ids to this one's. */
   private readonly translations = new Map<PackedStack["functions"], IdCache>();
 
-  constructor(private readonly ids: FunctionIds) {}
+  constructor(
+    private readonly ids: FunctionIds,
+    private readonly spares: SpareCalls,
+  ) {}
+
+  packThread(thread: CallThread): PackedThread {
+    const { out } = this;
+    const { index, time, instructions, cpu, isPaused, pausedAt, pausedOn, absences, switchedAt, reportedStack } =
+      thread;
+    for (const value of [index, cpu, Number(isPaused), pausedOn, absences, reportedStack]) out.put(value);
+    for (const value of [time, instructions, pausedAt, switchedAt]) out.put(value);
+    const numbers = out.take();
+    const stack = thread.stack === thread.ownStack ? undefined : this.pack(thread.stack);
+    return { numbers, ownStack: this.pack(thread.ownStack), stack };
+  }
+
+  unpackThread({ numbers, ownStack, stack }: PackedThread): CallThread {
+    const from = new NumberUnpacker(numbers);
+    const thread = new CallThread(from.nextInteger(), this.unpack(ownStack));
+    thread.cpu = from.nextInteger();
+    thread.isPaused = from.next() === 1;
+    thread.pausedOn = from.nextInteger();
+    thread.absences = from.nextInteger();
+    thread.reportedStack = from.nextInteger();
+    thread.time = from.next();
+    thread.instructions = from.next();
+    thread.pausedAt = from.next();
+    thread.switchedAt = from.next();
+    if (stack) thread.stack = this.unpack(stack);
+    return thread;
+  }
 
   pack(stack: CallStack): PackedStack {
     const { out, functions } = this;
@@ -49,7 +86,7 @@ export class StackPacker {
 
   unpack({ numbers, functions, ptwrites }: PackedStack): CallStack {
     const from = new NumberUnpacker(numbers);
-    const stack = new CallStack(from.nextInteger(), from.nextInteger(), from.nextInteger(), 0);
+    const stack = new CallStack(from.nextInteger(), from.nextInteger(), from.nextInteger(), 0, this.spares);
     stack.traced = from.next();
     stack.instructions = from.next();
     stack.gaps = from.nextInteger();

@@ -28,6 +28,7 @@ const NO_ROW = -1;
 export class StackLedger {
   private readonly accounts = new Map<number, Account>();
   private readonly out = new NumberPacker();
+  private unpacked = newRows(0, 0);
   /** While rows are added up: by key, one more than its row. */
   private rowsByKey = new Int32Array(0);
 
@@ -56,11 +57,12 @@ export class StackLedger {
     this.accounts.delete(stack);
   }
 
-  /** With each key once. */
+  /** With each key once. They are valid until the ledger is used again. */
   unpack({ packed, rowCount }: PackedRows): KeyedRows {
     const { width } = this;
-    const keys = new Int32Array(rowCount);
-    const amounts = new Float64Array(rowCount * width);
+    if (rowCount > this.unpacked.keys.length) this.unpacked = newRows(2 * rowCount, width);
+    const { keys, amounts } = this.unpacked;
+    amounts.fill(0, 0, rowCount * width);
     let count = 0;
     for (const from = new NumberUnpacker(packed); from.hasMore; ) {
       const key = from.nextInteger();
@@ -107,6 +109,10 @@ export class StackLedger {
     out.put(keys[row]);
     for (let column = 0; column < width; column++) out.put(amounts[row * width + column]);
   }
+}
+
+function newRows(count: number, width: number): KeyedRows {
+  return { keys: new Int32Array(count), amounts: new Float64Array(count * width) };
 }
 
 function isZero(amounts: Float64Array, from: number, count: number): boolean {

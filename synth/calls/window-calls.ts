@@ -11,7 +11,7 @@ import type { CalledFunction, CallingThread, OperandIds } from "./call-events.js
 import { CarriedCalls } from "./carried-calls.js";
 import { FunctionCatalog, IdCache } from "./function-catalog.js";
 import type { CallListener, Scope } from "./listener.js";
-import type { OpenCall } from "./open-call.js";
+import { type OpenCall, SpareCalls } from "./open-call.js";
 import type { FunctionIds } from "./packed-stacks.js";
 import { PlainCalls, type ScannedFunctions } from "./plain-calls.js";
 
@@ -24,6 +24,7 @@ export class WorkerFunctions {
   readonly catalog = new FunctionCatalog();
   /** From a `FunctionId` to an id in the catalog. */
   readonly catalogIds: IdCache;
+  readonly spareCalls = new SpareCalls();
   private ownPlain: PlainCalls | undefined;
 
   constructor(readonly table: FunctionTable) {
@@ -125,7 +126,7 @@ export class WindowCalls {
     const locate = (call: OpenCall, row: number): void => this.locate(call, row, tables.worker.table.sites);
     this.plain = listener.closePlain && tables.worker.plain;
     this.scanned = new ScannedTables(tables, scope);
-    this.carried = new CarriedCalls(windowState, tables);
+    this.carried = new CarriedCalls(windowState, tables, tables.worker.spareCalls);
     this.assembler = new CallAssembler(
       listener,
       scope,
@@ -178,6 +179,11 @@ export class WindowCalls {
     this.threads.saveTo(changes);
     changes.set(THREAD_COUNT, this.threadCount);
     changes.set(EVENT_COUNT, this.eventCount);
+  }
+
+  /** Leaves the objects of its calls to the next window. No listener may look at them any more. */
+  close(): void {
+    this.carried.discardAll();
   }
 
   private indexOf(running: ThreadOnCpu): number {
