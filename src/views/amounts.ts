@@ -12,7 +12,6 @@ export type Unit = "nanoseconds" | "instructions";
 export type Duration = number | string;
 
 const NANOSECONDS: Readonly<Record<string, number>> = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
-const SECOND = 1_000_000_000n;
 
 export function amountOf(duration: Duration, unit: Unit): number {
   if (typeof duration === "number" && duration >= 0) return duration;
@@ -37,9 +36,4 @@ export function symbolOf(unit: Unit): string {
 /** The symbol and the size of the largest unit of time that an amount reaches. */
 export function timeUnitOf(nanoseconds: number): readonly [symbol: string, size: number] {
   return Object.entries(NANOSECONDS).findLast(([, size]) => nanoseconds >= size) ?? ["ns", 1];
-}
-
-/** As `--time` reads it. */
-export function secondsText(nanoseconds: bigint): string {
-  return `${nanoseconds / SECOND}.${String(nanoseconds % SECOND).padStart(9, "0")}`;
 }

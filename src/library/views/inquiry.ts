@@ -5,9 +5,9 @@
 // causes.ts groups the reasons of all calls.
 
 import { cached } from "../../../decoder/memory/cached.js";
+import { secondsText } from "../../output/text/line-start.js";
 import type { TraceSetup } from "../../scan/trace-setup.js";
 import { PathRecorder, type Visitor } from "../../session/path-recorder.js";
-import { secondsText } from "../../views/amounts.js";
 import { MeasuredCalls, measureCalls } from "../../views/calls/measured-calls.js";
 import { type Cause, Causes } from "../../views/explain/causes.js";
 import { WantedEntries } from "../../views/explain/entries.js";

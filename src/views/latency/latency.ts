@@ -2,7 +2,7 @@ import type { CalledFunction } from "../../../synth/calls/call-events.js";
 import { Histograms } from "../../../synth/calls/histograms.js";
 import { ItraceError } from "../../base/errors.js";
 import type { Sink } from "../../base/files/destination.js";
-import { secondsText } from "../amounts.js";
+import { secondsText } from "../../output/text/line-start.js";
 import { publicFunction } from "../calls/call.js";
 import type { CallPass } from "../view.js";
 import { LATENCY_MEASURES, type Latencies, type LatencyMeasure } from "./latencies.js";

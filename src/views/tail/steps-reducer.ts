@@ -2,7 +2,6 @@
 
 import { BranchFlag } from "../../../decoder/code/branch-flags.js";
 import { NO_SITE, type Site, type SiteTable } from "../../../decoder/code/sites.js";
-import { MAX_INSTRUCTION_SIZE } from "../../../decoder/code/x86/instruction.js";
 import { CallEvent, CallFlag } from "../../../synth/calls/call-event-kinds.js";
 import { Item, type SampleBatch, type ThreadContext } from "../../../synth/samples/sample-batch.js";
 import { threadKey } from "../../../synth/stacks/call-event-log.js";
@@ -10,7 +9,7 @@ import { unlessDamaged } from "../../base/errors.js";
 import { SourceFiles } from "../../machine/dwarf/source-files.js";
 import { lineIn } from "../../machine/dwarf/srclines.js";
 import type { Reducer, ReducerContext, WindowReducer } from "../../output/reducer.js";
-import { bytesText, disassemble } from "../../output/text/instructions.js";
+import { bytesText, disassemble, instructionAt } from "../../output/text/instructions.js";
 import { isBranchEvent, isSynthesized } from "../../perf-data/event-kinds.js";
 import { bareFrame, framesAt, type TailFrame, UNKNOWN } from "./frames.js";
 import type { StepKind } from "./settings.js";
@@ -191,12 +190,10 @@ class StepsReducer implements WindowReducer {
   }
 
   private assemblyAt(site: Site): string | undefined {
-    const { sites, blocks } = this.context;
-    const bytes = new Uint8Array(MAX_INSTRUCTION_SIZE);
-    if (!sites.region(site)?.read(bytes, sites.offset(site)) || blocks.sizeAt(site) === 0) return undefined;
-    const code = bytes.subarray(0, blocks.sizeAt(site));
+    const code = instructionAt(this.context, site);
+    if (code.length === 0) return undefined;
     // The disassembler may be missing from a bundle, or lack address space.
-    return unlessDamaged(() => disassemble({ sites }, site, code)) ?? bytesText(code);
+    return unlessDamaged(() => disassemble(this.context, site, code)) ?? bytesText(code);
   }
 
   private endOf(trail: Trail): ThreadEnd {

@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import { escapeText } from "../../base/escape.js";
 import { shortName } from "../../base/short-name.js";
-import { secondsText } from "../amounts.js";
+import { secondsText } from "../../output/text/line-start.js";
 import { columnWidths } from "../column-widths.js";
 import { functionText, type TailFrame } from "./frames.js";
 import type { TraceEnding } from "./steps.js";
