@@ -59,5 +59,3 @@ export function callchainPart(
     writeEntries(batch, sample, out);
   };
 }
-
-export { symbolOf };
