@@ -5,6 +5,7 @@ import {
   WindowTotaller,
   type WindowTotals,
 } from "../../synth/calls/function-totals.js";
+import { compareText } from "../base/compare-text.js";
 import { checkChoice } from "../base/errors.js";
 import { escapeText, jsonWithList } from "../base/escape.js";
 import type { Sink } from "../base/files/destination.js";
@@ -99,10 +100,6 @@ async function sortedRowsOf(pass: CallPass, { sort = "total", inline }: ProfileS
   const byName = (a: CalledFunction, b: CalledFunction) => compareText(a.name, b.name) || compareText(a.file, b.file);
   order.sort((a, b) => keys[b] - keys[a] || byName(functions[a], functions[b]));
   return new ProfileRows(order, rowOf);
-}
-
-function compareText(a: string, b: string): number {
-  return a < b ? -1 : Number(a > b);
 }
 
 function* tableOf(rows: ProfileRows, { unit, source }: CallPass): Generator<string> {

@@ -1,10 +1,10 @@
-import { countUpTo } from "../../decoder/memory/columns.js";
 import { PairTable } from "./pair-index.js";
 
 /** Each doubling of a value is cut into 2 ** this many buckets. */
 const PRECISION_BITS = 7;
 /** A bucket is the leading bits of a float, without its sign. */
 const BUCKETS = 2 ** (8 + PRECISION_BITS);
+const NO_ROW = -1;
 
 const enum Bucket {
   Count,
@@ -64,20 +64,40 @@ export class Histograms {
 
   /** For when all values are in. */
   percentiles(): Percentiles {
-    const { buckets } = this;
-    const keys = new Float64Array(buckets.count);
-    for (let row = 0; row < keys.length; row++) keys[row] = buckets.first[row] * BUCKETS + buckets.second[row];
-    keys.sort();
+    const { amounts } = this.buckets;
+    const { tops, lower } = this.linkRows();
     return (histogram, count, percent) => {
-      const first = histogram * BUCKETS;
       let greater = count - Math.ceil((count * percent) / 100);
-      for (let rank = countUpTo(keys, first + BUCKETS - 1) - 1; rank >= 0 && keys[rank] >= first; rank--) {
-        const at = buckets.rowOf(histogram, keys[rank] - first);
-        greater -= buckets.amounts[at + Bucket.Count];
-        if (greater < 0) return buckets.amounts[at + Bucket.Greatest];
+      for (let row = tops[histogram] ?? NO_ROW; row !== NO_ROW; row = lower[row]) {
+        greater -= amounts[row * Bucket.Size + Bucket.Count];
+        if (greater < 0) return amounts[row * Bucket.Size + Bucket.Greatest];
       }
       return 0;
     };
+  }
+
+  /** For each histogram the row of its highest bucket, and for each row that of the next lower one. */
+  private linkRows(): { tops: Int32Array; lower: Int32Array } {
+    const { count, first: histograms, second: buckets } = this.buckets;
+    const lastInBucket = new Int32Array(BUCKETS).fill(NO_ROW);
+    const lower = new Int32Array(count);
+    // The rows are first listed by their bucket, whatever their histogram, and then moved over in that order.
+    let histogramCount = 0;
+    for (let row = 0; row < count; row++) {
+      lower[row] = lastInBucket[buckets[row]];
+      lastInBucket[buckets[row]] = row;
+      histogramCount = Math.max(histogramCount, histograms[row] + 1);
+    }
+    const tops = new Int32Array(histogramCount).fill(NO_ROW);
+    for (let bucket = 0; bucket < BUCKETS; bucket++) {
+      for (let row = lastInBucket[bucket]; row !== NO_ROW; ) {
+        const next = lower[row];
+        lower[row] = tops[histograms[row]];
+        tops[histograms[row]] = row;
+        row = next;
+      }
+    }
+    return { tops, lower };
   }
 }
 

@@ -11,14 +11,8 @@ export class PairIndex {
   private usedSlots = 0;
 
   numberOf(first: number, second: number): number {
-    const found = this.slots[this.find(first, second)];
-    if (found !== 0) return found - 1;
-    if (this.count === this.first.length) {
-      this.first = grown(this.first, roomFor(this.count));
-      this.second = grown(this.second, roomFor(this.count));
-    }
-    this.replace(this.count++, first, second);
-    return this.count - 1;
+    const slot = this.find(first, second);
+    return this.slots[slot] !== 0 ? this.slots[slot] - 1 : this.addPair(slot, first, second);
   }
 
   /** Forgets all pairs, and keeps the room that they took. */
@@ -29,7 +23,19 @@ export class PairIndex {
 
   /** Gives a number to another pair, which must be new. */
   replace(number: number, first: number, second: number): void {
-    const slot = this.find(first, second);
+    this.put(this.find(first, second), number, first, second);
+  }
+
+  private addPair(slot: number, first: number, second: number): number {
+    if (this.count === this.first.length) {
+      this.first = grown(this.first, roomFor(this.count));
+      this.second = grown(this.second, roomFor(this.count));
+    }
+    this.put(slot, this.count++, first, second);
+    return this.count - 1;
+  }
+
+  private put(slot: number, number: number, first: number, second: number): void {
     this.first[number] = first;
     this.second[number] = second;
     this.slots[slot] = number + 1;
@@ -37,19 +43,23 @@ export class PairIndex {
   }
 
   private grow(): void {
-    this.slots = new Int32Array(2 * this.slots.length);
-    this.usedSlots = this.count;
-    for (let number = 0; number < this.count; number++) {
-      this.slots[this.find(this.first[number], this.second[number])] = number + 1;
+    const { count, first, second } = this;
+    const slots = new Int32Array(2 * this.slots.length);
+    const mask = slots.length - 1;
+    for (let number = 0; number < count; number++) {
+      let at = hashOf(first[number], second[number]) & mask;
+      while (slots[at] !== 0) at = (at + 1) & mask;
+      slots[at] = number + 1;
     }
+    this.slots = slots;
+    this.usedSlots = count;
   }
 
   /** The slot that holds the pair, or the empty one where it belongs. */
   private find(first: number, second: number): number {
     const { slots } = this;
     const mask = slots.length - 1;
-    const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
-    let at = (mixed ^ (mixed >>> 15)) & mask;
+    let at = hashOf(first, second) & mask;
     while (slots[at] !== 0 && (this.first[slots[at] - 1] !== first || this.second[slots[at] - 1] !== second)) {
       at = (at + 1) & mask;
     }
@@ -108,7 +118,12 @@ export interface SavedPairs {
   readonly amounts: Float64Array;
 }
 
-/** There may be a table for each of many threads, so none takes much more room than it needs. */
+function hashOf(first: number, second: number): number {
+  const mixed = Math.imul(Math.imul(first, 0x9e3779b1) ^ second, 0x85ebca6b);
+  return mixed ^ (mixed >>> 15);
+}
+
+/** A tree of stacks may have millions of nodes, so no table takes much more room than it needs. */
 function roomFor(count: number): number {
   return count + (count >> 1);
 }

@@ -37,9 +37,8 @@ export class StackLedger {
 
   /** `stacks` has the id of each row's stack. Rows of zeros are left out, as are those of unwanted stacks. */
   add(stacks: Int32Array, rows: KeyedRows, isWanted = (_stack: number) => true): void {
-    const { firstRows, nextRows } = this.listByStack(stacks, rows.amounts);
+    const { firstRows, nextRows } = this.listByStack(stacks, rows.amounts, isWanted);
     for (const [stack, first] of firstRows) {
-      if (!isWanted(stack)) continue;
       const account = this.accounts.get(stack) ?? { packed: "", rowCount: 0, summedCount: 0 };
       this.accounts.set(stack, account);
       for (let row = first; row !== NO_ROW; row = nextRows[row], account.rowCount++) this.pack(rows, row);
@@ -80,15 +79,17 @@ export class StackLedger {
   private listByStack(
     stacks: Int32Array,
     amounts: Float64Array,
+    isWanted: (stack: number) => boolean,
   ): { firstRows: Map<number, number>; nextRows: Int32Array } {
     const { width } = this;
     const firstRows = new Map<number, number>();
     const nextRows = new Int32Array(stacks.length);
     for (let row = stacks.length - 1; row >= 0; ) {
       const stack = stacks[row];
+      const wantsRows = isWanted(stack);
       let first = firstRows.get(stack) ?? NO_ROW;
       for (; row >= 0 && stacks[row] === stack; row--) {
-        if (isZero(amounts, row * width, width)) continue;
+        if (!wantsRows || isZero(amounts, row * width, width)) continue;
         nextRows[row] = first;
         first = row;
       }

@@ -126,11 +126,9 @@ export async function measureStacks(
   });
   const sums = new StackSums(weights.length);
   for await (const { parts, functionIds } of pass.reduce(stackWeightsReducer, weights)) {
-    for (const part of parts)
-      sums.add(
-        part,
-        Int32Array.from(functionIds, (functionId) => shownIds.of(functionId)),
-      );
+    const ids = new Int32Array(functionIds.length);
+    for (let at = 0; at < ids.length; at++) ids[at] = shownIds.of(functionIds[at]);
+    for (const part of parts) sums.add(part, ids);
   }
   return sums;
 }

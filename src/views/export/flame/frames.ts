@@ -1,4 +1,5 @@
 import { NO_STACK, type StackId } from "../../../../synth/calls/stack-tree.js";
+import { compareText } from "../../../base/compare-text.js";
 import { escapeText } from "../../../base/escape.js";
 import type { CallPass } from "../../view.js";
 import { StackWalk, sortedByKey } from "../stack-walk.js";
@@ -47,6 +48,6 @@ export function layOut(stacks: WeightedStacks): Flames {
 }
 
 function sortedByName({ self, names, nameOf }: WeightedStacks): Int32Array {
-  const sorted = Array.from(names.keys()).sort((a, b) => (names[a] < names[b] ? -1 : Number(names[a] > names[b])));
+  const sorted = Array.from(names.keys()).sort((a, b) => compareText(names[a], names[b]));
   return sortedByKey(self.length, nameOf, sorted);
 }
