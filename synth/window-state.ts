@@ -11,10 +11,16 @@ export class WindowState {
     return this.saved.get(key);
   }
 
-  /** Those of all entries of the `StateSlot` with this name. */
+  /** An entry of the `StateSlot` with this name. */
+  entryOf(name: string, key: number): unknown {
+    return this.saved.get(prefixOf(name) + key);
+  }
+
+  /** Those of all its entries. */
   keysOf(name: string): number[] {
-    const keys = [...this.saved.keys()].filter((key) => key.startsWith(name));
-    return keys.map((key) => Number(key.slice(name.length)));
+    const prefix = prefixOf(name);
+    const keys = [...this.saved.keys()].filter((key) => key.startsWith(prefix));
+    return keys.map((key) => Number(key.slice(prefix.length)));
   }
 
   apply(changes: Changes): void {
@@ -23,6 +29,11 @@ export class WindowState {
       else this.saved.set(key, value);
     }
   }
+}
+
+/** Its mark keeps a slot's keys apart from those of a slot whose name only starts the same. */
+function prefixOf(name: string): string {
+  return `${name}#`;
 }
 
 /** `Saved` is plain data without sites, which mean nothing to another worker. It is never changed. */
@@ -44,7 +55,7 @@ export class StateSlot<Live, Saved> {
   get(key: number): Live {
     let live = this.live.get(key);
     if (live === undefined) {
-      const saved = this.live.has(key) ? undefined : (this.windowState.get(`${this.name}${key}`) as Saved | undefined);
+      const saved = this.live.has(key) ? undefined : (this.windowState.entryOf(this.name, key) as Saved | undefined);
       live = this.codec.restore(saved);
       this.live.set(key, live);
     }
@@ -53,7 +64,7 @@ export class StateSlot<Live, Saved> {
 
   /** Undefined forgets the entry. */
   set(key: number, live: Live | undefined): void {
-    if (live !== undefined || this.windowState.get(`${this.name}${key}`) !== undefined) this.live.set(key, live);
+    if (live !== undefined || this.windowState.entryOf(this.name, key) !== undefined) this.live.set(key, live);
     else this.live.delete(key);
   }
 
@@ -68,6 +79,6 @@ export class StateSlot<Live, Saved> {
   }
 
   saveTo(changes: Changes): void {
-    for (const [key, live] of this.live) changes.set(`${this.name}${key}`, live && this.codec.save(live));
+    for (const [key, live] of this.live) changes.set(prefixOf(this.name) + key, live && this.codec.save(live));
   }
 }

@@ -1,10 +1,6 @@
 import type { CalledFunction } from "../../synth/calls/call-events.js";
-import {
-  type FunctionTotal,
-  FunctionTotals,
-  WindowTotaller,
-  type WindowTotals,
-} from "../../synth/calls/function-totals.js";
+import { type FunctionTotal, FunctionTotals } from "../../synth/calls/function-totals.js";
+import { WindowTotaller, type WindowTotals } from "../../synth/calls/window-totals.js";
 import { compareText } from "../base/compare-text.js";
 import { checkChoice } from "../base/errors.js";
 import { escapeText, jsonWithList } from "../base/escape.js";

@@ -43,7 +43,8 @@ interface OpenWindow {
   readonly listener: WindowListener;
 }
 
-const DEAF: CallListener = { close() {}, closePlain() {} };
+/** It takes plain calls, so that a preview has the fast path. */
+const NO_LISTENER: CallListener = { close() {}, closePlain() {} };
 
 class CallWindowReducer<Settings, Part> implements WindowReducer {
   private readonly catalogName = crypto.randomUUID();
@@ -54,6 +55,7 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   /** Assembles the window for nobody, to tell the next window early which calls are open. */
   private previewed: WindowCalls | undefined;
   private current: OpenWindow | undefined;
+  /** That of the last window. */
   private earlier: WindowListener | undefined;
 
   constructor(
@@ -68,7 +70,12 @@ class CallWindowReducer<Settings, Part> implements WindowReducer {
   preview({ callEvents }: SampleBatch): void {
     if (!this.previewed) {
       const tables = new WindowTables(this.functions);
-      this.previewed = new WindowCalls(this.context.windowState, tables, DEAF, this.scopes.over(tables.functions));
+      this.previewed = new WindowCalls(
+        this.context.windowState,
+        tables,
+        NO_LISTENER,
+        this.scopes.over(tables.functions),
+      );
     }
     this.previewed.add(callEvents);
   }

@@ -23,7 +23,10 @@ const INLINED = CallFlag.Inlined | CallFlag.Continued;
 const MIN_SCAN = 6;
 
 /**
- * Turns call events into calls. Times stay in fields: a double that is passed to a function may have to be allocated.
+ * Turns call events into calls. It keeps an `OpenCall` for each call that has been entered, and moves the clocks of its
+ * thread and stack. `CallReporter` measures the call when it ends, and `CallThreads` sees to threads and their stacks.
+ *
+ * Times stay in fields: a double that is passed to a function may have to be allocated.
  */
 export class CallAssembler {
   readonly threads: CallThreads;
@@ -118,8 +121,9 @@ export class CallAssembler {
   private addPlain(thread: CallThread, calls: PlainCalls, rows: CallEventRows, first: number, end: number): number {
     const { stack } = thread;
     const { depth } = stack.top;
-    const levels = this.isRoot && depth < 0 ? 0 : this.reporter.maxDepth - depth - 1;
-    const stop = calls.scan(first, end, levels, this.reporter.minTotal);
+    // Outside all roots, no plain call is in scope.
+    const levelsInScope = this.isRoot && depth < 0 ? 0 : this.reporter.maxDepth - depth - 1;
+    const stop = calls.scan(first, end, levelsInScope, this.reporter.minTotal);
     for (let level = 0; level <= calls.openCount; level++) {
       if (level > 0) this.take(thread, rows, calls.entryRowAt(level));
       const caller = stack.top;
@@ -127,6 +131,7 @@ export class CallAssembler {
       const to = calls.firstInside(level + 1);
       if (from === to) continue;
       caller.calleesTotal += calls.calleesTotalAt(level);
+      // All the time of a plain call is traced.
       caller.calleesTraced += calls.calleesTotalAt(level);
       caller.calleesInstructions += calls.calleesInstructionsAt(level);
       this.reporter.open(thread, caller);
@@ -167,18 +172,20 @@ export class CallAssembler {
       this.reporter.open(thread, call.below);
   }
 
+  /** For `CallEvent.Inline`. */
   private inline(thread: CallThread, level: number, functionId: number): void {
     const { stack } = thread;
-    let count = 0;
-    for (let call = stack.top; call.callFlags & CallFlag.Inlined; call = call.below) count++;
+    if (stack.top === stack.bottom) return;
+    let openLevels = 0;
+    for (let call = stack.top; call.callFlags & CallFlag.Inlined; call = call.below) openLevels++;
     let atLevel = stack.top;
-    for (let above = count - 1; above > level; above--) atLevel = atLevel.below;
-    if (stack.top === stack.bottom || (level < count && atLevel.functionId === functionId)) return;
-    for (; count > level; count--) this.reporter.close(thread, stack, Ending.Returned);
+    for (let above = openLevels - 1; above > level; above--) atLevel = atLevel.below;
+    if (level < openLevels && atLevel.functionId === functionId) return;
+    for (; openLevels > level; openLevels--) this.reporter.close(thread, stack, Ending.Returned);
     if (functionId !== NO_FUNCTION) this.enter(thread, functionId, INLINED);
   }
 
-  /** Makes a call out of all that the stack has seen. */
+  /** For a caller whose entry was not seen. It encloses all that has happened on the stack, which the bottom has summed. */
   private inferCaller(thread: CallThread, functionId: number, callFlags: number): void {
     const { bottom } = thread.stack;
     const call = this.push(thread, functionId, callFlags);
@@ -199,7 +206,7 @@ export class CallAssembler {
     const call = stack.push();
     call.functionId = functionId;
     call.ordinal = NO_ORDINAL;
-    if (this.isMeasured) this.number(call, callFlags, this.isMeasured);
+    if (this.isMeasured) this.giveOrdinal(call, callFlags, this.isMeasured);
     call.depth = depth >= 0 || !this.isRoot || this.followsRoot || this.startsScope(call) ? depth + 1 : OUT_OF_SCOPE;
     call.absences = 0;
     call.cpu = cpu;
@@ -210,7 +217,7 @@ export class CallAssembler {
     return call;
   }
 
-  private number(call: OpenCall, callFlags: number, isMeasured: (functionId: number) => boolean): void {
+  private giveOrdinal(call: OpenCall, callFlags: number, isMeasured: (functionId: number) => boolean): void {
     call.ptwrites = undefined;
     if (startsMeasuredCall(call, isMeasured) && !(callFlags & CallFlag.Continued))
       call.ordinal = this.carried.ordinal++;
@@ -225,6 +232,7 @@ export class CallAssembler {
     while (stack.top.callFlags & CallFlag.Inlined) this.reporter.close(thread, stack, ending);
     if (ending === Ending.TailCall) return this.exitByTailCall(thread, stack, detail);
     this.reporter.close(thread, stack, detail);
+    // The calls that have waited for this one end with it. If it has returned, they are said to end in their tail call.
     while (stack.top.awaitsTail)
       this.reporter.close(thread, stack, ending === Ending.Returned ? detail | Ending.TailCall : detail);
   }

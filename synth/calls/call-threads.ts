@@ -1,3 +1,4 @@
+import { OWN_STACK } from "../stacks/stack.js";
 import { CallFlag, Ending } from "./call-event-kinds.js";
 import type { CallEventRows } from "./call-events.js";
 import type { CarriedCalls } from "./carried-calls.js";
@@ -15,7 +16,7 @@ export class CallThreads {
   restart(thread: CallThread): void {
     this.retire(thread.stack);
     thread.stack = this.carried.newStack(thread.stack.number, thread.index, thread.time);
-    if (thread.stack.number === 0) thread.ownStack = thread.stack;
+    if (thread.stack.number === OWN_STACK) thread.ownStack = thread.stack;
   }
 
   /** Ends the calls that are still open at the end of a run: those of these threads, and of all suspended stacks. */
@@ -41,9 +42,9 @@ export class CallThreads {
     left.leftAt = thread.time;
     left.top.absences |= ON_OTHER_STACK;
     // A fiber that has finished leaves nothing behind.
-    if (left.number !== 0 && left.top === left.bottom) this.retire(left);
-    else if (left.number !== 0) this.carried.suspend(left);
-    const waiting = number === 0 ? thread.ownStack : this.carried.resume(number);
+    if (left.number !== OWN_STACK && left.top === left.bottom) this.retire(left);
+    else if (left.number !== OWN_STACK) this.carried.suspend(left);
+    const waiting = number === OWN_STACK ? thread.ownStack : this.carried.resume(number);
     thread.stack = waiting ?? this.carried.newStack(number, thread.index, thread.time);
     thread.stack.thread = thread.index;
     thread.time = Math.max(thread.time, thread.stack.leftAt);
@@ -51,7 +52,7 @@ export class CallThreads {
   }
 
   start(index: number, { time, instructions }: CallEventRows, row: number): CallThread {
-    const started = new CallThread(index, this.carried.newStack(0, index, time[row]));
+    const started = new CallThread(index, this.carried.newStack(OWN_STACK, index, time[row]));
     started.time = time[row];
     started.instructions = instructions[row];
     this.carried.threads.set(index, started);

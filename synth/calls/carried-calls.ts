@@ -4,7 +4,7 @@ import { type Changes, StateSlot, type WindowState } from "../window-state.js";
 import { CallStack, type CallThread, SpareCalls } from "./open-call.js";
 import { type FunctionIds, type PackedStack, type PackedThread, StackPacker } from "./packed-stacks.js";
 
-/** So many suspended stacks may stay as they are. A program can have 100,000. */
+/** Once more suspended stacks than this are objects, all are packed. A program can have 100,000. */
 const MAX_UNPACKED = 512;
 const STACK_COUNT = "stacks with calls";
 const ORDINAL = "next ordinal";

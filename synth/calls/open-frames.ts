@@ -1,9 +1,11 @@
-// The open calls of every thread with their return addresses, for views that need the lines from which calls were made.
-// The `CallAssembler` does not serve them: it keeps no addresses, and cannot move in step with a batch's branches.
+// The open calls of every thread with their return addresses, for `diff` and `tail`, which need the lines from which
+// calls were made and none of their durations. The `CallAssembler` knows as much, but measures every call too: it takes
+// twice as long over a call event, which would slow `diff` by 7%.
 
 import { grown } from "../../decoder/memory/columns.js";
 import { type CallEventLog, type ThreadOnCpu, threadKey } from "../stacks/call-event-log.js";
 import type { FunctionId, FunctionTable, PortableFunction } from "../stacks/function-table.js";
+import { OWN_STACK } from "../stacks/stack.js";
 import { type Changes, StateSlot, type WindowState } from "../window-state.js";
 import { CallEvent, CallFlag, Ending, type Untraced } from "./call-event-kinds.js";
 
@@ -22,11 +24,10 @@ export const IS_HANDLER = 1 << 8;
 /** The call has ended in a tail call, and keeps its frame until that has ended too. */
 const HAS_LEFT = 1 << 9;
 
-const OWN_STACK = 0;
-const THREAD_SLOT = "frames of thread ";
-const STACK_SLOT = "frames of stack ";
+const THREAD_SLOT = "frames of thread";
+const STACK_SLOT = "frames of stack";
 
-/** Outermost first. Its `FrameWord.Function`s count in no table, so `functions` has one for each frame. */
+/** Outermost first. A `FrameWord.Function` means nothing to another worker, so `functions` has one for each frame. */
 export interface SavedFrames {
   readonly words: Int32Array;
   readonly functions: readonly PortableFunction[];
@@ -78,6 +79,7 @@ export class FrameStack {
 }
 
 class FramedThread {
+  /** The one that it is on. */
   stack: FrameStack;
 
   constructor(
@@ -206,9 +208,9 @@ export class OpenFrames {
 
 /** The stack that a thread is on, in the state that `OpenFrames` has saved. */
 export function savedFramesOf(state: WindowState, key: number): SavedFrames | undefined {
-  const thread = state.get(THREAD_SLOT + key) as SavedThread | undefined;
+  const thread = state.entryOf(THREAD_SLOT, key) as SavedThread | undefined;
   if (!thread || thread.stackNumber === OWN_STACK) return thread?.own;
-  return state.get(STACK_SLOT + thread.stackNumber) as SavedFrames | undefined;
+  return state.entryOf(STACK_SLOT, thread.stackNumber) as SavedFrames | undefined;
 }
 
 /** Whether the thread has run no instruction between coming back from the kernel and this entry. */

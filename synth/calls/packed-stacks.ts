@@ -92,6 +92,7 @@ export class StackPacker {
     stack.gaps = from.nextInteger();
     stack.hasEndedCall = from.next() === 1;
     stack.leftAt = from.next();
+    // Function ids and notes hold only within the window that packed the stack.
     const translation = functions === this.functions ? undefined : this.translationOf(functions);
     for (let call = stack.bottom; ; call = stack.push()) {
       unpackCall(call, from);

@@ -7,6 +7,8 @@ import { type CallStack, type CallThread, NO_FUNCTION, NO_ORDINAL, type OpenCall
 
 /** Flags that hold for a call from its entry on, whatever its exit says. */
 const LASTING_FLAGS = CallFlag.Inferred | CallFlag.Continued | CallFlag.Inlined;
+/** More than any stack has, and still a 32-bit integer for WebAssembly. */
+const MAX_LEVELS = 2 ** 30;
 /** For one call. */
 export const MAX_PTWRITES = 16;
 
@@ -23,7 +25,7 @@ export class CallReporter {
     readonly listener: CallListener,
     private readonly scope: Scope,
   ) {
-    this.maxDepth = Math.min(scope.depth ?? 2 ** 30, 2 ** 30);
+    this.maxDepth = Math.min(scope.depth ?? MAX_LEVELS, MAX_LEVELS);
     this.minTotal = scope.minTotal ?? 0;
   }
 
@@ -46,6 +48,7 @@ export class CallReporter {
     if (!this.isInScope(call)) return passAbsences(call, caller);
     const hasReportedDuration = this.reportedDuration >= 0;
     const total = hasReportedDuration ? this.reportedDuration : thread.time - call.start;
+    // A short call stays if anything inside it has been reported.
     if (total < this.minTotal && !call.isOpened && call.calleesTotal === 0) return passAbsences(call, caller);
     const traced = hasReportedDuration ? total : stack.traced - call.tracedAtStart;
     call.ending = detail & Ending.Mask;
@@ -61,6 +64,7 @@ export class CallReporter {
     call.untraced = atLeastZero(total - call.calleesTotal - call.self);
     call.instructions = stack.instructions - call.instructionsAtStart;
     call.selfInstructions = call.instructions - call.calleesInstructions;
+    // The callers of a root are out of scope, so the bottom keeps its sums for a caller that may be inferred later.
     const encloser = call.depth === 0 ? stack.bottom : caller;
     encloser.calleesTotal += total;
     encloser.calleesTraced += traced;
@@ -84,6 +88,7 @@ export class CallReporter {
     }
   }
 
+  /** Tells the listener which stack the next report is about, if that has changed. */
   announce(thread: CallThread, stack: CallStack): void {
     if (thread.reportedStack === stack.number) return;
     thread.reportedStack = stack.number;

@@ -1,3 +1,5 @@
+// Here a "stack" is the id of a `CallStack`: that of one thread or fiber. A node of a tree is a chain of calls on one.
+
 import { grown } from "../../decoder/memory/columns.js";
 import type { SavedPairs } from "./pair-index.js";
 import { type PackedRows, StackLedger } from "./stack-ledger.js";
@@ -24,7 +26,7 @@ const LARGE_STACK_ROWS = 2048;
 const ROOT: StackId = 0;
 
 /**
- * Sums windows, which must come in order, by thread name and stack. A stack is summed on its own while its callers may
+ * Sums windows, which must come in order, by thread name and chain of calls. A stack is summed on its own while its callers may
  * still be inferred, and joins the others when it is over.
  *
  * Until then small stacks, of which there may be very many, share one tree of paths and keep only their amounts apart.

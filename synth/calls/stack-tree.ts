@@ -42,7 +42,10 @@ export class StackTree extends PairTable {
   }
 }
 
-/** For a listener: the stacks of one window's calls. The key of a root is the id of its `CallStack`. */
+/**
+ * For a listener: the stacks of one window's calls. The key of a root is the id of its `CallStack`.
+ * A call's `note` is its node, and that of a stack's bottom is the root.
+ */
 export class WindowStacks {
   readonly tree: StackTree;
   /** By the id of a `CallStack`: the functions that were inferred beneath it in this window, innermost first. */
@@ -59,6 +62,7 @@ export class WindowStacks {
     const { tree } = this;
     const { bottom, id } = call.stack;
     if (bottom.note === NO_NOTE) bottom.note = tree.root(id);
+    // Down to the outermost call that has no node yet, and from there up again.
     let next = call;
     while (next.depth > 0 && next.below.note === NO_NOTE) next = next.below;
     for (; call.note === NO_NOTE; next = next.above ?? call) {

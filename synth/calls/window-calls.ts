@@ -77,6 +77,7 @@ export class WindowTables implements FunctionIds, OperandIds {
   }
 }
 
+/** A window's functions for a scan, which must stop at those whose calls are roots or are measured. */
 class ScannedTables implements ScannedFunctions {
   constructor(
     private readonly tables: WindowTables,
