@@ -9,14 +9,16 @@ afterEach(() => {
   vi.clearAllMocks();
 });
 
+const [BUDGET, GROWTH] = ["--interrupt-budget=400000", "--heap-growing-percent=50"];
+
 test.each([
-  ["20.19.6", undefined, 1],
-  ["20.19.6", 2, 1],
-  ["20.19.6", 1, 0],
-  ["24.16.0", 2, 0],
-])("under Node %s, --jobs %s sets %i flags of V8", (node, jobs, count) => {
+  ["20.19.6", undefined, [BUDGET, GROWTH]],
+  ["20.19.6", 2, [BUDGET, GROWTH]],
+  ["20.19.6", 1, [GROWTH]],
+  ["24.16.0", 2, [GROWTH]],
+  ["100.0.0", 2, []],
+])("under Node %s, --jobs %s sets the flags %j of V8", (node, jobs, flags) => {
   vi.stubGlobal("process", { ...process, versions: { node } });
   tuneV8(jobs);
-  expect(setFlagsFromString).toHaveBeenCalledTimes(count);
-  if (count) expect(setFlagsFromString).toHaveBeenCalledWith("--interrupt-budget=400000");
+  expect(setFlagsFromString.mock.calls.flat()).toEqual(flags);
 });
