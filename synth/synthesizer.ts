@@ -244,11 +244,13 @@ export class Synthesizer {
     const next = this.contexts[span.context];
     const counts = this.queues.get(span.queue);
     const { owner, credited } = counts;
-    const engine = owner && threadKey(owner) !== threadKey(next) ? this.threads.find(owner).engine : undefined;
+    const last = owner && threadKey(owner) !== threadKey(next) ? this.threads.find(owner) : undefined;
+    const engine = last?.engine;
     counts.owner = next.isSelected ? ownerOf(next) : undefined;
     if (owner && !engine) return;
     counts.credited = rows.instructions[row];
-    if (!owner || !engine) return;
+    // A processor may be idle for long, while its last thread goes on elsewhere.
+    if (!owner || !engine || last.owner?.cpu !== owner.cpu) return;
     engine.writer?.beginSpan(batch.callEvents, owner, credited);
     engine.preemptAt(rows, row);
     engine.writer?.endSpan(counts.credited);

@@ -1,10 +1,10 @@
-// Stacks that move between the threads of a process.
+// Stacks that move between the threads of a process, and threads that move between processors.
 
 import { expect, test } from "vitest";
 import { PID } from "../../../src/testing/encode/perf-setup.js";
 import { callStack } from "../../../src/testing/model/interpreter.js";
 import { CallEvent, Untraced } from "../../../synth/calls/call-event-kinds.js";
-import { eventsOf, textOf } from "../../support/itrace.js";
+import { all, eventsOf, textOf, using } from "../../support/itrace.js";
 import { recordFlow } from "../../support/record-flow.js";
 import { recordScenario } from "../../support/scenarios.js";
 import { callEventsOf, spell } from "./call-events.js";
@@ -78,4 +78,25 @@ test("a pause says why, and that the thread was switched out meanwhile", async (
     const callEvents = await callEventsOf(recordScenario({ processes: [{ program }], machine: { switchChance } }));
     expect(callEvents.filter(({ kind }) => kind === CallEvent.Pause).map(({ detail }) => detail)).toEqual(expected);
   }
+});
+
+test("a thread that has moved is not switched out when another takes the processor that it left", async () => {
+  const [A, B] = [PID, PID + 1];
+  const at = (tid, cpu, time) => ({ pid: A, tid, cpu, time });
+  const recording = recordFlow({
+    code: "main: syscall; call f; syscall   f: jz .done; .done: ret   worker: syscall",
+    cpus: 2,
+    records(file, { packets }) {
+      file.fork({ pid: A, tid: B, time: 2 });
+      file
+        .schedule("out", at(A, 0, 50))
+        .schedule("in", at(A, 1, 90))
+        .schedule("in", at(B, 0, 190));
+      file.trace(packets().psb("main", { tsc: 10 }).pgd().tsc(200).pge("worker").pgd().bytes, { time: 4 });
+      const moved = packets().psb(undefined, { tsc: 100 }).pge("main+2").tnt("T").tsc(300).tnt("T").pgd();
+      file.trace(moved.bytes, { cpu: 1, time: 4 });
+    },
+  });
+  const calls = await using(recording, (it) => all(it.calls()));
+  expect(calls.find((call) => call.function.name === "f")).toMatchObject({ duration: 200, untraced: 0 });
 });
