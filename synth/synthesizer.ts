@@ -12,12 +12,14 @@ import { Item, NO_TIME, type SampleBatch, type ThreadContext } from "./samples/s
 import { faultOf, isErrorWanted } from "./samples/trace-errors.js";
 import { type ThreadOnCpu, threadKey } from "./stacks/call-event-log.js";
 import type { FunctionTable } from "./stacks/function-table.js";
-import { movesStack } from "./stacks/stack-engine.js";
+import { movesStack, type StackEngine } from "./stacks/stack-engine.js";
 import { keepsBranches, keepsStacks, ownerOf, type ThreadHistory, type ThreadSettings, Threads } from "./threads.js";
 import { type Changes, StateSlot, type WindowState } from "./window-state.js";
 
 export interface SynthesisSettings extends ThreadSettings {
   readonly events: EventIndexes;
+  /** Whether call events need to be in order only within each thread. */
+  readonly ignoresThreadOrder: boolean;
   readonly merger: BranchMerger | undefined;
   readonly packetSamples: PacketSamples | undefined;
   /** Whether samples at an address are wanted. Undefined keeps all. */
@@ -64,7 +66,7 @@ export class Synthesizer {
   readonly threads: Threads;
   /** How many errors of each code there were, whether or not they were asked for. */
   readonly errorCounts = new Map<number, number>();
-  /** Whether branch rows give nothing that is put out, and so only have to be in order within each thread. */
+  /** Whether branch rows only have to be in order within each thread. */
   private readonly allowsRunAhead: boolean;
   /**
    * Running ahead starts only after a landmark: a row that is no branch, or the branch that wakes a thread. Every
@@ -73,6 +75,8 @@ export class Synthesizer {
    * that must not depend on the worker.
    */
   private hasMetLandmark = false;
+  /** Whether a thread was running ahead when the batch became full. Where it stops must not depend on that. */
+  private isStillAhead = false;
   private readonly queues: StateSlot<QueueCounts, QueueCounts>;
   private branchMask: number;
   private isMuted = false;
@@ -105,7 +109,8 @@ export class Synthesizer {
     this.merger = isPlain ? settings.merger : undefined;
     this.merger?.aim(this.branchesEvent, this.returnEvent, settings.timebase);
     this.merger?.select(this.branchMask);
-    const showsBranches = this.branchMask !== 0 || keepsBranches(options) || settings.emitsCallEvents || options.ipc;
+    const ordersCalls = settings.emitsCallEvents && !settings.ignoresThreadOrder;
+    const showsBranches = this.branchMask !== 0 || keepsBranches(options) || ordersCalls || options.ipc;
     // Where a period counts instructions, a worker's first pass lacks the samples, and so some of the landmarks.
     this.allowsRunAhead = keepsStacks(options) && !showsBranches && !countsInstructions(options);
   }
@@ -127,7 +132,14 @@ export class Synthesizer {
       return merge.sampleBranches(this.merger, limit, batch);
     this.hasMetLandmark = false;
     this.consume(span, batch);
-    if (this.allowsRunAhead && this.hasMetLandmark) merge.runAhead(limit, this.followAhead);
+    if (this.allowsRunAhead && this.hasMetLandmark) merge.runAhead(limit, batch, this.followAhead);
+  }
+
+  /** Call with each new batch, before `merge` is asked for more. */
+  resume(merge: Merge, limit: number, batch: SampleBatch): void {
+    if (!this.isStillAhead) return;
+    this.isStillAhead = false;
+    merge.runAhead(limit, batch, this.followAhead);
   }
 
   /** Consumes rows until the span is over, the batch is full, or branches come that the merge can sample. */
@@ -144,16 +156,21 @@ export class Synthesizer {
   }
 
   /**
-   * Moves a thread's stack by the branches of a span until tracing pauses, and returns whether it got to the end. A
+   * Moves a thread's stack by the branches of a span until tracing pauses, and returns whether it can go on. A
    * thread that runs is on no other processor, so its branches need not wait for the rows of those.
    */
-  private readonly followAhead = (span: RowSpan): boolean => {
+  private readonly followAhead = (span: RowSpan, batch: SampleBatch): boolean => {
     const context = this.contexts[span.context];
     const engine = context.isSelected ? this.threads.of(context).engine : undefined;
     if (!engine?.traps.isRunning) return false;
-    engine.runIn(context.space);
-    span.at = engine.follow(span.rows, span.at, span.end, true);
-    return span.at === span.end;
+    this.isStillAhead = engine.writer !== undefined && batch.isFull;
+    if (this.isStillAhead) return false;
+    const { at } = span;
+    const end = endOfBranches(engine, span, batch);
+    this.beginSpan(engine, span, batch);
+    span.at = engine.follow(span.rows, at, end, true);
+    if (span.at > at) this.endSpan(engine, span);
+    return span.at === end;
   };
 
   addError(batch: SampleBatch, context: number, time: number, ip: Site, code: number): void {
@@ -197,25 +214,33 @@ export class Synthesizer {
   /** For a thread whose history is kept: consecutive branches, or one other row. */
   private consumeWithHistory(span: RowSpan, batch: SampleBatch): void {
     const { rows } = span;
-    const context = this.contexts[span.context];
-    const history = this.threads.of(context);
+    const history = this.threads.of(this.contexts[span.context]);
     const { engine, branches } = history;
-    const counts = engine?.writer && this.queues.get(span.queue);
-    engine?.runIn(context.space);
-    if (counts) engine.writer?.beginSpan(batch.callEvents, context, counts.credited);
+    if (engine) this.beginSpan(engine, span, batch);
     if (rows.kind[span.at] !== RowKind.Branch) {
       if (rows.kind[span.at] === RowKind.Gap) branches?.clear();
       engine?.followEvent(rows, span.at);
       this.consumeOther(span, span.at++, batch);
     } else if (engine && !branches && this.branchMask === 0) {
       const { landmarks } = engine;
-      // Only call events can fill the batch here.
-      span.at = engine.follow(rows, span.at, counts ? Math.min(span.end, span.at + batch.room) : span.end);
+      span.at = engine.follow(rows, span.at, endOfBranches(engine, span, batch));
       if (engine.landmarks !== landmarks) this.hasMetLandmark = true;
     } else this.sampleBranches(span, history, batch);
-    if (!counts) return;
-    counts.credited = rows.instructions[span.at - 1];
-    engine.writer?.endSpan(counts.credited);
+    if (engine) this.endSpan(engine, span);
+  }
+
+  private beginSpan(engine: StackEngine, span: RowSpan, batch: SampleBatch): void {
+    const context = this.contexts[span.context];
+    engine.runIn(context.space);
+    engine.writer?.beginSpan(batch.callEvents, context, this.queues.get(span.queue).credited);
+  }
+
+  /** Credits the thread with the instructions up to the last row that it has consumed. */
+  private endSpan({ writer }: StackEngine, span: RowSpan): void {
+    if (!writer) return;
+    const counts = this.queues.get(span.queue);
+    counts.credited = span.rows.instructions[span.at - 1];
+    writer.endSpan(counts.credited);
   }
 
   private sampleBranches(span: RowSpan, { engine, branches }: ThreadHistory, batch: SampleBatch): void {
@@ -341,4 +366,9 @@ export class Synthesizer {
     }
     return this.lastTime;
   }
+}
+
+/** How far branches that give no samples may be followed. Only their call events can fill the batch. */
+function endOfBranches({ writer }: StackEngine, span: RowSpan, batch: SampleBatch): number {
+  return writer ? Math.min(span.end, span.at + batch.room) : span.end;
 }

@@ -14,6 +14,8 @@ export interface Reducer<Settings, Part> {
   readonly name: string;
   /** Whether its batches get call events. */
   readonly readsCallEvents?: boolean;
+  /** Whether those need to be in order only within each thread, which is much quicker where processors are busy at once. */
+  readonly ignoresThreadOrder?: boolean;
   /** Comes again whenever the sites start afresh, which is between two windows. */
   create(settings: Settings, context: ReducerContext<Part>): WindowReducer;
 }
@@ -48,11 +50,13 @@ export interface ReducerSpec {
   readonly name: string;
   readonly settings: unknown;
   readonly readsCallEvents: boolean;
+  readonly ignoresThreadOrder: boolean;
   readonly frameDetail?: FrameDetail;
 }
 
 export function specOf<Settings>(reducer: Reducer<Settings, unknown>, settings: Settings): ReducerSpec {
-  return { format: "reduced", name: reducer.name, settings, readsCallEvents: reducer.readsCallEvents ?? false };
+  const { name, readsCallEvents = false, ignoresThreadOrder = false } = reducer;
+  return { format: "reduced", name, settings, readsCallEvents, ignoresThreadOrder };
 }
 
 /**

@@ -16,6 +16,8 @@ import { type ScopeSpec, Scopes } from "./scope.js";
 export interface CallReducer<Settings, Part> {
   /** By which a worker finds it: see session/reducers.ts. */
   readonly name: string;
+  /** As that of a `Reducer`. */
+  readonly ignoresThreadOrder?: boolean;
   /**
    * Comes anew for each window. A call is closed in the window in which it ends, whole, wherever it began. `earlier` is
    * what it gave for the worker's previous window, whose arrays may serve again.

@@ -44,6 +44,7 @@ const COLUMNS = ["calls", "total", "self", "untraced", "mean", "p50", "p99", "ma
 
 export const profileReducer: CallReducer<undefined, WindowTotals> = {
   name: "profile",
+  ignoresThreadOrder: true,
   create(_, { functions, out, send }, earlier) {
     const spare = earlier instanceof WindowTotaller ? earlier : undefined;
     return new WindowTotaller(functions, (column) => lentColumn(out, column), send, spare);

@@ -33,6 +33,7 @@ export function overWindows<Settings, Part>(
   return {
     name: reducer.name,
     readsCallEvents: true,
+    ignoresThreadOrder: reducer.ignoresThreadOrder,
     create: (request, context) => new CallWindowReducer(reducer, request, context),
   };
 }

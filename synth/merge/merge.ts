@@ -94,11 +94,11 @@ export class Merge {
    * Lets the queue of the last span go on out of order: `follow` gets its rows before the tick `limit`, whatever the
    * other queues have, for as long as it returns true.
    */
-  runAhead(limit: number, follow: (span: RowSpan) => boolean): void {
+  runAhead(limit: number, batch: SampleBatch, follow: (span: RowSpan, batch: SampleBatch) => boolean): void {
     const decoder = this.heap.size > 1 ? this.current : undefined;
     while (decoder?.hasRows(this.rowCount) && decoder.rows.time[decoder.at] < limit) {
       decoder.endBefore(limit);
-      if (!follow(decoder)) return;
+      if (!follow(decoder, batch)) return;
     }
   }
 

@@ -69,6 +69,7 @@ export class Pass {
       synthesizer.threads.loseAll(batch);
       follower?.afterRecord(batch);
     }
+    synthesizer.resume(this.merge, this.limit, batch);
     while (!batch.isFull) {
       const span = this.merge.next(this.limit);
       if (span && follower) follower.consume(span, synthesizer, batch);
@@ -101,6 +102,7 @@ export class Pass {
         plainBranches: code.plainBranches,
         inlinedCode: code.inlinedCode,
         emitsCallEvents: job.emitsCallEvents,
+        ignoresThreadOrder: job.output.format === "reduced" && job.output.ignoresThreadOrder,
         isPausable: job.scan.attrs.some((attr) => attr.auxAction !== 0),
         endOfStay: (cpu: number, time: number) => this.worker.machine.sliceAt(cpu, time).until,
         keeps: code.keeps,

@@ -34,6 +34,7 @@ export interface StackWeights {
 
 export const stackWeightsReducer: CallReducer<readonly Weight[], WindowWeights> = {
   name: "stack-weights",
+  ignoresThreadOrder: true,
   create: (weights, window, earlier) =>
     new WindowWeigher(weights, window, earlier instanceof WindowWeigher ? earlier : undefined),
 };

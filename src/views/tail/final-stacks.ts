@@ -23,6 +23,7 @@ interface StackChanges {
 export const finalStacksReducer: Reducer<undefined, StackChanges> = {
   name: "final-stacks",
   readsCallEvents: true,
+  ignoresThreadOrder: true,
   create(_, { windowState, functionTable, send }) {
     let frames: OpenFrames | undefined;
     let threads = new Set<number>();
