@@ -1,3 +1,4 @@
+import { cached } from "../../decoder/memory/cached.js";
 import { grown } from "../../decoder/memory/columns.js";
 import type { CalledFunction } from "./call-events.js";
 import { PairIndex } from "./pair-index.js";
@@ -11,7 +12,8 @@ export class FunctionCatalog {
   private readonly files = new Map<string, { readonly name: string; readonly hash: number }>();
 
   idOf({ name, file: fileName, aliases, srcline }: CalledFunction): number {
-    const { name: file, hash: fileHash } = this.fileNamed(fileName);
+    const newFile = () => ({ name: fileName, hash: hashOf(fileName, 0) });
+    const { name: file, hash: fileHash } = cached(this.files, fileName, newFile);
     const hash = hashOf(srcline ?? "", hashOf(name, fileHash));
     for (let rank = 0; ; rank++) {
       const id = this.ids.numberOf(hash, rank);
@@ -21,12 +23,6 @@ export class FunctionCatalog {
     }
     const called = aliases?.length ? { name, file, aliases } : { name, file };
     return this.functions.push(srcline === undefined ? called : { ...called, srcline }) - 1;
-  }
-
-  private fileNamed(name: string): { readonly name: string; readonly hash: number } {
-    const file = this.files.get(name) ?? { name, hash: hashOf(name, 0) };
-    this.files.set(name, file);
-    return file;
   }
 }
 

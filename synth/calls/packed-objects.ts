@@ -1,6 +1,7 @@
 // Nested objects of numbers, in half the memory. V8 gives each object a header, each double a box of its own, and
 // each typed array two hundred bytes, and every worker keeps some such objects for every thread of a recording.
 
+import { cached } from "../../decoder/memory/cached.js";
 import { NumberPacker, NumberUnpacker } from "./packed-numbers.js";
 
 /** Plain data, from which `unpackObject` makes a copy of a `T`. */
@@ -61,9 +62,7 @@ export class ObjectPacker {
 
   private keysOf(value: object): readonly string[] {
     const keys = Object.keys(value);
-    const joined = keys.join();
-    if (!this.keyLists.has(joined)) this.keyLists.set(joined, keys);
-    return this.keyLists.get(joined) ?? keys;
+    return cached(this.keyLists, keys.join(), () => keys);
   }
 }
 

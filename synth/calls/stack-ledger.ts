@@ -1,3 +1,4 @@
+import { cached } from "../../decoder/memory/cached.js";
 import { grown } from "../../decoder/memory/columns.js";
 import { NumberPacker, NumberUnpacker } from "./packed-numbers.js";
 
@@ -39,8 +40,7 @@ export class StackLedger {
   add(stacks: Int32Array, rows: KeyedRows, isWanted = (_stack: number) => true): void {
     const { firstRows, nextRows } = this.listByStack(stacks, rows.amounts, isWanted);
     for (const [stack, first] of firstRows) {
-      const account = this.accounts.get(stack) ?? { packed: "", rowCount: 0, summedCount: 0 };
-      this.accounts.set(stack, account);
+      const account = cached(this.accounts, stack, () => ({ packed: "", rowCount: 0, summedCount: 0 }));
       for (let row = first; row !== NO_ROW; row = nextRows[row], account.rowCount++) this.pack(rows, row);
       account.packed += this.out.take();
       account.summedCount ||= account.rowCount;

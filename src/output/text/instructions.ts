@@ -3,6 +3,7 @@ import { bitsOf } from "../../../decoder/code/address-space.js";
 import type { Site } from "../../../decoder/code/sites.js";
 import { loadPackage } from "../../base/packages.js";
 import { addressSpaceError, lacksAddressSpace } from "../../base/wasm.js";
+import { hexBytes } from "../../ftrace/print/pointers.js";
 import type { EncoderContext } from "../encoder.js";
 
 let disassembler: { iced: typeof Iced; formatter: Iced.Formatter } | undefined;
@@ -16,7 +17,7 @@ export function instructionAt({ sites, blocks }: Pick<EncoderContext, "sites" | 
 }
 
 export function bytesText(bytes: Uint8Array): string {
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join(" ");
+  return hexBytes(bytes).join(" ");
 }
 
 export function disassemble({ sites }: Pick<EncoderContext, "sites">, site: Site, bytes: Uint8Array): string {
